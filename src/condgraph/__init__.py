@@ -1,0 +1,1 @@
+"""Learn which variables of a table depend on each other directly."""

@@ -1,0 +1,37 @@
+"""What can go wrong. Every message names the cause and the remedy."""
+
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The data or the options cannot be used as they are."""
+
+
+class NoOptimumError(InputError):
+    """The objective has no minimum at this penalty.
+
+    `working_alpha` is a penalty at which it provably has one.
+    """
+
+    def __init__(self, message: str, working_alpha: float | None = None) -> None:
+        super().__init__(message)
+        self.working_alpha = working_alpha
+
+
+class ConvergenceError(RuntimeError):
+    """The solver could not certify an answer."""
+
+
+class AdviceWarning(UserWarning):
+    """The fit succeeded, but something about the data changes how to read it."""
+
+
+def quoted(names: Iterable[object], limit: int = 5) -> str:
+    """List the first few names for a message, with control characters escaped.
+
+    >>> quoted("abcd", limit=2)
+    "'a', 'b' and 2 more"
+    """
+    names = list(names)
+    shown = ", ".join(repr(str(name)) for name in names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
