@@ -1,0 +1,121 @@
+"""Turn the cells of a column into numbers, or explain which cell stands in the way."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.core.errors import InputError
+from condgraph.data.table import Table
+
+# "None" and "-" are left out because they are often real answers.
+GAP_WORDS = frozenset({"", ".", "na", "n/a", "nan", "null", "#n/a", "#null!", "<na>"})
+TRUTH_WORDS = {"yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
+SWAP_MARKS = str.maketrans(",.", ".,")
+
+
+class CellTypeError(InputError, TypeError):
+    """A cell is neither text nor a number. scikit-learn expects a TypeError for this."""
+
+
+def to_number(text: str, decimal_comma: bool = False) -> float | None:
+    """The number that the text spells, or None."""
+    if "_" in text:  # Python would read the label 1_2 as 12
+        return None
+    text = text.translate(SWAP_MARKS) if decimal_comma else text
+    try:
+        return float(text.replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return None
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """The words and the numbers that stand for a missing value."""
+
+    words: frozenset[str] = GAP_WORDS
+    numbers: tuple[float, ...] = ()
+
+    @classmethod
+    def including(cls, codes: Iterable[object]) -> Self:
+        """The usual ones and the user's. "-99" from a command line means the number too."""
+        words = {str(code).strip().casefold() for code in codes}
+        numbers = (number for number in map(to_number, words) if number is not None)
+        return cls(GAP_WORDS | words, tuple(numbers))
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A column's numbers, with NaN at the `word_rows` that hold `words` instead."""
+
+    numbers: Floats
+    word_rows: Integers
+    words: list[str]
+
+    @property
+    def n_numbers(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.numbers)))
+
+    def as_truth_values(self) -> Floats | None:
+        """The column as 1 and 0, if it holds only yes and no, or true and false."""
+        if self.n_numbers or not all(word.casefold() in TRUTH_WORDS for word in self.words):
+            return None
+        values = self.numbers.copy()
+        values[self.word_rows] = [TRUTH_WORDS[word.casefold()] for word in self.words]
+        return values
+
+
+def parse_column(table: Table, column: int, gaps: Gaps) -> Parsed:
+    """Sort the cells of an unparsed column into numbers, gaps and words."""
+    cells = table.unparsed[column]
+    numbers = np.full(len(cells), np.nan)
+    word_rows, words = [], []
+    for row in np.flatnonzero(~pd.isna(cells)).tolist():
+        cell = cells[row]
+        if not isinstance(cell, str):
+            numbers[row] = _as_float(cell, table, row, column)
+        elif (word := cell.strip()).casefold() in gaps.words:
+            continue
+        elif (number := to_number(word, table.decimal_comma)) is not None:
+            numbers[row] = number
+        else:
+            word_rows.append(row)
+            words.append(str(word))
+    return Parsed(numbers, np.array(word_rows, dtype=np.intp), words)
+
+
+def _as_float(cell: Any, table: Table, row: int, column: int) -> float:
+    try:
+        if isinstance(cell, complex | np.complexfloating):
+            raise TypeError("Complex data not supported")
+        if isinstance(cell, np.datetime64 | np.timedelta64):
+            raise TypeError("a date or a duration is not a number")
+        return float(cell)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise CellTypeError(
+            f"Column {table.names[column]!r} holds {str(cell)[:40]!r} on {table.place(row)}: "
+            f"{error}. Convert the column to numbers, or leave it out with exclude (--exclude)."
+        ) from error
+
+
+def text_error(table: Table, column: int, parsed: Parsed) -> InputError:
+    """Name the first word in the column, and the remedy that suits the rest of it."""
+    odd = next((i for i, w in enumerate(parsed.words) if w.casefold() not in TRUTH_WORDS), 0)
+    row, word = int(parsed.word_rows[odd]), parsed.words[odd]
+    n_truths = sum(word.casefold() in TRUTH_WORDS for word in parsed.words)
+    if to_number("".join(word.replace(",", " ").replace(".", " ").split())) is not None:
+        mark = "comma" if table.decimal_comma else "point"
+        remedy = f"Write every number with a decimal {mark} and no thousands separator."
+    elif 2 * max(parsed.n_numbers, n_truths) >= parsed.n_numbers + len(parsed.words):
+        remedy = "Fix the cell, or declare it as a gap with missing_values (--missing-values)."
+        if row == 0 and table.lines is not None:
+            remedy += " If the line holds units or a second header, keep only one header line."
+    else:
+        remedy = "Code the column as numbers, or leave it out with exclude (--exclude)."
+    return InputError(
+        f"Column {table.names[column]!r} holds {word[:40]!r} on {table.place(row)}, "
+        f"which is not a number. {remedy}"
+    )

@@ -1,0 +1,93 @@
+"""Recognise the columns that label rows instead of measuring something."""
+
+import datetime
+import re
+
+import numpy as np
+import pandas as pd
+
+from condgraph.core.arrays import Floats
+from condgraph.core.errors import InputError
+from condgraph.data.cells import Parsed
+from condgraph.data.table import Cells, Table
+
+ROW_NAMES = re.compile(r"|Unnamed: 0(\.\d+)?|rownames|row\.names")
+IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[ ._-])?id|id[ ._-].*|index|row|no\.?|nr\.?|#"
+    r"|(subject|participant|respondent|patient|case|sample|user)(id)?)|.*[a-z]I[Dd]"
+)
+DATE_NAME = re.compile(r"date|datetime|timestamp", re.IGNORECASE)
+SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE = re.compile(
+    rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{4}}-(\d\d|q\d)|(\d\d?[- ]?)?{MONTH}[- ]?\d[\d, ]+)"
+    r"([ t]\d\d?:.*)?",
+    re.IGNORECASE,
+)
+# Such as $1,200 or 12.5 %: all distinct, yet a measurement that needs cleaning.
+QUANTITY = re.compile(r"[^\w#]{0,3}\d[\d.,'\s]*(\W{0,2}|\s\D{1,5}|[a-zµ]{2,3})")
+# In a shorter table, 1, 2, 3, ... may well be a variable.
+MIN_COUNTER_ROWS = 20
+
+
+def holds_dates(cells: Cells) -> bool:
+    """Whether every cell that is not empty is a date, as an object or as text."""
+    if cells.dtype.kind == "M":
+        return True
+    seen = cells[~pd.isna(cells)]
+    return any(map(_is_date, seen[:100])) and all(_is_date(cell) or cell == "" for cell in seen)
+
+
+def _is_date(cell: object) -> bool:
+    if isinstance(cell, str):
+        return DATE.fullmatch(cell.strip()) is not None
+    return isinstance(cell, datetime.date | datetime.time | pd.Period)
+
+
+def holds_text_identifiers(name: str, parsed: Parsed) -> bool:
+    """Whether the column is text that never repeats."""
+    words = parsed.words
+    if len(set(words)) < len(words):
+        return False
+    if IDENTIFIER_NAME.fullmatch(name):
+        return True
+    return len(words) > max(2, parsed.n_numbers) and not all(map(QUANTITY.fullmatch, words))
+
+
+def check_no_summary_row(table: Table) -> None:
+    """Refuse a file that ends in totals, which would pass for one extreme observation."""
+    if 0 in table.unparsed and len(cells := table.unparsed[0]):
+        label = str(cells[-1]).strip()
+        if SUMMARY.fullmatch(label) and cells[-1] not in cells[:-1].tolist():
+            raise InputError(
+                f"The last row, {table.place(len(cells) - 1)}, is labelled {label!r}, so it looks "
+                "like a summary. Delete it, or change its label if it is an observation."
+            )
+
+
+def row_name_columns(table: Table) -> list[int]:
+    """The leading columns in which R and pandas write row names."""
+    found: list[int] = []
+    while len(found) < len(table.names) and ROW_NAMES.fullmatch(table.names[len(found)]):
+        found.append(len(found))
+    return found
+
+
+def numeric_identifier_columns(names: tuple[str, ...], values: Floats) -> list[int]:
+    """Row counters, and distinct integers under a name such as id."""
+    found = [
+        column
+        for column, name in enumerate(names)
+        if IDENTIFIER_NAME.fullmatch(name) and _are_distinct_integers(values[:, column])
+    ]
+    if len(values) >= MIN_COUNTER_ROWS:
+        for column in np.flatnonzero(values[-1] == values[0] + (len(values) - 1)).tolist():
+            start = values[0, column]
+            if start in (0, 1) and (values[:, column] == start + np.arange(len(values))).all():
+                found.append(column)
+    return sorted(set(found))
+
+
+def _are_distinct_integers(values: Floats) -> bool:
+    seen = values[~np.isnan(values)]
+    return bool((seen == np.rint(seen)).all()) and len(np.unique(seen)) == len(seen) > 2

@@ -1,0 +1,72 @@
+"""Read a covariance or correlation matrix with its names."""
+
+import numpy as np
+
+from condgraph.core.arrays import Floats
+from condgraph.core.errors import InputError, quoted
+from condgraph.data.cells import Gaps, parse_column, text_error
+from condgraph.data.labels import row_name_columns
+from condgraph.data.observations import check_distinct
+from condgraph.data.sources import as_table
+from condgraph.data.table import Table
+
+
+def as_matrix(data: object) -> tuple[Floats, tuple[str, ...]]:
+    """A square float64 matrix and its names, from an array, a frame or a file.
+
+    Labelled rows are put in the order of the columns. A float64 array is neither copied nor
+    scanned, so finiteness and symmetry are left to the caller.
+    """
+    table = as_table(data)
+    first = int(_starts_with_labels(table))
+    names = table.names[first:]
+    values = table.numbers[:, 1:] if first else table.numbers
+    if len(values) != len(names) or not names:
+        raise InputError(
+            f"A covariance matrix is square, but this has {len(values):,} rows and "
+            f"{len(names):,} columns, so it looks like data rather than a covariance. "
+            "Fit it as data: use fit instead of fit_covariance, or drop --covariance."
+        )
+    check_distinct(names)
+    for column in sorted(table.unparsed):
+        if column >= first:
+            parsed = parse_column(table, column, Gaps())
+            if parsed.words:
+                raise text_error(table, column, parsed)
+            values[:, column - first] = parsed.numbers
+    if first:
+        return _aligned(values, _first_column_as_text(table), names), names
+    if table.index is not None:
+        return _aligned(values, [str(label) for label in table.index], names), names
+    return values, names
+
+
+def _starts_with_labels(table: Table) -> bool:
+    if table.origin == "variables" or len(table.names) != len(table.numbers) + 1:
+        return False
+    if row_name_columns(table) or set(_first_column_as_text(table)) == set(table.names[1:]):
+        return True
+    return 0 in table.unparsed and bool(parse_column(table, 0, Gaps()).words)
+
+
+def _first_column_as_text(table: Table) -> list[str]:
+    if 0 not in table.unparsed:
+        return [np.format_float_positional(label, trim="-") for label in table.numbers[:, 0]]
+    labels = [str(cell) for cell in table.unparsed[0]]
+    return labels if table.lines is None else [label.strip() for label in labels]
+
+
+def _aligned(values: Floats, labels: list[str], names: tuple[str, ...]) -> Floats:
+    """Rows in the order of the columns. Labels unrelated to the names say nothing about order."""
+    row_of = {label: row for row, label in enumerate(labels)}
+    misplaced = [name for row, name in enumerate(names) if row_of.get(name, row) != row]
+    if not misplaced:
+        return values
+    if unmatched := [name for name in names if name not in row_of]:
+        if labels == [str(row) for row in range(len(labels))]:  # pandas numbered them
+            return values
+        raise InputError(
+            f"The row of {quoted(misplaced)} is not where its column is, and no row is labelled "
+            f"{quoted(unmatched)}. Give the rows the same names as the columns."
+        )
+    return values[[row_of[name] for name in names]]
