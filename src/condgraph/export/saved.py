@@ -1,0 +1,104 @@
+"""The versioned JSON format, which holds a network without loss."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, BinaryIO, NoReturn
+
+import numpy as np
+from scipy import sparse
+
+from condgraph.core.arrays import Floats
+from condgraph.core.errors import InputError
+from condgraph.core.network import Network
+
+FORMAT = "condgraph-network"
+VERSION = 1
+
+
+def write_json(network: Network, stream: BinaryIO) -> None:
+    """Strict JSON, one top-level field per line."""
+    upper = sparse.triu(network.weights, k=1, format="coo")
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "info": network.info,
+        "names": network.names,
+        "node_parameters": {key: _spelled(row) for key, row in network.node_parameters.items()},
+        "edges": list(
+            zip(upper.row.tolist(), upper.col.tolist(), upper.data.tolist(), strict=True)
+        ),
+    }
+    fields = (f' "{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items())
+    stream.write(("{\n" + ",\n".join(fields) + "\n}\n").encode())
+
+
+def _spelled(values: Floats) -> list[float | str]:
+    """JSON has no NaN or infinity, and the mean of an empty column is NaN."""
+    return [value if np.isfinite(value) else str(value) for value in values.tolist()]
+
+
+def read_network(path: str | os.PathLike[str]) -> Network:
+    """Open a network that `write_network` saved as .json. Nothing in the file is executed."""
+    cannot = f"Cannot read {os.fspath(path)!r}"
+    remedy = "Only the .json files that condgraph writes can be opened; save the network again."
+    try:
+        document = json.loads(Path(path).expanduser().read_bytes(), parse_constant=_refuse)
+    except OSError as error:
+        raise InputError(f"{cannot}: {error.strerror}. Check the name and the folder.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{cannot}: it is damaged or not JSON ({error}). {remedy}") from error
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{cannot}: it is not a condgraph network. {remedy}")
+    version = document.get("version")
+    if type(version) is int and version > VERSION:
+        raise InputError(
+            f"{cannot}: it has format version {version}, and this condgraph reads up to "
+            f"version {VERSION}. Upgrade condgraph."
+        )
+    try:
+        return _network(document)
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"{cannot}: it is damaged ({error}). Save the network again.") from error
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not valid JSON")
+
+
+def _field(document: dict[str, Any], key: str, kind: type) -> Any:
+    if type(document.get(key)) is not kind:
+        raise ValueError(f"{key!r} is missing or of the wrong type")
+    return document[key]
+
+
+def _network(document: dict[str, Any]) -> Network:
+    if _field(document, "version", int) < 1:
+        raise ValueError("versions start at 1")
+    names = tuple(_field(document, "names", list))
+    if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
+        raise ValueError("the names are not distinct strings")
+    parameters = {
+        key: np.array(values, dtype=np.float64)
+        for key, values in _field(document, "node_parameters", dict).items()
+    }
+    if any(values.shape != (len(names),) for values in parameters.values()):
+        raise ValueError("a node parameter does not have one value per name")
+    weights = _weights(_field(document, "edges", list), len(names))
+    return Network(names, weights, _field(document, "info", dict), parameters)
+
+
+def _weights(edges: list[Any], n_nodes: int) -> "sparse.csr_array[np.float64]":
+    triples = np.array(edges or np.empty((0, 3)), dtype=np.float64)
+    if triples.shape != (len(edges), 3) or not np.isfinite(triples).all():
+        raise ValueError("an edge is not two positions and a finite weight")
+    if not np.isin(triples[:, :2], np.arange(n_nodes)).all():
+        raise ValueError("an edge ends at a node that does not exist")
+    ends = triples[:, :2].astype(np.int32)
+    rows, columns = ends.ravel(), ends[:, ::-1].ravel()
+    weights = sparse.csr_array(
+        (np.repeat(triples[:, 2], 2), (rows, columns)), shape=(n_nodes, n_nodes)
+    )
+    if weights.nnz < 2 * len(edges):  # SciPy adds up entries that share a place
+        raise ValueError("an edge is repeated or joins a node to itself")
+    return weights
