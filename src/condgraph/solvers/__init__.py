@@ -1,0 +1,1 @@
+"""Optimisation on bare arrays. Solvers report what happened and never warn."""

@@ -1,0 +1,143 @@
+"""Sweep the dual until the duality gap is small enough, or until sweeping stops helping."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from condgraph.solvers.box import Box
+from condgraph.solvers.certificate import Certifier, allocate_certifier, certify
+from condgraph.solvers.dense import matrix_buffer
+from condgraph.solvers.regression import allocate_regressions, resized
+from condgraph.solvers.sparse import Sparse
+from condgraph.solvers.sweep import FULL, INDEFINITE, Iterate, enter_box, sweep
+from condgraph.solvers.symmetry import read_precision
+
+_SINGLE_PRECISION_FROM = 64  # variables; below this it gains nothing
+_FIRST_CAPACITY = 128
+_KEEP_CERTIFIER_UP_TO = 512  # variables; a larger one is memory that others may need
+_NOTHING = np.empty((0, 0))
+
+
+class Estimate(NamedTuple):
+    """A positive definite precision K in the box's scale, and what the certificate found."""
+
+    precision: Sparse
+    gap: float  # per variable
+    log_det: float
+    fit: float  # <target, K>
+    penalty: float
+
+
+class Ascent:
+    """The state of the ascent, which one problem hands to the next as a warm start.
+
+    It starts in single precision, which is enough for most problems and twice as fast on large
+    ones. The certificate never relies on it.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._use(np.float32 if size >= _SINGLE_PRECISION_FROM else np.float64)
+        dual, target = (matrix_buffer(size, size, self._dtype) for _ in range(2))
+        self.iterate = Iterate(dual, target, np.arange(size), np.arange(size))
+        self.regressions = allocate_regressions(size, min(size, _FIRST_CAPACITY), self._dtype)
+        self.sweeps = 0
+        self._careful = False
+        self._certifier: Certifier | None = None
+        self._gap_per_change: float | None = None
+
+    def _use(self, dtype: type[np.floating]) -> None:
+        self._dtype = dtype
+        self._noise = (2 * float(np.finfo(dtype).eps)) ** 2  # the change that rounding causes
+
+    def take_care(self) -> None:
+        """From now on, use double precision, solve each column accurately, and be patient."""
+        self._careful = True
+        if self._dtype is np.float64:
+            return
+        self._use(np.float64)
+        size, (narrow, _, start, stop) = len(self.iterate.dual), self.iterate
+        dual, target = (matrix_buffer(size, size, np.float64) for _ in range(2))
+        for j in np.flatnonzero(start < stop):
+            dual[j, start[j] : stop[j]] = narrow[j, start[j] : stop[j]]
+        self.iterate = Iterate(dual, target, start, stop)
+        self.regressions = resized(self.regressions, self.regressions.coef.shape[1], np.float64)
+
+    def restart(self, box: Box, keep: float) -> None:
+        """Enter the box from W = I."""
+        self.iterate.start[:] = self.iterate.stop[:] = np.arange(len(box.order))
+        self.regressions.size[:] = 0
+        self._gap_per_change = None
+        self.enter(box, keep)
+
+    def enter(self, box: Box, keep: float) -> tuple[float, int]:
+        """Move W into this box: see `enter_box`."""
+        return enter_box(box, self.iterate, self.regressions, keep)
+
+    def run(self, box: Box, keep: float, tolerance: float, own_dual: bool = False) -> Estimate | None:
+        """Ascend from W, moved into the box. The result may miss `tolerance`, or be None."""
+        squares, entries = self.enter(box, keep)
+        # Errors spread further, and more over-relaxation helps, the more W's rows overlap.
+        overlap = max(squares / len(box.order), 1)
+        relaxation = 1.65 - 0.65 / overlap**0.4
+        # A certificate costs up to several sweeps, so it waits until it is likely to succeed.
+        # The gap is close to proportional to the mean squared change in a sweep.
+        gap_per_change = self._gap_per_change or 30 * overlap
+        # Columns are solved to this share of the last sweep's change.
+        rigour, patience = (1e-3, 300) if self._careful else (0.3, 30)
+        accuracy = rigour * (0.03 if keep < 0.8 else 0.003)
+
+        last, record, record_age = math.inf, math.inf, 0
+        while record_age < patience:
+            change = self._sweep(box, accuracy, relaxation) / max(entries, 1)
+            if not math.isfinite(change):
+                return None
+            if change * gap_per_change <= tolerance:
+                estimate = self._certify(box, own_dual)
+                gap = estimate.gap if estimate else math.inf
+                gap_per_change = min(1.5 * gap / (change or self._noise), 1e4 * gap_per_change)
+                if gap <= tolerance:
+                    self._gap_per_change = gap_per_change
+                    return estimate
+            if change <= self._noise or self._noise * gap_per_change > 100 * tolerance:
+                break
+            if change > last * 1.5 * (relaxation - 1) ** 2 and change > last / 4:  # slow
+                relaxation += (1.9 - relaxation) / 10
+                rigour = max(rigour / 2, 1e-3)
+            accuracy, last = min(accuracy, rigour * math.sqrt(change)), change
+            record, record_age = (change, 0) if change < record / 4 else (record, record_age + 1)
+        if not self._careful:
+            return None
+        if not own_dual:
+            return self.run(box, 1.0, tolerance, own_dual=True)
+        return self._certify(box, own_dual)
+
+    def judge(self, box: Box, precision: Sparse, own_dual: bool = False) -> Estimate | None:
+        """Certify a precision matrix; None if it is not positive definite."""
+        size = len(box.order)
+        if size > _KEEP_CERTIFIER_UP_TO:
+            certifier = allocate_certifier(size, int((box.stop - box.start).max()))
+        else:
+            certifier = self._certifier = self._certifier or allocate_certifier(size, size)
+        guess = self.iterate.dual if own_dual else _NOTHING
+        gap, log_det, fit, penalty = certify(box, precision, guess, certifier)
+        return Estimate(precision, gap / size, log_det, fit, penalty) if log_det > -np.inf else None
+
+    def _certify(self, box: Box, own_dual: bool) -> Estimate | None:
+        return self.judge(box, read_precision(self.regressions, box.order, box.position), own_dual)
+
+    def _sweep(self, box: Box, accuracy: float, relaxation: float) -> float:
+        """The sum of the squared changes in one sweep; infinite if W is not positive definite."""
+        column, total = 0, 0.0
+        self.sweeps += 1
+        while column < len(box.order):
+            status, column, change = sweep(
+                box, self.iterate, self.regressions, column, accuracy, relaxation
+            )
+            if status == INDEFINITE:
+                return math.inf
+            if status == FULL:
+                capacity = min(2 * self.regressions.coef.shape[1], len(box.order))
+                self.regressions = resized(self.regressions, capacity, self._dtype)
+            total += change
+        return total

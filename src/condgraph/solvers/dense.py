@@ -1,0 +1,87 @@
+"""Dense building blocks for the kernels: sums of rows, and LAPACK in place."""
+
+import numpy as np
+from llvmlite import binding
+from numba import extending, types
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.runtime.jit import inlined, kernel
+
+LANES = 16  # single-precision numbers in a cache line, and in the widest vector register
+
+
+def matrix_buffer(rows: int, columns: int, dtype: type[np.floating]) -> Floats:
+    """A zeroed matrix with at least this many columns, laid out for vector loads.
+
+    Rows start on cache lines. Their length is an odd number of lines, so that a column does not
+    crowd into a few cache sets.
+    """
+    width = (-(-columns // LANES) | 1) * LANES
+    flat = np.zeros(rows * width + LANES, dtype)
+    skip = -flat.ctypes.data % 64 // flat.itemsize
+    return flat[skip : skip + rows * width].reshape(rows, width)
+
+
+@inlined
+def clip(value: float, low: float, high: float) -> float:
+    value = low if value < low else value
+    return high if value > high else value
+
+
+@kernel
+def combine_rows(
+    matrix: Floats, rows: Integers, weights: Floats, start: int, stop: int, out: Floats
+) -> None:
+    """Set out[start:stop] to the weighted sum of those parts of these rows."""
+    total = out[start:stop]
+    for i in range(len(total)):
+        total[i] = 0
+    whole = len(rows) // 4 * 4
+    for k in range(0, whole, 4):  # four at a time saves three passes over `total`
+        a, b = matrix[rows[k], start:stop], matrix[rows[k + 1], start:stop]
+        c, d = matrix[rows[k + 2], start:stop], matrix[rows[k + 3], start:stop]
+        wa, wb, wc, wd = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+        for i in range(len(total)):
+            total[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
+    for k in range(whole, len(rows)):
+        a, wa = matrix[rows[k], start:stop], weights[k]
+        for i in range(len(total)):
+            total[i] += wa * a[i]
+
+
+def _lapack(name: str) -> types.ExternalFunction:
+    """Bind a routine of SciPy's LAPACK by name: a bare address would defeat the disk cache."""
+    address = extending.get_cython_function_address("scipy.linalg.cython_lapack", name)
+    binding.add_symbol(f"condgraph_{name}", address)
+    return types.ExternalFunction(f"condgraph_{name}", types.void(*[types.uintp] * 5))
+
+
+_potrf, _potri = _lapack("dpotrf"), _lapack("dpotri")
+
+
+def lapack_arguments() -> Integers:
+    """Room for the scalars that Fortran takes by reference."""
+    return np.zeros(4, np.int32)
+
+
+@inlined
+def _call_arguments(
+    matrix: Floats, size: int, arguments: Integers
+) -> tuple[int, int, int, int, int]:
+    # Fortran's lower triangle is NumPy's upper one.
+    arguments[0], arguments[1], arguments[2] = ord("L"), size, matrix.shape[1]
+    base = arguments.ctypes.data
+    return base, base + 4, matrix.ctypes.data, base + 8, base + 12
+
+
+@inlined
+def cholesky(matrix: Floats, size: int, arguments: Integers) -> bool:
+    """Overwrite the leading block's upper triangle with U, where U'U is that block, if U exists."""
+    _potrf(*_call_arguments(matrix, size, arguments))
+    return bool(arguments[3] == 0)
+
+
+@inlined
+def invert_cholesky(matrix: Floats, size: int, arguments: Integers) -> None:
+    """Overwrite U with the upper triangle of the inverse of U'U."""
+    _potri(*_call_arguments(matrix, size, arguments))

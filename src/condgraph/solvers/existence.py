@@ -1,0 +1,85 @@
+"""Does the graphical lasso have a minimum? Exactly when its box holds a positive definite W.
+
+Adding a shift to the diagonal makes any W positive definite. Solving the shifted problem moves W
+towards the centre of the cone, which allows a smaller shift, and so on. Either the shift is no
+longer needed, or the precision K proves that it always will be: every W in the box has a least
+eigenvalue of at most (<target, K> + penalty) / tr K.
+"""
+
+import math
+
+import numpy as np
+from scipy import linalg
+
+from condgraph.core.arrays import Floats
+from condgraph.solvers.ascent import Ascent
+from condgraph.solvers.box import Box, blocks
+
+SINGULAR = 1e-9  # a box with no least eigenvalue above this counts as having no interior
+_POSITIVE = 1e-13
+_MAX_SHIFTS = 80
+_MARGIN = 0.005  # the least eigenvalue that a suggested penalty leaves room for
+
+
+def least_eigenvalue(box: Box, dual: Floats) -> float:
+    """The least eigenvalue of W; minus infinity if W has diverged."""
+    least = 1.0
+    for _, block in blocks(box, dual):
+        if not np.isfinite(block).all():
+            return -math.inf
+        least = min(least, float(linalg.eigvalsh(block, subset_by_index=(0, 0))[0]))
+    return least
+
+
+def is_interior(box: Box, dual: Floats) -> bool:
+    """Whether W is positive definite by more than rounding."""
+    return least_eigenvalue(box, dual) > _POSITIVE
+
+
+def find_interior(box: Box, ascent: Ascent) -> bool | None:
+    """Move the ascent's W, which is in the box, until it is positive definite.
+
+    Returns True once it is, False with proof that it cannot be, and None if rounding leaves that
+    undecided.
+    """
+    dual = ascent.iterate.dual
+    least, room = least_eigenvalue(box, dual), 0.1
+    if least > _POSITIVE:
+        return True
+    for _ in range(_MAX_SHIFTS):
+        shift = room - least
+        factor = 1 / math.sqrt(1 + shift)  # keeps the shifted diagonal at one
+        _scale_off_diagonal(box, dual, factor**2)
+        shifted = box._replace(scale=box.scale * factor, unit=box.unit * factor)
+        estimate = ascent.run(shifted, keep=1.0, tolerance=1e-2, own_dual=True)
+        _scale_off_diagonal(box, dual, 1 + shift)
+        least = least_eigenvalue(box, dual)
+        if least > SINGULAR / 10:
+            return True
+        if estimate is None or not math.isfinite(least):
+            break
+        trace = estimate.precision.diagonal().sum()
+        if (1 + shift) * (estimate.fit + estimate.penalty) / trace - shift < SINGULAR:
+            return False
+        room = (least + shift) / 10
+    return None
+
+
+def working_penalty(box: Box, ascent: Ascent) -> float:
+    """A penalty whose box holds the ascent's W, once W is shrunk to be positive definite."""
+    ascent.enter(box, 1.0)
+    dual, target = ascent.iterate.dual, ascent.iterate.target
+    shrink = 1 / (1 + _MARGIN + max(0, -least_eigenvalue(box, dual)))
+    needed = 0.0
+    for part, block in blocks(box, dual):
+        for row, j in zip(block, range(part.start, part.stop), strict=True):
+            moved = np.abs(shrink * row - target[j, part]) / (box.unit[j] * box.unit[part])
+            moved[j - part.start] = 0
+            needed = max(needed, float(moved.max()))
+    return needed
+
+
+def _scale_off_diagonal(box: Box, dual: Floats, factor: float) -> None:
+    for _, block in blocks(box, dual):
+        block *= factor
+        np.fill_diagonal(block, 1)

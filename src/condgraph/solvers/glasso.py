@@ -1,0 +1,180 @@
+"""The graphical lasso:  minimise  <S, K> - log det K + sum_jk L_jk |K_jk|  over definite K.
+
+S may be singular or indefinite. The result is a certified minimum, or the reason for having none.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.solvers.ascent import Ascent, Estimate
+from condgraph.solvers.box import Box, order_by_linkage, split_components
+from condgraph.solvers.existence import find_interior, is_interior, working_penalty
+from condgraph.solvers.sparse import Sparse, label_components
+
+_UNWEIGHTED = np.empty((0, 0))
+
+
+class Solution(NamedTuple):
+    """A certified minimum: K_jk = precision_jk scale_j scale_k."""
+
+    precision: Sparse
+    scale: Floats
+    gap: float  # per variable
+    log_det: float  # of K
+    fit: float  # <S, K>
+    sweeps: int
+
+
+class Failure(NamedTuple):
+    """No certified minimum. One exists if every pair is penalised by at least `working_alpha`."""
+
+    unbounded: bool  # otherwise the problem is too ill-conditioned for double precision
+    gap: float
+    working_alpha: float
+
+
+class GlassoSolver:
+    """Solves for L_jk = alpha weights_jk unit_j unit_k, each time from the last solution.
+
+    Parameters
+    ----------
+    matrix : C-ordered float64 array of shape (p, p)
+        S. Its diagonal is not read.
+    variances : array of shape (p,)
+        The diagonal of S, all positive.
+    unit : array of shape (p,)
+    weights : C-ordered float64 array of shape (p, p), optional
+        Symmetric and non-negative; infinity forbids an edge. By default all ones.
+    penalize_diagonal : bool
+        Otherwise L_jj = 0.
+    """
+
+    def __init__(
+        self,
+        matrix: Floats,
+        variances: Floats,
+        unit: Floats,
+        weights: Floats | None = None,
+        penalize_diagonal: bool = False,
+    ) -> None:
+        size = len(matrix)
+        weights = _UNWEIGHTED if weights is None else weights
+        order, self._link = np.arange(size, dtype=np.uint32), np.zeros(size)
+        order_by_linkage(_read_only(matrix), _read_only(weights), unit, order, self._link)
+        self._box = _box(matrix, variances, unit, order, weights)
+        self._variances, self._unit = variances, unit
+        self._scale = 1 / np.sqrt(variances)
+        self._diagonal_penalty = None
+        if penalize_diagonal:
+            self._diagonal_penalty = unit**2 * (weights.diagonal() if len(weights) else 1)
+        self._top = float(self._link.max())
+        self._last_alpha = self._top
+        self._ascent: Ascent | None = None
+
+    @property
+    def largest_alpha(self) -> float:
+        """Where the graph becomes empty, unpenalised edges aside."""
+        return float(self._link[np.isfinite(self._link)].max())
+
+    def solve(self, alpha: float, tolerance: float) -> Solution | Failure:
+        """Minimise to a duality gap of `tolerance` per variable."""
+        box, scale = self._box, self._scale
+        split_components(self._link, alpha, box.start, box.stop)
+        if self._diagonal_penalty is not None:  # the same as adding it to the variances
+            scale = 1 / np.sqrt(self._variances + alpha * self._diagonal_penalty)
+            box = box._replace(scale=scale[box.order], unit=(scale * self._unit)[box.order])
+        box = Box(*box[:-1], alpha)
+
+        ascent = self._ascent = self._ascent or Ascent(len(scale))
+        warm, cold = (alpha / top if alpha < top else 1.0 for top in (self._last_alpha, self._top))
+        result = _minimise(box, ascent, warm, cold, tolerance, scale)
+        self._last_alpha = min(alpha, self._top)
+        if isinstance(result, Failure) or alpha == 0:
+            self._ascent, self._last_alpha = None, self._top
+        elif self._diagonal_penalty is not None:
+            paid = alpha * self._diagonal_penalty @ (result.precision.diagonal() * scale**2)
+            return result._replace(fit=result.fit - float(paid))
+        return result
+
+
+def refit(matrix: Floats, variances: Floats, graph: Sparse, tolerance: float) -> Solution | Failure:
+    """Maximum likelihood on a graph: L = 0 on the entries of `graph`, and infinity elsewhere."""
+    size = len(matrix)
+    order, link = label_components(graph)
+    box = _box(matrix, variances, np.sqrt(variances), order, _UNWEIGHTED)
+    box = box._replace(free_start=graph.starts, free=box.position[graph.columns], alpha=math.inf)
+    split_components(link, 0.0, box.start, box.stop)
+    return _minimise(box, Ascent(size), 0.0, 0.0, tolerance, 1 / np.sqrt(variances))
+
+
+def _box(matrix: Floats, variances: Floats, unit: Floats, order: Integers, weights: Floats) -> Box:
+    size = len(order)
+    position = np.empty_like(order)
+    position[order] = np.arange(size)
+    scale = 1 / np.sqrt(variances[order])
+    start, stop = np.empty((2, size), np.intp)
+    return Box(
+        _read_only(matrix),
+        _read_only(weights),
+        np.zeros(size + 1, np.intp),
+        order[:0],
+        order,
+        position,
+        scale,
+        scale * unit[order],
+        start,
+        stop,
+        0.0,
+    )
+
+
+def _read_only(array: Floats) -> Floats:
+    """Numba would compile once for writable arrays and again for read-only ones."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _minimise(
+    box: Box, ascent: Ascent, warm: float, cold: float, tolerance: float, scale: Floats
+) -> Solution | Failure:
+    """Try the quick way, which assumes that W starts positive definite; then make sure of it.
+
+    `warm` and `cold` are the factors by which the box is smaller than the last one, and than the
+    smallest that holds the identity.
+    """
+    sweeps_before = ascent.sweeps
+    unpenalised = box.alpha == 0 and not np.isinf(box.weights).any()
+    estimate = _invert(box, ascent) if unpenalised else ascent.run(box, warm, tolerance)
+    if estimate is None or estimate.gap > tolerance:
+        ascent.take_care()
+        ascent.enter(box, 1.0)
+        if not is_interior(box, ascent.iterate.dual):
+            ascent.restart(box, cold)
+            found = False if unpenalised else find_interior(box, ascent)
+            if not found:
+                return Failure(found is False, math.inf, working_penalty(box, ascent))
+        estimate = estimate if unpenalised else ascent.run(box, 1.0, tolerance)
+    if estimate is None or estimate.gap > tolerance:
+        ascent.restart(box, cold)
+        return Failure(False, estimate.gap if estimate else math.inf, working_penalty(box, ascent))
+    log_det = estimate.log_det + 2 * float(np.log(scale).sum())
+    sweeps = ascent.sweeps - sweeps_before
+    return Solution(estimate.precision, scale, estimate.gap, log_det, estimate.fit, sweeps)
+
+
+def _invert(box: Box, ascent: Ascent) -> Estimate | None:
+    """Without a penalty the minimum is the inverse."""
+    scale = box.scale[box.position]
+    target = box.matrix * scale * scale[:, np.newaxis]
+    np.fill_diagonal(target, 1)
+    factor, failed = linalg.lapack.dpotrf(target.T, overwrite_a=True)
+    if failed:
+        return None
+    inverse, _ = linalg.lapack.dpotri(factor, overwrite_c=True)
+    inverse += np.triu(inverse, 1).T
+    return ascent.judge(box, Sparse.from_dense(inverse))

@@ -1,0 +1,62 @@
+"""Sparse symmetric matrices as the kernels pass them around."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.runtime.jit import kernel
+
+
+class Sparse(NamedTuple):
+    """Compressed rows, in SciPy's order and without its cost per object."""
+
+    values: Floats
+    columns: Integers
+    starts: Integers
+
+    @staticmethod
+    def from_dense(matrix: Floats) -> "Sparse":
+        return Sparse.from_scipy(sparse.csr_array(matrix))
+
+    @staticmethod
+    def from_scipy(matrix: "sparse.csr_array[np.float64]") -> "Sparse":
+        return Sparse(matrix.data, matrix.indices.astype(np.uint32), matrix.indptr.astype(np.intp))
+
+    def rows(self) -> Integers:
+        """The row of each entry."""
+        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.uint32), np.diff(self.starts))
+
+    def diagonal(self) -> Floats:
+        """The diagonal, all of which must be stored."""
+        return self.values[self.rows() == self.columns]
+
+
+def allocate_sparse(n_rows: int, capacity: int) -> Sparse:
+    return Sparse(np.empty(capacity), np.empty(capacity, np.uint32), np.zeros(n_rows + 1, np.intp))
+
+
+def label_components(graph: Sparse) -> tuple[Integers, Floats]:
+    """An order with each component as a range, and 0 where one starts and 1 elsewhere."""
+    size = len(graph.starts) - 1
+    order, link = np.empty(size, np.uint32), np.ones(size)
+    _breadth_first(graph, np.zeros(size, np.bool_), order, link)
+    return order, link
+
+
+@kernel
+def _breadth_first(graph: Sparse, seen: Booleans, order: Integers, link: Floats) -> None:
+    head = tail = 0
+    for root in range(len(order)):
+        if seen[root]:
+            continue
+        order[tail], link[tail], seen[root] = root, 0, True
+        tail += 1
+        while head < tail:
+            v = order[head]
+            head += 1
+            for u in graph.columns[graph.starts[v] : graph.starts[v + 1]]:
+                if not seen[u]:
+                    order[tail], seen[u] = u, True
+                    tail += 1
