@@ -1,6 +1,9 @@
 """What can go wrong. Every message names the cause and the remedy."""
 
+import math
 from collections.abc import Iterable
+from numbers import Real
+from typing import Any
 
 
 class InputError(ValueError):
@@ -35,3 +38,12 @@ def quoted(names: Iterable[object], limit: int = 5) -> str:
     names = list(names)
     shown = ", ".join(repr(str(name)) for name in names[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def number_at_least(least: float, value: Any, name: str, hint: str) -> float:
+    """An option's value as a finite float, or an InputError."""
+    if not isinstance(value, Real) or not least <= float(value) < math.inf:
+        raise InputError(
+            f"{name} is {value!r}. Give a finite number of at least {least:g}; {hint}."
+        )
+    return float(value)

@@ -3,11 +3,15 @@
 import hashlib
 import inspect
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from condgraph.core.arrays import Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,6 +40,23 @@ def inlined(function: Function) -> Function:
     """Compile a small function into the kernels that call it. Python cannot call it."""
     options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
     return cast(Function, numba.njit(function, **options))
+
+
+def on_compile(callback: Callable[[], None]) -> AbstractContextManager[Any]:
+    """Call `callback` whenever a kernel is compiled rather than read from the cache."""
+    listener = type(
+        "Listener",
+        (event.Listener,),
+        {"on_start": lambda *_: callback(), "on_end": lambda *_: None},
+    )
+    return cast(AbstractContextManager[Any], event.install_listener("numba:compile", listener()))
+
+
+def read_only(array: Floats) -> Floats:
+    """A view for a kernel, which would otherwise compile again for users' read-only arrays."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 @cache

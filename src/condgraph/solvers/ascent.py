@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from condgraph.runtime import progress
 from condgraph.solvers.box import Box
 from condgraph.solvers.certificate import Certifier, allocate_certifier, certify
 from condgraph.solvers.dense import matrix_buffer
@@ -74,7 +75,9 @@ class Ascent:
         """Move W into this box: see `enter_box`."""
         return enter_box(box, self.iterate, self.regressions, keep)
 
-    def run(self, box: Box, keep: float, tolerance: float, own_dual: bool = False) -> Estimate | None:
+    def run(
+        self, box: Box, keep: float, tolerance: float, own_dual: bool = False
+    ) -> Estimate | None:
         """Ascend from W, moved into the box. The result may miss `tolerance`, or be None."""
         squares, entries = self.enter(box, keep)
         # Errors spread further, and more over-relaxation helps, the more W's rows overlap.
@@ -92,7 +95,9 @@ class Ascent:
             change = self._sweep(box, accuracy, relaxation) / max(entries, 1)
             if not math.isfinite(change):
                 return None
-            if change * gap_per_change <= tolerance:
+            predicted = change * gap_per_change / tolerance
+            progress.report("Solving", 1 / (1 + math.log10(max(predicted, 1)) / 3))
+            if predicted <= 1:
                 estimate = self._certify(box, own_dual)
                 gap = estimate.gap if estimate else math.inf
                 gap_per_change = min(1.5 * gap / (change or self._noise), 1e4 * gap_per_change)

@@ -75,9 +75,7 @@ def certify(
 
 
 @inlined
-def _load_block(
-    box: Box, precision: Sparse, work: Inversion, start: int, stop: int
-) -> int:
+def _load_block(box: Box, precision: Sparse, work: Inversion, start: int, stop: int) -> int:
     """Write a component of K densely; return the number of products in squaring it."""
     products = 0
     for a in range(stop - start):
@@ -136,9 +134,7 @@ def _project(
 
 
 @inlined
-def _bound_from_moves(
-    box: Box, precision: Sparse, work: Certifier, start: int, stop: int
-) -> float:
+def _bound_from_moves(box: Box, precision: Sparse, work: Certifier, start: int, stop: int) -> float:
     """The bound -d - log(1 - d). With d < 1 it also proves the dual point positive definite."""
     moves, product = work.moves, work.vectors[3]
     if moves.starts[stop] > len(moves.values):  # far outside the box, so far from the optimum

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import linalg
 
 from condgraph.core.arrays import Floats, Integers
+from condgraph.runtime.jit import read_only
 from condgraph.solvers.ascent import Ascent, Estimate
 from condgraph.solvers.box import Box, order_by_linkage, split_components
 from condgraph.solvers.existence import find_interior, is_interior, working_penalty
@@ -64,7 +65,7 @@ class GlassoSolver:
         size = len(matrix)
         weights = _UNWEIGHTED if weights is None else weights
         order, self._link = np.arange(size, dtype=np.uint32), np.zeros(size)
-        order_by_linkage(_read_only(matrix), _read_only(weights), unit, order, self._link)
+        order_by_linkage(read_only(matrix), read_only(weights), unit, order, self._link)
         self._box = _box(matrix, variances, unit, order, weights)
         self._variances, self._unit = variances, unit
         self._scale = 1 / np.sqrt(variances)
@@ -118,8 +119,8 @@ def _box(matrix: Floats, variances: Floats, unit: Floats, order: Integers, weigh
     scale = 1 / np.sqrt(variances[order])
     start, stop = np.empty((2, size), np.intp)
     return Box(
-        _read_only(matrix),
-        _read_only(weights),
+        read_only(matrix),
+        read_only(weights),
         np.zeros(size + 1, np.intp),
         order[:0],
         order,
@@ -130,13 +131,6 @@ def _box(matrix: Floats, variances: Floats, unit: Floats, order: Integers, weigh
         stop,
         0.0,
     )
-
-
-def _read_only(array: Floats) -> Floats:
-    """Numba would compile once for writable arrays and again for read-only ones."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def _minimise(

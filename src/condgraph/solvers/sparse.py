@@ -28,6 +28,10 @@ class Sparse(NamedTuple):
         """The row of each entry."""
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.uint32), np.diff(self.starts))
 
+    def has_pattern_of(self, other: "Sparse") -> bool:
+        same_rows = np.array_equal(self.starts, other.starts)
+        return same_rows and np.array_equal(self.columns, other.columns)
+
     def diagonal(self) -> Floats:
         """The diagonal, all of which must be stored."""
         return self.values[self.rows() == self.columns]

@@ -32,7 +32,9 @@ class Iterate(NamedTuple):
 
 
 @kernel
-def enter_box(box: Box, iterate: Iterate, regressions: Regressions, keep: float) -> tuple[float, int]:
+def enter_box(
+    box: Box, iterate: Iterate, regressions: Regressions, keep: float
+) -> tuple[float, int]:
     """Set W to target + keep (W - target), clipped to the box.
 
     Where the box has shrunk by the factor `keep`, nothing is clipped, so W stays positive definite

@@ -1,0 +1,10 @@
+# Arguments: correlation file, p, n, output file. Prints the time of EBICglasso.
+source("timing.R")
+suppressMessages(library(qgraph))
+args <- commandArgs(trailingOnly = TRUE)
+S <- read_matrix(args[1], as.integer(args[2]))
+time <- seconds(function() {
+  weights <<- suppressMessages(suppressWarnings(EBICglasso(S, as.integer(args[3]))))
+})
+writeBin(as.vector(weights), args[4])
+cat(time, "\n")

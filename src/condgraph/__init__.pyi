@@ -1,0 +1,17 @@
+from .api import learn_network as learn_network
+from .api import refit_network as refit_network
+from .core.dataset import Dataset as Dataset
+from .core.errors import AdviceWarning as AdviceWarning
+from .core.errors import ConvergenceError as ConvergenceError
+from .core.errors import InputError as InputError
+from .core.errors import NoOptimumError as NoOptimumError
+from .core.network import Network as Network
+from .covariance import Covariance as Covariance
+from .data.examples import load_example as load_example
+from .estimators.graphical_lasso import GraphicalLasso as GraphicalLasso
+from .export import read_network as read_network
+from .export import write_network as write_network
+from .selection import EBIC as EBIC
+from .selection import CrossValidation as CrossValidation
+
+__version__: str

@@ -1,0 +1,156 @@
+"""`condgraph fit`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+import condgraph as cg
+from condgraph.cli.summary import summarise
+from condgraph.cli.terminal import printable, running, tell
+from condgraph.core.errors import InputError
+
+if TYPE_CHECKING:
+    from condgraph.selection import Selector
+
+_DATA, _PENALTY = "Data", "Penalty"
+
+
+class Select(StrEnum):
+    EBIC = "ebic"
+    QGRAPH = "qgraph"
+    CV = "cv"
+
+
+class Correlation(StrEnum):
+    AUTO = "auto"
+    PEARSON = "pearson"
+    NORMAL_SCORES = "normal-scores"
+
+
+def fit(
+    data: Annotated[
+        Path | None,
+        typer.Argument(help="A table with a row per observation: CSV, TSV, Excel or Parquet."),
+    ] = None,
+    output: Annotated[
+        list[Path] | None,
+        Option("--output", "-o", help="Write .csv (edges), .graphml or .json. May be repeated."),
+    ] = None,
+    top: Annotated[int, Option(min=0, help="How many edges to show.")] = 10,
+    example: Annotated[
+        str | None,
+        Option(
+            help="Fit a bundled table: breast-cancer, wine, diabetes or iris.",
+            rich_help_panel=_DATA,
+        ),
+    ] = None,
+    columns: Annotated[
+        list[str] | None, Option(help="Use only these, as A,B,C.", rich_help_panel=_DATA)
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, Option(help="Leave these out, as A,B,C.", rich_help_panel=_DATA)
+    ] = None,
+    missing_values: Annotated[
+        list[str] | None, Option(help="Codes for a gap, as -99,refused.", rich_help_panel=_DATA)
+    ] = None,
+    correlation: Annotated[
+        Correlation | None,
+        Option(
+            help="auto gives skewed and heavy-tailed columns their normal scores. It is the "
+            "default unless you set the penalty or how to choose it.",
+            case_sensitive=False,
+            rich_help_panel=_DATA,
+        ),
+    ] = None,
+    covariance: Annotated[
+        bool,
+        Option("--covariance", help="The file is a covariance matrix.", rich_help_panel=_DATA),
+    ] = False,
+    samples: Annotated[
+        float | None,
+        Option(
+            help="The rows behind a covariance, or a time series' effective size.",
+            rich_help_panel=_DATA,
+        ),
+    ] = None,
+    alpha: Annotated[
+        float | None, Option(help="Use this penalty, from 0 to 1.", rich_help_panel=_PENALTY)
+    ] = None,
+    select: Annotated[
+        Select | None,
+        Option(
+            help="Choose it by EBIC on refits, by EBIC as in qgraph, or by cross-validation.",
+            case_sensitive=False,
+            rich_help_panel=_PENALTY,
+        ),
+    ] = None,
+    gamma: Annotated[
+        float | None,
+        Option(
+            help="EBIC's preference for sparse graphs; 0.5 by default.", rich_help_panel=_PENALTY
+        ),
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="Seeds the folds.", rich_help_panel=_PENALTY)] = 0,
+    jobs: Annotated[
+        int | None, Option(help="Folds to fit at once; -1 for all cores.", rich_help_panel=_PENALTY)
+    ] = None,
+) -> None:
+    """Fit a network to a table, show a summary, and write it to files."""
+    with running():
+        if (data is None) == (example is None):
+            raise InputError("Give either a data file or --example breast-cancer.")
+        _check_outputs(output or [], data)
+        network = cg.learn_network(
+            data if example is None else cg.load_example(example),
+            alpha=alpha,
+            select=_selector(select, gamma, seed, jobs),
+            correlation=correlation.value if correlation else None,
+            columns=_split(columns),
+            exclude=_split(exclude),
+            missing_values=_split(missing_values),
+            covariance=covariance,
+            n_samples=samples,
+        )
+        for path in output or []:
+            cg.write_network(network, path)
+    typer.echo(summarise(network, top))
+    for advice in network.info["advice"]:
+        tell("Note", advice)
+    for path in output or []:
+        typer.echo(f"Wrote {printable(str(path))}", err=True)
+
+
+def _check_outputs(outputs: list[Path], data: Path | None) -> None:
+    """Refuse before a long fit what could not be written after it."""
+    from condgraph.export import check_destination
+
+    for path in outputs:
+        check_destination(path)
+        if data and data.exists() and path.exists() and path.samefile(data):
+            raise InputError(f"{str(path)!r} is the data file. Write the result to another name.")
+
+
+def _split(options: list[str] | None) -> list[str] | None:
+    """Values from repeated options, each a CSV line: quotes protect a name with a comma."""
+    import csv
+
+    if not options:
+        return None
+    return [value for line in csv.reader(options, skipinitialspace=True) for value in line]
+
+
+def _selector(
+    select: Select | None, gamma: float | None, seed: int, jobs: int | None
+) -> "Selector | None":
+    if jobs == 0:
+        raise InputError("--jobs is 0. Give the number of cores to use, or -1 for all of them.")
+    if select is Select.CV:
+        if gamma is not None:
+            raise InputError("--gamma belongs to EBIC. Drop it, or use --select ebic.")
+        return cg.CrossValidation(random_state=seed, n_jobs=jobs)
+    if select is None and gamma is None:
+        return None
+    return cg.EBIC(0.5 if gamma is None else gamma, refit=select is not Select.QGRAPH)

@@ -1,0 +1,67 @@
+"""A network in a screenful of plain text."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from condgraph.cli.terminal import printable
+from condgraph.core.errors import quoted
+
+if TYPE_CHECKING:
+    from condgraph.core.network import Network
+
+
+def summarise(network: Network, top: int) -> str:
+    """What was fitted, how, with what proof, and the `top` strongest edges."""
+    info, size = network.info, len(network.names)
+    isolated = int((network.weights.count_nonzero(axis=1) == 0).sum())
+    density = network.n_edges / max(size * (size - 1) / 2, 1)
+    facts = {
+        "Data": _data(info, size),
+        "Transformed": _transformed(info),
+        "Method": info["method"] + (", weights refitted without penalty" * info["refitted"]),
+        "Penalty": f"{info['alpha']:.4g}, {_how_chosen(info['selection'])}",
+        "Certificate": f"duality gap {info['certificate']['duality_gap']:.1e} per variable",
+        "Network": f"{network.n_edges:,} edges ({density:.1%} of pairs), {isolated:,} isolated",
+    }
+    lines = [f"{label:<12} {fact}" for label, fact in facts.items() if fact]
+    return "\n".join([*lines, *_strongest(network, top)])
+
+
+def _data(info: Mapping[str, Any], size: int) -> str:
+    if "kinds" not in info:
+        return f"covariance of {size:,} variables from {info['n_samples']:,.0f} rows"
+    kinds = ", ".join(
+        f"{count:,} {kind}" for kind, count in Counter(info["kinds"].values()).items()
+    )
+    return f"{info['n_rows']:,} rows, {size:,} variables ({kinds}), modelled as Gaussian"
+
+
+def _transformed(info: Mapping[str, Any]) -> str:
+    names = info.get("normal_scores")
+    return f"to normal scores, against skew and outliers: {quoted(names, 3)}" if names else ""
+
+
+def _how_chosen(selection: Mapping[str, Any]) -> str:
+    if selection["selector"] == "EBIC":
+        scored = "refits" if selection["refit"] else "penalised fits, as in qgraph"
+        return f"chosen by EBIC (gamma {selection['gamma']:g}) on {scored}"
+    if selection["selector"] == "cross-validation":
+        return f"chosen by {selection['folds']}-fold cross-validation, which favours dense graphs"
+    return "as given"
+
+
+def _strongest(network: Network, top: int) -> list[str]:
+    edges = network.edges().head(top)
+    if edges.empty:
+        return []
+    sources, targets = ([printable(name) for name in edges[end]] for end in ("source", "target"))
+    width = max(map(len, sources))
+    rows = zip(edges["weight"], sources, targets, strict=True)
+    return [
+        "",
+        "Strongest edges (partial correlations)",
+        *(f"  {weight:+.3f}  {source:<{width}} -- {target}" for weight, source, target in rows),
+    ]

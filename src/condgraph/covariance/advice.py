@@ -1,0 +1,127 @@
+"""What a reader of a Gaussian network should know about the data behind it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import linalg
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.core.dataset import Dataset
+from condgraph.core.errors import quoted
+from condgraph.covariance.model import Covariance
+from condgraph.runtime.jit import kernel, read_only
+
+_COPY = 1 - 1e-9  # a correlation this close to 1 is 1, up to rounding in a file
+_DEPENDENT = 1e-9  # likewise, an unexplained share of variance this small is 0
+_FACTOR_UP_TO = 600  # variables; beyond this, looking for sums would slow every fit
+_SERIAL_INFLATION = 1.25  # of the variance of a correlation, above which false edges appear
+_SERIAL_ROWS = 20_000  # enough to measure the correlation between successive rows
+
+
+def advice_on(covariance: Covariance, dataset: Dataset | None, judge_order: bool) -> list[str]:
+    """Sentences for the user. `judge_order` asks whether successive rows are independent."""
+    advice = [*_constants(covariance), *_redundancies(covariance)]
+    if dataset is not None:
+        advice = [*dataset.notes, *advice, *_gaps(covariance, dataset)]
+    if dataset is not None and judge_order:
+        advice.extend(_serial_correlation(covariance, dataset))
+    return advice
+
+
+def _names(covariance: Covariance, columns: Integers) -> str:
+    return quoted(covariance.names[j] for j in columns)
+
+
+def _constants(covariance: Covariance) -> Iterator[str]:
+    if covariance.constant.any():
+        yield (
+            f"Constant, so kept as isolated nodes with a variance of 1: "
+            f"{_names(covariance, np.flatnonzero(covariance.constant))}."
+        )
+
+
+def _gaps(covariance: Covariance, dataset: Dataset) -> Iterator[str]:
+    if covariance.n_samples == len(dataset.values):
+        return
+    gaps = np.isnan(dataset.values).sum(axis=0)
+    worst = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
+    yield (
+        f"{gaps.sum():,} cells ({gaps.sum() / dataset.values.size:.1%}) are missing, in "
+        f"{_names(covariance, worst)}. No row was dropped: each correlation uses the rows in which "
+        f"both are seen, which gives an effective n of {covariance.n_samples:,.0f}. This assumes "
+        "that whether a cell is missing does not depend on the values."
+    )
+
+
+def _redundancies(covariance: Covariance) -> Iterator[str]:
+    """Copies, exact linear combinations, and a matrix that no table could have produced."""
+    size = len(covariance.names)
+    original = np.full(size, -1)
+    _find_copies(read_only(covariance.matrix), 1 / np.sqrt(covariance.variances), original)
+    if len(copies := np.flatnonzero(original >= 0)):
+        pairs = [
+            f"{_names(covariance, copies[i : i + 1])} duplicates "
+            f"{_names(covariance, original[copies[i : i + 1]])}"
+            for i in range(min(len(copies), 5))
+        ]
+        more = f", and {len(copies) - 5:,} more columns are duplicates" if len(copies) > 5 else ""
+        yield (
+            f"{', '.join(pairs)}{more}. Copies share their edges and are joined by one whose "
+            "weight only the penalty limits. Keep one of each."
+        )
+    if size > _FACTOR_UP_TO or covariance.n_samples <= size:
+        return
+    correlation = covariance.correlation()
+    correlation[copies], correlation[:, copies], correlation[copies, copies] = 0, 0, 1
+    factor, failed = linalg.lapack.dpotrf(correlation.T, lower=True)
+    small = np.flatnonzero(factor.diagonal()[: failed - 1 if failed else size] ** 2 < _DEPENDENT)
+    if not failed and not len(small):
+        return
+    least = linalg.eigvalsh(correlation, subset_by_index=(0, 0))[0]
+    if least < -1e-6:
+        yield (
+            f"The correlation matrix is not positive definite (least eigenvalue {least:.3g}), as "
+            "happens with pairwise or polychoric correlations. Small penalties have no optimum."
+        )
+        return
+    j = small[0] if len(small) else failed - 1
+    weights = linalg.cho_solve((factor[:j, :j], True), correlation[:j, j])
+    yield (
+        f"{_names(covariance, np.array([j]))} is an exact linear combination of "
+        f"{_names(covariance, np.flatnonzero(np.abs(weights) > 1e-4))}, as a total score is. "
+        "That creates edges among them. Leave it out."
+    )
+
+
+@kernel
+def _find_copies(matrix: Floats, inverse_sd: Floats, original: Integers) -> None:
+    """Point each variable at the first earlier one with which its correlation is 1 or -1."""
+    for j in range(len(matrix)):
+        row, limit, count = matrix[j, :j], _COPY / inverse_sd[j], 0
+        for k in range(j):
+            count += abs(row[k]) * inverse_sd[k] > limit
+        for k in range(j if count else 0):
+            if limit < abs(row[k]) * inverse_sd[k] < limit * (2 - _COPY) / _COPY:
+                original[j] = k
+                break
+
+
+def _serial_correlation(covariance: Covariance, dataset: Dataset) -> Iterator[str]:
+    """Rows that follow each other like a time series hold less information than their number."""
+    scores = (dataset.values[:_SERIAL_ROWS] - covariance.mean) / covariance.sd
+    scores = scores[:, ~covariance.constant] if covariance.constant.any() else scores
+    if covariance.n_samples < len(dataset.values):
+        scores = np.nan_to_num(scores, copy=False)
+    n_rows = len(scores)
+    if n_rows < 20 or not scores.size:
+        return
+    lagged = np.einsum("ij,ij->j", scores[1:], scores[:-1])
+    lag_one = float(np.mean(lagged / np.maximum(np.einsum("ij,ij->j", scores, scores), 1e-300)))
+    inflation = (1 + lag_one**2) / (1 - lag_one**2)  # for two independent AR(1) series
+    if inflation > _SERIAL_INFLATION and abs(lag_one) > 3 / np.sqrt(n_rows):
+        yield (
+            f"Successive rows are autocorrelated (mean lag-1 correlation {lag_one:.2f}), so they "
+            f"carry the information of about {covariance.n_samples / inflation:,.0f} independent "
+            "ones and some edges may be false. Give that as the effective n_samples (--samples), "
+            "or prewhiten the series; turn prices into returns."
+        )

@@ -1,0 +1,83 @@
+"""The covariance of a table."""
+
+from typing import Literal, get_args
+
+import numpy as np
+
+from condgraph.core.arrays import Floats
+from condgraph.core.dataset import Dataset
+from condgraph.core.errors import InputError, quoted
+from condgraph.covariance.model import Covariance
+from condgraph.covariance.pairwise import pairwise_correlation
+from condgraph.covariance.ranks import far_from_normal, normal_scores
+from condgraph.runtime.jit import kernel
+from condgraph.runtime.memory import require_memory
+
+Correlation = Literal["pearson", "normal-scores", "auto"]
+
+_ROUNDING = 1e-15  # a column whose range is this share of its size differs only by rounding
+
+
+def sample_covariance(
+    dataset: Dataset, correlation: Correlation = "pearson", strict: bool = True
+) -> Covariance:
+    """The covariance with divisor n.
+
+    With "normal-scores" the correlations are those of every column's normal scores, and with
+    "auto" of those continuous columns that are clearly not Gaussian. A pair that is hardly ever
+    seen together is an error, or uncorrelated if not `strict`: a fold must not fail on what the
+    whole table can do.
+    """
+    if correlation not in get_args(Correlation):
+        raise InputError(
+            f"correlation is {correlation!r}. Give one of {quoted(get_args(Correlation))}."
+        )
+    n_rows, size = dataset.values.shape
+    require_memory(size)
+    scores = np.array(dataset.values, order="F").T
+    mean, sd, counts = np.empty((3, size))
+    _standardise(scores, mean, sd, counts)
+    constant = sd == 0
+    sd[constant] = 1
+
+    ranked = ~constant & (correlation != "pearson")
+    if correlation == "auto":
+        ranked &= far_from_normal(scores, counts) & (np.array(dataset.kinds) == "continuous")
+    for j in np.flatnonzero(ranked):
+        scores[j] = normal_scores(dataset.values[:, j])
+        _standardise(scores[j : j + 1], *np.empty((3, 1)))
+
+    if (counts[~constant] == n_rows).all():
+        matrix, n_samples = scores @ scores.T, float(n_rows)
+        matrix /= n_rows
+    else:
+        matrix, n_samples = pairwise_correlation(dataset, scores, constant, strict)
+    np.fill_diagonal(matrix, 1)
+    return Covariance(matrix, np.ones(size), sd, mean, constant, ranked, dataset.names, n_samples)
+
+
+@kernel
+def _standardise(columns: Floats, mean: Floats, sd: Floats, counts: Floats) -> None:
+    """Centre and scale each column's seen cells in place; gaps and constant columns become 0."""
+    for j in range(len(columns)):
+        column, low, high, count = columns[j], np.inf, -np.inf, 0
+        for value in column:
+            low, high = (value if value < low else low), (value if value > high else high)
+            count += value == value
+        size = max(-low, high)  # dividing by it first keeps the squares finite
+        counts[j], mean[j], sd[j] = count, low if count else 0, 0
+        if not high - low > _ROUNDING * size:
+            column[:] = 0
+            continue
+        total = 0.0
+        for i in range(len(column)):
+            column[i] /= size
+            total += column[i] if column[i] == column[i] else 0.0
+        centre, squares = total / count, 0.0
+        for i in range(len(column)):
+            column[i] = column[i] - centre if column[i] == column[i] else 0.0
+            squares += column[i] * column[i]
+        spread = np.sqrt(squares / count)
+        for i in range(len(column)):
+            column[i] /= spread
+        mean[j], sd[j] = centre * size, spread * size

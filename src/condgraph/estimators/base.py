@@ -1,0 +1,114 @@
+"""What every Gaussian estimator does, whichever method finds its graph."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from condgraph.core.arrays import Floats
+from condgraph.core.dataset import Dataset
+from condgraph.core.errors import InputError
+from condgraph.core.network import Network
+from condgraph.core.protocols import AnyMethod
+from condgraph.covariance import Correlation
+from condgraph.data import as_dataset
+from condgraph.methods import model
+from condgraph.methods.penalty import as_penalty
+from condgraph.methods.sample import Sample
+from condgraph.runtime.threads import blas_threads_for
+from condgraph.selection.outcome import fit_path, warn_of_advice
+
+
+class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
+    """A subclass says how to build its method, and how to get a network from it."""
+
+    correlation: Correlation
+
+    def _method(self, sample: Sample) -> AnyMethod:
+        raise NotImplementedError
+
+    def _network(self, method: AnyMethod) -> Network:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Fit to a path, a frame or an array of shape (n_rows, n_variables). `y` is ignored."""
+        self._fit(Sample.of_rows(as_dataset(X), self.correlation), X)
+        warn_of_advice(self.network_)
+        return self
+
+    def fit_covariance(self, S: Any, n_samples: float) -> Self:
+        """Fit to a covariance matrix of `n_samples` rows. It may be singular or indefinite."""
+        self._fit(Sample.of_matrix(S, n_samples), S)
+        warn_of_advice(self.network_)
+        return self
+
+    def path(self, X: Any, alphas: Iterable[float] | None = None) -> list[Network]:
+        """A network for each penalty, in the order given, each warm-started from the last.
+
+        By default, 30 penalties from the empty graph down to 1% of its penalty, or as far as
+        there is an optimum. The estimator itself is left as it was.
+        """
+        sample = Sample.of_rows(as_dataset(X), self.correlation)
+        penalties = None if alphas is None else [as_penalty(alpha) for alpha in alphas]
+        with blas_threads_for(len(sample.covariance.names)):
+            networks = fit_path(self._method(sample), penalties)
+        for network in networks[:1]:
+            warn_of_advice(network)
+        return networks
+
+    def score(self, X: Any, y: object = None) -> float:
+        """The mean log-likelihood of these rows. A frame's columns are matched by name."""
+        check_is_fitted(self)
+        return model.log_likelihood(self.network_, self._same_columns(X).values)
+
+    @property
+    def precision_(self) -> Floats:
+        """The dense precision matrix, in the data's units."""
+        return self._dense_matrix(model.precision)
+
+    @property
+    def covariance_(self) -> Floats:
+        """The inverse of `precision_`."""
+        return self._dense_matrix(model.covariance)
+
+    def _dense_matrix(self, compute: Any) -> Floats:
+        check_is_fitted(self)
+        if compute.__name__ not in self._dense:
+            with blas_threads_for(self.n_features_in_):
+                self._dense[compute.__name__] = compute(self.network_)
+        return self._dense[compute.__name__]
+
+    def _fit(self, sample: Sample, given: Any) -> None:
+        names = sample.covariance.names
+        with blas_threads_for(len(names)):
+            self.network_ = self._network(self._method(sample))
+        self._dense: dict[str, Floats] = {}
+        self.n_features_in_ = len(names)
+        self.location_ = self.network_.node_parameters["mean"]
+        self.dual_gap_ = self.network_.info["certificate"]["duality_gap"]
+        self.n_iter_ = self.network_.info["certificate"]["sweeps"]
+        self.alpha_ = self.network_.info["alpha"]
+        self.__dict__.pop("feature_names_in_", None)
+        if _has_names(given):
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _same_columns(self, X: Any) -> Dataset:
+        by_name = hasattr(self, "feature_names_in_") and _has_names(X)
+        dataset = as_dataset(X, columns=self.network_.names if by_name else None, min_rows=1)
+        if len(dataset.names) != self.n_features_in_:
+            raise InputError(
+                f"X has {len(dataset.names)} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input. Give the columns that it was fitted to."
+            )
+        return dataset
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _has_names(data: Any) -> bool:
+    return isinstance(data, str) or hasattr(data, "columns") or hasattr(data, "__fspath__")

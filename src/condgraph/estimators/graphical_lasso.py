@@ -1,0 +1,104 @@
+"""The graphical lasso."""
+
+from typing import Any
+
+import numpy as np
+
+from condgraph.core.errors import InputError
+from condgraph.core.network import Network
+from condgraph.core.protocols import AnyMethod
+from condgraph.covariance import Correlation
+from condgraph.estimators.base import GaussianEstimator
+from condgraph.methods.graphical_lasso import GraphicalLassoMethod
+from condgraph.methods.penalty import as_pair_matrix, as_penalty
+from condgraph.methods.sample import Sample
+from condgraph.selection import Selector
+from condgraph.selection.outcome import fit_network
+
+
+class GraphicalLasso(GaussianEstimator):
+    """Minimise  <S, K> - log det K + alpha sum_{j != k} |K_jk|  over positive definite K.
+
+    The result is the optimum with a duality gap to prove it, or an error that says why there is
+    none and names a penalty that works.
+
+    Parameters
+    ----------
+    alpha : float or matrix of shape (p, p), optional
+        The penalty, scaled as in scikit-learn; or one per pair, with 0 for an unpenalised edge
+        and `inf` for a forbidden one. By default it is selected.
+    select : selector or str, optional
+        `EBIC()`, the default, or `CrossValidation()`.
+    standardize : bool
+        S is the correlation matrix, so the graph does not depend on units. If False, S is the
+        covariance with divisor n, and the problem is exactly scikit-learn's.
+    correlation : {"pearson", "normal-scores", "auto"}
+        Normal scores resist skew and outliers; "auto" uses them for the columns that need it.
+    penalty_weights : matrix of shape (p, p), optional
+        Multiplies `alpha` pair by pair, so that prior knowledge can go with selection and paths.
+    penalize_diagonal : bool
+        Also penalise K_jj, as R's glasso and huge do by default.
+    refit_weights : bool
+        Return the unpenalised fit on the graph found, whose weights are not shrunk.
+    tol : float
+        The duality gap per variable at which to stop.
+
+    Attributes
+    ----------
+    network_ : Network
+    alpha_ : float
+        The penalty used; 1 if `alpha` is a matrix.
+    precision_, covariance_ : arrays of shape (p, p)
+        Inverses of each other, in the data's units. Computed on first use.
+    location_ : array of shape (p,)
+    dual_gap_ : float
+        The objective is within this much of its minimum, per variable.
+    n_iter_ : int
+        Sweeps over the variables, in the last fit.
+
+    Examples
+    --------
+    >>> model = GraphicalLasso(alpha=0.1).fit_covariance([[1, 0.6], [0.6, 1]], n_samples=50)
+    >>> model.covariance_.round(3).tolist()
+    [[1.0, 0.5], [0.5, 1.0]]
+    """
+
+    def __init__(
+        self,
+        alpha: Any = None,
+        *,
+        select: Selector | str | None = None,
+        standardize: bool = True,
+        correlation: Correlation = "pearson",
+        penalty_weights: Any = None,
+        penalize_diagonal: bool = False,
+        refit_weights: bool = False,
+        tol: float = 1e-6,
+    ) -> None:
+        self.alpha = alpha
+        self.select = select
+        self.standardize = standardize
+        self.correlation = correlation
+        self.penalty_weights = penalty_weights
+        self.penalize_diagonal = penalize_diagonal
+        self.refit_weights = refit_weights
+        self.tol = tol
+
+    def _method(self, sample: Sample) -> AnyMethod:
+        given, what = self.penalty_weights, "penalty_weights"
+        if np.ndim(self.alpha):
+            if given is not None:
+                raise InputError("Give a matrix as alpha or as penalty_weights, not as both.")
+            given, what = self.alpha, "alpha"
+        return GraphicalLassoMethod(
+            sample,
+            weights=None if given is None else as_pair_matrix(given, sample.covariance.names, what),
+            standardize=self.standardize,
+            penalize_diagonal=self.penalize_diagonal,
+            tol=self.tol,
+        )
+
+    def _network(self, method: AnyMethod) -> Network:
+        alpha = 1.0 if np.ndim(self.alpha) else self.alpha
+        penalty = None if alpha is None else as_penalty(alpha)
+        return fit_network(method, penalty, self.select, self.refit_weights)

@@ -1,0 +1,1 @@
+"""From data to a path of fits: one file for each method."""

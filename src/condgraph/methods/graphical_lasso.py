@@ -1,0 +1,129 @@
+"""The graphical lasso as a `Method`."""
+
+import math
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import linalg, sparse
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.core.errors import ConvergenceError, InputError, NoOptimumError, quoted
+from condgraph.methods.gaussian import GaussianFit, GaussianMethod, precision_caveat
+from condgraph.methods.penalty import as_graph
+from condgraph.methods.sample import Sample
+from condgraph.solvers.glasso import Failure, GlassoSolver
+
+_COMPARABLE_SCALES = 100  # the ratio of standard deviations beyond which one penalty cannot serve
+
+
+class GraphicalLassoMethod(GaussianMethod):
+    """Minimises <S, K> - log det K + alpha sum_jk weights_jk |K_jk|.
+
+    S is the correlation matrix if `standardize`, and the covariance otherwise.
+    """
+
+    def __init__(
+        self,
+        sample: Sample,
+        *,
+        weights: Floats | None = None,
+        standardize: bool = True,
+        penalize_diagonal: bool = False,
+        tol: float = 1e-6,
+    ) -> None:
+        super().__init__(sample, tol)
+        if penalize_diagonal and weights is not None and np.isinf(weights.diagonal()).any():
+            raise InputError(
+                "The diagonal of the penalty is infinite. Make it finite, or set "
+                "penalize_diagonal=False."
+            )
+        self._weights, self._standardize = weights, bool(standardize)
+        self._penalize_diagonal = bool(penalize_diagonal)
+        covariance = self.covariance
+        self._unit = np.sqrt(covariance.variances) if standardize else 1 / covariance.scale
+
+    @cached_property
+    def _solver(self) -> GlassoSolver:
+        matrix, variances = self.covariance.matrix, self.covariance.variances
+        return GlassoSolver(matrix, variances, self._unit, self._weights, self._penalize_diagonal)
+
+    @cached_property
+    def largest_alpha(self) -> float:
+        weights = self._weights
+        if weights is None or np.count_nonzero(weights == 0) == np.sum(weights.diagonal() == 0):
+            return self._solver.largest_alpha
+        # Unpenalised edges already explain part of each covariance; the rest sets the threshold.
+        free = as_graph(weights == 0, self.covariance.names)
+        precision, scale = self.fit_graph(free)[:2]
+        explained = linalg.inv(
+            sparse.csr_array(tuple(precision)).toarray() * np.outer(scale, scale)
+        )
+        excess = np.abs(self.covariance.matrix - explained) / np.outer(self._unit, self._unit)
+        np.fill_diagonal(excess, 0)
+        return float((excess / np.where(weights > 0, weights, np.inf)).max()) * (1 + 1e-3)
+
+    def fit(self, alpha: float) -> GaussianFit:
+        result = self._solver.solve(alpha, self.tol)
+        if isinstance(result, Failure):
+            raise self._explain(result, alpha)
+        return GaussianFit(alpha, result)
+
+    def on_rows(self, rows: Integers) -> Self:
+        return type(self)(
+            self.sample.on_rows(rows),
+            weights=self._weights,
+            standardize=self._standardize,
+            penalize_diagonal=self._penalize_diagonal,
+            tol=self.tol,
+        )
+
+    def describe(self, point: GaussianFit) -> dict[str, Any]:
+        return {
+            "method": "graphical lasso",
+            "alpha": point.alpha,
+            "weighted_penalty": self._weights is not None,
+            "standardize": self._standardize,
+            "penalize_diagonal": self._penalize_diagonal,
+            "advice": [*self.sample.info["advice"], *self._advice_on_units()],
+        }
+
+    def _advice_on_units(self) -> list[str]:
+        if self._standardize or self._weights is not None or not self.n_variables:
+            return []
+        sd = np.where(self.covariance.constant, np.nan, self.covariance.sd)
+        low, high = int(np.nanargmin(sd)), int(np.nanargmax(sd))
+        if sd[high] <= _COMPARABLE_SCALES * sd[low]:
+            return []
+        names = self.covariance.names
+        return [
+            f"The columns are on very different scales: standard deviations run from {sd[low]:.3g} "
+            f"({quoted([names[low]])}) to {sd[high]:.3g} ({quoted([names[high]])}). One penalty is "
+            "meaningless across such units. Use standardize=True, the default."
+        ]
+
+    def _explain(self, failure: Failure, alpha: float) -> Exception:
+        working = _round_up(max(failure.working_alpha, alpha if self._weights is None else 0))
+        where = f"at alpha = {alpha:g}" if self._weights is None else "with these penalties"
+        remedy = (
+            f"Use a larger penalty: alpha = {working:g} works."
+            if self._weights is None
+            else f"It has one if every pair's penalty is at least {working:g}."
+        )
+        problem = f"The graphical lasso has no optimum {where}{precision_caveat(failure)}"
+        if failure.unbounded:
+            return NoOptimumError(
+                f"{problem}: the covariance matrix is not positive definite, and the penalty is "
+                f"too small to make up for it, so the objective is unbounded below. {remedy}",
+                working,
+            )
+        reached = f" (best gap {failure.gap:.2g})" if math.isfinite(failure.gap) else ""
+        return ConvergenceError(
+            f"{problem} to tol = {self.tol:g}{reached}: the solution is nearly singular. {remedy}"
+        )
+
+
+def _round_up(value: float) -> float:
+    """The next larger number with two significant digits."""
+    step = 10.0 ** (math.floor(math.log10(value)) - 1)
+    return float(f"{(math.floor(value / step + 1e-9) + 1) * step:.2g}")

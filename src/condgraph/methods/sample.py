@@ -1,0 +1,83 @@
+"""The evidence that a Gaussian method works from: a covariance and, where known, its rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any, Self
+
+import numpy as np
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.core.dataset import Dataset
+from condgraph.core.errors import InputError
+from condgraph.covariance import Correlation, Covariance, given_covariance, sample_covariance
+from condgraph.covariance.advice import advice_on
+from condgraph.covariance.ranks import normal_scores
+from condgraph.data import as_matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A covariance, with the rows behind it unless the user gave only the matrix.
+
+    `independence` is how many independent rows one row is worth.
+    """
+
+    covariance: Covariance
+    dataset: Dataset | None = None
+    correlation: Correlation = "pearson"
+    independence: float = 1.0
+
+    @classmethod
+    def of_rows(
+        cls, dataset: Dataset, correlation: Correlation, n_samples: float | None = None
+    ) -> Self:
+        """From a table. `n_samples` is its effective size, if the rows are not independent."""
+        covariance = sample_covariance(dataset, correlation)
+        if n_samples is None:
+            return cls(covariance, dataset, correlation)
+        if not 2 <= n_samples <= len(dataset.values):
+            raise InputError(
+                f"The effective number of samples is {n_samples!r}, but the table has "
+                f"{len(dataset.values):,} rows. Give a number from 2 to that, or leave it out. If "
+                "the table is a covariance matrix, say so with covariance=True (--covariance)."
+            )
+        return cls(covariance, dataset, correlation, n_samples / covariance.n_samples)
+
+    @classmethod
+    def of_matrix(cls, matrix: object, n_samples: float | None) -> Self:
+        """From a covariance matrix in an array, a frame or a file."""
+        return cls(given_covariance(*as_matrix(matrix), n_samples))
+
+    @property
+    def n_samples(self) -> float:
+        return self.covariance.n_samples * self.independence
+
+    def on_rows(self, rows: Integers) -> Self:
+        if self.dataset is None:
+            raise InputError("A covariance matrix has no rows to resample. Give the table instead.")
+        dataset = self.dataset.take(rows)
+        covariance = sample_covariance(dataset, self.correlation, strict=False)
+        return replace(self, covariance=covariance, dataset=dataset)
+
+    def centred(self, other: Dataset) -> Floats:
+        """Other rows, transformed as these were, in the units of `covariance.matrix`."""
+        centred = (other.values - self.covariance.mean) / self.covariance.scale
+        if self.dataset is not None:
+            for j in np.flatnonzero(self.covariance.ranked):
+                centred[:, j] = normal_scores(other.values[:, j], self.dataset.values[:, j])
+        return centred
+
+    @cached_property
+    def info(self) -> dict[str, Any]:
+        """The entries of `Network.info` that describe the data."""
+        dataset, n_samples = self.dataset, self.n_samples
+        info: dict[str, Any] = {
+            "n_samples": round(n_samples) if n_samples == round(n_samples) else n_samples,
+            "advice": advice_on(self.covariance, dataset, judge_order=self.independence == 1),
+        }
+        if dataset is not None:
+            info["n_rows"] = len(dataset.values)
+            info["normal_scores"] = list(compress(dataset.names, self.covariance.ranked))
+            info["kinds"] = dict(zip(dataset.names, dataset.kinds, strict=True))
+        return info

@@ -1,0 +1,31 @@
+"""Refuse a problem that cannot fit, before the operating system ends the process for it."""
+
+from pathlib import Path
+
+from condgraph.core.errors import InputError
+
+_MATRICES = 5  # the most p x p arrays of doubles that a fit holds at once
+_ALWAYS_FITS = 2**28
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def available_bytes() -> int:
+    """The memory that this process can still take."""
+    import psutil
+
+    available = int(psutil.virtual_memory().available)
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+    return min(available, int(limit)) if limit.isdigit() else available
+
+
+def require_memory(n_variables: int) -> None:
+    """Raise an InputError unless a dense fit of this many variables fits in memory."""
+    needed = _MATRICES * 8 * n_variables**2
+    if needed <= _ALWAYS_FITS or needed <= (available := available_bytes()):
+        return
+    most = int((available / (_MATRICES * 8)) ** 0.5)
+    raise InputError(
+        f"{n_variables:,} variables need about {needed / 1e9:,.1f} GB of memory, and "
+        f"{available / 1e9:,.1f} GB is available. Keep at most {most:,} columns, such as those "
+        "that vary most. If the variables are in the rows, transpose the table."
+    )

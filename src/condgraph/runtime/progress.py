@@ -1,0 +1,34 @@
+"""Progress of long work. The library only reports it; the command line draws it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeAlias
+
+Listener: TypeAlias = Callable[[str, float | None], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("progress listener", default=None)
+
+
+def report(activity: str, share_done: float | None = None) -> None:
+    """Say what is being done and, if that is known, how much of it is finished."""
+    if listener := _listener.get():
+        listener(activity, share_done)
+
+
+@contextmanager
+def listening(listener: Listener | None) -> Iterator[None]:
+    """Send reports to `listener` for a while. A step that reports for its parts passes None."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+@contextmanager
+def step(activity: str, share_done: float | None = None) -> Iterator[None]:
+    """Report a step of a larger job, and keep its parts from reporting over it."""
+    report(activity, share_done)
+    with listening(None):
+        yield
