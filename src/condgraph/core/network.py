@@ -64,7 +64,7 @@ class Network:
         object.__setattr__(self, "info", Info(self.info))
         object.__setattr__(self, "node_parameters", Info(self.node_parameters))
         self.weights.sum_duplicates()  # SciPy would otherwise do it later, in place
-        stored = self.weights.data, self.weights.indices, self.weights.indptr
+        stored: list[Any] = [self.weights.data, self.weights.indices, self.weights.indptr]
         for array in (*stored, *self.node_parameters.values()):
             array.flags.writeable = False
 

@@ -40,8 +40,11 @@ class Method(Protocol[PointType]):
     def largest_alpha(self) -> float:
         """The least penalty that leaves no penalised edge."""
 
-    def fit(self, alpha: float) -> PointType:
-        """Fit from the last fit as a warm start, or raise `NoOptimumError`."""
+    def fit(self, alpha: float, sharp: bool = False) -> PointType:
+        """Fit from the last fit as a warm start, or raise `NoOptimumError`.
+
+        `sharp` asks for enough accuracy to count the weakest edges too.
+        """
 
     def refit(self, point: PointType) -> PointType:
         """The unpenalised fit on this point's graph, or raise `NoOptimumError`."""

@@ -71,12 +71,17 @@ def _redundancies(covariance: Covariance) -> Iterator[str]:
         )
     if size > _FACTOR_UP_TO or covariance.n_samples <= size:
         return
-    correlation = covariance.correlation()
-    correlation[copies], correlation[:, copies], correlation[copies, copies] = 0, 0, 1
-    factor, failed = linalg.lapack.dpotrf(correlation.T, lower=True)
+
+    def without_copies() -> Floats:
+        correlation = covariance.correlation()
+        correlation[copies], correlation[:, copies], correlation[copies, copies] = 0, 0, 1
+        return correlation
+
+    factor, failed = linalg.lapack.dpotrf(without_copies().T, lower=True, overwrite_a=True)
     small = np.flatnonzero(factor.diagonal()[: failed - 1 if failed else size] ** 2 < _DEPENDENT)
     if not failed and not len(small):
         return
+    correlation = without_copies()
     least = linalg.eigvalsh(correlation, subset_by_index=(0, 0))[0]
     if least < -1e-6:
         yield (

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
@@ -14,7 +14,7 @@ from condgraph.core.network import Network
 from condgraph.methods.sample import Sample
 from condgraph.solvers import glasso
 from condgraph.solvers.glasso import Failure, Solution
-from condgraph.solvers.sparse import Sparse
+from condgraph.solvers.sparse import Sparse, partial_correlations
 
 _FINEST_TOLERANCE = 1e-13
 
@@ -45,7 +45,9 @@ class GaussianMethod:
 
     def fit_graph(self, graph: Sparse) -> Solution:
         """Maximum likelihood among the models with no edges but these."""
-        result = glasso.refit(self.covariance.matrix, self.covariance.variances, graph, self.tol)
+        # However many rows there are, the deviance must be right to well under an edge's cost.
+        tol = min(self.tol, max(1 / (self.n_samples * len(self.covariance.names)), 1e-11))
+        result = glasso.refit(self.covariance.matrix, self.covariance.variances, graph, tol)
         if not isinstance(result, Failure):
             return result
         raise (NoOptimumError if result.unbounded else ConvergenceError)(
@@ -89,16 +91,11 @@ class GaussianMethod:
 
     def network(self, point: GaussianFit) -> Network:
         precision, scale, gap = point.solution[:3]
-        rows, size = precision.rows(), len(scale)
-        edges = rows != precision.columns
-        root = np.sqrt(precision.values[~edges])
-        columns = precision.columns[edges].astype(np.int32)
-        partial = precision.values[edges] / -(root[rows[edges]] * root[columns])
-        starts = (precision.starts - np.arange(size + 1)).astype(np.int32)
+        partial, root = partial_correlations(precision)
         certificate = {"duality_gap": gap, "tol": self.tol, "sweeps": point.solution.sweeps}
         return Network(
             self.covariance.names,
-            sparse.csr_array((partial, columns, starts), shape=(size, size)),
+            partial,
             {
                 "family": "gaussian",
                 "refitted": point.refitted,

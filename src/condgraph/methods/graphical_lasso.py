@@ -14,6 +14,7 @@ from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample
 from condgraph.solvers.glasso import Failure, GlassoSolver
 
+_SHARP = 1e-9  # the gap at which edges stop changing, on the real tables tried
 _COMPARABLE_SCALES = 100  # the ratio of standard deviations beyond which one penalty cannot serve
 
 
@@ -63,8 +64,10 @@ class GraphicalLassoMethod(GaussianMethod):
         np.fill_diagonal(excess, 0)
         return float((excess / np.where(weights > 0, weights, np.inf)).max()) * (1 + 1e-3)
 
-    def fit(self, alpha: float) -> GaussianFit:
-        result = self._solver.solve(alpha, self.tol)
+    def fit(self, alpha: float, sharp: bool = False) -> GaussianFit:
+        result = self._solver.solve(alpha, min(self.tol, _SHARP) if sharp else self.tol)
+        if sharp and isinstance(result, Failure) and not result.unbounded:
+            return self.fit(alpha)
         if isinstance(result, Failure):
             raise self._explain(result, alpha)
         return GaussianFit(alpha, result)

@@ -37,9 +37,8 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small function into the kernels that call it. Python cannot call it."""
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(function, **options))
+    """Compile a small function into the kernels that call it, which is also quicker to compile."""
+    return cast(Function, numba.njit(function, inline="always", **_OPTIONS))
 
 
 def on_compile(callback: Callable[[], None]) -> AbstractContextManager[Any]:

@@ -1,17 +1,19 @@
 """The extended Bayesian information criterion."""
 
+import heapq
 import math
 from dataclasses import dataclass
-from itertools import islice
+from itertools import pairwise
+from typing import NamedTuple
 
-from condgraph.core.errors import number_at_least
+from condgraph.core.errors import ConvergenceError, NoOptimumError, number_at_least
 from condgraph.core.protocols import AnyMethod, Point
 from condgraph.runtime import progress
-from condgraph.selection.search import Choice, descending, while_solvable
+from condgraph.selection.search import SMALLEST_SHARE, Choice
 
-_QGRAPH_POINTS = 100
-_RATIO = 0.01 ** (1 / (_QGRAPH_POINTS - 1))
-_EDGES_KEPT = 0.97  # edges can leave as the penalty falls, but few do
+_QGRAPH_LAST = 99  # its grid has 100 points, down to 1% of the largest penalty
+_RATIO = 0.01 ** (1 / _QGRAPH_LAST)
+_LONGEST_STRIDE = 8
 
 
 @dataclass(frozen=True)
@@ -36,66 +38,134 @@ class EBIC:
         number_at_least(0, self.gamma, "gamma", "the default is 0.5")
 
     def choose(self, method: AnyMethod) -> Choice:
-        size = max(method.n_variables, 1)
-        edge_cost = math.log(method.n_samples) + 4 * self.gamma * math.log(size)
-        least_deviance = -2 * method.highest_log_likelihood()
-        grid = descending(method.largest_alpha, _RATIO)
+        search = _Search(method, self.gamma, self.refit)
+        search.walk()
+        search.bisect()
+        solved = {index: seen for index, seen in sorted(search.seen.items()) if seen.edges >= 0}
+        account = {
+            "selector": "EBIC",
+            "gamma": float(self.gamma),
+            "refit": bool(self.refit),
+            "alphas": [search.alpha(index) for index in solved],
+            "n_edges": [seen.edges for seen in solved.values()],
+            "scores": [seen.score for seen in solved.values()],
+        }
+        return Choice(search.best, account, search.advice(max(solved)))
 
-        def evaluate(alpha: float) -> tuple[Point, float]:
-            with progress.step("Choosing the penalty", min(len(scores) / _QGRAPH_POINTS, 0.99)):
-                point = method.fit(alpha)
-                scored = method.refit(point) if self.refit else point
-            return point, -2 * method.log_likelihood(scored) + edge_cost * point.n_edges
 
-        alphas: list[float] = []
-        edges: list[int] = []
-        scores: list[float] = []
-        at, finished = 0, False
-        for point, score in while_solvable(
-            evaluate, grid if self.refit else islice(grid, _QGRAPH_POINTS)
-        ):
-            if not scores or score < scores[at] - 1e-9 * abs(scores[at]):
-                best, at = point, len(scores)
-            alphas.append(point.alpha)
-            edges.append(point.n_edges)
-            scores.append(score)
-            # Not even a perfect fit could pay for this many edges.
-            finished = least_deviance + edge_cost * _EDGES_KEPT * point.n_edges > scores[at]
-            finished = finished or (self.refit and _clearly_past(edges, scores, at, size))
-            if finished:
-                break
+class _Seen(NamedTuple):
+    edges: int  # -1 where there is no optimum
+    deviance: float
+    score: float
 
-        account = {"selector": "EBIC", "gamma": float(self.gamma), "refit": bool(self.refit)}
-        account |= {"alphas": alphas, "n_edges": edges, "scores": scores}
-        return Choice(best, account, self._advice(edges, at, finished, size))
 
-    def _advice(self, edges: list[int], at: int, finished: bool, size: int) -> list[str]:
-        if edges[at] == 0 < edges[-1]:
+class _Search:
+    """The minimum over a geometric grid, without fitting the points that cannot be it.
+
+    As the penalty falls, the deviance falls and the graph grows. So no point between two others
+    scores below the deviance of the denser one plus the cost of the sparser one's edges.
+    """
+
+    best: Point
+
+    def __init__(self, method: AnyMethod, gamma: float, refit: bool) -> None:
+        self._method, self._refit, self._size = method, refit, max(method.n_variables, 1)
+        self._edge_cost = math.log(method.n_samples) + 4 * gamma * math.log(self._size)
+        self._least_deviance = -2 * method.highest_log_likelihood()
+        self._top = method.largest_alpha
+        last = int(math.log(SMALLEST_SHARE, _RATIO)) if refit else _QGRAPH_LAST
+        self._last = last if self._top > 0 else 0
+        self.seen: dict[int, _Seen] = {}
+        self._at = 0
+
+    def alpha(self, index: int) -> float:
+        return self._top * _RATIO**index
+
+    def walk(self) -> None:
+        """Stride down the grid until the rest cannot win, slowing where edges enter quickly."""
+        index, stride, before = 0, 1, self._visit(0)
+        while index < self._last:
+            index = min(index + stride, self._last)
+            now = self._visit(index)
+            if now.edges < 0 or self._cannot_win(now, self._least_deviance):
+                return
+            if self._refit and self._clearly_past(before, now):
+                return
+            slowly = now.edges - before.edges < self._size
+            stride = min(2 * stride, _LONGEST_STRIDE) if slowly else max(stride // 2, 1)
+            before = now
+
+    def bisect(self) -> None:
+        """Look between the points seen, most promising first, wherever the minimum could be."""
+        spans = sorted(self._span(*ends) for ends in pairwise(sorted(self.seen)))
+        while spans:
+            _, first, last = heapq.heappop(spans)
+            sparse, dense = self.seen[first], self.seen[last]
+            if last - first < 2 or sparse.edges < 0 or self._cannot_win(sparse, dense.deviance):
+                continue
+            if self._refit and sparse.edges == dense.edges:  # the same graph throughout
+                continue
+            middle = (first + last) // 2
+            self._visit(middle)
+            heapq.heappush(spans, self._span(first, middle))
+            heapq.heappush(spans, self._span(middle, last))
+
+    def advice(self, densest: int) -> list[str]:
+        edges = self.best.n_edges
+        if edges == 0 < self.seen[densest].edges:
             return [
                 "EBIC chose the empty graph: no edge was worth its cost. Its scores are in "
                 'info["selection"]. A smaller gamma is less strict.'
             ]
-        if (
-            finished
-            or edges[at] != edges[-1]
-            or 2 * edges[at] == size * (size - 1)
-            or not edges[at]
-        ):
+        if not 0 < edges == self.seen[densest].edges or self._is_complete(edges):
             return []
-        if not self.refit and len(edges) == _QGRAPH_POINTS:
+        if not self._refit and densest == _QGRAPH_LAST:
             return [
                 "EBIC was best at the dense end of qgraph's grid, so many edges may be false. "
                 "EBIC(refit=True) (--select ebic) finds sparser graphs."
             ]
+        if densest == max(self.seen):
+            return []
         return [
             "EBIC was still improving where denser graphs ceased to have an optimum, so the "
-            "network may lack edges. Look for columns that determine each other, or add rows."
+            "network is unreliable. Look for columns that determine each other, or add rows."
         ]
 
+    def _visit(self, index: int) -> _Seen:
+        method = self._method
+        try:
+            with progress.step(
+                f"Choosing the penalty: trying {self.alpha(index):.3g}", self._done()
+            ):
+                # A refit is scored for the graph it has; a penalised fit needs its exact graph.
+                point = method.fit(self.alpha(index), sharp=not self._refit)
+                deviance = -2 * method.log_likelihood(method.refit(point) if self._refit else point)
+        except (NoOptimumError, ConvergenceError):
+            if index == 0:
+                raise
+            seen = _Seen(-1, self._least_deviance, math.inf)
+        else:
+            seen = _Seen(point.n_edges, deviance, deviance + self._edge_cost * point.n_edges)
+            if index == 0 or (seen.score, index) < (self.seen[self._at].score, self._at):
+                self.best, self._at = point, index
+        self.seen[index] = seen
+        return seen
 
-def _clearly_past(edges: list[int], scores: list[float], best: int, size: int) -> bool:
-    """The graph is complete, or has grown well beyond the best while the score rose steadily."""
-    if 2 * edges[-1] == size * (size - 1):
-        return True
-    grown = edges[-1] > 1.3 * edges[best] + max(size / 2, 10)
-    return grown and len(scores) > best + 4 and scores[-1] > scores[-2] > scores[-3]
+    def _done(self) -> float:
+        return 1 - 0.93 ** len(self.seen)  # a search takes about 30 fits
+
+    def _span(self, first: int, last: int) -> tuple[float, int, int]:
+        return self.seen[last].deviance + self._edge_cost * self.seen[first].edges, first, last
+
+    def _cannot_win(self, sparse: _Seen, deviance: float) -> bool:
+        fewest_edges = 0.97 * sparse.edges - 1  # a few edges can leave as the penalty falls
+        return deviance + self._edge_cost * fewest_edges > self.seen[self._at].score
+
+    def _is_complete(self, edges: int) -> bool:
+        return 2 * edges == self._size * (self._size - 1)
+
+    def _clearly_past(self, before: _Seen, now: _Seen) -> bool:
+        """The graph has grown well beyond the best one, and the score is still rising."""
+        grown = now.edges > 1.3 * self.best.n_edges + max(self._size / 2, 10)
+        rising = now.score > before.score > self.seen[self._at].score
+        return (grown and rising) or self._is_complete(now.edges)

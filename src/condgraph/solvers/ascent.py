@@ -15,8 +15,9 @@ from condgraph.solvers.sweep import FULL, INDEFINITE, Iterate, enter_box, sweep
 from condgraph.solvers.symmetry import read_precision
 
 _SINGLE_PRECISION_FROM = 64  # variables; below this it gains nothing
-_FIRST_CAPACITY = 128
-_KEEP_CERTIFIER_UP_TO = 512  # variables; a larger one is memory that others may need
+_SINGLE_PRECISION_DOWN_TO = 1e-8  # tolerance
+_FIRST_CAPACITY = 96
+_KEEP_CERTIFIER_UP_TO = 128  # variables; a larger one is memory that others may need
 _NOTHING = np.empty((0, 0))
 
 
@@ -37,8 +38,9 @@ class Ascent:
     ones. The certificate never relies on it.
     """
 
-    def __init__(self, size: int) -> None:
-        self._use(np.float32 if size >= _SINGLE_PRECISION_FROM else np.float64)
+    def __init__(self, size: int, tolerance: float) -> None:
+        single = size >= _SINGLE_PRECISION_FROM and tolerance >= _SINGLE_PRECISION_DOWN_TO
+        self._use(np.float32 if single else np.float64)
         dual, target = (matrix_buffer(size, size, self._dtype) for _ in range(2))
         self.iterate = Iterate(dual, target, np.arange(size), np.arange(size))
         self.regressions = allocate_regressions(size, min(size, _FIRST_CAPACITY), self._dtype)
@@ -87,7 +89,7 @@ class Ascent:
         # The gap is close to proportional to the mean squared change in a sweep.
         gap_per_change = self._gap_per_change or 30 * overlap
         # Columns are solved to this share of the last sweep's change.
-        rigour, patience = (1e-3, 300) if self._careful else (0.3, 30)
+        rigour, patience = (0.01, 300) if self._careful else (0.3, 30)
         accuracy = rigour * (0.03 if keep < 0.8 else 0.003)
 
         last, record, record_age = math.inf, math.inf, 0

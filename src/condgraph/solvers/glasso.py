@@ -90,7 +90,7 @@ class GlassoSolver:
             box = box._replace(scale=scale[box.order], unit=(scale * self._unit)[box.order])
         box = Box(*box[:-1], alpha)
 
-        ascent = self._ascent = self._ascent or Ascent(len(scale))
+        ascent = self._ascent = self._ascent or Ascent(len(scale), tolerance)
         warm, cold = (alpha / top if alpha < top else 1.0 for top in (self._last_alpha, self._top))
         result = _minimise(box, ascent, warm, cold, tolerance, scale)
         self._last_alpha = min(alpha, self._top)
@@ -109,7 +109,7 @@ def refit(matrix: Floats, variances: Floats, graph: Sparse, tolerance: float) ->
     box = _box(matrix, variances, np.sqrt(variances), order, _UNWEIGHTED)
     box = box._replace(free_start=graph.starts, free=box.position[graph.columns], alpha=math.inf)
     split_components(link, 0.0, box.start, box.stop)
-    return _minimise(box, Ascent(size), 0.0, 0.0, tolerance, 1 / np.sqrt(variances))
+    return _minimise(box, Ascent(size, tolerance), 0.0, 0.0, tolerance, 1 / np.sqrt(variances))
 
 
 def _box(matrix: Floats, variances: Floats, unit: Floats, order: Integers, weights: Floats) -> Box:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from condgraph.core.arrays import Floats, Integers
+from condgraph.core.arrays import Floats, Index, Integers
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.solvers.dense import LANES, cholesky, clip, lapack_arguments, matrix_buffer
 
@@ -62,7 +62,7 @@ def solve_lasso(lasso: Lasso, coef: Floats, tolerance: float) -> int:
 
 
 @inlined
-def _move(coef: Floats, bound: Floats, k: int, residual: float) -> float:
+def _move(coef: Floats, bound: Floats, k: Index, residual: float) -> float:
     """Minimise over one coordinate, and return its change."""
     old = coef[k]
     free = old + residual
@@ -71,7 +71,7 @@ def _move(coef: Floats, bound: Floats, k: int, residual: float) -> float:
 
 
 @inlined
-def _next(k: int, stride: int, size: int) -> int:
+def _next(k: np.uintp, stride: np.uintp, size: np.uintp) -> np.uintp:
     k += stride
     return k - size if k >= size else k
 

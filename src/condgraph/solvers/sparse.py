@@ -41,6 +41,31 @@ def allocate_sparse(n_rows: int, capacity: int) -> Sparse:
     return Sparse(np.empty(capacity), np.empty(capacity, np.uint32), np.zeros(n_rows + 1, np.intp))
 
 
+def partial_correlations(precision: Sparse) -> "tuple[sparse.csr_array[np.float64], Floats]":
+    """The matrix of -K_jk / sqrt(K_jj K_kk) off the diagonal, and the square roots."""
+    size = len(precision.starts) - 1
+    root, count = np.empty(size), len(precision.values) - size
+    values, columns = np.empty(count), np.empty(count, np.int32)
+    _normalise(precision, root, values, columns)
+    starts = (precision.starts - np.arange(size + 1)).astype(np.int32)
+    return sparse.csr_array((values, columns, starts), shape=(size, size)), root
+
+
+@kernel
+def _normalise(precision: Sparse, root: Floats, values: Floats, columns: Integers) -> None:
+    for j in range(len(root)):
+        for k in range(precision.starts[j], precision.starts[j + 1]):
+            if precision.columns[k] == j:
+                root[j] = np.sqrt(precision.values[k])
+    count = 0
+    for j in range(len(root)):
+        for k in range(precision.starts[j], precision.starts[j + 1]):
+            i = precision.columns[k]
+            if i != j:
+                values[count], columns[count] = -precision.values[k] / (root[j] * root[i]), i
+                count += 1
+
+
 def label_components(graph: Sparse) -> tuple[Integers, Floats]:
     """An order with each component as a range, and 0 where one starts and 1 elsewhere."""
     size = len(graph.starts) - 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from condgraph.core.arrays import Floats, Integers
+from condgraph.core.arrays import Floats, Index, Integers
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.solvers.box import Box, load_bound, load_target
 from condgraph.solvers.dense import LANES, clip
@@ -176,7 +176,7 @@ def _move(
 
 
 @inlined
-def _catch_up(dual: Floats, k: int, pending: int, j: int) -> None:
+def _catch_up(dual: Floats, k: Index, pending: int, j: int) -> None:
     """Bring row k up to date with rows pending:j."""
     row = dual[k, pending:j]
     for i in range(len(row)):
