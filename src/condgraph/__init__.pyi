@@ -1,3 +1,5 @@
+from . import diagnostics as diagnostics
+from . import simulate as simulate
 from .api import learn_network as learn_network
 from .api import refit_network as refit_network
 from .core.dataset import Dataset as Dataset

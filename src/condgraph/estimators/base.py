@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from condgraph.core import gaussian as model
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError
@@ -14,7 +15,6 @@ from condgraph.core.network import Network
 from condgraph.core.protocols import AnyMethod
 from condgraph.covariance import Correlation
 from condgraph.data import as_dataset
-from condgraph.methods import model
 from condgraph.methods.penalty import as_penalty
 from condgraph.methods.sample import Sample
 from condgraph.runtime.threads import blas_threads_for

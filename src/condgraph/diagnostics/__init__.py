@@ -1,0 +1,1 @@
+"""How close an estimate is to a known truth."""

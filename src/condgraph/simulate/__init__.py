@@ -1,0 +1,1 @@
+"""Known graphs, Gaussian models on them, and samples from those models."""
