@@ -1,0 +1,108 @@
+"""Independent rows from a Gaussian model."""
+
+from typing import Any, overload
+
+import numpy as np
+import pandas as pd
+from scipy import linalg, sparse
+
+from condgraph.core import gaussian
+from condgraph.core.arrays import Floats
+from condgraph.core.errors import InputError
+from condgraph.core.network import Network
+from condgraph.runtime.threads import blas_threads_for
+from condgraph.simulate.limits import require_room_for_model, whole_number
+from condgraph.simulate.seeds import Seed, Step, generator
+
+_ROUNDING = 1e-6  # the asymmetry, in partial correlations, that a computed inverse may have
+
+
+@overload
+def sample(precision: Floats, n_rows: int, *, random_state: Seed = 0) -> Floats: ...
+
+
+@overload
+def sample(
+    precision: Network | pd.DataFrame, n_rows: int, *, random_state: Seed = 0
+) -> pd.DataFrame: ...
+
+
+def sample(precision: Any, n_rows: int, *, random_state: Seed = 0) -> Floats | pd.DataFrame:
+    """Draw rows from the Gaussian with this precision, or from a fitted Gaussian network.
+
+    Parameters
+    ----------
+    precision : matrix of shape (n_variables, n_variables), or Network
+        A positive definite matrix, dense, sparse or a frame, gives rows of mean 0. A network gives
+        rows in the units of the data that it was fitted to.
+    n_rows : int
+    random_state : int or Generator
+
+    Returns
+    -------
+    array of shape (n_rows, n_variables); a frame if the variables have names
+
+    Examples
+    --------
+    >>> sample(np.array([[4.0, 0], [0, 1]]), 10_000).std(axis=0).round(1)
+    array([0.5, 1. ])
+    """
+    n_rows = whole_number(n_rows, "n_rows")
+    rng = generator(random_state, Step.ROWS)
+    if isinstance(precision, Network):
+        rows = _draw(_of_network(precision, n_rows), n_rows, rng)
+        rows += precision.node_parameters["mean"]
+        return pd.DataFrame(rows, columns=list(precision.names), copy=False)
+    rows = _draw(_of_matrix(precision, n_rows), n_rows, rng)
+    if isinstance(precision, pd.DataFrame):
+        return pd.DataFrame(rows, columns=precision.columns, copy=False)
+    return rows
+
+
+def _of_network(network: Network, n_rows: int) -> Floats:
+    if not {"mean", "residual_sd"} <= network.node_parameters.keys():
+        raise InputError(
+            "This network is not a whole Gaussian model: it lacks a mean and a residual_sd for "
+            "each variable. Get them with refit_network(data, network)."
+        )
+    require_room_for_model(len(network.names), n_rows)
+    return gaussian.precision(network)
+
+
+def _of_matrix(precision: Any, n_rows: int) -> Floats:
+    """A copy that may be overwritten."""
+    try:
+        given: Any = precision if sparse.issparse(precision) else np.asarray(precision)
+    except ValueError:  # rows of different lengths
+        given = np.empty(0)
+    if given.ndim != 2 or not given.shape[0] == given.shape[1] > 0 or given.dtype.kind not in "fiu":
+        raise InputError(
+            f"Expected a square matrix of numbers or a Network, but got {type(precision).__name__} "
+            f"of shape {given.shape}. Give an estimator's network_, or simulate.precision(graph)."
+        )
+    require_room_for_model(given.shape[0], n_rows)
+    dense = given if isinstance(given, np.ndarray) else given.toarray()
+    matrix = np.array(dense, np.float64, order="C")
+    if not np.isfinite(matrix).all():
+        raise InputError("The precision matrix has a NaN or an infinity. Give finite numbers.")
+    root = np.sqrt(np.abs(matrix.diagonal()))
+    for j, row in enumerate(matrix):
+        if (np.abs(row - matrix[:, j]) > _ROUNDING * root[j] * root).any():
+            raise InputError(
+                f"The precision matrix is not symmetric in row {j}. Average it with its transpose."
+            )
+    return matrix
+
+
+def _draw(matrix: Floats, n_rows: int, rng: np.random.Generator) -> Floats:
+    """With precision U'U and standard normal z, the solution of Ux = z has the right covariance."""
+    with blas_threads_for(len(matrix)):
+        try:
+            factor = linalg.cholesky(matrix.T, overwrite_a=True)
+        except ValueError:
+            raise InputError(
+                "The precision matrix is not positive definite. Raise its diagonal, or build one "
+                "with simulate.precision(graph)."
+            ) from None
+        noise = rng.standard_normal((n_rows, len(matrix)))
+        return linalg.solve_triangular(factor, noise.T, overwrite_b=True, check_finite=False).T
