@@ -11,6 +11,7 @@ import typer
 
 import condgraph
 from condgraph.cli.fit import fit
+from condgraph.cli.simulate import simulate
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -19,6 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command(no_args_is_help=True)(fit)
+app.command(no_args_is_help=True)(simulate)
 
 
 def _show_version(wanted: bool) -> None:

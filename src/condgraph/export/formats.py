@@ -1,9 +1,12 @@
 """Choose a writer by the file's extension, and check that the file can be written."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+import pandas as pd
 
 from condgraph.core.errors import InputError
 from condgraph.core.network import Network
@@ -24,9 +27,32 @@ def write_network(network: Network, path: str | os.PathLike[str]) -> None:
     The file is written whole or not at all: after a failure, an existing file is unchanged.
     """
     check_destination(path)
+    with _writing(path) as stream:
+        WRITERS[Path(path).suffix.lower()](network, stream)
+
+
+def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write a table of numbers as .csv at full precision, whole or not at all."""
+    check_table_destination(path)
+    with _writing(path) as stream:
+        table.to_csv(stream, index=False, lineterminator="\n")
+
+
+def check_destination(path: str | os.PathLike[str]) -> None:
+    """Raise `InputError` now for a path that `write_network` would refuse after a long fit."""
+    _check(path, WRITERS)
+
+
+def check_table_destination(path: str | os.PathLike[str]) -> None:
+    """The same for `write_table`."""
+    _check(path, [".csv"])
+
+
+@contextmanager
+def _writing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     try:
         with replacing(_target(path)) as stream:
-            WRITERS[Path(path).suffix.lower()](network, stream)
+            yield stream
     except OSError as error:
         raise _refusal(
             path,
@@ -35,10 +61,9 @@ def write_network(network: Network, path: str | os.PathLike[str]) -> None:
         ) from error
 
 
-def check_destination(path: str | os.PathLike[str]) -> None:
-    """Raise `InputError` now for a path that `write_network` would refuse after a long fit."""
+def _check(path: str | os.PathLike[str], extensions: Collection[str]) -> None:
     try:
-        problem = _problem(_target(path), Path(path).suffix.lower())
+        problem = _problem(_target(path), Path(path).suffix.lower(), extensions)
     except (OSError, ValueError, RuntimeError) as error:
         problem = f"{getattr(error, 'strerror', error)}. Choose another path."
     if problem:
@@ -50,12 +75,13 @@ def _target(path: str | os.PathLike[str]) -> Path:
     return Path(path).expanduser().resolve()
 
 
-def _problem(target: Path, extension: str) -> str | None:
+def _problem(target: Path, extension: str, extensions: Collection[str]) -> str | None:
     folder = target.parent
     if target.is_dir():
         return "it is a folder. Name a file inside it, such as edges.csv."
-    if extension not in WRITERS:
-        return f"the extension chooses the format. Use one of {', '.join(WRITERS)}."
+    if extension not in extensions:
+        choice = "one of " if len(extensions) > 1 else ""
+        return f"the extension chooses the format. Use {choice}{', '.join(extensions)}."
     if not folder.is_dir():
         return f"there is no folder {str(folder)!r}. Create it, or choose another."
     if not os.access(folder, os.W_OK | os.X_OK):

@@ -1,0 +1,87 @@
+"""`condgraph simulate`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import condgraph as cg
+from condgraph.cli.terminal import printable, running
+from condgraph.core.errors import InputError
+
+_GRAPH = "Graph"
+
+
+def simulate(
+    kind: Annotated[
+        str,
+        typer.Argument(
+            help="chain, grid, star, hub, block, nearest-neighbour, random, scale-free or "
+            "small-world."
+        ),
+    ],
+    variables: Annotated[int, Option(min=1, help="How many columns.")],
+    samples: Annotated[int, Option(min=1, help="How many rows.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write the rows to this .csv, not to stdout.")
+    ] = None,
+    truth: Annotated[
+        list[Path] | None,
+        Option(help="Write the true network as .csv (edges), .graphml or .json. May be repeated."),
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="Seeds the graph, its weights and the rows.")] = 0,
+    degree: Annotated[
+        float | None,
+        Option(
+            help="Neighbours per node: in a grid (4, or 8), of a star's centre (all), at most for "
+            "nearest-neighbour (2), and on average for random (3), scale-free (2) and "
+            "small-world (4).",
+            rich_help_panel=_GRAPH,
+        ),
+    ] = None,
+    group_size: Annotated[
+        int | None,
+        Option(min=1, help="Nodes in each hub (10) or block (5).", rich_help_panel=_GRAPH),
+    ] = None,
+    rewiring: Annotated[
+        float | None,
+        Option(help="The chance that a small-world edge is moved (0.1).", rich_help_panel=_GRAPH),
+    ] = None,
+) -> None:
+    """Draw Gaussian rows from a known graph."""
+    truths = truth or []
+    with running():
+        from condgraph.export import write_table
+
+        _check_outputs(output, truths)
+        result = cg.simulate.gaussian(
+            kind,
+            variables,
+            samples,
+            degree=int(degree) if degree is not None and degree.is_integer() else degree,
+            group_size=group_size,
+            rewiring=rewiring,
+            random_state=seed,
+        )
+        if output:
+            write_table(result.data, output)
+        for path in truths:
+            cg.write_network(result.network, path)
+    if not output:  # only now, because a progress bar captures stdout
+        result.data.to_csv(sys.stdout, index=False, lineterminator="\n")
+    for path in [output, *truths] if output else truths:
+        typer.echo(f"Wrote {printable(str(path))}", err=True)
+
+
+def _check_outputs(output: Path | None, truths: list[Path]) -> None:
+    """Refuse before any file is written, so that new data never lies beside an old truth."""
+    from condgraph.export import check_destination, check_table_destination
+
+    if output:
+        check_table_destination(output)
+    for path in truths:
+        check_destination(path)
+        if output and path.expanduser().resolve() == output.expanduser().resolve():
+            raise InputError(f"{str(path)!r} is the data file. Write the truth to another name.")
