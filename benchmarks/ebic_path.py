@@ -22,7 +22,7 @@ def compare(name):
     with tempfile.TemporaryDirectory() as folder:
         given, result = Path(folder, "S"), Path(folder, "weights")
         matrix.tofile(given)
-        theirs = run_r("RSCRIPT_QGRAPH", "qgraph.R", given, len(matrix), len(rows), result)
+        theirs = run_r("RSCRIPT_QGRAPH", "qgraph.R", given, len(matrix), len(rows), result, 2)
         difference = np.abs(np.fromfile(result) - model.network_.weights.toarray().ravel()).max()
     times = duration(theirs), duration(ours), f"{theirs / ours:.1f}x", duration(from_table)
     solved = len(model.network_.info["selection"]["alphas"])

@@ -10,10 +10,15 @@ from .core.errors import NoOptimumError as NoOptimumError
 from .core.network import Network as Network
 from .covariance import Covariance as Covariance
 from .data.examples import load_example as load_example
+from .estimators.bayesian import BayesianGGM as BayesianGGM
 from .estimators.graphical_lasso import GraphicalLasso as GraphicalLasso
+from .estimators.neighborhood import NeighborhoodSelection as NeighborhoodSelection
+from .estimators.stepwise import StepwiseGGM as StepwiseGGM
 from .export import read_network as read_network
 from .export import write_network as write_network
 from .selection import EBIC as EBIC
+from .selection import RIC as RIC
 from .selection import CrossValidation as CrossValidation
+from .selection import StARS as StARS
 
 __version__: str

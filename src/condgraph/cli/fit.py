@@ -15,13 +15,15 @@ from condgraph.core.errors import InputError
 if TYPE_CHECKING:
     from condgraph.selection import Selector
 
-_DATA, _PENALTY = "Data", "Penalty"
+_DATA, _METHOD = "Data", "Method"
 
 
 class Select(StrEnum):
     EBIC = "ebic"
     QGRAPH = "qgraph"
     CV = "cv"
+    STARS = "stars"
+    RIC = "ric"
 
 
 class Correlation(StrEnum):
@@ -60,7 +62,7 @@ def fit(
         Correlation | None,
         Option(
             help="auto gives skewed and heavy-tailed columns their normal scores. It is the "
-            "default unless you set the penalty or how to choose it.",
+            "Bayesian method's default; that of the others is pearson.",
             case_sensitive=False,
             rich_help_panel=_DATA,
         ),
@@ -76,26 +78,45 @@ def fit(
             rich_help_panel=_DATA,
         ),
     ] = None,
+    method: Annotated[
+        str | None,
+        Option(
+            help="bayesian (the default), glasso (the default with --alpha or --select), "
+            "neighborhood or stepwise.",
+            rich_help_panel=_METHOD,
+        ),
+    ] = None,
     alpha: Annotated[
-        float | None, Option(help="Use this penalty, from 0 to 1.", rich_help_panel=_PENALTY)
+        float | None,
+        Option(help="The penalty, or the forward threshold: 0 to 1.", rich_help_panel=_METHOD),
     ] = None,
     select: Annotated[
         Select | None,
         Option(
-            help="Choose it by EBIC on refits, by EBIC as in qgraph, or by cross-validation.",
+            help="How to choose it. ebic scores refits, and qgraph is EBIC as in qgraph.",
             case_sensitive=False,
-            rich_help_panel=_PENALTY,
+            rich_help_panel=_METHOD,
         ),
     ] = None,
     gamma: Annotated[
         float | None,
         Option(
-            help="EBIC's preference for sparse graphs; 0.5 by default.", rich_help_panel=_PENALTY
+            help="EBIC's preference for sparse graphs; 0.5 by default.", rich_help_panel=_METHOD
         ),
     ] = None,
-    seed: Annotated[int, Option(min=0, help="Seeds the folds.", rich_help_panel=_PENALTY)] = 0,
+    rule: Annotated[
+        str | None,
+        Option(help="For neighborhood: and (the default), or or.", rich_help_panel=_METHOD),
+    ] = None,
+    backward: Annotated[
+        float | None,
+        Option(help="For stepwise: the backward threshold.", rich_help_panel=_METHOD),
+    ] = None,
+    seed: Annotated[
+        int, Option(min=0, help="Seeds whatever is random.", rich_help_panel=_METHOD)
+    ] = 0,
     jobs: Annotated[
-        int | None, Option(help="Folds to fit at once; -1 for all cores.", rich_help_panel=_PENALTY)
+        int | None, Option(help="Cores to use; -1 for all.", rich_help_panel=_METHOD)
     ] = None,
 ) -> None:
     """Fit a network to a table, show a summary, and write it to files."""
@@ -105,14 +126,19 @@ def fit(
         _check_outputs(output or [], data)
         network = cg.learn_network(
             data if example is None else cg.load_example(example),
+            method=method,
             alpha=alpha,
-            select=_selector(select, gamma, seed, jobs),
+            select=_selector(select, gamma),
+            rule=rule,
+            backward=backward,
             correlation=correlation.value if correlation else None,
             columns=_split(columns),
             exclude=_split(exclude),
             missing_values=_split(missing_values),
             covariance=covariance,
             n_samples=samples,
+            n_jobs=jobs,
+            random_state=seed,
         )
         for path in output or []:
             cg.write_network(network, path)
@@ -142,15 +168,9 @@ def _split(options: list[str] | None) -> list[str] | None:
     return [value for line in csv.reader(options, skipinitialspace=True) for value in line]
 
 
-def _selector(
-    select: Select | None, gamma: float | None, seed: int, jobs: int | None
-) -> "Selector | None":
-    if jobs == 0:
-        raise InputError("--jobs is 0. Give the number of cores to use, or -1 for all of them.")
-    if select is Select.CV:
-        if gamma is not None:
-            raise InputError("--gamma belongs to EBIC. Drop it, or use --select ebic.")
-        return cg.CrossValidation(random_state=seed, n_jobs=jobs)
-    if select is None and gamma is None:
-        return None
-    return cg.EBIC(0.5 if gamma is None else gamma, refit=select is not Select.QGRAPH)
+def _selector(select: Select | None, gamma: float | None) -> "Selector | str | None":
+    if gamma is None:
+        return select.value if select else None
+    if select not in (None, Select.EBIC, Select.QGRAPH):
+        raise InputError("--gamma belongs to EBIC. Drop it, or use --select ebic.")
+    return cg.EBIC(gamma, refit=select is not Select.QGRAPH)

@@ -21,9 +21,9 @@ def summarise(network: Network, top: int) -> str:
     facts = {
         "Data": _data(info, size),
         "Transformed": _transformed(info),
-        "Method": info["method"] + (", weights refitted without penalty" * info["refitted"]),
-        "Penalty": f"{info['alpha']:.4g}, {_how_chosen(info['selection'])}",
-        "Certificate": f"duality gap {info['certificate']['duality_gap']:.1e} per variable",
+        "Method": info["method"] + (f", {info['rule'].upper()} rule" if "rule" in info else ""),
+        "Tuning": _tuning(info),
+        "Certificate": _certificate(info),
         "Network": f"{network.n_edges:,} edges ({density:.1%} of pairs), {isolated:,} isolated",
     }
     lines = [f"{label:<12} {fact}" for label, fact in facts.items() if fact]
@@ -44,13 +44,35 @@ def _transformed(info: Mapping[str, Any]) -> str:
     return f"to normal scores, against skew and outliers: {quoted(names, 3)}" if names else ""
 
 
+def _tuning(info: Mapping[str, Any]) -> str:
+    if "threshold" in info:
+        return (
+            f"edges more than {info['threshold']:.0%} probable; about "
+            f"{info['expected_false_edges']:,.1f} of them are expected to be false"
+        )
+    setting = f"penalty {info['alpha']:.4g}"
+    if "forward" in info:
+        setting = f"forward {info['forward']:.4g}, backward {info['backward']:.4g}"
+    return f"{setting}, {_how_chosen(info['selection'])}"
+
+
 def _how_chosen(selection: Mapping[str, Any]) -> str:
     if selection["selector"] == "EBIC":
         scored = "refits" if selection["refit"] else "penalised fits, as in qgraph"
         return f"chosen by EBIC (gamma {selection['gamma']:g}) on {scored}"
     if selection["selector"] == "cross-validation":
-        return f"chosen by {selection['folds']}-fold cross-validation, which favours dense graphs"
-    return "as given"
+        return (
+            f"chosen by {selection['folds']}-fold cross-validation, which is tuned for prediction"
+        )
+    return "as given" if selection["selector"] == "given" else f"chosen by {selection['selector']}"
+
+
+def _certificate(info: Mapping[str, Any]) -> str:
+    certificate = info["certificate"]
+    if "duality_gap" not in certificate:
+        return f"KKT residual {certificate['kkt_residual']:.1e}"
+    subject = ", for the maximum likelihood weights" if info["refitted"] else ""
+    return f"duality gap {certificate['duality_gap']:.1e} per variable{subject}"
 
 
 def _strongest(network: Network, top: int) -> list[str]:

@@ -47,3 +47,10 @@ def number_at_least(least: float, value: Any, name: str, hint: str) -> float:
             f"{name} is {value!r}. Give a finite number of at least {least:g}; {hint}."
         )
     return float(value)
+
+
+def one_of(choices: Iterable[str], value: Any, name: str) -> str:
+    """An option's value, in any letter case, or an InputError."""
+    if not isinstance(value, str) or value.lower() not in choices:
+        raise InputError(f"{name} is {value!r}. Give one of {quoted(choices, limit=10)}.")
+    return value.lower()

@@ -20,7 +20,10 @@ class Info(dict[str, Any]):
     """A dictionary that cannot be changed, all the way down, yet pickles and dumps as JSON."""
 
     def __init__(self, entries: Mapping[str, Any]) -> None:
-        super().__init__({key: _frozen(value) for key, value in entries.items()})
+        super().__init__(entries)
+        for key, value in entries.items():
+            if type(value) in (list, dict):
+                super().__setitem__(key, _frozen(value))
 
     def __reduce__(self) -> tuple[type[Self], tuple[dict[str, Any]]]:
         return type(self), (dict(self),)

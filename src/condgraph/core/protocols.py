@@ -1,6 +1,6 @@
 """What a selector sees of a method. Each selector is written once, against this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, Self, TypeVar
 
 from condgraph.core.arrays import Integers
@@ -16,6 +16,13 @@ class Point(Protocol):
 
     @property
     def n_edges(self) -> int: ...
+
+    @property
+    def n_parameters(self) -> float:
+        """What an information criterion charges for, in edges."""
+
+    def pairs(self) -> Integers:
+        """A code for each edge, which is the same in every fit."""
 
 
 PointType = TypeVar("PointType", bound=Point)
@@ -46,20 +53,26 @@ class Method(Protocol[PointType]):
         `sharp` asks for enough accuracy to count the weakest edges too.
         """
 
+    def path(self, alphas: Sequence[float]) -> Iterator[PointType]:
+        """The same for several penalties, lazily. Some methods gain by knowing them all."""
+
     def refit(self, point: PointType) -> PointType:
         """The unpenalised fit on this point's graph, or raise `NoOptimumError`."""
 
-    def log_likelihood(self, point: PointType) -> float:
-        """Of all the rows, up to a constant."""
+    def model(self, point: PointType) -> PointType:
+        """The refit or, where there is none, the nearest thing, with advice that says so."""
 
-    def highest_log_likelihood(self) -> float:
-        """A value that no fit exceeds. It may be infinite."""
+    def deviance(self, point: PointType) -> float:
+        """Minus twice the log-likelihood of all the rows, up to a constant."""
 
-    def on_rows(self, rows: Integers) -> Self:
-        """The same method on some of the rows."""
+    def least_deviance(self, refit: bool) -> float:
+        """A value that no fit, or no refit, is below. It may be minus infinity."""
+
+    def on(self, dataset: Dataset) -> Self:
+        """The same method on another version of the table."""
 
     def scorer(self, held_out: Dataset) -> Callable[[PointType], float]:
-        """A function that gives the mean log-likelihood of these rows."""
+        """A function that says how well a fit predicts these rows: higher is better, per row."""
 
     def network(self, point: PointType) -> Network: ...
 

@@ -128,5 +128,6 @@ def _serial_correlation(covariance: Covariance, dataset: Dataset) -> Iterator[st
             f"Successive rows are autocorrelated (mean lag-1 correlation {lag_one:.2f}), so they "
             f"carry the information of about {covariance.n_samples / inflation:,.0f} independent "
             "ones and some edges may be false. Give that as the effective n_samples (--samples), "
-            "or prewhiten the series; turn prices into returns."
+            "or prewhiten the series; turn prices into returns. If the rows are merely sorted, "
+            "ignore this."
         )

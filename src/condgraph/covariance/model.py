@@ -1,6 +1,7 @@
 """The second moments of a table."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -49,3 +50,16 @@ class Covariance:
         correlation *= inverse_sd[:, np.newaxis]
         np.fill_diagonal(correlation, 1)
         return correlation
+
+    @cached_property
+    def shared_correlation(self) -> Floats:
+        """The correlation matrix, without a copy where `matrix` is it. Do not write to it."""
+        is_own = self.matrix.flags.writeable and (self.matrix.diagonal() == 1).all()
+        return self.matrix if is_own else self.correlation()
+
+    def largest_correlation(self) -> float:
+        """The largest absolute correlation between two variables."""
+        size = len(self.names)
+        # Seen as rows of p + 1 entries, the diagonal is the last column.
+        others = self.shared_correlation.ravel()[1:].reshape(size - 1, size + 1)[:, :-1]
+        return float(max(others.max(initial=0), -others.min(initial=0)))

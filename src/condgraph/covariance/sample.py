@@ -6,12 +6,13 @@ import numpy as np
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError, quoted
+from condgraph.core.errors import one_of
 from condgraph.covariance.model import Covariance
 from condgraph.covariance.pairwise import pairwise_correlation
 from condgraph.covariance.ranks import far_from_normal, normal_scores
 from condgraph.runtime.jit import kernel
 from condgraph.runtime.memory import require_memory
+from condgraph.runtime.threads import blas_threads_for
 
 Correlation = Literal["pearson", "normal-scores", "auto"]
 
@@ -28,10 +29,7 @@ def sample_covariance(
     seen together is an error, or uncorrelated if not `strict`: a fold must not fail on what the
     whole table can do.
     """
-    if correlation not in get_args(Correlation):
-        raise InputError(
-            f"correlation is {correlation!r}. Give one of {quoted(get_args(Correlation))}."
-        )
+    transform = one_of(get_args(Correlation), correlation, "correlation")
     n_rows, size = dataset.values.shape
     require_memory(size)
     scores = np.array(dataset.values, order="F").T
@@ -40,18 +38,19 @@ def sample_covariance(
     constant = sd == 0
     sd[constant] = 1
 
-    ranked = ~constant & (correlation != "pearson")
-    if correlation == "auto":
+    ranked = ~constant & (transform != "pearson")
+    if transform == "auto":
         ranked &= far_from_normal(scores, counts) & (np.array(dataset.kinds) == "continuous")
     for j in np.flatnonzero(ranked):
         scores[j] = normal_scores(dataset.values[:, j])
         _standardise(scores[j : j + 1], *np.empty((3, 1)))
 
-    if (counts[~constant] == n_rows).all():
-        matrix, n_samples = scores @ scores.T, float(n_rows)
-        matrix /= n_rows
-    else:
-        matrix, n_samples = pairwise_correlation(dataset, scores, constant, strict)
+    with blas_threads_for(size, n_rows):
+        if (counts[~constant] == n_rows).all():
+            matrix, n_samples = scores @ scores.T, float(n_rows)
+            matrix /= n_rows
+        else:
+            matrix, n_samples = pairwise_correlation(dataset, scores, constant, strict)
     np.fill_diagonal(matrix, 1)
     return Covariance(matrix, np.ones(size), sd, mean, constant, ranked, dataset.names, n_samples)
 

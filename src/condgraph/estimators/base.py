@@ -1,5 +1,6 @@
 """What every Gaussian estimator does, whichever method finds its graph."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -10,26 +11,32 @@ from sklearn.utils.validation import check_is_fitted
 from condgraph.core import gaussian as model
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError
+from condgraph.core.errors import AdviceWarning, InputError
 from condgraph.core.network import Network
 from condgraph.core.protocols import AnyMethod
 from condgraph.covariance import Correlation
 from condgraph.data import as_dataset
-from condgraph.methods.penalty import as_penalty
+from condgraph.methods.fits import Fit
+from condgraph.methods.gaussian import GaussianMethod
+from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample
 from condgraph.runtime.threads import blas_threads_for
 from condgraph.selection.outcome import fit_path, warn_of_advice
 
 
 class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
-    """A subclass says how to build its method, and how to get a network from it."""
+    """A subclass says how to build its method, and how to get its network."""
 
     correlation: Correlation
 
     def _method(self, sample: Sample) -> AnyMethod:
         raise NotImplementedError
 
-    def _network(self, method: AnyMethod) -> Network:
+    def _open_ended_method(self, sample: Sample) -> AnyMethod:
+        """The method for a path whose end the user has not chosen."""
+        return self._method(sample)
+
+    def _network(self, sample: Sample) -> Network:
         raise NotImplementedError
 
     def fit(self, X: Any, y: object = None) -> Self:
@@ -51,9 +58,9 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
         there is an optimum. The estimator itself is left as it was.
         """
         sample = Sample.of_rows(as_dataset(X), self.correlation)
-        penalties = None if alphas is None else [as_penalty(alpha) for alpha in alphas]
+        build = self._open_ended_method if alphas is None else self._method
         with blas_threads_for(len(sample.covariance.names)):
-            networks = fit_path(self._method(sample), penalties)
+            networks = fit_path(build(sample), alphas)
         for network in networks[:1]:
             warn_of_advice(network)
         return networks
@@ -61,7 +68,7 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
     def score(self, X: Any, y: object = None) -> float:
         """The mean log-likelihood of these rows. A frame's columns are matched by name."""
         check_is_fitted(self)
-        return model.log_likelihood(self.network_, self._same_columns(X).values)
+        return model.log_likelihood(self._model(), self._same_columns(X).values)
 
     @property
     def precision_(self) -> Floats:
@@ -73,22 +80,36 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
         """The inverse of `precision_`."""
         return self._dense_matrix(model.covariance)
 
+    def _model(self) -> Network:
+        (held,) = self._model_or_sample
+        if isinstance(held, Sample):
+            with blas_threads_for(self.n_features_in_):
+                method = GaussianMethod(held)
+                fit = method.model(
+                    Fit(alpha=0.0, precision=as_graph(self.network_, held.covariance.names))
+                )
+            for advice in fit.advice:
+                warnings.warn(advice, AdviceWarning, stacklevel=4)
+            held = self._model_or_sample[0] = method.network(fit)
+        return held
+
     def _dense_matrix(self, compute: Any) -> Floats:
         check_is_fitted(self)
         if compute.__name__ not in self._dense:
             with blas_threads_for(self.n_features_in_):
-                self._dense[compute.__name__] = compute(self.network_)
+                self._dense[compute.__name__] = compute(self._model())
         return self._dense[compute.__name__]
 
     def _fit(self, sample: Sample, given: Any) -> None:
         names = sample.covariance.names
         with blas_threads_for(len(names)):
-            self.network_ = self._network(self._method(sample))
+            self.network_ = self._network(sample)
         self._dense: dict[str, Floats] = {}
+        # Nodewise weights are not a model. Fitting one can take longer, so it waits to be needed.
+        is_model = "residual_sd" in self.network_.node_parameters
+        self._model_or_sample = [self.network_ if is_model else sample.without_rows()]
         self.n_features_in_ = len(names)
         self.location_ = self.network_.node_parameters["mean"]
-        self.dual_gap_ = self.network_.info["certificate"]["duality_gap"]
-        self.n_iter_ = self.network_.info["certificate"]["sweeps"]
         self.alpha_ = self.network_.info["alpha"]
         self.__dict__.pop("feature_names_in_", None)
         if _has_names(given):

@@ -10,7 +10,7 @@ from condgraph.core.protocols import AnyMethod
 from condgraph.covariance import Correlation
 from condgraph.estimators.base import GaussianEstimator
 from condgraph.methods.graphical_lasso import GraphicalLassoMethod
-from condgraph.methods.penalty import as_pair_matrix, as_penalty
+from condgraph.methods.penalty import as_pair_matrix
 from condgraph.methods.sample import Sample
 from condgraph.selection import Selector
 from condgraph.selection.outcome import fit_network
@@ -28,7 +28,7 @@ class GraphicalLasso(GaussianEstimator):
         The penalty, scaled as in scikit-learn; or one per pair, with 0 for an unpenalised edge
         and `inf` for a forbidden one. By default it is selected.
     select : selector or str, optional
-        `EBIC()`, the default, or `CrossValidation()`.
+        `EBIC()`, the default, `CrossValidation()`, `StARS()` or `RIC()`.
     standardize : bool
         S is the correlation matrix, so the graph does not depend on units. If False, S is the
         covariance with divisor n, and the problem is exactly scikit-learn's.
@@ -98,7 +98,9 @@ class GraphicalLasso(GaussianEstimator):
             tol=self.tol,
         )
 
-    def _network(self, method: AnyMethod) -> Network:
+    def _network(self, sample: Sample) -> Network:
         alpha = 1.0 if np.ndim(self.alpha) else self.alpha
-        penalty = None if alpha is None else as_penalty(alpha)
-        return fit_network(method, penalty, self.select, self.refit_weights)
+        network = fit_network([self._method(sample)], alpha, self.select, self.refit_weights)
+        certificate = network.info["certificate"]
+        self.dual_gap_, self.n_iter_ = certificate["duality_gap"], certificate["sweeps"]
+        return network

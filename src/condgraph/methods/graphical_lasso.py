@@ -1,15 +1,19 @@
 """The graphical lasso as a `Method`."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
-from condgraph.core.arrays import Floats, Integers
+from condgraph.core.arrays import Floats
+from condgraph.core.dataset import Dataset
 from condgraph.core.errors import ConvergenceError, InputError, NoOptimumError, quoted
-from condgraph.methods.gaussian import GaussianFit, GaussianMethod, precision_caveat
+from condgraph.methods.fits import Fit, ModelFit
+from condgraph.methods.gaussian import GaussianMethod, precision_caveat
+from condgraph.methods.held_out import likelihood_scorer
 from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample
 from condgraph.solvers.glasso import Failure, GlassoSolver
@@ -24,6 +28,8 @@ class GraphicalLassoMethod(GaussianMethod):
     S is the correlation matrix if `standardize`, and the covariance otherwise.
     """
 
+    name = "graphical lasso"
+
     def __init__(
         self,
         sample: Sample,
@@ -33,7 +39,8 @@ class GraphicalLassoMethod(GaussianMethod):
         penalize_diagonal: bool = False,
         tol: float = 1e-6,
     ) -> None:
-        super().__init__(sample, tol)
+        options = {"standardize": standardize, "penalize_diagonal": penalize_diagonal}
+        super().__init__(sample, tol=tol, weights=weights, **options)
         if penalize_diagonal and weights is not None and np.isinf(weights.diagonal()).any():
             raise InputError(
                 "The diagonal of the penalty is infinite. Make it finite, or set "
@@ -56,54 +63,44 @@ class GraphicalLassoMethod(GaussianMethod):
             return self._solver.largest_alpha
         # Unpenalised edges already explain part of each covariance; the rest sets the threshold.
         free = as_graph(weights == 0, self.covariance.names)
-        precision, scale = self.fit_graph(free)[:2]
-        explained = linalg.inv(
-            sparse.csr_array(tuple(precision)).toarray() * np.outer(scale, scale)
-        )
+        fit = self.fit_graph(free)
+        explained = linalg.inv(fit.precision.to_scipy().toarray() * np.outer(fit.scale, fit.scale))
         excess = np.abs(self.covariance.matrix - explained) / np.outer(self._unit, self._unit)
         np.fill_diagonal(excess, 0)
         return float((excess / np.where(weights > 0, weights, np.inf)).max()) * (1 + 1e-3)
 
-    def fit(self, alpha: float, sharp: bool = False) -> GaussianFit:
+    def fit(self, alpha: float, sharp: bool = False) -> ModelFit:
         result = self._solver.solve(alpha, min(self.tol, _SHARP) if sharp else self.tol)
         if sharp and isinstance(result, Failure) and not result.unbounded:
             return self.fit(alpha)
         if isinstance(result, Failure):
             raise self._explain(result, alpha)
-        return GaussianFit(alpha, result)
+        return ModelFit.of(result, alpha, self.tol, advice=self._advice_on_units)
 
-    def on_rows(self, rows: Integers) -> Self:
-        return type(self)(
-            self.sample.on_rows(rows),
-            weights=self._weights,
-            standardize=self._standardize,
-            penalize_diagonal=self._penalize_diagonal,
-            tol=self.tol,
-        )
+    def scorer(self, held_out: Dataset) -> Callable[[ModelFit], float]:
+        return likelihood_scorer(self.sample, held_out)
 
-    def describe(self, point: GaussianFit) -> dict[str, Any]:
+    def describe(self, point: Fit) -> dict[str, Any]:
         return {
-            "method": "graphical lasso",
-            "alpha": point.alpha,
             "weighted_penalty": self._weights is not None,
             "standardize": self._standardize,
             "penalize_diagonal": self._penalize_diagonal,
-            "advice": [*self.sample.info["advice"], *self._advice_on_units()],
         }
 
-    def _advice_on_units(self) -> list[str]:
+    @cached_property
+    def _advice_on_units(self) -> tuple[str, ...]:
         if self._standardize or self._weights is not None or not self.n_variables:
-            return []
+            return ()
         sd = np.where(self.covariance.constant, np.nan, self.covariance.sd)
         low, high = int(np.nanargmin(sd)), int(np.nanargmax(sd))
         if sd[high] <= _COMPARABLE_SCALES * sd[low]:
-            return []
+            return ()
         names = self.covariance.names
-        return [
+        return (
             f"The columns are on very different scales: standard deviations run from {sd[low]:.3g} "
             f"({quoted([names[low]])}) to {sd[high]:.3g} ({quoted([names[high]])}). One penalty is "
-            "meaningless across such units. Use standardize=True, the default."
-        ]
+            "meaningless across such units. Use standardize=True, the default.",
+        )
 
     def _explain(self, failure: Failure, alpha: float) -> Exception:
         working = _round_up(max(failure.working_alpha, alpha if self._weights is None else 0))

@@ -7,9 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from condgraph.core.arrays import Floats, Integers
+from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError
+from condgraph.core.network import Info
 from condgraph.covariance import Correlation, Covariance, given_covariance, sample_covariance
 from condgraph.covariance.advice import advice_on
 from condgraph.covariance.ranks import normal_scores
@@ -53,10 +54,16 @@ class Sample:
     def n_samples(self) -> float:
         return self.covariance.n_samples * self.independence
 
-    def on_rows(self, rows: Integers) -> Self:
-        if self.dataset is None:
-            raise InputError("A covariance matrix has no rows to resample. Give the table instead.")
-        dataset = self.dataset.take(rows)
+    @property
+    def is_complete_table(self) -> bool:
+        """If so, the covariance is positive semidefinite."""
+        return self.dataset is not None and self.covariance.n_samples == len(self.dataset.values)
+
+    def without_rows(self) -> Self:
+        return replace(self, dataset=None)
+
+    def on(self, dataset: Dataset) -> Self:
+        """The same treatment of another version of the table."""
         covariance = sample_covariance(dataset, self.correlation, strict=False)
         return replace(self, covariance=covariance, dataset=dataset)
 
@@ -78,6 +85,6 @@ class Sample:
         }
         if dataset is not None:
             info["n_rows"] = len(dataset.values)
-            info["normal_scores"] = list(compress(dataset.names, self.covariance.ranked))
-            info["kinds"] = dict(zip(dataset.names, dataset.kinds, strict=True))
+            info["normal_scores"] = tuple(compress(dataset.names, self.covariance.ranked))
+            info["kinds"] = Info(dict(zip(dataset.names, dataset.kinds, strict=True)))
         return info

@@ -4,10 +4,13 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
+from numbers import Integral
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (the controller sees only the libraries already loaded)
 from threadpoolctl import ThreadpoolController
+
+from condgraph.core.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -46,9 +49,10 @@ class _OneThread:
 _one_thread = _OneThread()
 
 
-def blas_threads_for(n_variables: int) -> AbstractContextManager[None]:
-    """Keep linear algebra on one thread, unless the matrices are large."""
-    return _one_thread() if n_variables < _THREADED_FROM else nullcontext()
+def blas_threads_for(n_variables: int, n_rows: int | None = None) -> AbstractContextManager[None]:
+    """One thread for linear algebra on p x p matrices, or on n x p ones, unless they are large."""
+    work = n_variables**2 * (n_rows or n_variables)
+    return _one_thread() if work < _THREADED_FROM**3 else nullcontext()
 
 
 def parallel_map(
@@ -57,6 +61,8 @@ def parallel_map(
     """Results in order. `n_jobs` is as in joblib; kernels release the GIL, so threads suffice."""
     import joblib
 
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs (--jobs) is {n_jobs!r}. Give a number of cores, or -1 for all.")
     if joblib.effective_n_jobs(n_jobs) == 1:
         yield from map(function, items)
         return

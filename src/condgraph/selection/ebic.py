@@ -4,7 +4,7 @@ import heapq
 import math
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from condgraph.core.errors import ConvergenceError, NoOptimumError, number_at_least
 from condgraph.core.protocols import AnyMethod, Point
@@ -42,7 +42,7 @@ class EBIC:
         search.walk()
         search.bisect()
         solved = {index: seen for index, seen in sorted(search.seen.items()) if seen.edges >= 0}
-        account = {
+        account: dict[str, Any] = {
             "selector": "EBIC",
             "gamma": float(self.gamma),
             "refit": bool(self.refit),
@@ -50,7 +50,7 @@ class EBIC:
             "n_edges": [seen.edges for seen in solved.values()],
             "scores": [seen.score for seen in solved.values()],
         }
-        return Choice(search.best, account, search.advice(max(solved)))
+        return Choice(search.best, account, search.advice(max(solved)), -min(account["scores"]))
 
 
 class _Seen(NamedTuple):
@@ -71,7 +71,7 @@ class _Search:
     def __init__(self, method: AnyMethod, gamma: float, refit: bool) -> None:
         self._method, self._refit, self._size = method, refit, max(method.n_variables, 1)
         self._edge_cost = math.log(method.n_samples) + 4 * gamma * math.log(self._size)
-        self._least_deviance = -2 * method.highest_log_likelihood()
+        self._least_deviance = method.least_deviance(refit)
         self._top = method.largest_alpha
         last = int(math.log(SMALLEST_SHARE, _RATIO)) if refit else _QGRAPH_LAST
         self._last = last if self._top > 0 else 0
@@ -139,13 +139,15 @@ class _Search:
             ):
                 # A refit is scored for the graph it has; a penalised fit needs its exact graph.
                 point = method.fit(self.alpha(index), sharp=not self._refit)
-                deviance = -2 * method.log_likelihood(method.refit(point) if self._refit else point)
+                scored = method.refit(point) if self._refit else point
         except (NoOptimumError, ConvergenceError):
             if index == 0:
                 raise
             seen = _Seen(-1, self._least_deviance, math.inf)
         else:
-            seen = _Seen(point.n_edges, deviance, deviance + self._edge_cost * point.n_edges)
+            deviance = method.deviance(scored)
+            score = deviance + self._edge_cost * scored.n_parameters
+            seen = _Seen(point.n_edges, deviance, score)
             if index == 0 or (seen.score, index) < (self.seen[self._at].score, self._at):
                 self.best, self._at = point, index
         self.seen[index] = seen

@@ -1,58 +1,83 @@
 """From a method and the user's choice of penalty to the finished network."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
+from typing import Any
 
-from condgraph.core.errors import AdviceWarning, InputError
+from condgraph.core.errors import AdviceWarning, InputError, one_of
 from condgraph.core.network import Network
 from condgraph.core.protocols import AnyMethod
+from condgraph.methods.penalty import as_penalty
 from condgraph.selection.cross_validation import CrossValidation
 from condgraph.selection.ebic import EBIC
-from condgraph.selection.search import Selector, descending, while_solvable
+from condgraph.selection.resampling import measure_path
+from condgraph.selection.ric import RIC
+from condgraph.selection.search import Choice, Selector, descending
+from condgraph.selection.stars import StARS
 
 SELECTORS: dict[str, Selector] = {
     "ebic": EBIC(),
     "qgraph": EBIC(refit=False),
     "cv": CrossValidation(),
+    "stars": StARS(),
+    "ric": RIC(),
 }
 _PATH_POINTS = 30
 
 
+def named_selector(name: str, **options: Any) -> Selector:
+    """The selector with this short name, and with those of the options that it has."""
+    selector: Any = SELECTORS[one_of(SELECTORS, name, "select")]
+    return replace(selector, **{key: options[key] for key in options if hasattr(selector, key)})
+
+
 def as_selector(select: Selector | str | None) -> Selector:
     """A selector from itself or its short name; EBIC on refits by default."""
-    found = SELECTORS.get(select.lower()) if isinstance(select, str) else select or EBIC()
-    if isinstance(found, type) or not isinstance(found, Selector):
+    if select is None or isinstance(select, str):
+        return named_selector(select or "ebic")
+    if isinstance(select, type) or not isinstance(select, Selector):
         raise InputError(
-            f"select is {select!r}. Give EBIC(), CrossValidation(), or one of "
-            f"{', '.join(map(repr, SELECTORS))}."
+            f"select is {select!r}. Give EBIC(), CrossValidation(), StARS() or RIC(), with the "
+            "brackets."
         )
-    return found
+    return select
 
 
 def fit_network(
-    method: AnyMethod, alpha: float | None, select: Selector | str | None, refit: bool
+    methods: Sequence[AnyMethod], alpha: float | None, select: Selector | str | None, refit: bool
 ) -> Network:
-    """The network at `alpha`, or at a selected penalty. `refit` frees its weights of shrinkage."""
+    """The network at `alpha`, or at a selected penalty. `refit` frees its weights of shrinkage.
+
+    A selector whose choices can be compared also chooses among the variants in `methods`.
+    """
+    method, *variants = methods
     if alpha is None:
-        point, account, advice = as_selector(select).choose(method)
+        selector = as_selector(select)
+        choice = selector.choose(method)
+        for variant in variants if choice.merit is not None else ():
+            other = selector.choose(variant)
+            if (other.merit or 0) > (choice.merit or 0):
+                method, choice = variant, other
     elif select is None:
-        point, account, advice = method.fit(alpha), {"selector": "given"}, []
+        choice = Choice(method.fit(as_penalty(alpha)), {"selector": "given"}, [])
     else:
         raise InputError(
-            "Both a penalty (alpha) and a way to choose one (select) were given. Give one of them. "
-            "To choose a penalty that differs between pairs, use penalty_weights."
+            "Both a penalty and a way to choose one (select) were given. Give one of them. To "
+            "choose a penalty that differs between pairs, use penalty_weights."
         )
-    network = method.network(method.refit(point) if refit else point)
-    return network.with_info(selection=account, advice=[*network.info["advice"], *advice])
+    network = method.network(method.model(choice.point) if refit else choice.point)
+    advice = [*network.info["advice"], *choice.advice]
+    return network.with_info(selection=choice.account, advice=advice)
 
 
 def fit_path(method: AnyMethod, alphas: Iterable[float] | None) -> list[Network]:
     """A network per penalty; by default from the empty graph down to 1% of its penalty."""
     if alphas is not None:
-        return [method.network(method.fit(alpha)) for alpha in alphas]
-    grid = islice(descending(method.largest_alpha, 0.01 ** (1 / (_PATH_POINTS - 1))), _PATH_POINTS)
-    return [method.network(point) for point in while_solvable(method.fit, grid)]
+        return list(map(method.network, method.path([as_penalty(alpha) for alpha in alphas])))
+    grid = descending(method.largest_alpha, 0.01 ** (1 / (_PATH_POINTS - 1)))
+    return measure_path(method, list(islice(grid, _PATH_POINTS)), method.network)
 
 
 def warn_of_advice(network: Network) -> None:

@@ -1,13 +1,10 @@
-"""What the selectors share: the grid, walking it, and reporting the result."""
+"""What the selectors share: the grid, and the form of their result."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from itertools import count, takewhile
-from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from condgraph.core.errors import ConvergenceError, NoOptimumError
 from condgraph.core.protocols import AnyMethod, Point
-
-Result = TypeVar("Result")
 
 SMALLEST_SHARE = 1e-6  # of the largest penalty: no search goes below it
 
@@ -18,6 +15,7 @@ class Choice(NamedTuple):
     point: Point
     account: dict[str, Any]
     advice: list[str]
+    merit: float | None = None  # higher is better, where choices can be compared
 
 
 @runtime_checkable
@@ -31,14 +29,3 @@ def descending(largest: float, ratio: float) -> Iterator[float]:
     """A geometric grid from `largest` down, which a search follows for as long as it needs."""
     shares = takewhile(lambda share: share >= SMALLEST_SHARE, (ratio**k for k in count()))
     return (largest * share for share in shares) if largest > 0 else iter([0.0])
-
-
-def while_solvable(fit: Callable[[float], Result], alphas: Iterable[float]) -> Iterator[Result]:
-    """Fits at decreasing penalties, down to where there are none. The first must exist."""
-    for index, alpha in enumerate(alphas):
-        try:
-            yield fit(alpha)
-        except (NoOptimumError, ConvergenceError):
-            if index == 0:
-                raise
-            return

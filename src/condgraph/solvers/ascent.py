@@ -43,7 +43,7 @@ class Ascent:
         self._use(np.float32 if single else np.float64)
         dual, target = (matrix_buffer(size, size, self._dtype) for _ in range(2))
         self.iterate = Iterate(dual, target, np.arange(size), np.arange(size))
-        self.regressions = allocate_regressions(size, min(size, _FIRST_CAPACITY), self._dtype)
+        self.regressions = allocate_regressions(size, size, min(size, _FIRST_CAPACITY), self._dtype)
         self.sweeps = 0
         self._careful = False
         self._certifier: Certifier | None = None

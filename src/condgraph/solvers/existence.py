@@ -31,9 +31,17 @@ def least_eigenvalue(box: Box, dual: Floats) -> float:
     return least
 
 
+def is_definite(matrix: Floats, shift: float) -> bool:
+    """Whether the matrix plus `shift` times the identity is positive definite."""
+    shifted = matrix.copy()
+    shifted.flat[:: len(matrix) + 1] += shift
+    factor, failed = linalg.lapack.dpotrf(shifted.T, overwrite_a=True, clean=False)
+    return not failed and bool(np.isfinite(factor.diagonal()).all())
+
+
 def is_interior(box: Box, dual: Floats) -> bool:
     """Whether W is positive definite by more than rounding."""
-    return least_eigenvalue(box, dual) > _POSITIVE
+    return all(is_definite(block, -_POSITIVE) for _, block in blocks(box, dual))
 
 
 def find_interior(box: Box, ascent: Ascent) -> bool | None:

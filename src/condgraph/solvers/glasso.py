@@ -102,14 +102,21 @@ class GlassoSolver:
         return result
 
 
-def refit(matrix: Floats, variances: Floats, graph: Sparse, tolerance: float) -> Solution | Failure:
-    """Maximum likelihood on a graph: L = 0 on the entries of `graph`, and infinity elsewhere."""
+def refit(
+    matrix: Floats, variances: Floats, graph: Sparse, tolerance: float, persevere: bool
+) -> Solution | Failure:
+    """Maximum likelihood on a graph: L = 0 on the entries of `graph`, and infinity elsewhere.
+
+    Unless told to `persevere`, it gives up where it would have to search for a starting point.
+    """
     size = len(matrix)
     order, link = label_components(graph)
     box = _box(matrix, variances, np.sqrt(variances), order, _UNWEIGHTED)
     box = box._replace(free_start=graph.starts, free=box.position[graph.columns], alpha=math.inf)
     split_components(link, 0.0, box.start, box.stop)
-    return _minimise(box, Ascent(size, tolerance), 0.0, 0.0, tolerance, 1 / np.sqrt(variances))
+    return _minimise(
+        box, Ascent(size, tolerance), 0.0, 0.0, tolerance, 1 / np.sqrt(variances), persevere
+    )
 
 
 def _box(matrix: Floats, variances: Floats, unit: Floats, order: Integers, weights: Floats) -> Box:
@@ -134,7 +141,13 @@ def _box(matrix: Floats, variances: Floats, unit: Floats, order: Integers, weigh
 
 
 def _minimise(
-    box: Box, ascent: Ascent, warm: float, cold: float, tolerance: float, scale: Floats
+    box: Box,
+    ascent: Ascent,
+    warm: float,
+    cold: float,
+    tolerance: float,
+    scale: Floats,
+    persevere: bool = True,
 ) -> Solution | Failure:
     """Try the quick way, which assumes that W starts positive definite; then make sure of it.
 
@@ -148,6 +161,8 @@ def _minimise(
         ascent.take_care()
         ascent.enter(box, 1.0)
         if not is_interior(box, ascent.iterate.dual):
+            if not persevere:
+                return Failure(False, math.inf, math.nan)
             ascent.restart(box, cold)
             found = False if unpenalised else find_interior(box, ascent)
             if not found:
@@ -155,7 +170,8 @@ def _minimise(
         estimate = estimate if unpenalised else ascent.run(box, 1.0, tolerance)
     if estimate is None or estimate.gap > tolerance:
         ascent.restart(box, cold)
-        return Failure(False, estimate.gap if estimate else math.inf, working_penalty(box, ascent))
+        working = working_penalty(box, ascent) if persevere else math.nan
+        return Failure(False, estimate.gap if estimate else math.inf, working)
     log_det = estimate.log_det + 2 * float(np.log(scale).sum())
     sweeps = ascent.sweeps - sweeps_before
     return Solution(estimate.precision, scale, estimate.gap, log_det, estimate.fit, sweeps)

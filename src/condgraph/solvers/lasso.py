@@ -109,6 +109,8 @@ def _solve_on_signs(lasso: Lasso, coef: Floats) -> bool:
     Returns False if G is not positive definite on the non-zero coefficients.
     """
     gram, residual, bound, factor, step, nonzero, lapack = lasso
+    # Between copies of a variable, this gives a long step that ends where one of them drops out.
+    ridge = len(coef) * np.finfo(gram.dtype).eps
     while True:
         size = 0
         for k in range(len(coef)):
@@ -118,6 +120,7 @@ def _solve_on_signs(lasso: Lasso, coef: Floats) -> bool:
         for a in range(size):
             for b in range(a, size):
                 factor[a, b] = gram[nonzero[a], nonzero[b]]
+            factor[a, a] += ridge
         if not cholesky(factor, size, lapack):
             return False
         _substitute(factor, step[:size])

@@ -17,11 +17,11 @@ from condgraph.solvers.lasso import Lasso, allocate_lasso, padded, solve_lasso
 
 
 class Regressions(NamedTuple):
-    """Every variable's list of predictors, with scratch for solving one at a time."""
+    """Lists of predictors, with scratch for solving one at a time."""
 
-    support: Integers  # row j lists variable j's predictors ...
+    support: Integers  # a row lists one regression's predictors ...
     coef: Floats  # ... and their coefficients ...
-    size: Integers  # ... in its first size[j] entries
+    size: Integers  # ... in its first size[row] entries
     variance: Floats  # 1 - b'Wb
     target: Floats  # of the regression at hand, by variable
     bound: Floats
@@ -31,14 +31,16 @@ class Regressions(NamedTuple):
     lasso: Lasso
 
 
-def allocate_regressions(n_variables: int, capacity: int, dtype: type[np.floating]) -> Regressions:
-    """Empty regressions with room for `capacity` predictors each."""
+def allocate_regressions(
+    count: int, n_variables: int, capacity: int, dtype: type[np.floating]
+) -> Regressions:
+    """`count` empty regressions with room for `capacity` predictors each."""
     target, bound, fitted, excess = matrix_buffer(4, n_variables, dtype)
     return Regressions(
-        np.zeros((n_variables, capacity), np.uint32),
-        np.zeros((n_variables, capacity), dtype),
-        np.zeros(n_variables, np.intp),
-        np.ones(n_variables),
+        np.zeros((count, capacity), np.uint32),
+        np.zeros((count, capacity), dtype),
+        np.zeros(count, np.intp),
+        np.ones(count),
         target,
         bound,
         fitted,
@@ -50,22 +52,28 @@ def allocate_regressions(n_variables: int, capacity: int, dtype: type[np.floatin
 
 def resized(old: Regressions, capacity: int, dtype: type[np.floating]) -> Regressions:
     """The same regressions, with at least their present room and in this precision."""
-    n_variables, used = old.support.shape
-    new = allocate_regressions(n_variables, capacity, dtype)
+    count, used = old.support.shape
+    new = allocate_regressions(count, len(old.target), capacity, dtype)
     new.support[:, :used], new.coef[:, :used] = old.support, old.coef
     return new._replace(size=old.size, variance=old.variance)
 
 
 @kernel
 def refine(
-    regressions: Regressions, matrix: Floats, j: int, start: int, stop: int, tolerance: float
+    regressions: Regressions,
+    row: int,
+    matrix: Floats,
+    j: int,
+    start: int,
+    stop: int,
+    tolerance: float,
 ) -> tuple[bool, int]:
-    """Solve regression j on its list, then list the worst violators among start:stop.
+    """Regress variable j on the list in `row`, then list the worst violators among start:stop.
 
     Returns whether the violations were all within `tolerance`, and a count of the work done.
     """
-    size, target = regressions.size[j], regressions.target
-    support, coef = regressions.support[j], regressions.coef[j]
+    size, target = regressions.size[row], regressions.target
+    support, coef = regressions.support[row], regressions.coef[row]
     lasso, passes = regressions.lasso, 0
     if size:
         _copy_block(regressions, matrix, support[:size], coef[:size])
@@ -77,11 +85,11 @@ def refine(
             explained += np.float64(coef[k]) * (target[support[k]] - lasso.residual[k])
             support[kept], coef[kept] = support[k], coef[k]
             kept += 1
-    regressions.size[j], regressions.variance[j] = kept, 1 - explained
+    regressions.size[row], regressions.variance[row] = kept, 1 - explained
     combine_rows(matrix, support[:kept], coef[:kept], start, stop, regressions.fitted)
 
     work = size * size * passes + (kept + 4) * (stop - start)
-    return _list_violators(regressions, j, start, stop, tolerance), work
+    return list_violators(regressions, row, j, start, stop, tolerance), work
 
 
 @inlined
@@ -98,12 +106,12 @@ def _copy_block(regressions: Regressions, matrix: Floats, support: Integers, coe
         lasso.bound[k] = regressions.bound[support[k]]
 
 
-@inlined
-def _list_violators(
-    regressions: Regressions, j: int, start: int, stop: int, tolerance: float
+@kernel
+def list_violators(
+    regressions: Regressions, row: int, j: int, start: int, stop: int, tolerance: float
 ) -> bool:
     """At most double the list, with the worst violators. True if none is beyond `tolerance`."""
-    size, support = regressions.size[j], regressions.support[j]
+    size, support = regressions.size[row], regressions.support[row]
     excess, fitted = regressions.excess[start:stop], regressions.fitted[start:stop]
     wanted, bound = regressions.target[start:stop], regressions.bound[start:stop]
     for i in range(len(excess)):
@@ -128,9 +136,9 @@ def _list_violators(
     end = size + min(count, room)
     for i in range(len(excess)):
         if excess[i] > cut and size < end:
-            support[size], regressions.coef[j, size] = start + i, 0
+            support[size], regressions.coef[row, size] = start + i, 0
             size += 1
-    regressions.size[j] = size
+    regressions.size[row] = size
     return settled
 
 

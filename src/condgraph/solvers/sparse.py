@@ -22,7 +22,13 @@ class Sparse(NamedTuple):
 
     @staticmethod
     def from_scipy(matrix: "sparse.csr_array[np.float64]") -> "Sparse":
+        matrix.sort_indices()
         return Sparse(matrix.data, matrix.indices.astype(np.uint32), matrix.indptr.astype(np.intp))
+
+    def to_scipy(self) -> "sparse.csr_array[np.float64]":
+        size = len(self.starts) - 1
+        indices = self.columns.astype(np.int32), self.starts.astype(np.int32)
+        return sparse.csr_array((self.values, *indices), shape=(size, size))
 
     def rows(self) -> Integers:
         """The row of each entry."""

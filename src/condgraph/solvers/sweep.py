@@ -143,7 +143,7 @@ def _fit_column(
     for _ in range(_MAX_ROUNDS):
         for k in regressions.support[j, : regressions.size[j]]:
             _catch_up(dual, k, pending, j)
-        settled, spent = refine(regressions, dual, j, start, stop, tolerance)
+        settled, spent = refine(regressions, j, dual, j, start, stop, tolerance)
         work += spent
         # W stays positive definite only while the error is small beside the residual variance.
         if not regressions.variance[j] > 10 * tolerance:

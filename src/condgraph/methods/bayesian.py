@@ -1,0 +1,105 @@
+"""Bayesian model averaging, the default for continuous data."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.core.errors import InputError, number_at_least
+from condgraph.methods.fits import Fit
+from condgraph.methods.gaussian import GaussianMethod
+from condgraph.methods.sample import Sample
+from condgraph.solvers.averaging import edge_probabilities
+from condgraph.solvers.existence import is_definite
+from condgraph.solvers.sparse import Sparse
+
+_ROUNDING = 1e-6
+_LEAST_THRESHOLD = 0.2
+
+
+class BayesianMethod(GaussianMethod):
+    """Its "penalty" is the posterior probability that an edge must exceed."""
+
+    name = "Bayesian model averaging"
+    largest_alpha = 1.0
+
+    def __init__(
+        self, sample: Sample, *, sweeps: int = 100, random_state: int = 0, tol: float = 1e-6
+    ) -> None:
+        super().__init__(sample, tol=tol, sweeps=sweeps, random_state=random_state)
+        self._sweeps = int(number_at_least(1, sweeps, "sweeps", "the default is 100"))
+        self._seed = int(number_at_least(0, random_state, "random_state", "the default is 0"))
+        self._advice: tuple[str, ...] = ()
+
+    @cached_property
+    def probabilities(self) -> "sparse.csr_array[np.float64]":
+        """The posterior probability of each edge; symmetric, and 0 where negligible."""
+        size = len(self.covariance.names)
+        if self.n_variables < 2:
+            return sparse.csr_array((size, size))
+        order = self._canonical_order()
+        matrix = self.covariance.shared_correlation[np.ix_(order, order)]
+        if not self.sample.is_complete_table and not is_definite(matrix, _ROUNDING):
+            self._make_definite(matrix)
+        rng = np.random.default_rng(self._seed)
+        upper = edge_probabilities(matrix, self.n_samples, self._sweeps, rng)
+        half = sparse.csr_array((upper.data, (order[upper.row], order[upper.col])), (size, size))
+        return (half + half.T).tocsr()
+
+    def _canonical_order(self) -> Integers:
+        """An order that the data alone decide, so that the columns' own cannot matter."""
+        matrix, varying = self.covariance.shared_correlation, ~self.covariance.constant
+        order = np.argsort(-np.einsum("ij,ij->i", matrix, matrix), kind="stable")
+        return order[varying[order]]
+
+    def _make_definite(self, matrix: Floats) -> None:
+        """Shrink an indefinite matrix, whose partial correlations could exceed 1, in place."""
+        least = float(linalg.eigvalsh(matrix, subset_by_index=(0, 0))[0])
+        shrink = 1 / (1 - 2 * least)
+        matrix *= shrink
+        np.fill_diagonal(matrix, 1)
+        self._advice = (
+            f"To search for edges, the correlations were shrunk by {1 - shrink:.1%}, which makes "
+            "their matrix positive definite.",
+        )
+
+    def best_threshold(self) -> float:
+        """The one whose graph has the highest expected Matthews correlation with the true graph.
+
+        It gives the empty graph unless some edge is more likely than not.
+        """
+        ranked = -np.sort(-sparse.triu(self.probabilities).data)
+        if not len(ranked) or ranked[0] <= 0.5:
+            return 0.5
+        n_pairs, true, kept = (
+            math.comb(self.n_variables, 2),
+            ranked.sum(),
+            np.arange(1.0, len(ranked) + 1),
+        )
+        spread = np.sqrt(kept * np.maximum(n_pairs - kept, 1))  # the true graph's is a constant
+        last = int(np.argmax((n_pairs * ranked.cumsum() - kept * true) / spread))
+        # Whatever the score says, a probable edge is kept and an improbable one is not.
+        return float(np.clip(np.append(ranked, 0)[last + 1], _LEAST_THRESHOLD, 0.5))
+
+    def fit(self, alpha: float, sharp: bool = False) -> Fit:
+        if alpha > 1:
+            raise InputError(f"threshold is {alpha:g}. It is a probability: give one from 0 to 1.")
+        size = len(self.covariance.names)
+        graph = (self.probabilities > alpha).astype(float) + sparse.eye_array(size, format="csr")
+        return Fit(alpha=alpha, precision=Sparse.from_scipy(graph.tocsr()), advice=self._advice)
+
+    def path(self, alphas: Sequence[float]) -> Iterator[Fit]:
+        return (self.model(self.fit(alpha)) for alpha in alphas)
+
+    def describe(self, point: Fit) -> dict[str, Any]:
+        probabilities = self.probabilities.data
+        kept = probabilities > point.alpha
+        return {
+            "threshold": point.alpha,
+            "expected_false_edges": float((1 - probabilities[kept]).sum()) / 2,
+            "random_state": self._seed,
+        }

@@ -1,0 +1,99 @@
+"""The stepwise search as a `Method`, whose penalty is the forward threshold."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from condgraph.core.dataset import Dataset
+from condgraph.core.errors import InputError, NoOptimumError, number_at_least
+from condgraph.methods.fits import Fit, NodewiseFit
+from condgraph.methods.gaussian import GaussianMethod
+from condgraph.methods.held_out import prediction_scorer
+from condgraph.methods.sample import Sample
+from condgraph.solvers.least_squares import read_coefficients
+from condgraph.solvers.stepwise import CYCLED, TOO_DENSE, StepwiseSearch
+
+_DENSEST = 60  # mean degree
+_CYCLE = (
+    "The search kept adding and removing the same edges, and was stopped there. Make the backward "
+    "threshold smaller than the forward one."
+)
+
+
+class StepwiseMethod(GaussianMethod):
+    """The backward threshold is `backward`, or `backward_share` of the forward one.
+
+    With `sparse_only`, as in a search for the threshold, a graph with a mean degree over n / 4
+    or 60 counts as having no fit: from there, overfitting makes the search run away.
+    """
+
+    name = "stepwise"
+
+    def __init__(
+        self,
+        sample: Sample,
+        *,
+        backward: float = 0.0,
+        backward_share: float | None = None,
+        max_degree: int | None = None,
+        sparse_only: bool = False,
+        tol: float = 1e-6,
+    ) -> None:
+        options = {"backward_share": backward_share, "max_degree": max_degree}
+        super().__init__(sample, tol=tol, backward=backward, sparse_only=sparse_only, **options)
+        self._backward = number_at_least(0, backward, "backward", "0 never removes an edge")
+        self._backward_share = backward_share
+        most = max(int(self.n_samples) - 2, 1)  # leaves each residual some variance
+        if max_degree is not None:
+            most = min(most, int(number_at_least(1, max_degree, "max_degree", "or leave it out")))
+        self._max_degree = most
+        size = len(self.covariance.names)
+        densest = min(self.n_samples / 4, _DENSEST) if sparse_only else size
+        self._max_edges = math.ceil(size * densest / 2)
+        self._search: StepwiseSearch | None = None
+        self._reached = math.inf
+
+    @cached_property
+    def largest_alpha(self) -> float:
+        return self.covariance.largest_correlation() * (1 + 1e-9)  # the threshold is inclusive
+
+    def _backward_at(self, forward: float) -> float:
+        share = self._backward_share
+        return min(self._backward, forward) if share is None else share * forward
+
+    def fit(self, alpha: float, sharp: bool = False) -> NodewiseFit:
+        if alpha > 1.001:
+            raise InputError(f"forward is {alpha:g}. It is a correlation: give one from 0 to 1.")
+        backward = self._backward_at(alpha)
+        # Without backward steps the order of entry is the same at every threshold, so the whole
+        # path is one run.
+        if self._search is None or backward > 0 or alpha > self._reached:
+            self._search = StepwiseSearch(self.covariance.shared_correlation, self._max_degree)
+        status, fits = self._search.run(alpha, backward, self._max_edges), self._search.fits
+        self._reached = alpha
+        if status == TOO_DENSE:
+            raise NoOptimumError(f"The graph is too dense at forward = {alpha:g}. Raise it.")
+        advice: tuple[str, ...] = (_CYCLE,) if status == CYCLED else ()
+        capped = np.count_nonzero(fits.size >= self._max_degree)
+        if capped and self._max_degree < self.n_variables - 1:
+            advice += (f"{capped:,} variables reached the limit of {self._max_degree} neighbours.",)
+        return NodewiseFit.of(
+            read_coefficients(fits), fits.variance, both_ends=False, alpha=alpha, advice=advice
+        )
+
+    def least_deviance(self, refit: bool) -> float:
+        if not refit:
+            raise InputError(
+                "The stepwise search has no penalised fits for EBIC(refit=False) to score. "
+                "Use EBIC(), which scores refits."
+            )
+        return super().least_deviance(refit)
+
+    def scorer(self, held_out: Dataset) -> Callable[[NodewiseFit], float]:
+        return prediction_scorer(self.sample, held_out)
+
+    def describe(self, point: Fit) -> dict[str, Any]:
+        return {"forward": point.alpha, "backward": self._backward_at(point.alpha)}

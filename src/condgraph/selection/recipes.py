@@ -1,0 +1,48 @@
+"""Each method's way from options to a network, shared by the estimators and `learn_network`."""
+
+from typing import Any
+
+from condgraph.core.errors import InputError, number_at_least
+from condgraph.core.network import Network
+from condgraph.methods.bayesian import BayesianMethod
+from condgraph.methods.sample import Sample
+from condgraph.methods.stepwise import StepwiseMethod
+from condgraph.selection.outcome import fit_network
+from condgraph.selection.search import Selector
+
+_BACKWARD_SHARES = (0.5, 1.0)  # of the forward threshold, as in the method's own R package
+
+
+def bayesian_network(method: BayesianMethod, threshold: float | None) -> Network:
+    """The edges that are more probable than `threshold`, with maximum likelihood weights."""
+    if threshold is None:
+        network = bayesian_network(method, method.best_threshold())
+        return network.with_info(selection={"selector": "expected Matthews correlation"})
+    threshold = number_at_least(0, threshold, "threshold", "or leave it out to have it chosen")
+    return fit_network([method], threshold, None, refit=True)
+
+
+def stepwise_network(
+    sample: Sample,
+    forward: float | None,
+    backward: float | None,
+    select: Selector | str | None,
+    **options: Any,
+) -> Network:
+    """With `forward` alone, the forward-only search. With neither threshold, both are chosen."""
+    if forward is not None:
+        forward = number_at_least(0, forward, "forward", "or leave it out to have it chosen")
+        method = StepwiseMethod(sample, backward=backward or 0, **options)
+        if (backward or 0) > forward:
+            raise InputError(
+                f"backward ({backward:g}) is above forward ({forward:g}), so edges would be "
+                "removed as soon as they were added. Make it smaller, such as half of forward."
+            )
+        return fit_network([method], forward, select, refit=True)
+    variants = [{"backward_share": share} for share in _BACKWARD_SHARES]
+    methods = [
+        StepwiseMethod(sample, sparse_only=True, **variant, **options)  # type: ignore[arg-type]
+        for variant in (variants if backward is None else [{"backward": backward}])
+    ]
+    default = "ebic" if sample.dataset is None else "cv"
+    return fit_network(methods, None, select or default, refit=True)

@@ -1,0 +1,103 @@
+"""The probability of each edge, by averaging over graphs with an approximate Gibbs sampler."""
+
+import numpy as np
+from scipy import sparse
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.runtime import progress
+from condgraph.solvers import edge_prior, gibbs
+from condgraph.solvers import least_squares as ls
+from condgraph.solvers.edge_prior import EdgePrior
+from condgraph.solvers.gibbs import Chain, Pairs, Tally
+
+_WARM_UP = 6  # sweeps with generous fixed odds, in which edges that need each other are found
+_BURN_IN = 20
+_FEWEST_KEPT = 20
+_WORK = 6e10  # a dense graph is sampled less: it takes many rows, which leave little in doubt
+_SCREEN_EVERY = 4
+_CANDIDATES = 16  # per node, and twice the mean degree besides
+_UNLIKELY = -7.0  # log odds
+_SCREEN_ENTRIES = 2**19
+
+
+def edge_probabilities(
+    correlation: Floats, n_samples: float, sweeps: int, rng: np.random.Generator
+) -> "sparse.coo_array[np.float64]":
+    """The upper triangle of posterior probabilities, averaged over up to `sweeps` sweeps."""
+    size = len(correlation)
+    chain = Chain(
+        ls.allocate_least_squares(size),
+        np.zeros(size, np.intp),
+        float(n_samples),
+        max(int(n_samples / 3), 1),
+        np.zeros(size, np.intp),
+        np.empty((2, size)),
+    )
+    prior = edge_prior.initial_prior(size, n_samples)
+    keys, present = np.empty(0, np.intp), np.empty(0, np.bool_)
+    seen: list[tuple[Integers, Floats]] = []
+    work = kept = 0
+    for sweep in range(_BURN_IN + sweeps):
+        progress.report("Averaging over graphs", max(sweep / (_BURN_IN + sweeps), work / _WORK))
+        if sweep < _WARM_UP or sweep % _SCREEN_EVERY == 0:
+            edges = keys[present]
+            keys = np.union1d(edges, _candidates(chain, correlation, prior))
+            present = np.zeros(len(keys), np.bool_)
+            present[np.searchsorted(keys, edges)] = True
+            pairs = Pairs(keys // size, keys % size, present, np.empty(len(keys)))
+        chain, tally, spent = _sweep(chain, correlation, prior, pairs, rng.random(len(keys)))
+        work += spent
+        _learn(chain, prior, tally, warm=sweep >= _WARM_UP)
+        if sweep >= _BURN_IN:
+            possible = pairs.probability > 1e-3
+            seen.append((keys[possible], pairs.probability[possible]))
+            kept += 1
+        if kept >= _FEWEST_KEPT and work > _WORK:
+            break
+    keys, which = np.unique(np.concatenate([entry[0] for entry in seen]), return_inverse=True)
+    total = np.bincount(which, np.concatenate([entry[1] for entry in seen]), len(keys))
+    return sparse.coo_array((total / kept, divmod(keys, size)), shape=(size, size))
+
+
+def _sweep(
+    chain: Chain, matrix: Floats, prior: EdgePrior, pairs: Pairs, uniforms: Floats
+) -> tuple[Chain, Tally, int]:
+    tally = Tally(np.zeros(2), np.zeros_like(prior.weight), np.empty(len(prior.strength)))
+    index = work = 0
+    while index < len(uniforms):
+        index, spent = gibbs.resample(chain, matrix, prior, pairs, uniforms, tally, index)
+        if not spent:
+            chain = chain._replace(fits=ls.enlarged(chain.fits))
+        work += spent
+    return chain, tally, work
+
+
+def _learn(chain: Chain, prior: EdgePrior, tally: Tally, warm: bool) -> None:
+    """Refit the prior to the last sweep, as stochastic EM does."""
+    edge_prior.learn_strengths(prior, tally.by_strength)
+    if warm:
+        edge_prior.learn_pull(prior, chain.degree)
+    pull = prior.pull[chain.degree]
+    everything = (pull.sum() ** 2 - pull @ pull) / 2
+    close = gibbs.weigh_close_pairs(chain, pull, np.empty_like(chain.degree))
+    edge_prior.learn_base(prior, tally.by_class, np.array([max(everything - close, 0), close]))
+    if not warm:
+        common = tally.by_class.sum() / (everything + 1)
+        prior.base[:] = max(min(common, 0.5), min(2 / len(pull), 0.3))
+
+
+def _candidates(chain: Chain, matrix: Floats, prior: EdgePrior) -> Integers:
+    """Each node's most promising new neighbours, as j p + k with j < k."""
+    size = len(matrix)
+    count = min(_CANDIDATES + int(2 * chain.degree.mean()), size)
+    log_pull, log_base = np.log(prior.pull[chain.degree]), np.log(prior.base)
+    scores = np.empty((min(max(_SCREEN_ENTRIES // size, 1), size), size))
+    listed, found = np.empty_like(chain.degree), []
+    for first in range(0, size, len(scores)):
+        block = scores[: size - first]
+        gibbs.screen(chain, matrix, log_pull, log_base, first, listed, block)
+        # Everything tied with the last candidate is kept, so that no order of columns is favoured.
+        cut = np.partition(block, size - count, axis=1)[:, size - count, np.newaxis]
+        j, k = np.divmod(np.flatnonzero(block >= np.maximum(cut, _UNLIKELY)), size)
+        found.append(np.minimum(j + first, k) * size + np.maximum(j + first, k))
+    return np.concatenate(found)

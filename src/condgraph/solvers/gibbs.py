@@ -1,0 +1,189 @@
+"""Kernels that resample a graph one pair at a time, and find the pairs worth visiting.
+
+The evidence on a pair comes from two tests: k given j's other neighbours, and j given k's. Call
+a_j the factor by which leaving out j's own neighbours widens its residual. Then the two z-scores
+have means proportional to a_k and a_j, and correlation 1 / (a_j a_k). Their weighted sum stands in
+for the likelihood ratio of the whole model, at a cost that depends only on the two degrees.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.runtime.jit import inlined, kernel
+from condgraph.solvers import least_squares as ls
+from condgraph.solvers.dense import combine_rows
+from condgraph.solvers.edge_prior import EdgePrior, bayes_factor
+from condgraph.solvers.least_squares import DETERMINED, LeastSquares
+
+_HOPELESS = 1e-3  # posterior odds
+_MOST_WIDENING = 2.0  # a hub's edges are individually weak, yet no less real
+_WORK_PER_CALL = 300_000_000
+
+
+class Chain(NamedTuple):
+    """The current graph. A regression omits the neighbours beyond `max_predictors`."""
+
+    fits: LeastSquares
+    degree: Integers
+    n_samples: float
+    max_predictors: int
+    marks: Integers  # scratch, one per node
+    vectors: Floats
+
+
+class Pairs(NamedTuple):
+    first: Integers
+    second: Integers
+    present: Booleans
+    probability: Floats  # of an edge, given the rest of the graph at the last visit
+
+
+class Tally(NamedTuple):
+    """Expected edges in a sweep, by class of pair and by sign and component of strength."""
+
+    by_class: Floats
+    by_strength: Floats
+    shares: Floats  # scratch
+
+
+@kernel
+def resample(
+    chain: Chain,
+    matrix: Floats,
+    prior: EdgePrior,
+    pairs: Pairs,
+    uniforms: Floats,
+    tally: Tally,
+    start: int,
+) -> tuple[int, int]:
+    """Visit pairs from `start` while there is time and room; return the next, and the work done."""
+    fits, degree, work = chain.fits, chain.degree, 0
+    for index in range(start, len(uniforms)):
+        if work > _WORK_PER_CALL or not ls.has_room(fits):
+            return index, work
+        j, k, was = pairs.first[index], pairs.second[index], int(pairs.present[index])
+        work += 500 + fits.size[j] ** 2 + fits.size[k] ** 2
+        z, information = _evidence(chain, matrix, j, k, was)
+        kind = int(_share_a_neighbour(chain, j, k))
+        odds = prior.base[kind] * prior.pull[degree[j] - was] * prior.pull[degree[k] - was]
+        probability = float(was) if information == 0 else 0.0
+        if information > 0 and (z * z > 60 or odds * np.exp(0.5 * z * z) > _HOPELESS):
+            probability = 1 - 1 / (1 + odds * bayes_factor(prior, z, information, tally.shares))
+            for q in range(len(tally.shares)):
+                tally.by_strength[int(z > 0), q] += probability * tally.shares[q]
+        tally.by_class[kind] += probability
+        pairs.probability[index] = probability
+        pairs.present[index] = now = uniforms[index] < probability
+        if now or was:
+            for node, other in ((j, k), (k, j)):
+                degree[node] += now - was
+                place = ls.place_of(fits, node, other)
+                if now and place < 0 and fits.size[node] < chain.max_predictors:
+                    ls.add_neighbour(fits, matrix, node, other)
+                elif not now and place >= 0:
+                    ls.remove_neighbour(fits, node, place)
+    return len(uniforms), work
+
+
+@inlined
+def _evidence(chain: Chain, matrix: Floats, j: int, k: int, present: int) -> tuple[float, float]:
+    """The pair's z-score, and its mean per unit of strength: 0 if neither end can tell."""
+    z_j, root_j, own_j, other_k = _test(chain, matrix, j, k, present)
+    z_k, root_k, own_k, other_j = _test(chain, matrix, k, j, present)
+    if root_j == 0 and root_k == 0:
+        return 0.0, 0.0
+    a_k, a_j = np.sqrt(max(other_k / own_k, 1.0)), np.sqrt(max(other_j / own_j, 1.0))
+    # Least-squares weights, a - 1/a, moved towards equality because the graph is uncertain.
+    w_j = a_k - 1 / a_k + 1 if root_j > 0 else 0.0
+    w_k = a_j - 1 / a_j + 1 if root_k > 0 else 0.0
+    spread = np.sqrt(w_j * w_j + w_k * w_k + 2 * w_j * w_k / (a_j * a_k))
+    mean = w_j * root_j * min(a_k, _MOST_WIDENING) + w_k * root_k * min(a_j, _MOST_WIDENING)
+    return (w_j * z_j + w_k * z_k) / spread, mean / spread
+
+
+@kernel
+def _test(
+    chain: Chain, matrix: Floats, j: int, k: int, present: int
+) -> tuple[float, float, float, float]:
+    """Test k in j's regression: z, the root of the effective n, and both conditional variances."""
+    shared, own, other, given = ls.conditional(chain.fits, matrix, j, k)
+    own, other = max(own, DETERMINED), max(other, DETERMINED)
+    if given != chain.degree[j] - present or own == DETERMINED:
+        return 0.0, 0.0, own, other
+    rows = max(chain.n_samples - 2.5 - given, 0.5)  # makes z standard normal in small samples
+    explained = min(shared * shared / (own * other), 1 - DETERMINED) if other > DETERMINED else 0.0
+    return np.copysign(np.sqrt(-rows * np.log1p(-explained)), shared), np.sqrt(rows), own, other
+
+
+@inlined
+def _share_a_neighbour(chain: Chain, j: int, k: int) -> bool:
+    for node in ls.neighbours(chain.fits, j):
+        chain.marks[node] = 1
+    shared = 0
+    for node in ls.neighbours(chain.fits, k):
+        shared += chain.marks[node]
+    for node in ls.neighbours(chain.fits, j):
+        chain.marks[node] = 0
+    return shared > 0
+
+
+@kernel
+def _list_two_steps_away(chain: Chain, j: int, out: Integers) -> int:
+    """List the nodes that share a neighbour with j, and return how many they are."""
+    count, chain.marks[j] = 0, 1
+    for middle in ls.neighbours(chain.fits, j):
+        for k in ls.neighbours(chain.fits, middle):
+            if not chain.marks[k]:
+                out[count], chain.marks[k] = k, 1
+                count += 1
+    chain.marks[j] = 0
+    for k in out[:count]:
+        chain.marks[k] = 0
+    return count
+
+
+@kernel
+def weigh_close_pairs(chain: Chain, pull: Floats, listed: Integers) -> float:
+    """The sum of pull_j pull_k over the pairs that share a neighbour."""
+    total = 0.0
+    for j in range(len(pull)):
+        for k in listed[: _list_two_steps_away(chain, j, listed)]:
+            total += pull[j] * pull[k]
+    return total / 2
+
+
+@kernel
+def screen(
+    chain: Chain,
+    matrix: Floats,
+    log_pull: Floats,
+    log_base: Floats,
+    first: int,
+    listed: Integers,
+    out: Floats,
+) -> None:
+    """For nodes from `first` on, a rough log posterior odds of each new neighbour."""
+    fits, size = chain.fits, len(matrix)
+    part, other = chain.vectors[0], chain.vectors[1]
+    for j in range(first, first + len(out)):
+        row, members = out[j - first], ls.neighbours(fits, j)
+        for k in range(size):
+            other[k] = 1
+        for a in range(len(members)):  # var(k | members), from the inverse's lower triangle
+            inverse, source = ls.inverse_row(fits, j, a), matrix[members[a]]
+            combine_rows(matrix, members[:a], inverse[:a], 0, size, part)
+            for k in range(size):
+                other[k] -= source[k] * (2 * part[k] + inverse[a] * source[k])
+        combine_rows(matrix, members, ls.coefficients(fits, j), 0, size, part)
+        rows = 0.5 * (chain.n_samples - len(members)) / max(fits.variance[j], DETERMINED)
+        source, own = matrix[j], log_base[0] + log_pull[j]
+        for k in range(size):
+            left = other[k] if other[k] > DETERMINED else np.inf
+            row[k] = rows * (source[k] - part[k]) ** 2 / left + own + log_pull[k]
+        for k in listed[: _list_two_steps_away(chain, j, listed)]:
+            row[k] += log_base[1] - log_base[0]
+        row[j] = -np.inf
+        for k in members:
+            row[k] = -np.inf
