@@ -87,6 +87,6 @@ def empty_on_noise():
 
 if __name__ == "__main__":
     seeds = [int(seed) for seed in sys.argv[1:]] or [101, 102]
-    for source in (recovery, families):
-        compare([problem for seed in seeds for problem in source.problems(seed)])
+    for source in (recovery.problems, families.problems, families.faint_problems):
+        compare([problem for seed in seeds for problem in source(seed)])
     empty_on_noise()

@@ -1,38 +1,66 @@
 """Graph families that played no part in designing the default method."""
 
+from itertools import combinations
+
 import networkx as nx
 import numpy as np
-from scipy import linalg
+from harness import judge
+from scipy import spatial
 
-SHAPES = [(60, 40), (150, 100), (250, 60), (200, 240), (1000, 80)]
+import condgraph as cg
+
+recovery = judge("recovery")
 
 
-def _nearest_neighbours(p, rng):
-    points = rng.random((p, 2))
-    nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort(axis=1)[:, 1:4]
-    return nx.Graph([(j, k) for j in range(p) for k in nearest[j]])
+def _lollipops(p, rng):
+    return nx.disjoint_union_all([nx.lollipop_graph(4, 6)] * (p // 10))
+
+
+def _delaunay(p, rng):
+    corners = spatial.Delaunay(rng.random((p, 2))).simplices
+    return nx.Graph(pair for triangle in corners.tolist() for pair in combinations(triangle, 2))
+
+
+def _duplication(p, rng):
+    return nx.duplication_divergence_graph(p, 0.3, seed=int(rng.integers(2**31)))
 
 
 GRAPHS = {
-    "tree": lambda p, rng: nx.random_labeled_tree(p, seed=rng),
-    "regular": lambda p, rng: nx.random_regular_graph(3, p, seed=rng),
-    "band": lambda p, rng: nx.circulant_graph(p, [1, 2, 3]),
-    "3 nearest": _nearest_neighbours,
-    "communities": lambda p, rng: nx.planted_partition_graph(p // 20, 20, 0.15, 0.5 / p, seed=rng),
-    "clustered hubs": lambda p, rng: nx.powerlaw_cluster_graph(p, 2, 0.6, seed=rng),
-    "bipartite": lambda p, rng: nx.bipartite.random_graph(p // 4, p - p // 4, 8 / p, seed=rng),
-    "ring of cliques": lambda p, rng: nx.ring_of_cliques(p // 4, 4),
+    "binary tree": lambda p, rng: nx.full_rary_tree(2, p),
+    "ladder": lambda p, rng: nx.circular_ladder_graph(p // 2),
+    "4-regular": lambda p, rng: nx.random_regular_graph(4, p, seed=rng),
+    "Delaunay": _delaunay,
+    "wheels": lambda p, rng: nx.disjoint_union_all([nx.wheel_graph(10)] * (p // 10)),
+    "lollipops": _lollipops,
+    "duplication": _duplication,
+    "caveman": lambda p, rng: nx.relaxed_caveman_graph(p // 5, 5, 0.2, seed=rng),
 }
 
 
 def problems(seed):
-    """Yield the family's name, the rows and the true precision of 40 problems."""
+    """Yield the family's name, the rows and the true precision, in the suite's design."""
     for index, (name, make) in enumerate(GRAPHS.items()):
-        for n, p in SHAPES:
+        for n, p in recovery.SHAPES:
             rng = np.random.default_rng([seed, index, n, p])
-            upper = np.triu(nx.to_numpy_array(make(p, rng)), 1) * rng.uniform(0.4, 1, (p, p))
-            upper *= rng.choice([-1, 1], (p, p), p=[0.65, 0.35])
-            precision = upper + upper.T
-            precision += (rng.uniform(0.1, 0.5) - linalg.eigvalsh(precision)[0]) * np.eye(p)
-            rows = rng.multivariate_normal(np.zeros(p), linalg.inv(precision), n, method="cholesky")
-            yield name, rows, precision
+            precision = recovery.weighted_precision(_simple(make(p, rng)), rng)
+            yield name, recovery.sample(precision, n, rng), precision
+
+
+def faint_problems(seed):
+    """The same with weaker edges of both signs, and other sizes down to 60 rows."""
+    for index, (name, make) in enumerate(GRAPHS.items()):
+        for n, p in [(60, 40), (150, 100), (250, 60), (200, 240), (1000, 80)]:
+            rng = np.random.default_rng([seed, index, n, p])
+            precision = cg.simulate.precision(
+                _simple(make(p, rng)),
+                weights=(0.4, 1),
+                negative=0.35,
+                least_eigenvalue=rng.uniform(0.1, 0.5),
+                random_state=int(rng.integers(2**31)),
+            )
+            yield name, recovery.sample(precision, n, rng), precision
+
+
+def _simple(graph):
+    graph.remove_edges_from(list(nx.selfloop_edges(graph)))
+    return graph

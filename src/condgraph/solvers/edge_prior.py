@@ -61,7 +61,7 @@ def learn_base(prior: EdgePrior, edges: Floats, pairs: Floats) -> None:
 
 @inlined
 def bayes_factor(prior: EdgePrior, z: float, information: float, shares: Floats) -> float:
-    """The evidence for an edge from z ~ N(information x strength, 1), and the components' shares."""
+    """The evidence from z ~ N(information x strength, 1), and the components' shares."""
     weight, total = prior.weight[int(z > 0)], 1e-300
     capped = min(abs(z), information * prior.strength[-1] + 3)  # keeps the shares from vanishing
     for q in range(len(weight)):
