@@ -1,0 +1,81 @@
+"""The result of every method: what it shows, and that it cannot be changed."""
+
+import copy
+import json
+import pickle
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+import condgraph as cg
+
+WEIGHTS = np.array([[0, 0.2, 0, 0], [0.2, 0, -0.5, 0], [0, -0.5, 0, 0], [0, 0, 0, 0]])
+
+
+@pytest.fixture
+def network():
+    info = {"method": "by hand", "selection": {"alphas": [0.5, 0.1]}}
+    return cg.Network(tuple("abcd"), sparse.csr_array(WEIGHTS), info, {"mean": np.arange(4.0)})
+
+
+def test_edges_are_listed_once_and_strongest_first(network):
+    assert network.edges().to_dict("list") == {
+        "source": ["b", "a"],
+        "target": ["c", "b"],
+        "weight": [-0.5, 0.2],
+    }
+    assert repr(network) == "<Network: 4 variables, 2 edges, by hand>"
+
+
+def test_networkx_gets_every_node(network):
+    graph = network.to_networkx()
+    assert list(graph) == ["a", "b", "c", "d"]
+    assert list(graph.edges(data="weight")) == [("a", "b", 0.2), ("b", "c", -0.5)]
+
+
+def test_info_is_plain_enough_for_json(network):
+    assert json.loads(json.dumps(network.info))["selection"] == {"alphas": [0.5, 0.1]}
+
+
+def test_with_info_makes_a_copy(network):
+    assert network.with_info(alpha=0.1).info == {**network.info, "alpha": 0.1}
+    assert "alpha" not in network.info
+
+
+@pytest.mark.parametrize(
+    "duplicate",
+    [lambda network: network, copy.deepcopy, lambda network: pickle.loads(pickle.dumps(network))],
+    ids=["original", "deep copy", "unpickled"],
+)
+def test_assignments_are_refused(network, duplicate):
+    result = duplicate(network)
+    assert (result.names, result.info) == (network.names, network.info)
+    assert_array_equal(result.weights.toarray(), WEIGHTS)
+    with pytest.raises(AttributeError):
+        result.names = ()
+    with pytest.raises(TypeError, match="cannot be changed"):
+        result.info["method"] = "other"
+    with pytest.raises(TypeError, match="cannot be changed"):
+        result.info["selection"].clear()
+    with pytest.raises(TypeError):
+        result.info["selection"]["alphas"][0] = 1
+    with pytest.raises(ValueError, match="read-only"):
+        result.weights[0, 1] = 1
+    with pytest.raises(ValueError, match="read-only"):
+        result.node_parameters["mean"][0] = 1
+
+
+@pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
+def test_filling_in_the_diagonal_of_the_weights_leaves_the_network_alone(network):
+    with suppress(ValueError, TypeError):
+        network.weights.setdiag(1)
+    assert_array_equal(network.weights.toarray(), WEIGHTS)
+
+
+def test_read_only_weights_still_do_arithmetic(network):
+    assert_array_equal((network.weights @ network.weights.T).toarray(), WEIGHTS @ WEIGHTS)
+    assert abs(network.weights).sum(axis=0).tolist() == [0.2, 0.7, 0.5, 0]
+    assert network.weights.max() == 0.2
