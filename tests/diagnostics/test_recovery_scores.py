@@ -3,7 +3,6 @@
 import math
 import pickle
 import tracemalloc
-from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -28,7 +27,7 @@ class Nodewise:
     """An estimator whose network has no residual_sd, and whose precision takes a refit."""
 
     def fit(self, simulation):
-        self.network_ = replace(simulation.network, node_parameters={})
+        self.network_ = cg.Network(simulation.network.names, simulation.network.weights)
         self.matrix = simulation.precision
         return self
 

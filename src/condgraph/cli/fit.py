@@ -1,5 +1,6 @@
 """`condgraph fit`."""
 
+import csv
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -161,11 +162,12 @@ def _check_outputs(outputs: list[Path], data: Path | None) -> None:
 
 def _split(options: list[str] | None) -> list[str] | None:
     """Values from repeated options, each a CSV line: quotes protect a name with a comma."""
-    import csv
-
     if not options:
         return None
-    return [value for line in csv.reader(options, skipinitialspace=True) for value in line]
+    try:
+        return [value for line in csv.reader(options, skipinitialspace=True) for value in line]
+    except csv.Error:
+        raise InputError("Put a name that has a line break in double quotes.") from None
 
 
 def _selector(select: Select | None, gamma: float | None) -> "Selector | str | None":

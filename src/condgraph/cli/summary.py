@@ -22,21 +22,26 @@ def summarise(network: Network, top: int) -> str:
         "Data": _data(info, size),
         "Transformed": _transformed(info),
         "Method": info["method"] + (f", {info['rule'].upper()} rule" if "rule" in info else ""),
-        "Tuning": _tuning(info),
+        "Threshold" if "threshold" in info or "forward" in info else "Penalty": _tuning(info),
         "Certificate": _certificate(info),
-        "Network": f"{network.n_edges:,} edges ({density:.1%} of pairs), {isolated:,} isolated",
+        "Network": f"{_count(network.n_edges, 'edge')} ({density:.1%} of pairs), "
+        f"{isolated:,} isolated",
     }
     lines = [f"{label:<12} {fact}" for label, fact in facts.items() if fact]
     return "\n".join([*lines, *_strongest(network, top)])
 
 
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def _data(info: Mapping[str, Any], size: int) -> str:
     if "kinds" not in info:
-        return f"covariance of {size:,} variables from {info['n_samples']:,.0f} rows"
+        return f"covariance of {_count(size, 'variable')} from {info['n_samples']:,.0f} rows"
     kinds = ", ".join(
         f"{count:,} {kind}" for kind, count in Counter(info["kinds"].values()).items()
     )
-    return f"{info['n_rows']:,} rows, {size:,} variables ({kinds}), modelled as Gaussian"
+    return f"{info['n_rows']:,} rows, {_count(size, 'variable')} ({kinds}), modelled as Gaussian"
 
 
 def _transformed(info: Mapping[str, Any]) -> str:
@@ -50,7 +55,7 @@ def _tuning(info: Mapping[str, Any]) -> str:
             f"edges more than {info['threshold']:.0%} probable; about "
             f"{info['expected_false_edges']:,.1f} of them are expected to be false"
         )
-    setting = f"penalty {info['alpha']:.4g}"
+    setting = f"{info['alpha']:.4g}"
     if "forward" in info:
         setting = f"forward {info['forward']:.4g}, backward {info['backward']:.4g}"
     return f"{setting}, {_how_chosen(info['selection'])}"

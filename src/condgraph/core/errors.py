@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 
@@ -54,3 +54,10 @@ def one_of(choices: Iterable[str], value: Any, name: str) -> str:
     if not isinstance(value, str) or value.lower() not in choices:
         raise InputError(f"{name} is {value!r}. Give one of {quoted(choices, limit=10)}.")
     return value.lower()
+
+
+def whole_number(least: int, value: Any, name: str) -> int:
+    """An option's value as an int, or an InputError."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} is {value!r}. Give a whole number of at least {least}.")
+    return int(value)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from condgraph.core.arrays import Floats
+from condgraph.core.errors import InputError
 from condgraph.core.network import Network
 
 
@@ -27,12 +28,22 @@ def precision(network: Network) -> Floats:
     return _scale_in_place(_unit_precision(network), 1 / network.node_parameters["residual_sd"])
 
 
-def covariance(network: Network) -> Floats:
-    """The inverse of the precision matrix."""
-    factor = linalg.cholesky(_unit_precision(network).T, overwrite_a=True)
+def invert_definite(matrix: Floats) -> Floats | None:
+    """Overwrite a C-ordered matrix with its inverse, exactly symmetric, if it is definite."""
+    factor, failed = linalg.lapack.dpotrf(matrix.T, overwrite_a=True)
+    if failed:
+        return None
     inverse = linalg.lapack.dpotri(factor, overwrite_c=True)[0].T
     for j in range(len(inverse)):
         inverse[j, j:] = inverse[j:, j]
+    return inverse
+
+
+def covariance(network: Network) -> Floats:
+    """The inverse of the precision matrix."""
+    inverse = invert_definite(_unit_precision(network))
+    if inverse is None:
+        raise InputError("The network's weights do not form a Gaussian model. Use refit_network.")
     return _scale_in_place(inverse, network.node_parameters["residual_sd"])
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -41,7 +41,6 @@ def _frozen(value: Any) -> Any:
     return Info(value) if type(value) is dict else value
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Network:
     """An immutable, sparse, undirected network.
 
@@ -56,25 +55,48 @@ class Network:
     node_parameters : read-only dict of arrays of shape (n_variables,)
         What the model needs besides the weights. For Gaussian models, in the data's units:
         `mean`, and `residual_sd`, each variable's standard deviation given all the others.
+        Nodewise weights do not form a model, and have no `residual_sd`.
     """
 
     names: tuple[str, ...]
-    weights: sparse.csr_array[np.float64]
-    info: Mapping[str, Any] = field(default_factory=dict)
-    node_parameters: Mapping[str, Floats] = field(default_factory=dict)
+    info: Mapping[str, Any]
+    node_parameters: Mapping[str, Floats]
+    _weights: sparse.csr_array[np.float64]
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "info", Info(self.info))
-        object.__setattr__(self, "node_parameters", Info(self.node_parameters))
-        self.weights.sum_duplicates()  # SciPy would otherwise do it later, in place
-        stored: list[Any] = [self.weights.data, self.weights.indices, self.weights.indptr]
-        for array in (*stored, *self.node_parameters.values()):
+    def __init__(
+        self,
+        names: tuple[str, ...],
+        weights: sparse.csr_array[np.float64],
+        info: Mapping[str, Any] | None = None,
+        node_parameters: Mapping[str, Floats] | None = None,
+    ) -> None:
+        weights.sum_duplicates()  # SciPy would otherwise do it later, in place
+        parameters = Info(node_parameters or {})
+        stored: list[Any] = [weights.data, weights.indices, weights.indptr, *parameters.values()]
+        for array in stored:
             array.flags.writeable = False
+        vars(self).update(
+            names=names,
+            _weights=copy.copy(weights),
+            info=Info(info or {}),
+            node_parameters=parameters,
+        )
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("A network cannot be changed. Make a new one.")
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        return type(self), (self.names, self._weights, self.info, self.node_parameters)
+
+    @property
+    def weights(self) -> sparse.csr_array[np.float64]:
+        # Methods such as setdiag swap a matrix's arrays, so each caller gets its own wrapper.
+        return copy.copy(self._weights)
 
     @property
     def n_edges(self) -> int:
         """The number of edges."""
-        return self.weights.nnz // 2
+        return self._weights.nnz // 2
 
     def edges(self) -> pd.DataFrame:
         """A table of `source`, `target` and `weight`, strongest first."""
@@ -100,7 +122,7 @@ class Network:
 
     def with_info(self, **entries: Any) -> Self:
         """A copy with these entries added to `info`."""
-        return replace(self, info={**self.info, **entries})
+        return type(self)(self.names, self._weights, {**self.info, **entries}, self.node_parameters)
 
     def __repr__(self) -> str:
         method = self.info.get("method", "unknown method")

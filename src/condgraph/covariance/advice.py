@@ -9,10 +9,8 @@ from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import quoted
 from condgraph.covariance.model import Covariance
-from condgraph.runtime.jit import kernel, read_only
 
-_COPY = 1 - 1e-9  # a correlation this close to 1 is 1, up to rounding in a file
-_DEPENDENT = 1e-9  # likewise, an unexplained share of variance this small is 0
+_DEPENDENT = 1e-9  # an unexplained share of variance this small is 0, up to rounding in a file
 _FACTOR_UP_TO = 600  # variables; beyond this, looking for sums would slow every fit
 _SERIAL_INFLATION = 1.25  # of the variance of a correlation, above which false edges appear
 _SERIAL_ROWS = 20_000  # enough to measure the correlation between successive rows
@@ -56,8 +54,7 @@ def _gaps(covariance: Covariance, dataset: Dataset) -> Iterator[str]:
 def _redundancies(covariance: Covariance) -> Iterator[str]:
     """Copies, exact linear combinations, and a matrix that no table could have produced."""
     size = len(covariance.names)
-    original = np.full(size, -1)
-    _find_copies(read_only(covariance.matrix), 1 / np.sqrt(covariance.variances), original)
+    original = covariance.originals
     if len(copies := np.flatnonzero(original >= 0)):
         pairs = [
             f"{_names(covariance, copies[i : i + 1])} duplicates "
@@ -96,19 +93,6 @@ def _redundancies(covariance: Covariance) -> Iterator[str]:
         f"{_names(covariance, np.flatnonzero(np.abs(weights) > 1e-4))}, as a total score is. "
         "That creates edges among them. Leave it out."
     )
-
-
-@kernel
-def _find_copies(matrix: Floats, inverse_sd: Floats, original: Integers) -> None:
-    """Point each variable at the first earlier one with which its correlation is 1 or -1."""
-    for j in range(len(matrix)):
-        row, limit, count = matrix[j, :j], _COPY / inverse_sd[j], 0
-        for k in range(j):
-            count += abs(row[k]) * inverse_sd[k] > limit
-        for k in range(j if count else 0):
-            if limit < abs(row[k]) * inverse_sd[k] < limit * (2 - _COPY) / _COPY:
-                original[j] = k
-                break
 
 
 def _serial_correlation(covariance: Covariance, dataset: Dataset) -> Iterator[str]:

@@ -5,7 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from condgraph.core.arrays import Booleans, Floats
+from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.runtime.jit import kernel, read_only
+
+_COPY = 1 - 1e-9  # a correlation this close to 1 is 1, up to rounding in a file
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,3 +66,23 @@ class Covariance:
         # Seen as rows of p + 1 entries, the diagonal is the last column.
         others = self.shared_correlation.ravel()[1:].reshape(size - 1, size + 1)[:, :-1]
         return float(max(others.max(initial=0), -others.min(initial=0)))
+
+    @cached_property
+    def originals(self) -> Integers:
+        """For each copy of an earlier variable, the first such; -1 for the other variables."""
+        originals = np.full(len(self.names), -1)
+        _find_copies(read_only(self.matrix), 1 / np.sqrt(self.variances), originals)
+        return originals
+
+
+@kernel
+def _find_copies(matrix: Floats, inverse_sd: Floats, original: Integers) -> None:
+    """Point each variable at the first earlier one with which its correlation is 1 or -1."""
+    for j in range(len(matrix)):
+        row, limit, count = matrix[j, :j], _COPY / inverse_sd[j], 0
+        for k in range(j):
+            count += abs(row[k]) * inverse_sd[k] > limit
+        for k in range(j if count else 0):
+            if limit < abs(row[k]) * inverse_sd[k] < limit * (2 - _COPY) / _COPY:
+                original[j] = k
+                break

@@ -46,7 +46,10 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
         return self
 
     def fit_covariance(self, S: Any, n_samples: float) -> Self:
-        """Fit to a covariance matrix of `n_samples` rows. It may be singular or indefinite."""
+        """Fit to a covariance matrix of `n_samples` rows. It may be singular or indefinite.
+
+        The matrix is used as it is, whatever `correlation` says.
+        """
         self._fit(Sample.of_matrix(S, n_samples), S)
         warn_of_advice(self.network_)
         return self
@@ -60,7 +63,7 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
         sample = Sample.of_rows(as_dataset(X), self.correlation)
         build = self._open_ended_method if alphas is None else self._method
         with blas_threads_for(len(sample.covariance.names)):
-            networks = fit_path(build(sample), alphas)
+            networks = fit_path(build(sample), alphas, getattr(self, "refit_weights", False))
         for network in networks[:1]:
             warn_of_advice(network)
         return networks

@@ -1,7 +1,6 @@
 """Bayesian model averaging, the default for continuous data."""
 
 import math
-from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +8,9 @@ import numpy as np
 from scipy import linalg, sparse
 
 from condgraph.core.arrays import Floats, Integers
-from condgraph.core.errors import InputError, number_at_least
-from condgraph.methods.fits import Fit
+from condgraph.core.errors import InputError, whole_number
+from condgraph.core.network import Network
+from condgraph.methods.fits import Fit, ModelFit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.sample import Sample
 from condgraph.solvers.averaging import edge_probabilities
@@ -31,8 +31,8 @@ class BayesianMethod(GaussianMethod):
         self, sample: Sample, *, sweeps: int = 100, random_state: int = 0, tol: float = 1e-6
     ) -> None:
         super().__init__(sample, tol=tol, sweeps=sweeps, random_state=random_state)
-        self._sweeps = int(number_at_least(1, sweeps, "sweeps", "the default is 100"))
-        self._seed = int(number_at_least(0, random_state, "random_state", "the default is 0"))
+        self._sweeps = whole_number(1, sweeps, "sweeps")
+        self._seed = whole_number(0, random_state, "random_state")
         self._advice: tuple[str, ...] = ()
 
     @cached_property
@@ -92,8 +92,8 @@ class BayesianMethod(GaussianMethod):
         graph = (self.probabilities > alpha).astype(float) + sparse.eye_array(size, format="csr")
         return Fit(alpha=alpha, precision=Sparse.from_scipy(graph.tocsr()), advice=self._advice)
 
-    def path(self, alphas: Sequence[float]) -> Iterator[Fit]:
-        return (self.model(self.fit(alpha)) for alpha in alphas)
+    def network(self, point: Fit) -> Network:
+        return super().network(point if isinstance(point, ModelFit) else self.model(point))
 
     def describe(self, point: Fit) -> dict[str, Any]:
         probabilities = self.probabilities.data

@@ -66,11 +66,15 @@ class GaussianMethod:
     def refit(self, point: Fit) -> ModelFit:
         last = self._last_refit
         if last is None or not last.precision.has_pattern_of(point.precision):
-            last = self._last_refit = self.fit_graph(point.precision)
+            # The edge between two copies has infinite likelihood, which would end every search.
+            ridge = _RIDGES[0] * (self.covariance.originals >= 0)
+            last = self._last_refit = self.fit_graph(point.precision, ridge)
         certificate = point.certificate | last.certificate
         return replace(last, alpha=point.alpha, certificate=certificate, advice=point.advice)
 
-    def fit_graph(self, graph: Sparse, ridge: float = 0.0, persevere: bool = True) -> ModelFit:
+    def fit_graph(
+        self, graph: Sparse, ridge: float | Floats = 0.0, persevere: bool = True
+    ) -> ModelFit:
         """Maximum likelihood with no edges but these, and the variances times 1 + `ridge`."""
         # However many rows there are, the deviance must be right to well under an edge's cost.
         tol = min(self.tol, max(1 / (self.n_samples * len(self.covariance.names)), 1e-11))
@@ -78,10 +82,11 @@ class GaussianMethod:
         result = glasso.refit(self.covariance.matrix, variances, graph, tol, persevere)
         if not isinstance(result, Failure):
             return ModelFit.of(result, 0.0, tol, refitted=True)
+        verdict = "has no maximum" if result.unbounded else "has no maximum that could be certified"
         raise (NoOptimumError if result.unbounded else ConvergenceError)(
-            f"The likelihood has no maximum on this graph{precision_caveat(result)}: it is too "
-            "dense for the number of rows, joins columns that determine each other, or the "
-            "covariance is not positive definite. Use a sparser graph or a penalty."
+            f"The likelihood {verdict} on this graph: it is too dense for the number of rows, "
+            "joins columns that determine each other, or the covariance is not positive definite. "
+            "Use a sparser graph or a penalty."
         )
 
     def model(self, point: Fit) -> ModelFit:
@@ -139,7 +144,3 @@ class GaussianMethod:
             "advice": [*self.sample.info["advice"], *point.advice],
         }
         return Network(self.covariance.names, weights, info, parameters)
-
-
-def precision_caveat(failure: Failure) -> str:
-    return "" if failure.unbounded else " that double precision can certify"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,14 @@ from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import ConvergenceError, InputError, NoOptimumError, quoted
 from condgraph.methods.fits import Fit, ModelFit
-from condgraph.methods.gaussian import GaussianMethod, precision_caveat
+from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.held_out import likelihood_scorer
 from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample
 from condgraph.solvers.glasso import Failure, GlassoSolver
 
 _SHARP = 1e-9  # the gap at which edges stop changing, on the real tables tried
+_EXTREME_SD = 1e152  # its square is still a double
 _COMPARABLE_SCALES = 100  # the ratio of standard deviations beyond which one penalty cannot serve
 
 
@@ -49,6 +51,12 @@ class GraphicalLassoMethod(GaussianMethod):
         self._weights, self._standardize = weights, bool(standardize)
         self._penalize_diagonal = bool(penalize_diagonal)
         covariance = self.covariance
+        extreme = (covariance.sd > _EXTREME_SD) | (covariance.sd < 1 / _EXTREME_SD)
+        if extreme.any() and not standardize:
+            raise InputError(
+                f"The variance of {quoted(compress(covariance.names, extreme))} is too extreme for "
+                "double precision. Rescale the data, or use standardize=True."
+            )
         self._unit = np.sqrt(covariance.variances) if standardize else 1 / covariance.scale
 
     @cached_property
@@ -59,15 +67,17 @@ class GraphicalLassoMethod(GaussianMethod):
     @cached_property
     def largest_alpha(self) -> float:
         weights = self._weights
-        if weights is None or np.count_nonzero(weights == 0) == np.sum(weights.diagonal() == 0):
+        if weights is None or not len(free := np.flatnonzero(np.triu(weights == 0, 1))):
             return self._solver.largest_alpha
         # Unpenalised edges already explain part of each covariance; the rest sets the threshold.
-        free = as_graph(weights == 0, self.covariance.names)
-        fit = self.fit_graph(free)
+        fit = self.model(Fit(alpha=0.0, precision=as_graph(weights == 0, self.covariance.names)))
         explained = linalg.inv(fit.precision.to_scipy().toarray() * np.outer(fit.scale, fit.scale))
         excess = np.abs(self.covariance.matrix - explained) / np.outer(self._unit, self._unit)
         np.fill_diagonal(excess, 0)
-        return float((excess / np.where(weights > 0, weights, np.inf)).max()) * (1 + 1e-3)
+        alpha = 1.001 * float((excess / np.where(weights > 0, weights, np.inf)).max())
+        while alpha and not np.isin(self.fit(alpha, sharp=True).pairs(), free).all():
+            alpha *= 1.1  # a penalised diagonal weakens what they explain
+        return alpha
 
     def fit(self, alpha: float, sharp: bool = False) -> ModelFit:
         result = self._solver.solve(alpha, min(self.tol, _SHARP) if sharp else self.tol)
@@ -103,23 +113,26 @@ class GraphicalLassoMethod(GaussianMethod):
         )
 
     def _explain(self, failure: Failure, alpha: float) -> Exception:
-        working = _round_up(max(failure.working_alpha, alpha if self._weights is None else 0))
-        where = f"at alpha = {alpha:g}" if self._weights is None else "with these penalties"
-        remedy = (
-            f"Use a larger penalty: alpha = {working:g} works."
-            if self._weights is None
-            else f"It has one if every pair's penalty is at least {working:g}."
+        working: float | None = _round_up(
+            max(failure.working_alpha, alpha * (self._weights is None))
         )
-        problem = f"The graphical lasso has no optimum {where}{precision_caveat(failure)}"
+        where, remedy = f"at alpha = {alpha:g}", f"Use a larger penalty: alpha = {working:g} works."
+        if self._weights is not None:
+            where = "with these penalties"
+            remedy = f"It has one if every pair's penalty is at least {working:g}."
+            least = self._weights[~np.eye(len(self._weights), dtype=bool)].min()
+            working = _round_up(max(failure.working_alpha / least, alpha)) if least else None
         if failure.unbounded:
             return NoOptimumError(
-                f"{problem}: the covariance matrix is not positive definite, and the penalty is "
-                f"too small to make up for it, so the objective is unbounded below. {remedy}",
+                f"The graphical lasso has no optimum {where}: the covariance matrix is not "
+                "positive definite, and the penalty is too small to make up for it, so the "
+                f"objective is unbounded below. {remedy}",
                 working,
             )
         reached = f" (best gap {failure.gap:.2g})" if math.isfinite(failure.gap) else ""
         return ConvergenceError(
-            f"{problem} to tol = {self.tol:g}{reached}: the solution is nearly singular. {remedy}"
+            f"The graphical lasso could not certify an optimum {where} to tol = {self.tol:g}"
+            f"{reached}: the problem is too close to singular. {remedy}"
         )
 
 

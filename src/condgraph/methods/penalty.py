@@ -1,5 +1,6 @@
 """Checks on what users give as penalties and graphs."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,18 @@ from condgraph.core.network import Network
 from condgraph.data import as_matrix
 from condgraph.solvers.sparse import Sparse
 
+_HINT = (
+    "Make it symmetric and non-negative, with 0 for an unpenalised edge and inf for a forbidden "
+    "one."
+)
+
 
 def as_penalty(alpha: Any) -> float:
     """One non-negative number."""
     return number_at_least(0, alpha, "alpha", "or leave it out to have it chosen")
 
 
-def as_pair_matrix(matrix: Any, names: tuple[str, ...], what: str) -> Floats:
+def as_pair_matrix(matrix: Any, names: tuple[str, ...], what: str, hint: str = _HINT) -> Floats:
     """A symmetric, non-negative matrix with one entry per pair. A frame is matched by name."""
     size = len(names)
     if np.shape(matrix) != (size, size):
@@ -27,10 +33,11 @@ def as_pair_matrix(matrix: Any, names: tuple[str, ...], what: str) -> Floats:
             f"{size} x {size} matrix with one entry per pair."
         )
     values, labels = as_matrix(matrix)
+    labels = labels if hasattr(matrix, "columns") else names
     if labels != names and set(labels) == set(names):
         order = pd.Index(labels).get_indexer(pd.Index(names))
         values = values[np.ix_(order, order)]
-    elif set(labels) & set(names) and labels != names and hasattr(matrix, "columns"):
+    elif set(labels) & set(names) and labels != names:
         raise InputError(
             f"{what} has no entry for {quoted(sorted(set(names) - set(labels)))}. "
             "Label it with the data's column names."
@@ -41,8 +48,7 @@ def as_pair_matrix(matrix: Any, names: tuple[str, ...], what: str) -> Floats:
             k = int(np.argmax(wrong))
             raise InputError(
                 f"{what} has {row[k]:g} and {values[k, j]:g} for {quoted([names[j]])} and "
-                f"{quoted([names[k]])}. Make it symmetric and non-negative, with 0 for an "
-                "unpenalised edge and inf for a forbidden one."
+                f"{quoted([names[k]])}. {hint}"
             )
     return np.ascontiguousarray(values if (values == values.T).all() else (values + values.T) / 2)
 
@@ -58,7 +64,10 @@ def as_graph(graph: Any, names: tuple[str, ...]) -> Sparse:
         graph = list(graph.edges())
     if hasattr(graph, "shape"):
         dense = graph.toarray() if hasattr(graph, "toarray") else graph
-        rows, columns = np.nonzero(as_pair_matrix(dense != 0, names, "The graph"))
+        hint = "Make it symmetric: the graph is undirected."
+        rows, columns = np.nonzero(as_pair_matrix(dense != 0, names, "The graph", hint))
+    elif not isinstance(graph, Iterable) or isinstance(graph, str):
+        raise InputError(f"The graph is {graph!r}. Give a Network, or pairs of column names.")
     else:
         rows, columns = _positions([tuple(map(str, pair)) for pair in graph], names).T
     ends = np.r_[rows, columns, :size], np.r_[columns, rows, :size]

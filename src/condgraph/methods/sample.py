@@ -9,7 +9,7 @@ import numpy as np
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError
+from condgraph.core.errors import InputError, number_at_least
 from condgraph.core.network import Info
 from condgraph.covariance import Correlation, Covariance, given_covariance, sample_covariance
 from condgraph.covariance.advice import advice_on
@@ -37,7 +37,7 @@ class Sample:
         covariance = sample_covariance(dataset, correlation)
         if n_samples is None:
             return cls(covariance, dataset, correlation)
-        if not 2 <= n_samples <= len(dataset.values):
+        if number_at_least(2, n_samples, "n_samples", "or leave it out") > len(dataset.values):
             raise InputError(
                 f"The effective number of samples is {n_samples!r}, but the table has "
                 f"{len(dataset.values):,} rows. Give a number from 2 to that, or leave it out. If "
@@ -70,6 +70,7 @@ class Sample:
     def centred(self, other: Dataset) -> Floats:
         """Other rows, transformed as these were, in the units of `covariance.matrix`."""
         centred = (other.values - self.covariance.mean) / self.covariance.scale
+        centred[:, self.covariance.constant] = 0  # they have no scale, and no fit depends on them
         if self.dataset is not None:
             for j in np.flatnonzero(self.covariance.ranked):
                 centred[:, j] = normal_scores(other.values[:, j], self.dataset.values[:, j])

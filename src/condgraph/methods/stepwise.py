@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError, NoOptimumError, number_at_least
+from condgraph.core.errors import InputError, NoOptimumError, number_at_least, whole_number
 from condgraph.methods.fits import Fit, NodewiseFit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.held_out import prediction_scorer
@@ -48,7 +48,7 @@ class StepwiseMethod(GaussianMethod):
         self._backward_share = backward_share
         most = max(int(self.n_samples) - 2, 1)  # leaves each residual some variance
         if max_degree is not None:
-            most = min(most, int(number_at_least(1, max_degree, "max_degree", "or leave it out")))
+            most = min(most, whole_number(1, max_degree, "max_degree"))
         self._max_degree = most
         size = len(self.covariance.names)
         densest = min(self.n_samples / 4, _DENSEST) if sparse_only else size

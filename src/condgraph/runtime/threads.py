@@ -62,7 +62,7 @@ def parallel_map(
     import joblib
 
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise InputError(f"n_jobs (--jobs) is {n_jobs!r}. Give a number of cores, or -1 for all.")
+        raise InputError(f"n_jobs or --jobs is {n_jobs!r}. Give a number of cores, or -1 for all.")
     if joblib.effective_n_jobs(n_jobs) == 1:
         yield from map(function, items)
         return

@@ -4,13 +4,12 @@ import math
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from numbers import Integral
 
 import numpy as np
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError
+from condgraph.core.errors import InputError, whole_number
 from condgraph.core.protocols import AnyMethod
 from condgraph.selection.resampling import each, measure_path, rows_of
 from condgraph.selection.search import Choice, descending
@@ -45,8 +44,8 @@ class CrossValidation:
     n_jobs: int | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.folds, Integral) or self.folds < 2:
-            raise InputError(f"folds is {self.folds!r}. Give a whole number of at least 2.")
+        whole_number(2, self.folds, "folds")
+        whole_number(0, self.random_state, "random_state")
 
     def choose(self, method: AnyMethod) -> Choice:
         dataset = rows_of(method, "Cross-validation")

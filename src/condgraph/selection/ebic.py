@@ -14,6 +14,8 @@ from condgraph.selection.search import SMALLEST_SHARE, Choice
 _QGRAPH_LAST = 99  # its grid has 100 points, down to 1% of the largest penalty
 _RATIO = 0.01 ** (1 / _QGRAPH_LAST)
 _LONGEST_STRIDE = 8
+_SMALL = 64  # variables
+_TINY = 6  # variables: an edge that vanishes at one penalty can decide, so all are tried
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,11 @@ class _Seen(NamedTuple):
 
 
 class _Search:
-    """The minimum over a geometric grid, without fitting the points that cannot be it.
+    """The minimum over a geometric grid, without fitting the points that should not be it.
 
-    As the penalty falls, the deviance falls and the graph grows. So no point between two others
-    scores below the deviance of the denser one plus the cost of the sparser one's edges.
+    As the penalty falls, the deviance falls and the graph grows, but for a few edges. So no point
+    between two others scores much below the deviance of the denser one plus the cost of the sparser
+    one's edges. On a very irregular path, that can miss a slightly better point.
     """
 
     best: Point
@@ -89,9 +92,12 @@ class _Search:
             now = self._visit(index)
             if now.edges < 0 or self._cannot_win(now, self._least_deviance):
                 return
+            if self._refit and self._size <= _TINY:
+                continue
             if self._refit and self._clearly_past(before, now):
                 return
-            slowly = now.edges - before.edges < self._size
+            to_the_end = not self._refit and self._least_deviance == -math.inf
+            slowly = to_the_end or now.edges - before.edges < self._size
             stride = min(2 * stride, _LONGEST_STRIDE) if slowly else max(stride // 2, 1)
             before = now
 
@@ -103,7 +109,7 @@ class _Search:
             sparse, dense = self.seen[first], self.seen[last]
             if last - first < 2 or sparse.edges < 0 or self._cannot_win(sparse, dense.deviance):
                 continue
-            if self._refit and sparse.edges == dense.edges:  # the same graph throughout
+            if self._refit and sparse == dense:  # the same graph throughout
                 continue
             middle = (first + last) // 2
             self._visit(middle)
@@ -114,12 +120,12 @@ class _Search:
         edges = self.best.n_edges
         if edges == 0 < self.seen[densest].edges:
             return [
-                "EBIC chose the empty graph: no edge was worth its cost. Its scores are in "
-                'info["selection"]. A smaller gamma is less strict.'
+                "EBIC chose the empty graph: no edge was worth its cost. A smaller gamma is less "
+                "strict. The scores are in the network's info, under selection."
             ]
-        if not 0 < edges == self.seen[densest].edges or self._is_complete(edges):
+        if edges != self.seen[densest].edges or self._is_complete(edges):
             return []
-        if not self._refit and densest == _QGRAPH_LAST:
+        if edges and not self._refit and densest == _QGRAPH_LAST:
             return [
                 "EBIC was best at the dense end of qgraph's grid, so many edges may be false. "
                 "EBIC(refit=True) (--select ebic) finds sparser graphs."
@@ -137,8 +143,8 @@ class _Search:
             with progress.step(
                 f"Choosing the penalty: trying {self.alpha(index):.3g}", self._done()
             ):
-                # A refit is scored for the graph it has; a penalised fit needs its exact graph.
-                point = method.fit(self.alpha(index), sharp=not self._refit)
+                # One edge more or less can decide the choice, except among large refits.
+                point = method.fit(self.alpha(index), sharp=not self._refit or self._size < _SMALL)
                 scored = method.refit(point) if self._refit else point
         except (NoOptimumError, ConvergenceError):
             if index == 0:
@@ -160,7 +166,7 @@ class _Search:
         return self.seen[last].deviance + self._edge_cost * self.seen[first].edges, first, last
 
     def _cannot_win(self, sparse: _Seen, deviance: float) -> bool:
-        fewest_edges = 0.97 * sparse.edges - 1  # a few edges can leave as the penalty falls
+        fewest_edges = 0.96 * sparse.edges - 2  # a few edges can leave as the penalty falls
         return deviance + self._edge_cost * fewest_edges > self.seen[self._at].score
 
     def _is_complete(self, edges: int) -> bool:
@@ -169,5 +175,7 @@ class _Search:
     def _clearly_past(self, before: _Seen, now: _Seen) -> bool:
         """The graph has grown well beyond the best one, and the score is still rising."""
         grown = now.edges > 1.3 * self.best.n_edges + max(self._size / 2, 10)
+        if self._least_deviance > -math.inf:  # a second valley is real, and cheap to look for
+            grown = grown and now.edges > 2 * _SMALL
         rising = now.score > before.score > self.seen[self._at].score
         return (grown and rising) or self._is_complete(now.edges)

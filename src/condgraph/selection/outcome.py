@@ -8,7 +8,7 @@ from typing import Any
 
 from condgraph.core.errors import AdviceWarning, InputError, one_of
 from condgraph.core.network import Network
-from condgraph.core.protocols import AnyMethod
+from condgraph.core.protocols import AnyMethod, Point
 from condgraph.methods.penalty import as_penalty
 from condgraph.selection.cross_validation import CrossValidation
 from condgraph.selection.ebic import EBIC
@@ -64,20 +64,26 @@ def fit_network(
         choice = Choice(method.fit(as_penalty(alpha)), {"selector": "given"}, [])
     else:
         raise InputError(
-            "Both a penalty and a way to choose one (select) were given. Give one of them. To "
-            "choose a penalty that differs between pairs, use penalty_weights."
+            "Both a penalty and a way to choose one (select) were given. Give one of them. In "
+            "Python, to choose a penalty that differs between pairs, use penalty_weights."
         )
     network = method.network(method.model(choice.point) if refit else choice.point)
     advice = [*network.info["advice"], *choice.advice]
     return network.with_info(selection=choice.account, advice=advice)
 
 
-def fit_path(method: AnyMethod, alphas: Iterable[float] | None) -> list[Network]:
+def fit_path(method: AnyMethod, alphas: Iterable[float] | None, refit: bool) -> list[Network]:
     """A network per penalty; by default from the empty graph down to 1% of its penalty."""
-    if alphas is not None:
-        return list(map(method.network, method.path([as_penalty(alpha) for alpha in alphas])))
-    grid = descending(method.largest_alpha, 0.01 ** (1 / (_PATH_POINTS - 1)))
-    return measure_path(method, list(islice(grid, _PATH_POINTS)), method.network)
+
+    def network(point: Point) -> Network:
+        return method.network(method.model(point) if refit else point)
+
+    if alphas is None:
+        grid = descending(method.largest_alpha, 0.01 ** (1 / (_PATH_POINTS - 1)))
+        return measure_path(method, list(islice(grid, _PATH_POINTS)), network)
+    if not isinstance(alphas, Iterable):
+        raise InputError(f"alphas is {alphas!r}. Give a list of penalties, such as [0.3, 0.1].")
+    return list(map(network, method.path([as_penalty(alpha) for alpha in alphas])))
 
 
 def warn_of_advice(network: Network) -> None:

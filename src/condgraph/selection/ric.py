@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError, number_at_least
+from condgraph.core.errors import InputError, number_at_least, whole_number
 from condgraph.core.protocols import AnyMethod
 from condgraph.selection.resampling import each, rows_of
 from condgraph.selection.search import Choice
@@ -35,13 +35,14 @@ class RIC:
     n_jobs: int | None = None
 
     def __post_init__(self) -> None:
-        number_at_least(1, self.n_shuffles, "n_shuffles", "the default is 20")
+        whole_number(1, self.n_shuffles, "n_shuffles")
+        whole_number(0, self.random_state, "random_state")
         if number_at_least(0, self.quantile, "quantile", "the default is 0.5") > 1:
             raise InputError(f"quantile is {self.quantile!r}. Give a number from 0 to 1.")
 
     def choose(self, method: AnyMethod) -> Choice:
         null_alpha = partial(_null_alpha, method, rows_of(method, "RIC"))
-        seeds = np.random.SeedSequence(self.random_state).spawn(int(self.n_shuffles))
+        seeds = np.random.SeedSequence(self.random_state).spawn(self.n_shuffles)
         alphas = sorted(each(null_alpha, seeds, "Shuffling the columns", self.n_jobs), reverse=True)
         account = {"selector": "RIC", "quantile": float(self.quantile), "alphas": alphas}
         return Choice(method.fit(float(np.quantile(alphas, self.quantile))), account, [])

@@ -10,7 +10,7 @@ import numpy as np
 
 from condgraph.core.arrays import Integers
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError, number_at_least
+from condgraph.core.errors import InputError, number_at_least, whole_number
 from condgraph.core.protocols import AnyMethod
 from condgraph.selection.resampling import each, measure_path, rows_of
 from condgraph.selection.search import Choice, descending
@@ -46,7 +46,8 @@ class StARS:
     n_jobs: int | None = None
 
     def __post_init__(self) -> None:
-        number_at_least(2, self.n_subsamples, "n_subsamples", "the default is 20")
+        whole_number(2, self.n_subsamples, "n_subsamples")
+        whole_number(0, self.random_state, "random_state")
         for name, share in (("threshold", self.threshold), ("fraction", self.fraction)):
             if share is not None and not 0 < number_at_least(0, share, name, "it is a share") < 1:
                 raise InputError(f"{name} is {share!r}. Give a number between 0 and 1.")
@@ -105,7 +106,7 @@ class StARS:
                 "larger fraction, or EBIC."
             )
         rng = np.random.default_rng(self.random_state)
-        return [rng.choice(n_rows, size, replace=False) for _ in range(int(self.n_subsamples))]
+        return [rng.choice(n_rows, size, replace=False) for _ in range(self.n_subsamples)]
 
 
 def _edges(

@@ -9,6 +9,7 @@ from condgraph.runtime import progress
 from condgraph.solvers.box import Box
 from condgraph.solvers.certificate import Certifier, allocate_certifier, certify
 from condgraph.solvers.dense import matrix_buffer
+from condgraph.solvers.pace import Pace
 from condgraph.solvers.regression import allocate_regressions, resized
 from condgraph.solvers.sparse import Sparse
 from condgraph.solvers.sweep import FULL, INDEFINITE, Iterate, enter_box, sweep
@@ -41,7 +42,8 @@ class Ascent:
     def __init__(self, size: int, tolerance: float) -> None:
         single = size >= _SINGLE_PRECISION_FROM and tolerance >= _SINGLE_PRECISION_DOWN_TO
         self._use(np.float32 if single else np.float64)
-        dual, target = (matrix_buffer(size, size, self._dtype) for _ in range(2))
+        dual = matrix_buffer(size, size, self._dtype)
+        target = matrix_buffer(size, size, np.float32) if single else _NOTHING
         self.iterate = Iterate(dual, target, np.arange(size), np.arange(size))
         self.regressions = allocate_regressions(size, size, min(size, _FIRST_CAPACITY), self._dtype)
         self.sweeps = 0
@@ -59,11 +61,12 @@ class Ascent:
         if self._dtype is np.float64:
             return
         self._use(np.float64)
-        size, (narrow, _, start, stop) = len(self.iterate.dual), self.iterate
-        dual, target = (matrix_buffer(size, size, np.float64) for _ in range(2))
+        narrow, start, stop = self.iterate.dual, self.iterate.start, self.iterate.stop
+        self.iterate = Iterate(narrow, _NOTHING, start, stop)
+        dual = matrix_buffer(len(narrow), len(narrow), np.float64)
         for j in np.flatnonzero(start < stop):
             dual[j, start[j] : stop[j]] = narrow[j, start[j] : stop[j]]
-        self.iterate = Iterate(dual, target, start, stop)
+        self.iterate = Iterate(dual, _NOTHING, start, stop)
         self.regressions = resized(self.regressions, self.regressions.coef.shape[1], np.float64)
 
     def restart(self, box: Box, keep: float) -> None:
@@ -82,21 +85,13 @@ class Ascent:
     ) -> Estimate | None:
         """Ascend from W, moved into the box. The result may miss `tolerance`, or be None."""
         squares, entries = self.enter(box, keep)
-        # Errors spread further, and more over-relaxation helps, the more W's rows overlap.
-        overlap = max(squares / len(box.order), 1)
-        relaxation = 1.65 - 0.65 / overlap**0.4
-        # A certificate costs up to several sweeps, so it waits until it is likely to succeed.
-        # The gap is close to proportional to the mean squared change in a sweep.
-        gap_per_change = self._gap_per_change or 30 * overlap
-        # Columns are solved to this share of the last sweep's change.
-        rigour, patience = (0.01, 300) if self._careful else (0.3, 30)
-        accuracy = rigour * (0.03 if keep < 0.8 else 0.003)
-
-        last, record, record_age = math.inf, math.inf, 0
-        while record_age < patience:
-            change = self._sweep(box, accuracy, relaxation) / max(entries, 1)
+        pace = Pace(squares / len(box.order), keep, self._careful, exact=own_dual)
+        gap_per_change = self._gap_per_change or pace.first_gap_per_change
+        while not pace.stalled:
+            change = self._sweep(box, pace.accuracy, pace.relaxation) / max(entries, 1)
             if not math.isfinite(change):
                 return None
+            # A certificate costs up to several sweeps, so it waits until it is likely to succeed.
             predicted = change * gap_per_change / tolerance
             progress.report("Solving", 1 / (1 + math.log10(max(predicted, 1)) / 3))
             if predicted <= 1:
@@ -106,13 +101,10 @@ class Ascent:
                 if gap <= tolerance:
                     self._gap_per_change = gap_per_change
                     return estimate
+                del estimate
             if change <= self._noise or self._noise * gap_per_change > 100 * tolerance:
-                break
-            if change > last * 1.5 * (relaxation - 1) ** 2 and change > last / 4:  # slow
-                relaxation += (1.9 - relaxation) / 10
-                rigour = max(rigour / 2, 1e-3)
-            accuracy, last = min(accuracy, rigour * math.sqrt(change)), change
-            record, record_age = (change, 0) if change < record / 4 else (record, record_age + 1)
+                break  # rounding will not let the gap close
+            pace.observe(change)
         if not self._careful:
             return None
         if not own_dual:

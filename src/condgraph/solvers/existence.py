@@ -7,17 +7,19 @@ eigenvalue of at most (<target, K> + penalty) / tr K.
 """
 
 import math
+from enum import Enum, auto
 
 import numpy as np
 from scipy import linalg
 
 from condgraph.core.arrays import Floats
 from condgraph.solvers.ascent import Ascent
-from condgraph.solvers.box import Box, blocks
+from condgraph.solvers.box import Box, blocks, load_bound, load_target
 
 SINGULAR = 1e-9  # a box with no least eigenvalue above this counts as having no interior
 _POSITIVE = 1e-13
 _MAX_SHIFTS = 80
+_FEW = 256
 _MARGIN = 0.005  # the least eigenvalue that a suggested penalty leaves room for
 
 
@@ -27,7 +29,7 @@ def least_eigenvalue(box: Box, dual: Floats) -> float:
     for _, block in blocks(box, dual):
         if not np.isfinite(block).all():
             return -math.inf
-        least = min(least, float(linalg.eigvalsh(block, subset_by_index=(0, 0))[0]))
+        least = min(least, float(linalg.eigvalsh(block.T, subset_by_index=(0, 0))[0]))
     return least
 
 
@@ -44,16 +46,20 @@ def is_interior(box: Box, dual: Floats) -> bool:
     return all(is_definite(block, -_POSITIVE) for _, block in blocks(box, dual))
 
 
-def find_interior(box: Box, ascent: Ascent) -> bool | None:
-    """Move the ascent's W, which is in the box, until it is positive definite.
+class Existence(Enum):
+    FOUND = auto()
+    DISPROVED = auto()
+    UNDECIDED = auto()  # because of rounding
 
-    Returns True once it is, False with proof that it cannot be, and None if rounding leaves that
-    undecided.
-    """
+
+def find_interior(box: Box, ascent: Ascent) -> Existence:
+    """Move the ascent's W, which is in the box, until it is positive definite, if it can be."""
     dual = ascent.iterate.dual
     least, room = least_eigenvalue(box, dual), 0.1
     if least > _POSITIVE:
-        return True
+        return Existence.FOUND
+    if _has_plain_disproof(box, dual):
+        return Existence.DISPROVED
     for _ in range(_MAX_SHIFTS):
         shift = room - least
         factor = 1 / math.sqrt(1 + shift)  # keeps the shifted diagonal at one
@@ -63,25 +69,51 @@ def find_interior(box: Box, ascent: Ascent) -> bool | None:
         _scale_off_diagonal(box, dual, 1 + shift)
         least = least_eigenvalue(box, dual)
         if least > SINGULAR / 10:
-            return True
-        if estimate is None or not math.isfinite(least):
+            return Existence.FOUND
+        if not math.isfinite(least):
             break
-        trace = estimate.precision.diagonal().sum()
-        if (1 + shift) * (estimate.fit + estimate.penalty) / trace - shift < SINGULAR:
-            return False
+        if estimate is None:  # an inexact column left the cone
+            room *= 2
+            continue
+        trace = float(np.sum(1 / ascent.regressions.variance))
+        ceiling, estimate = (1 + shift) * (estimate.fit + estimate.penalty) / trace - shift, None
+        if ceiling < SINGULAR:
+            return Existence.DISPROVED
         room = (least + shift) / 10
-    return None
+    return Existence.UNDECIDED
+
+
+def _has_plain_disproof(box: Box, dual: Floats) -> bool:
+    """Try K = vv' on the few variables that matter most to W's least eigenvector.
+
+    That settles the clear cases without solving anything.
+    """
+    target, bound = np.zeros((2, len(box.order)))
+    for part, block in blocks(box, dual):
+        vector = linalg.eigh(block.T, subset_by_index=(0, 0))[1][:, 0]
+        leading = part.start + np.argsort(-np.abs(vector))[:_FEW]
+        targets, bounds = np.empty((2, len(leading), len(leading)))
+        for row, j in enumerate(leading):
+            load_target(box, j, target)
+            load_bound(box, j, bound)
+            targets[row], bounds[row] = target[leading], bound[leading]
+        for count in np.unique(np.geomspace(2, len(leading), 8).astype(int)):
+            values, vectors = linalg.eigh(targets[:count, :count], subset_by_index=(0, 0))
+            size = np.abs(vectors[:, 0])
+            if values[0] + size @ bounds[:count, :count] @ size < -SINGULAR:
+                return True
+    return False
 
 
 def working_penalty(box: Box, ascent: Ascent) -> float:
     """A penalty whose box holds the ascent's W, once W is shrunk to be positive definite."""
-    ascent.enter(box, 1.0)
-    dual, target = ascent.iterate.dual, ascent.iterate.target
+    dual, target = ascent.iterate.dual, np.empty(len(box.order))
     shrink = 1 / (1 + _MARGIN + max(0, -least_eigenvalue(box, dual)))
     needed = 0.0
     for part, block in blocks(box, dual):
         for row, j in zip(block, range(part.start, part.stop), strict=True):
-            moved = np.abs(shrink * row - target[j, part]) / (box.unit[j] * box.unit[part])
+            load_target(box, j, target)
+            moved = np.abs(shrink * row - target[part]) / (box.unit[j] * box.unit[part])
             moved[j - part.start] = 0
             needed = max(needed, float(moved.max()))
     return needed

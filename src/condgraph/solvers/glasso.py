@@ -7,15 +7,16 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
 from condgraph.core.arrays import Floats, Integers
+from condgraph.core.gaussian import invert_definite
 from condgraph.runtime.jit import read_only
 from condgraph.solvers.ascent import Ascent, Estimate
 from condgraph.solvers.box import Box, order_by_linkage, split_components
-from condgraph.solvers.existence import find_interior, is_interior, working_penalty
+from condgraph.solvers.existence import Existence, find_interior, is_interior, working_penalty
 from condgraph.solvers.sparse import Sparse, label_components
 
+_SINGULAR_INVERSE = 1e12
 _UNWEIGHTED = np.empty((0, 0))
 
 
@@ -88,11 +89,14 @@ class GlassoSolver:
         if self._diagonal_penalty is not None:  # the same as adding it to the variances
             scale = 1 / np.sqrt(self._variances + alpha * self._diagonal_penalty)
             box = box._replace(scale=scale[box.order], unit=(scale * self._unit)[box.order])
-        box = Box(*box[:-1], alpha)
+        box = box._replace(alpha=alpha)
 
         ascent = self._ascent = self._ascent or Ascent(len(scale), tolerance)
         warm, cold = (alpha / top if alpha < top else 1.0 for top in (self._last_alpha, self._top))
-        result = _minimise(box, ascent, warm, cold, tolerance, scale)
+        if alpha == 0 and not np.isinf(box.weights).any():
+            result = _invert(box, ascent, tolerance, scale)
+        else:
+            result = _minimise(box, ascent, warm, cold, tolerance, scale)
         self._last_alpha = min(alpha, self._top)
         if isinstance(result, Failure) or alpha == 0:
             self._ascent, self._last_alpha = None, self._top
@@ -154,37 +158,44 @@ def _minimise(
     `warm` and `cold` are the factors by which the box is smaller than the last one, and than the
     smallest that holds the identity.
     """
-    sweeps_before = ascent.sweeps
-    unpenalised = box.alpha == 0 and not np.isinf(box.weights).any()
-    estimate = _invert(box, ascent) if unpenalised else ascent.run(box, warm, tolerance)
+    sweeps = ascent.sweeps
+    estimate = ascent.run(box, warm, tolerance)
     if estimate is None or estimate.gap > tolerance:
         ascent.take_care()
         ascent.enter(box, 1.0)
+        existence = Existence.FOUND
         if not is_interior(box, ascent.iterate.dual):
-            if not persevere:
-                return Failure(False, math.inf, math.nan)
             ascent.restart(box, cold)
-            found = False if unpenalised else find_interior(box, ascent)
-            if not found:
-                return Failure(found is False, math.inf, working_penalty(box, ascent))
-        estimate = estimate if unpenalised else ascent.run(box, 1.0, tolerance)
+            existence = find_interior(box, ascent) if persevere else Existence.UNDECIDED
+        if existence is not Existence.FOUND:
+            working = working_penalty(box, ascent) if persevere else math.nan
+            return Failure(existence is Existence.DISPROVED, math.inf, working)
+        estimate = ascent.run(box, 1.0, tolerance)
     if estimate is None or estimate.gap > tolerance:
         ascent.restart(box, cold)
         working = working_penalty(box, ascent) if persevere else math.nan
         return Failure(False, estimate.gap if estimate else math.inf, working)
+    return _solution(estimate, scale, ascent.sweeps - sweeps)
+
+
+def _invert(box: Box, ascent: Ascent, tolerance: float, scale: Floats) -> Solution | Failure:
+    """Without a penalty the minimum is the inverse, if the matrix is positive definite."""
+    matrix = box.matrix * scale
+    matrix *= scale[:, np.newaxis]
+    np.fill_diagonal(matrix, 1)
+    inverse = invert_definite(matrix)
+    # Rounding can let a singular matrix through.
+    singular = inverse is None or inverse.diagonal().max() > _SINGULAR_INVERSE
+    precision = None if inverse is None or singular else Sparse.from_dense(inverse)
+    del matrix, inverse
+    estimate = ascent.judge(box, precision) if precision else None
+    if estimate is not None and estimate.gap <= tolerance:
+        return _solution(estimate, scale, 0)
+    ascent.take_care()
+    ascent.restart(box, 0.0)
+    return Failure(singular, estimate.gap if estimate else math.inf, working_penalty(box, ascent))
+
+
+def _solution(estimate: Estimate, scale: Floats, sweeps: int) -> Solution:
     log_det = estimate.log_det + 2 * float(np.log(scale).sum())
-    sweeps = ascent.sweeps - sweeps_before
     return Solution(estimate.precision, scale, estimate.gap, log_det, estimate.fit, sweeps)
-
-
-def _invert(box: Box, ascent: Ascent) -> Estimate | None:
-    """Without a penalty the minimum is the inverse."""
-    scale = box.scale[box.position]
-    target = box.matrix * scale * scale[:, np.newaxis]
-    np.fill_diagonal(target, 1)
-    factor, failed = linalg.lapack.dpotrf(target.T, overwrite_a=True)
-    if failed:
-        return None
-    inverse, _ = linalg.lapack.dpotri(factor, overwrite_c=True)
-    inverse += np.triu(inverse, 1).T
-    return ascent.judge(box, Sparse.from_dense(inverse))

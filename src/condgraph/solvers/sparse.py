@@ -18,7 +18,9 @@ class Sparse(NamedTuple):
 
     @staticmethod
     def from_dense(matrix: Floats) -> "Sparse":
-        return Sparse.from_scipy(sparse.csr_array(matrix))
+        stored = matrix != 0
+        columns = np.broadcast_to(np.arange(len(matrix), dtype=np.uint32), matrix.shape)[stored]
+        return Sparse(matrix[stored], columns, np.r_[0, stored.sum(axis=1).cumsum()])
 
     @staticmethod
     def from_scipy(matrix: "sparse.csr_array[np.float64]") -> "Sparse":

@@ -26,7 +26,7 @@ class Iterate(NamedTuple):
     """W and the target. Only components of two or more variables are stored."""
 
     dual: Floats
-    target: Floats
+    target: Floats  # may have no rows, to save memory at the price of gathering them again
     start: Integers  # row j of `dual` is valid in start[j]:stop[j]
     stop: Integers
 
@@ -52,9 +52,10 @@ def enter_box(
         iterate.dual[j, start : iterate.start[j]] = 0
         iterate.dual[j, iterate.stop[j] : stop] = 0
         iterate.start[j], iterate.stop[j] = start, stop
-        load_target(box, j, iterate.target[j])
+        centre = iterate.target[j] if len(iterate.target) else regressions.target
+        load_target(box, j, centre)
         load_bound(box, j, regressions.bound)
-        row, target = iterate.dual[j, start:stop], iterate.target[j, start:stop]
+        row, target = iterate.dual[j, start:stop], centre[start:stop]
         bound, total = regressions.bound[start:stop], number(0)
         for i in range(len(row)):
             row[i] = target[i] + clip(number(keep) * (row[i] - target[i]), -bound[i], bound[i])
@@ -119,7 +120,10 @@ def _aim(box: Box, iterate: Iterate, regressions: Regressions, j: int, relaxatio
     """Set the lasso's box to the fits w for which old + relaxation (w - old) is feasible."""
     start, stop = box.start[j], box.stop[j]
     load_bound(box, j, regressions.bound)
-    old, centre = iterate.dual[j, start:stop], iterate.target[j, start:stop]
+    source = iterate.target[j] if len(iterate.target) else regressions.excess
+    if not len(iterate.target):
+        load_target(box, j, source)
+    old, centre = iterate.dual[j, start:stop], source[start:stop]
     target, bound = regressions.target[start:stop], regressions.bound[start:stop]
     shrink = old.dtype.type(1 / relaxation)
     for i in range(len(old)):
