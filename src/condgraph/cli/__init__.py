@@ -3,6 +3,7 @@
 Modules here import the numerical stack only inside commands, so that --help is instant.
 """
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -42,4 +43,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name that the terminal lacks is no failure
             stream.reconfigure(errors="backslashreplace")
+    gc.set_threshold(200_000)  # importing and compiling make many objects and little garbage
     app(prog_name="condgraph")

@@ -13,7 +13,7 @@ from condgraph.covariance.model import Covariance
 _DEPENDENT = 1e-9  # an unexplained share of variance this small is 0, up to rounding in a file
 _FACTOR_UP_TO = 600  # variables; beyond this, looking for sums would slow every fit
 _SERIAL_INFLATION = 1.25  # of the variance of a correlation, above which false edges appear
-_SERIAL_ROWS = 20_000  # enough to measure the correlation between successive rows
+_SERIAL_CELLS, _SERIAL_ROWS = 100_000, 300  # either is enough to see a serial correlation
 
 
 def advice_on(covariance: Covariance, dataset: Dataset | None, judge_order: bool) -> list[str]:
@@ -97,7 +97,8 @@ def _redundancies(covariance: Covariance) -> Iterator[str]:
 
 def _serial_correlation(covariance: Covariance, dataset: Dataset) -> Iterator[str]:
     """Rows that follow each other like a time series hold less information than their number."""
-    scores = (dataset.values[:_SERIAL_ROWS] - covariance.mean) / covariance.sd
+    head = dataset.values[: max(_SERIAL_CELLS // len(dataset.names), _SERIAL_ROWS)]
+    scores = (head - covariance.mean) / covariance.sd
     scores = scores[:, ~covariance.constant] if covariance.constant.any() else scores
     if covariance.n_samples < len(dataset.values):
         scores = np.nan_to_num(scores, copy=False)

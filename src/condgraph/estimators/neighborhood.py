@@ -30,7 +30,7 @@ class NeighborhoodSelection(GaussianEstimator):
     tol : float
         The most by which any optimality (KKT) condition may be missed.
     n_jobs : int, optional
-        Threads over which to spread the nodes; by default all cores from 1,000 variables up. The
+        Threads over which to spread the nodes; by default all cores from 200 variables up. The
         result does not depend on it.
 
     Attributes

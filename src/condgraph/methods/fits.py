@@ -69,13 +69,16 @@ class NodewiseFit(Fit):
     def of(cls, coef: Sparse, variance: Floats, both_ends: bool, **fields: Any) -> Self:
         """Average the two ends' estimates of K_jk, which are -coef_jk / variance_j."""
         size, variance = len(variance), np.maximum(variance, DETERMINED)
-        halves = coef._replace(values=coef.values / (-2 * variance[coef.rows()])).to_scipy()
-        halves.sort_indices()
+        rows = coef.rows()
+        # With half of the diagonal at the start of each row.
+        values = np.insert(coef.values / (-2 * variance[rows]), coef.starts[:-1], 0.5 / variance)
+        columns = np.insert(coef.columns, coef.starts[:-1], np.arange(size))
+        halves = Sparse(values, columns, coef.starts + np.arange(size + 1)).to_scipy()
         mirrored = halves.T.tocsr()
+        halves = mirrored.T.tocsr()  # transposing is the quickest way to sort
         joined = halves + mirrored
         if both_ends:
             joined = joined.multiply(halves.multiply(mirrored).astype(bool))
-        joined = joined + Sparse(1 / variance, np.arange(size), np.arange(size + 1)).to_scipy()
         # Each edge is in two regressions, so the pseudo-likelihood counts it twice.
         deviance = float(np.log(variance).sum()) / 2
         return cls(precision=Sparse.from_scipy(joined), deviance=deviance, coef=coef, **fields)

@@ -17,7 +17,7 @@ from condgraph.solvers.nodewise import solve_nodewise
 from condgraph.solvers.sparse import allocate_sparse
 
 _BATCH = 32  # penalties solved together
-_ALL_CORES_FROM = 1000  # variables; threads cost more than they save on fewer
+_ALL_CORES_FROM = 200  # variables; threads cost more than they save on fewer
 
 
 class NeighborhoodMethod(GaussianMethod):

@@ -21,6 +21,7 @@ _OPTIONS = {
     # Sums may be reordered, which lets them vectorise; NaN and infinity keep their meaning.
     "fastmath": {"reassoc", "contract", "nsz"},
     "no_cfunc_wrapper": True,
+    "forceinline": True,  # a call would copy every array descriptor in its tuples
     # Kernels allocate nothing, so they need not count references to the slices they take.
     "_nrt": False,
 }
@@ -37,7 +38,7 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small function into the kernels that call it, which is also quicker to compile."""
+    """Paste a small function into the kernels that call it, which is quicker to compile."""
     return cast(Function, numba.njit(function, inline="always", **_OPTIONS))
 
 

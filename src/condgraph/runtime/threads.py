@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from numbers import Integral
@@ -18,6 +19,7 @@ Result = TypeVar("Result")
 # Threaded LAPACK gains little on smaller matrices, and is hundreds of times slower on them when
 # another process has one of the cores.
 _THREADED_FROM = 1500
+_THREADED_PRODUCT_FROM = 5e8  # multiplications; a product needs little coordination
 
 
 @cache
@@ -47,25 +49,41 @@ class _OneThread:
 
 
 _one_thread = _OneThread()
+_worker = threading.local()
 
 
 def blas_threads_for(n_variables: int, n_rows: int | None = None) -> AbstractContextManager[None]:
     """One thread for linear algebra on p x p matrices, or on n x p ones, unless they are large."""
-    work = n_variables**2 * (n_rows or n_variables)
-    return _one_thread() if work < _THREADED_FROM**3 else nullcontext()
+    if n_rows is None:
+        return _one_thread() if n_variables < _THREADED_FROM else nullcontext()
+    return _one_thread() if n_rows * n_variables**2 < _THREADED_PRODUCT_FROM else nullcontext()
 
 
 def parallel_map(
     function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
 ) -> Iterator[Result]:
-    """Results in order. `n_jobs` is as in joblib; kernels release the GIL, so threads suffice."""
+    """Results in order, on threads unless joblib is configured otherwise: kernels release the GIL.
+
+    `n_jobs` is as in joblib. A map inside a worker thread runs serially.
+    """
     import joblib
 
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs or --jobs is {n_jobs!r}. Give a number of cores, or -1 for all.")
-    if joblib.effective_n_jobs(n_jobs) == 1:
+    workers = 1 if getattr(_worker, "busy", False) else joblib.effective_n_jobs(n_jobs)
+    if workers == 1:
         yield from map(function, items)
         return
     with _one_thread():
-        run = joblib.Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
-        yield from run(joblib.delayed(function)(item) for item in items)
+        backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+        if isinstance(backend, joblib.parallel.ThreadingBackend):
+            # joblib polls for results every 10 ms, which is longer than many of our jobs.
+            with ThreadPoolExecutor(workers, initializer=_mark_worker) as pool:
+                yield from pool.map(function, items)
+        else:
+            run = joblib.Parallel(n_jobs=n_jobs, return_as="generator")
+            yield from run(joblib.delayed(function)(item) for item in items)
+
+
+def _mark_worker() -> None:
+    _worker.busy = True

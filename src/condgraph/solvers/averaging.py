@@ -41,7 +41,8 @@ def edge_probabilities(
         progress.report("Averaging over graphs", max(sweep / (_BURN_IN + sweeps), work / _WORK))
         if sweep < _WARM_UP or sweep % _SCREEN_EVERY == 0:
             edges = keys[present]
-            keys = np.union1d(edges, _candidates(chain, correlation, prior))
+            keys = np.sort(np.r_[edges, _candidates(chain, correlation, prior)])
+            keys = keys[np.diff(keys, prepend=-1) > 0]
             present = np.zeros(len(keys), np.bool_)
             present[np.searchsorted(keys, edges)] = True
             pairs = Pairs(keys // size, keys % size, present, np.empty(len(keys)))
