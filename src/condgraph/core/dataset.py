@@ -1,11 +1,12 @@
 """A table of observations, as every method receives it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from condgraph.core.arrays import Floats, Integers
 
-Kind = Literal["continuous", "ordinal", "binary", "constant"]
+Kind = Literal["continuous", "ordinal", "binary", "categorical", "count", "constant"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +23,25 @@ class Dataset:
         What each column looks like.
     notes : tuple of str
         What reading changed or left out, as sentences for the user.
+    labels : dict
+        For each column of text, its levels in order. Its values are positions among them.
+    weights, log_exposure : arrays of shape (n_rows,), optional
+        Each row's weight, and the offset of its counts. They follow the rows through resampling.
     """
 
     values: Floats
     names: tuple[str, ...]
     kinds: tuple[Kind, ...]
     notes: tuple[str, ...] = ()
+    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    weights: Floats | None = None
+    log_exposure: Floats | None = None
 
     def take(self, rows: Integers) -> Self:
         """The same columns on some of the rows."""
-        return replace(self, values=self.values[rows])
+        return replace(
+            self,
+            values=self.values[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            log_exposure=None if self.log_exposure is None else self.log_exposure[rows],
+        )

@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     import networkx as nx
 
 
-class Info(dict[str, Any]):
+class Info(dict[Any, Any]):
     """A dictionary that cannot be changed, all the way down, yet pickles and dumps as JSON."""
 
-    def __init__(self, entries: Mapping[str, Any]) -> None:
+    def __init__(self, entries: Mapping[Any, Any]) -> None:
         super().__init__(entries)
         for key, value in entries.items():
             if type(value) in (list, dict):
@@ -56,11 +56,16 @@ class Network:
         What the model needs besides the weights. For Gaussian models, in the data's units:
         `mean`, and `residual_sd`, each variable's standard deviation given all the others.
         Nodewise weights do not form a model, and have no `residual_sd`.
+        For Ising (0/1 coding) and Poisson models, `field`.
+    tables : read-only dict of arrays
+        For Potts and mixed models: `tables[name,]` is a variable's field, with an entry per level,
+        and `tables[source, target]` an edge's interaction table. A numeric variable has one level.
     """
 
     names: tuple[str, ...]
     info: Mapping[str, Any]
     node_parameters: Mapping[str, Floats]
+    tables: Mapping[tuple[str, ...], Floats]
     _weights: sparse.csr_array[np.float64]
 
     def __init__(
@@ -69,24 +74,26 @@ class Network:
         weights: sparse.csr_array[np.float64],
         info: Mapping[str, Any] | None = None,
         node_parameters: Mapping[str, Floats] | None = None,
+        tables: Mapping[tuple[str, ...], Floats] | None = None,
     ) -> None:
         weights.sum_duplicates()  # SciPy would otherwise do it later, in place
-        parameters = Info(node_parameters or {})
-        stored: list[Any] = [weights.data, weights.indices, weights.indptr, *parameters.values()]
-        for array in stored:
+        parameters, tables = Info(node_parameters or {}), Info(tables or {})
+        stored: list[Any] = [weights.data, weights.indices, weights.indptr]
+        for array in (*stored, *parameters.values(), *tables.values()):
             array.flags.writeable = False
         vars(self).update(
             names=names,
             _weights=copy.copy(weights),
             info=Info(info or {}),
             node_parameters=parameters,
+            tables=tables,
         )
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("A network cannot be changed. Make a new one.")
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        return type(self), (self.names, self._weights, self.info, self.node_parameters)
+        return type(self), (self.names, self._weights, self.info, self.node_parameters, self.tables)
 
     @property
     def weights(self) -> sparse.csr_array[np.float64]:
@@ -122,7 +129,9 @@ class Network:
 
     def with_info(self, **entries: Any) -> Self:
         """A copy with these entries added to `info`."""
-        return type(self)(self.names, self._weights, {**self.info, **entries}, self.node_parameters)
+        return type(self)(
+            self.names, self._weights, {**self.info, **entries}, self.node_parameters, self.tables
+        )
 
     def __repr__(self) -> str:
         method = self.info.get("method", "unknown method")
