@@ -9,7 +9,7 @@ import pandas as pd
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError
-from condgraph.data.table import Table
+from condgraph.data.table import Cells, Table
 
 # "None" and "-" are left out because they are often real answers.
 GAP_WORDS = frozenset({"", ".", "na", "n/a", "nan", "null", "#n/a", "#null!", "<na>"})
@@ -46,6 +46,10 @@ class Gaps:
         numbers = (number for number in map(to_number, words) if number is not None)
         return cls(GAP_WORDS | words, tuple(numbers))
 
+    def match(self, text: str) -> bool:
+        """Whether the text stands for a gap."""
+        return text.strip().casefold() in self.words or to_number(text) in self.numbers
+
 
 @dataclass(frozen=True)
 class Parsed:
@@ -68,23 +72,33 @@ class Parsed:
         return values
 
 
+def distinct_cells(cells: Cells) -> tuple[Integers, Cells]:
+    """Each cell's position among the distinct ones, or -1 if it is empty, and those cells."""
+    try:
+        return pd.factorize(cells)
+    except TypeError:  # a cell cannot be hashed
+        return np.where(pd.isna(cells), -1, np.arange(len(cells))), cells
+
+
 def parse_column(table: Table, column: int, gaps: Gaps) -> Parsed:
     """Sort the cells of an unparsed column into numbers, gaps and words."""
-    cells = table.unparsed[column]
-    numbers = np.full(len(cells), np.nan)
-    word_rows, words = [], []
-    for row in np.flatnonzero(~pd.isna(cells)).tolist():
-        cell = cells[row]
+    # Labels repeat, so each is read once. The extra last entry serves the empty cells.
+    positions, distinct = distinct_cells(table.unparsed[column])
+    numbers = np.full(len(distinct) + 1, np.nan)
+    words = np.full(len(distinct) + 1, "", dtype=object)
+    seen, first_rows = np.unique(positions, return_index=True)
+    for i, row in zip(seen[seen >= 0].tolist(), first_rows[seen >= 0].tolist(), strict=True):
+        cell = distinct[i]
         if not isinstance(cell, str):
-            numbers[row] = _as_float(cell, table, row, column)
+            numbers[i] = _as_float(cell, table, row, column)
         elif (word := cell.strip()).casefold() in gaps.words:
             continue
         elif (number := to_number(word, table.decimal_comma)) is not None:
-            numbers[row] = number
+            numbers[i] = number
         else:
-            word_rows.append(row)
-            words.append(str(word))
-    return Parsed(numbers, np.array(word_rows, dtype=np.intp), words)
+            words[i] = str(word)
+    word_rows = np.flatnonzero((words != "")[positions])
+    return Parsed(numbers[positions], word_rows, words[positions[word_rows]].tolist())
 
 
 def _as_float(cell: Any, table: Table, row: int, column: int) -> float:

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from condgraph.core.arrays import Floats, Integers
+from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Kind
 from condgraph.core.errors import quoted
+from condgraph.data.counts import find_counts
 
-KINDS: tuple[Kind, ...] = ("continuous", "ordinal", "binary", "constant")
-CONTINUOUS, ORDINAL, BINARY, CONSTANT = range(len(KINDS))
 MAX_LEVELS = 7
 FIRST_ROWS = 16
 BLOCK_CELLS = 4_000_000
@@ -15,27 +14,34 @@ MISSING_CODES = (-9999, -999, -99, -98, -88, -77, -9, 99, 999, 9999)
 
 
 def column_kinds(values: Floats) -> tuple[Kind, ...]:
-    """Constant, binary (two values), ordinal (integers spanning at most 7 levels) or continuous."""
-    # More rows never make a continuous column discrete, so the first few settle most tables.
-    codes = _kind_codes(values[:FIRST_ROWS].T)
-    unsettled = np.flatnonzero(codes != CONTINUOUS)
-    step = max(1, BLOCK_CELLS // max(1, len(values)))
-    for start in range(0, len(unsettled), step):
-        block = unsettled[start : start + step]
-        codes[block] = _kind_codes(values.T[block])
-    return tuple([KINDS[code] for code in codes.tolist()])
+    """Constant, binary (two values), count, ordinal (at most 7 integer levels) or continuous."""
+    kinds = np.full(values.shape[1], "continuous", dtype=object)
+    # Three values and a fraction make a column continuous, so the first rows settle most tables.
+    _, _, has_middle, has_fraction = _survey(values[:FIRST_ROWS].T)
+    unsettled = np.flatnonzero(has_middle * has_fraction == 0)
+    if len(unsettled):
+        step = max(1, BLOCK_CELLS // max(1, len(values)))
+        blocks = (unsettled[start : start + step] for start in range(0, len(unsettled), step))
+        low, high, has_middle, has_fraction = np.hstack([_survey(values.T[b]) for b in blocks])
+        is_narrow, is_whole = high < low + MAX_LEVELS, has_middle > has_fraction
+        kinds[unsettled[has_middle == 0]] = "binary"
+        kinds[unsettled[high <= low]] = "constant"
+        kinds[unsettled[is_whole & is_narrow]] = "ordinal"
+        whole = unsettled[is_whole]
+        counts = find_counts(values, whole, low[is_whole], high[is_whole], is_narrow[is_whole])
+        kinds[counts] = "count"
+    return tuple(kinds.tolist())
 
 
-def _kind_codes(columns: Floats) -> Integers:
-    """The position in KINDS for each row of `columns`. A gap fails every comparison."""
-    low = np.fmin.reduce(columns, axis=1, initial=np.inf, keepdims=True)
-    high = np.fmax.reduce(columns, axis=1, initial=-np.inf, keepdims=True)
-    has_fraction = (np.floor(columns) < columns).any(axis=1)
-    has_middle = ((low < columns) & (columns < high)).any(axis=1)
-    is_narrow = (high < low + MAX_LEVELS).ravel()
-    codes = np.where(has_middle, np.where(is_narrow & ~has_fraction, ORDINAL, CONTINUOUS), BINARY)
-    codes[(high <= low).ravel()] = CONSTANT
-    return codes
+def _survey(columns: Floats) -> Floats:
+    """Each row's least and greatest value, whether one lies between, and whether one is a fraction.
+
+    A gap fails every comparison.
+    """
+    low = np.fmin.reduce(columns, axis=1, initial=np.inf)
+    high = np.fmax.reduce(columns, axis=1, initial=-np.inf)
+    has_middle = ((low[:, None] < columns) & (columns < high[:, None])).any(axis=1)
+    return np.array([low, high, has_middle, (np.floor(columns) < columns).any(axis=1)])
 
 
 def missing_code_notes(names: tuple[str, ...], values: Floats) -> list[str]:

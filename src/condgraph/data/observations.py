@@ -1,19 +1,22 @@
 """Choose a table's variables, check them and return a `Dataset`."""
 
 from collections import Counter
-from collections.abc import Iterable
-from difflib import get_close_matches
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from condgraph.core.arrays import Floats
-from condgraph.core.dataset import Dataset
+from condgraph.core.dataset import Dataset, Kind
 from condgraph.core.errors import InputError, quoted
-from condgraph.data import labels
-from condgraph.data.cells import Gaps, parse_column, text_error
+from condgraph.data import labels, rows
+from condgraph.data.cells import Gaps
+from condgraph.data.declared import checked_kind, declared_kinds
 from condgraph.data.kinds import column_kinds, missing_code_notes
 from condgraph.data.sources import as_table
 from condgraph.data.table import Table
+from condgraph.data.variables import Reading, Variables, read_variables
 
 
 def as_dataset(
@@ -23,6 +26,10 @@ def as_dataset(
     exclude: Iterable[object] | None = None,
     missing_values: Iterable[object] | float | None = None,
     min_rows: int = 3,
+    categories: bool = False,
+    kinds: Mapping[Any, str] | str | None = None,
+    weights: ArrayLike | str | None = None,
+    exposure: ArrayLike | str | None = None,
 ) -> Dataset:
     """Read observations, one per row.
 
@@ -38,6 +45,12 @@ def as_dataset(
         What stands for a gap, besides empty cells, NA and the like.
     min_rows : int
         The fewest rows that are accepted.
+    categories : bool
+        Code text and categoricals as positions in `Dataset.labels`, instead of refusing text.
+    kinds : mapping from name to kind, or one kind for all columns, optional
+        Continuous, ordinal, binary, categorical or count, in place of the guess.
+    weights, exposure : array of shape (n_rows,) or the name of a column, optional
+        Each row's weight, and the exposure of its counts. "total" is its sum of counts.
 
     Examples
     --------
@@ -45,16 +58,23 @@ def as_dataset(
     >>> dataset.names, dataset.kinds
     (('x0', 'x1'), ('continuous', 'binary'))
     """
-    if isinstance(data, Dataset) and columns is exclude is missing_values is None:
-        return data
+    earlier = data if isinstance(data, Dataset) else None
+    options = (columns, exclude, missing_values, kinds, weights, exposure)
+    if earlier is not None and all(option is None for option in options):
+        return earlier
     table = as_table(data)
     _check_rows(len(table.numbers), min_rows)
     if table.lines is not None:
         labels.check_no_summary_row(table)
-    chosen = _choose(table.names, columns, exclude)
+    per_row = {option for option in (weights, exposure) if isinstance(option, str)}
+    chosen = [j for j in _choose(table, columns, exclude) if table.names[j] not in per_row]
     gaps = Gaps.including(_listed(missing_values))
-    find_labels = columns is None and table.origin != "variables"
-    names, values, notes = _variables(table, chosen, gaps, find_labels)
+    declared = declared_kinds(table, kinds)
+    wanted = set(declared) if isinstance(kinds, Mapping) else set()
+    if columns is not None or table.origin == "variables":
+        wanted = set(table.names)
+    variables = read_variables(table, chosen, Reading(gaps, categories, declared, wanted))
+    names, values, notes = variables.names, variables.values, variables.notes
     if not names:
         advice = " ".join([*notes, "Give at least one column of numbers."])
         raise InputError(
@@ -65,7 +85,42 @@ def as_dataset(
     _check_finite(table, names, values)
     if table.origin == "file":
         notes += missing_code_notes(names, values)
-    return Dataset(values, names, column_kinds(values), (*table.notes, *notes))
+    found = _kinds(table, variables, declared, _inherited_kinds(earlier, missing_values))
+    row_weights, offsets = (earlier.weights, earlier.log_exposure) if earlier else (None, None)
+    if weights is not None:
+        row_weights = rows.row_weights(table, weights, gaps)
+    if exposure is not None:
+        offsets = rows.log_exposure(table, exposure, gaps, values, found)
+    all_notes = (*table.notes, *notes)
+    return Dataset(values, names, found, all_notes, variables.labels, row_weights, offsets)
+
+
+def _inherited_kinds(earlier: Dataset | None, missing_values: object) -> dict[str, Kind]:
+    """A dataset's kinds stand, but new gaps may change those that the values alone decide."""
+    pairs = zip(earlier.names, earlier.kinds, strict=True) if earlier else ()
+    return {n: k for n, k in pairs if missing_values is None or k in ("categorical", "count")}
+
+
+def _kinds(
+    table: Table, variables: Variables, declared: dict[str, Kind], inherited: dict[str, Kind]
+) -> tuple[Kind, ...]:
+    """Each variable's kind: declared, else inherited, else categorical if coded, else guessed."""
+    names, values, levels = variables.names, variables.values, variables.labels
+    if not (declared or inherited or levels):
+        return column_kinds(values)
+    kinds: dict[str, Kind] = {}
+    numeric = [j for j, name in enumerate(names) if name not in levels]
+    if any(names[j] not in declared and names[j] not in inherited for j in numeric):
+        kinds.update(
+            zip([names[j] for j in numeric], column_kinds(values[:, numeric]), strict=True)
+        )
+    for j, name in enumerate(names):
+        if name in inherited and name not in declared:
+            kinds[name] = inherited[name]
+        elif name in declared or name in levels:
+            kind = declared.get(name, "categorical")
+            kinds[name] = checked_kind(table, name, values[:, j], kind, levels.get(name, ()))
+    return tuple([kinds[name] for name in names])
 
 
 def _listed(option: object) -> list[object]:
@@ -76,66 +131,17 @@ def _listed(option: object) -> list[object]:
     )
 
 
-def _choose(names: tuple[str, ...], columns: object, exclude: object) -> list[int]:
+def _choose(table: Table, columns: object, exclude: object) -> list[int]:
     """The positions of the columns that the caller asked for."""
     if columns is None and exclude is None:
-        return list(range(len(names)))
+        return list(range(len(table.names)))
     positions: dict[str, list[int]] = {}
-    for position, name in enumerate(names):
+    for position, name in enumerate(table.names):
         positions.setdefault(name, []).append(position)
     wanted = list(positions) if columns is None else [str(name) for name in _listed(columns)]
     unwanted = dict.fromkeys(str(name) for name in _listed(exclude))
-    if unknown := [name for name in (*wanted, *unwanted) if name not in positions]:
-        close = get_close_matches(unknown[0], names, n=1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {quoted(names, limit=10)}."
-        raise InputError(f"There is no column named {quoted(unknown)}. {hint}")
+    table.check_has([*wanted, *unwanted])
     return [j for name in dict.fromkeys(wanted) if name not in unwanted for j in positions[name]]
-
-
-def _variables(
-    table: Table, chosen: list[int], gaps: Gaps, find_labels: bool
-) -> tuple[tuple[str, ...], Floats, list[str]]:
-    """The names and values of the chosen columns that are variables, and notes on the rest."""
-    row_names = [j for j in labels.row_name_columns(table) if find_labels and j in chosen]
-    dates, identifiers, truths, converted = [], [], [], {}
-    for j in [j for j in chosen if j in table.unparsed and j not in row_names]:
-        if find_labels and labels.holds_dates(table.unparsed[j]):
-            dates.append(j)
-        elif not (parsed := parse_column(table, j, gaps)).words:
-            converted[j] = parsed.numbers
-        elif (truth_values := parsed.as_truth_values()) is not None:
-            converted[j] = truth_values
-            truths.append(j)
-        elif find_labels and labels.holds_text_identifiers(table.names[j], parsed):
-            identifiers.append(j)
-        else:
-            raise text_error(table, j, parsed)
-
-    values = table.numbers
-    for j, numbers in converted.items():
-        values[:, j] = numbers  # a table with unparsed columns owns its array
-    if find_labels:
-        # A spreadsheet may store a date as a count of days.
-        numeric = [j for j in chosen if j not in table.unparsed]
-        dates += [j for j in numeric if labels.DATE_NAME.fullmatch(table.names[j])]
-        found = labels.numeric_identifier_columns(table.names, values)
-        identifiers += [j for j in found if j in chosen and j not in row_names]
-    left_out = {*row_names, *dates, *identifiers}
-    kept = [j for j in chosen if j not in left_out]
-    if kept != list(range(len(table.names))):
-        values = values[:, kept]
-    if gaps.numbers:
-        values = np.where(np.isin(values, gaps.numbers), np.nan, values)
-
-    notes = ["Left out the first column, which holds row names."] if row_names else []
-    for positions, sentence in (
-        (dates, "Left out {}: dates are not variables."),
-        (identifiers, "Left out {}: identifiers are not variables."),
-        (truths, "Read yes or true as 1, and no or false as 0, in {}."),
-    ):
-        if positions:
-            notes.append(sentence.format(quoted(table.names[j] for j in sorted(positions))))
-    return tuple([table.names[j] for j in kept]), values, notes
 
 
 def _check_rows(n_rows: int, min_rows: int) -> None:

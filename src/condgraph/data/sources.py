@@ -19,7 +19,7 @@ def as_table(data: object) -> Table:
     if isinstance(data, pd.DataFrame):
         return from_pandas(data)
     if isinstance(data, Dataset):
-        return Table(data.names, data.values, notes=data.notes)
+        return Table(data.names, data.values, notes=data.notes, labels=data.labels)
     if isinstance(data, str | os.PathLike):
         return read_file(Path(data))
     if sparse.issparse(data):
@@ -36,14 +36,20 @@ def as_table(data: object) -> Table:
 
 
 def _from_narwhals(frame: Any) -> Table:
+    import narwhals
+
     numbers = np.full(frame.shape, np.nan, order="F")
-    unparsed = {}
+    unparsed, categories = {}, {}
     for position, column in enumerate(frame.iter_columns()):
         if column.dtype.is_float() or column.dtype.is_integer():
             numbers[:, position] = column.to_numpy()
         else:
             unparsed[position] = np.fromiter(column.to_list(), dtype=object)
-    return Table(tuple(map(str, frame.columns)), numbers, unparsed, origin="frame")
+            if isinstance(column.dtype, narwhals.Enum | narwhals.Categorical):
+                # Only an Enum has an order of its own.
+                categories[position] = tuple(getattr(column.dtype, "categories", ()))
+    names = tuple(map(str, frame.columns))
+    return Table(names, numbers, unparsed, origin="frame", categories=categories)
 
 
 def _from_array(data: object) -> Table:

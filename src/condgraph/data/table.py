@@ -1,6 +1,8 @@
 """What every kind of input becomes first, so that all of them share one clean-up."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from condgraph.core.arrays import Floats, Integers
+from condgraph.core.errors import InputError, quoted
 
 Cells: TypeAlias = NDArray[Any]
 
@@ -28,6 +31,10 @@ class Table:
         A pandas frame's row labels.
     lines : integer array or None
         Where each row is in its text file or sheet, counted from 1.
+    categories : dict
+        The levels of each categorical among `unparsed`, in its own order. Empty if it has none.
+    labels : dict
+        By name, the levels of the columns that a `Dataset` has already coded.
     """
 
     names: tuple[str, ...]
@@ -38,6 +45,17 @@ class Table:
     lines: Integers | None = None
     decimal_comma: bool = False
     notes: tuple[str, ...] = ()
+    categories: Mapping[int, tuple[object, ...]] = field(default_factory=dict)
+    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def check_has(self, names: Iterable[str]) -> None:
+        """Refuse a name that no column has, and suggest one."""
+        known = set(self.names)
+        if unknown := [name for name in names if name not in known]:
+            close = get_close_matches(unknown[0], self.names, n=1)
+            choices = f"Choose from {quoted(self.names, limit=10)}."
+            hint = f"Did you mean {close[0]!r}?" if close else choices
+            raise InputError(f"There is no column named {quoted(unknown)}. {hint}")
 
     def place(self, row: int) -> str:
         """Where the user finds this row."""
@@ -55,7 +73,7 @@ def from_pandas(frame: pd.DataFrame) -> Table:
     """Convert the numeric columns in one step, without a copy when they are all float64."""
     dtypes = frame.dtypes.tolist()
     numeric = [column for column, dtype in enumerate(dtypes) if dtype.kind in "fiub"]
-    unparsed = {}
+    unparsed, categories = {}, {}
     if len(numeric) < len(dtypes):
         numbers = np.full(frame.shape, np.nan, order="F")
         numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(np.float64, na_value=np.nan)
@@ -63,9 +81,11 @@ def from_pandas(frame: pd.DataFrame) -> Table:
             cells = frame.iloc[:, column]
             is_date = dtypes[column].kind == "M"
             unparsed[column] = cells.to_numpy("datetime64[s]" if is_date else object)
+            if isinstance(dtypes[column], pd.CategoricalDtype):
+                categories[column] = tuple(dtypes[column].categories)
     elif all(isinstance(dtype, np.dtype) for dtype in dtypes):
         numbers = frame.to_numpy(np.float64)
     else:
         numbers = frame.to_numpy(np.float64, na_value=np.nan)
     names = tuple(map(str, frame.columns.tolist()))
-    return Table(names, numbers, unparsed, origin="frame", index=frame.index)
+    return Table(names, numbers, unparsed, origin="frame", index=frame.index, categories=categories)

@@ -1,0 +1,76 @@
+"""Code a column of labels as positions among its levels."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from condgraph.core.arrays import Floats
+from condgraph.data.cells import TRUTH_WORDS, Gaps, Parsed, distinct_cells
+from condgraph.data.kinds import MAX_LEVELS
+from condgraph.data.labels import QUANTITY
+from condgraph.data.table import Cells
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column's `codes` into `levels`, with NaN for a gap, and what became of its spellings."""
+
+    codes: Floats
+    levels: tuple[str, ...]
+    was_tidied: bool
+    case_matters: bool
+
+
+def as_label(cell: object) -> str:
+    """The cell as text. A gap turns a column's 1 into 1.0, which should not rename the level."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) else str(cell)
+
+
+def as_labels(cells: Cells) -> Cells:
+    """Every cell as text, since a categorical may hold anything, such as intervals."""
+    positions, distinct = distinct_cells(cells)
+    return np.array([*map(as_label, distinct), None], dtype=object)[positions]
+
+
+def is_untidy_numbers(parsed: Parsed) -> bool:
+    """Whether the column is a measurement with stray words or units, and not a set of labels."""
+    n_distinct = len(pd.unique(parsed.numbers[~np.isnan(parsed.numbers)]))
+    if parsed.n_numbers >= len(parsed.words) or n_distinct > MAX_LEVELS:
+        return True
+    words = set(parsed.words)
+    return 2 * len(words) > len(parsed.words) and all(map(QUANTITY.fullmatch, words))
+
+
+def code_column(cells: Cells, gaps: Gaps, order: tuple[object, ...] = ()) -> Coded:
+    """Number the levels that occur, in the given order or else sorted."""
+    positions, distinct = distinct_cells(cells)
+    texts = [as_label(cell) for cell in distinct]
+    counts = np.bincount(positions + 1, minlength=len(texts) + 1)[1:].tolist()
+    frequency: Counter[str] = Counter()
+    for text, count in zip(texts, counts, strict=True):
+        if not gaps.match(text):
+            frequency[text.strip()] += count
+
+    spellings: dict[str, list[str]] = {}
+    for label in sorted(frequency, key=lambda label: (-frequency[label], label)):
+        spellings.setdefault(label.casefold(), []).append(label)
+    case_matters = not all(_is_one_word(group) for group in spellings.values() if len(group) > 1)
+    level_of = {
+        label: label if case_matters else spellings[label.casefold()][0] for label in frequency
+    }
+
+    ordered = [as_label(level).strip() for level in order] + sorted(level_of.values())
+    levels = tuple(dict.fromkeys(level_of[label] for label in ordered if label in level_of))
+    code_of = {level: float(code) for code, level in enumerate(levels)}
+    codes = [code_of[level_of[t.strip()]] if t.strip() in level_of else np.nan for t in texts]
+    was_tidied = len(levels) < len({text for text in texts if text.strip() in level_of})
+    return Coded(np.array([*codes, np.nan])[positions], levels, was_tidied, case_matters)
+
+
+def _is_one_word(spellings: list[str]) -> bool:
+    """Male and MALE are, but in a and A, Aa and AA, or AaBb and aabb the case is the meaning."""
+    word = spellings[0].lower()
+    usual = {word, word.upper(), word.capitalize(), word.title()}
+    return (len(word) > 2 or word in TRUTH_WORDS) and usual.issuperset(spellings)

@@ -1,0 +1,130 @@
+"""Sort a table's columns into numbers, labels, and those that are not variables."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from condgraph.core.arrays import Floats
+from condgraph.core.dataset import Kind
+from condgraph.core.errors import InputError, quoted
+from condgraph.data import labels
+from condgraph.data.categories import as_labels, code_column, is_untidy_numbers
+from condgraph.data.cells import Gaps, Parsed, parse_column, text_error
+from condgraph.data.declared import LABELLED_KINDS, refuse_text
+from condgraph.data.table import Table
+
+NOTES = {
+    "row names": "Left out the first column, which holds row names.",
+    "dates": "Left out {}: dates are not variables.",
+    "identifiers": "Left out {}: identifiers are not variables.",
+    "truths": "Read yes or true as 1, and no or false as 0, in {}.",
+    "tidied": "Merged labels that differ only in letter case or padding in {}.",
+    "cased": "Kept labels that differ only in letter case as separate levels in {}.",
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read the columns. Those `wanted` are variables, whatever they look like."""
+
+    gaps: Gaps
+    categories: bool
+    kinds: Mapping[str, Kind]
+    wanted: Collection[str]
+
+    def takes_labels(self, table: Table, column: int) -> bool:
+        """Whether the column may be coded. Only a categorical says how its text is ordered."""
+        kind = self.kinds.get(table.names[column])
+        if kind == "ordinal":
+            return bool(table.categories.get(column))
+        return self.categories if kind is None else kind in LABELLED_KINDS
+
+
+@dataclass(frozen=True)
+class Variables:
+    """The columns that are variables, the levels of those coded, and notes on the reading."""
+
+    names: tuple[str, ...]
+    values: Floats
+    labels: dict[str, tuple[str, ...]]
+    notes: list[str]
+
+
+def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variables:
+    """Turn the chosen columns into numbers, without the row names, dates and identifiers."""
+    doubtful = {j for j in chosen if table.names[j] not in reading.wanted}
+    found: defaultdict[str, list[int]] = defaultdict(list)
+    found["row names"] = [j for j in labels.row_name_columns(table) if j in doubtful]
+    doubtful.difference_update(found["row names"])
+    values, levels = table.numbers, dict(table.labels)  # with unparsed columns, it owns its array
+    for j in [j for j in chosen if j in table.unparsed and j not in found["row names"]]:
+        name, cells = table.names[j], table.unparsed[j]
+        if j in doubtful and labels.holds_dates(cells):
+            found["dates"].append(j)
+            continue
+        is_categorical = j in table.categories and reading.takes_labels(table, j)
+        source = replace(table, unparsed={j: as_labels(cells)}) if is_categorical else table
+        parsed = parse_column(source, j, reading.gaps)
+        if not parsed.words and not is_categorical:
+            values[:, j] = parsed.numbers
+        elif parsed.words and (truth_values := parsed.as_truth_values()) is not None:
+            values[:, j] = truth_values
+            found["truths"].append(j)
+        elif parsed.words and j in doubtful and labels.holds_text_identifiers(name, parsed):
+            found["identifiers"].append(j)
+        else:
+            if not is_categorical:
+                _check_is_labels(table, j, parsed, reading)
+            coded = code_column(cells, reading.gaps, table.categories.get(j, ()))
+            values[:, j], levels[name] = coded.codes, coded.levels
+            found["tidied"] += [j] * coded.was_tidied
+            found["cased"] += [j] * coded.case_matters
+
+    if doubtful:
+        # A spreadsheet may store a date as a count of days.
+        numeric = doubtful.difference(table.unparsed)
+        found["dates"] += [j for j in numeric if labels.DATE_NAME.fullmatch(table.names[j])]
+        counters = labels.numeric_identifier_columns(table.names, values)
+        found["identifiers"] += doubtful.intersection(counters)
+    left_out = {*found["row names"], *found["dates"], *found["identifiers"]}
+    kept = [j for j in chosen if j not in left_out]
+    if kept != list(range(len(table.names))):
+        values = values[:, kept]
+    names = tuple([table.names[j] for j in kept])
+    levels = {name: levels[name] for name in names if name in levels}
+    notes = [
+        sentence.format(quoted(table.names[j] for j in sorted(found[key])))
+        for key, sentence in NOTES.items()
+        if found[key]
+    ]
+    return Variables(names, _with_gaps(names, values, levels, reading.gaps), levels, notes)
+
+
+def _check_is_labels(table: Table, column: int, parsed: Parsed, reading: Reading) -> None:
+    """Refuse a column that holds words, unless they are levels."""
+    name = table.names[column]
+    kind = reading.kinds.get(name)
+    if kind in LABELLED_KINDS:
+        return
+    if kind is None and not reading.categories:
+        raise text_error(table, column, parsed)
+    if is_untidy_numbers(parsed):
+        advice = "If its values are labels, make it categorical with kinds (--kind)."
+        raise InputError(f"{text_error(table, column, parsed)} {advice}")
+    if kind is not None:
+        refuse_text(name, kind, f"{parsed.words[0][:40]!r} on {table.place(parsed.word_rows[0])}")
+
+
+def _with_gaps(
+    names: tuple[str, ...], values: Floats, levels: Mapping[str, tuple[str, ...]], gaps: Gaps
+) -> Floats:
+    """Blank the declared gaps. In a coded column they name labels, and never the codes."""
+    if gaps == Gaps():
+        return values
+    is_gap = np.isin(values, gaps.numbers)
+    for j, name in enumerate(names):
+        if name in levels:
+            is_gap[:, j] = np.isin(values[:, j], np.flatnonzero([*map(gaps.match, levels[name])]))
+    return np.where(is_gap, np.nan, values) if is_gap.any() else values
