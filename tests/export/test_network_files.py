@@ -88,6 +88,30 @@ def test_json_round_trip(tmp_path_factory, names, weights, means, entry):
     assert_array_equal(loaded.node_parameters["mean"], means)
 
 
+def test_tables_round_trip(tmp_path):
+    tables = {
+        ("b",): np.array([0.1 + 0.2, -np.inf, np.nan]),
+        ("c",): np.array([5e-324]),
+        ("a", "b"): np.array([[1 / 3, 2, np.inf], [4, 5, 6]]),
+        ("c", "b"): np.array([[-1e308, 0, 1 / 7]]),
+    }
+    write_network(chain(tables=tables), tmp_path / "net.json")
+    assert json.loads((tmp_path / "net.json").read_text())["tables"][0] == [
+        [1],
+        [0.1 + 0.2, "-inf", "nan"],
+    ]
+    loaded = read_network(tmp_path / "net.json").tables
+    assert list(loaded) == list(tables)
+    for key, table in tables.items():
+        assert_array_equal(loaded[key], table, strict=True)
+
+
+def test_tables_are_optional(tmp_path):
+    write_network(chain(), tmp_path / "net.json")
+    assert "tables" not in json.loads((tmp_path / "net.json").read_text())
+    assert read_network(tmp_path / "net.json").tables == {}
+
+
 def test_version_1_always_opens():
     network = read_network(VERSION_1)
     assert network.edges().to_numpy().tolist() == [
@@ -113,6 +137,15 @@ def test_version_1_always_opens():
         ({"edges": [[0, 4, 0.5]]}, "does not exist"),
         ({"edges": [[0, 1, 0.5], [1, 0, 0.5]]}, "repeated"),
         ({"edges": [[1, 1, 0.5]]}, "itself"),
+        ({"tables": {}}, "damaged.*'tables'"),
+        ({"tables": [[0, [1]]]}, "positions and an array"),
+        ({"tables": [[[-1], [1]]]}, "does not exist"),
+        ({"tables": [[[0, 1], [1]]]}, "two nodes' matrix"),
+        ({"tables": [[[0, 1], [[1], [2, 3]]]]}, "damaged"),
+        ({"tables": [[[0], ["x"]]]}, "damaged"),
+        ({"tables": [[[0], [1]], [[0], [2]]]}, "repeated"),
+        ({"tables": [[[0, 0], [[1]]]]}, "itself"),
+        ({"tables": [[[0], [1, 2]], [[0, 1], [[1, 2]]]]}, "how many levels 'sleep'"),
     ],
 )
 def test_a_wrong_document_is_explained(tmp_path, change, message):

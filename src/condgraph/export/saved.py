@@ -29,13 +29,22 @@ def write_json(network: Network, stream: BinaryIO) -> None:
             zip(upper.row.tolist(), upper.col.tolist(), upper.data.tolist(), strict=True)
         ),
     }
+    if network.tables:
+        position = {name: j for j, name in enumerate(network.names)}
+        document["tables"] = [
+            [[position[name] for name in key], _spelled(table)]
+            for key, table in network.tables.items()
+        ]
     fields = (f' "{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items())
     stream.write(("{\n" + ",\n".join(fields) + "\n}\n").encode())
 
 
-def _spelled(values: Floats) -> list[float | str]:
+def _spelled(values: Floats) -> Any:
     """JSON has no NaN or infinity, and the mean of an empty column is NaN."""
-    return [value if np.isfinite(value) else str(value) for value in values.tolist()]
+    finite = np.isfinite(values)
+    if finite.all():
+        return values.tolist()
+    return np.where(finite, values.astype(object), values.astype(str)).tolist()
 
 
 def read_network(path: str | os.PathLike[str]) -> Network:
@@ -85,7 +94,29 @@ def _network(document: dict[str, Any]) -> Network:
     if any(values.shape != (len(names),) for values in parameters.values()):
         raise ValueError("a node parameter does not have one value per name")
     weights = _weights(_field(document, "edges", list), len(names))
-    return Network(names, weights, _field(document, "info", dict), parameters)
+    tables = _tables(_field(document, "tables", list) if "tables" in document else [], names)
+    return Network(names, weights, _field(document, "info", dict), parameters, tables)
+
+
+def _tables(entries: list[Any], names: tuple[str, ...]) -> dict[tuple[str, ...], Floats]:
+    tables: dict[tuple[str, ...], Floats] = {}
+    n_levels: dict[int, int] = {}
+    for entry in entries:
+        if type(entry) is not list or len(entry) != 2 or type(entry[0]) is not list:
+            raise ValueError("a table is not a list of positions and an array")
+        nodes, table = entry[0], np.array(entry[1], dtype=np.float64)
+        if not all(type(node) is int and 0 <= node < len(names) for node in nodes):
+            raise ValueError("a table belongs to a node that does not exist")
+        if len(nodes) not in (1, 2) or table.ndim != len(nodes):
+            raise ValueError("a table is not one node's vector or two nodes' matrix")
+        key = tuple(names[node] for node in nodes)
+        if key in tables or len(set(key)) < len(key):
+            raise ValueError("a table is repeated or joins a node to itself")
+        for node, size in zip(nodes, table.shape, strict=True):
+            if n_levels.setdefault(node, size) != size:
+                raise ValueError(f"the tables disagree on how many levels {names[node]!r} has")
+        tables[key] = table
+    return tables
 
 
 def _weights(edges: list[Any], n_nodes: int) -> "sparse.csr_array[np.float64]":
