@@ -28,7 +28,8 @@ def find_counts(
     possible &= ~_end_at_shared_ceiling(high)
     if not possible.any():
         return columns[:0]
-    columns, low, high, is_narrow = (part[possible] for part in (columns, low, high, is_narrow))
+    columns, is_narrow = columns[possible], is_narrow[possible]
+    low, high = low[possible], high[possible]
     step = max(1, BLOCK_CELLS // len(values))
     blocks = (slice(start, start + step) for start in range(0, len(columns), step))
     n_seen, n_top, mean, variance, skew = np.hstack(
