@@ -1,8 +1,22 @@
-"""Known graphs, Gaussian models on them, and samples from those models."""
+"""Known graphs, models on them, and samples from those models."""
 
 from condgraph.simulate.graphs import graph
+from condgraph.simulate.parameters import sample_ising, sample_poisson, sample_potts
 from condgraph.simulate.precisions import precision
-from condgraph.simulate.problems import Simulation, gaussian
+from condgraph.simulate.problems import Simulation, gaussian, ising, mixed, poisson, potts
 from condgraph.simulate.samples import sample
 
-__all__ = ["Simulation", "gaussian", "graph", "precision", "sample"]
+__all__ = [
+    "Simulation",
+    "gaussian",
+    "graph",
+    "ising",
+    "mixed",
+    "poisson",
+    "potts",
+    "precision",
+    "sample",
+    "sample_ising",
+    "sample_poisson",
+    "sample_potts",
+]

@@ -8,6 +8,7 @@ from condgraph.runtime import memory
 _MOST = 2**53  # beyond any memory, and still exact as a float
 _SMALL = 2**28  # bytes not worth asking the system about
 _BYTES_PER_NODE, _BYTES_PER_EDGE = 800, 500  # in networkx, while a graph is being renamed
+_BYTES_PER_COUPLING = 100  # in a table, and while it is put in a sparse matrix
 _MATRICES, _TABLES = 3, 2  # the most arrays of each shape held at once
 
 
@@ -38,10 +39,22 @@ def require_room_for_graph(n_variables: int, n_edges: float) -> None:
 def require_room_for_model(n_variables: int, n_rows: int = 0) -> None:
     matrices = 8 * _MATRICES * n_variables**2
     _require(matrices, f"{n_variables:,} variables", "Ask for fewer variables.")
+    require_room_for_rows(n_rows, n_variables, matrices)
+
+
+def require_room_for_rows(n_rows: int, n_variables: int, other_bytes: int = 0) -> None:
     _require(
-        matrices + 8 * _TABLES * n_rows * n_variables,
+        other_bytes + 8 * _TABLES * n_rows * n_variables,
         f"{n_rows:,} rows of {n_variables:,} variables",
         "Ask for fewer rows.",
+    )
+
+
+def require_room_for_tables(n_edges: int, levels: int) -> None:
+    _require(
+        _BYTES_PER_COUPLING * n_edges * levels**2,
+        f"Tables of {levels:,} levels",
+        "Ask for fewer levels or fewer edges.",
     )
 
 

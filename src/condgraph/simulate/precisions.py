@@ -13,7 +13,8 @@ from scipy import linalg
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError
 from condgraph.runtime.threads import blas_threads_for
-from condgraph.simulate.limits import require_room_for_model, share
+from condgraph.simulate.edges import edge_positions, random_signs, weight_range
+from condgraph.simulate.limits import require_room_for_model
 from condgraph.simulate.seeds import Seed, Step, generator
 
 _WEIGHTS, _LEAST_EIGENVALUE = (0.5, 1.0), 0.2
@@ -68,12 +69,13 @@ def precision(
         raise InputError(f"unit is {unit!r}. Give 'diagonal', 'variance' or None.")
     _at_most_one(least_eigenvalue=least_eigenvalue, diagonal=diagonal, correlation=correlation)
     _at_most_one(weights=weights, correlation=correlation)
-    ends = _edge_positions(graph)
+    ends = edge_positions(graph)
+    require_room_for_model(len(graph))
     rng = generator(random_state, Step.WEIGHTS)
-    signs = np.where(rng.random(len(ends)) < share(negative, "negative"), -1.0, 1.0)
+    signs = random_signs(len(ends), negative, rng)
     with blas_threads_for(len(graph)):
         if correlation is None:
-            sizes = rng.uniform(*_weight_range(weights), len(ends))
+            sizes = rng.uniform(*weight_range(_WEIGHTS if weights is None else weights), len(ends))
             matrix = _symmetric(len(graph), ends, -signs * sizes)
             np.fill_diagonal(matrix, _diagonal(matrix, least_eigenvalue, diagonal))
         else:
@@ -91,32 +93,6 @@ def _positive(value: object, name: str) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise InputError(f"{name} is {value!r}. Give a finite number above 0.")
     return float(value)
-
-
-def _weight_range(weights: Any) -> tuple[float, float]:
-    match _WEIGHTS if weights is None else np.asarray(weights, dtype=object).tolist():
-        case Real() as size if 0 < float(size) < math.inf:
-            return float(size), float(size)
-        case (Real() as low, Real() as high) if 0 < float(low) <= float(high) < math.inf:
-            return float(low), float(high)
-    raise InputError(
-        f"weights is {weights!r}. Give a size above 0, or a range such as (0.5, 1). "
-        "The option negative sets the signs."
-    )
-
-
-def _edge_positions(graph: nx.Graph[Any]) -> Integers:
-    """A row per edge, sorted, so that the order in which edges were added has no effect."""
-    if not isinstance(graph, nx.Graph) or graph.is_directed() or not len(graph):
-        raise InputError(
-            "Give an undirected networkx graph with at least one node, such as "
-            "simulate.graph('chain', 10) or network.to_networkx()."
-        )
-    require_room_for_model(len(graph))
-    numbers = range(len(graph))
-    position = {node: j for j, node in enumerate(numbers if set(graph) == set(numbers) else graph)}
-    ends = np.array([(position[u], position[v]) for u, v in graph.edges() if u != v], dtype=np.intp)
-    return np.unique(np.sort(ends.reshape(-1, 2), axis=1), axis=0)
 
 
 def _symmetric(size: int, ends: Integers, values: Floats) -> Floats:

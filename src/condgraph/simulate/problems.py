@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import networkx as nx
@@ -14,10 +16,11 @@ from condgraph.core.arrays import Floats
 from condgraph.core.network import Network
 from condgraph.runtime import progress
 from condgraph.simulate.graphs import graph, kind_name
-from condgraph.simulate.limits import require_room_for_model, whole_number
+from condgraph.simulate.limits import require_room_for_model, require_room_for_rows, whole_number
 from condgraph.simulate.precisions import precision
 from condgraph.simulate.samples import sample
 from condgraph.simulate.seeds import Seed
+from condgraph.simulate.truths import KINDS, true_network
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,13 +31,14 @@ class Simulation:
     ----------
     data : pandas frame of shape (n_rows, n_variables)
     precision : array of shape (n_variables, n_variables)
+        None unless the model is Gaussian.
     graph : networkx graph
     network : Network
-        The true partial correlations and node parameters.
+        The true weights, node parameters and tables.
     """
 
     data: pd.DataFrame
-    precision: Floats
+    precision: Floats | None
     graph: nx.Graph[str]
     network: Network
 
@@ -83,17 +87,154 @@ def gaussian(
     progress.report("Drawing rows")
     rows = sample(matrix, n_rows, random_state=random_state)
     data = pd.DataFrame(rows, columns=list(structure), copy=False)
-    return Simulation(data, matrix, structure, _true_network(matrix, tuple(structure), kind))
+    return Simulation(data, matrix, structure, _gaussian_network(matrix, tuple(structure), kind))
 
 
-def _true_network(matrix: Floats, names: tuple[str, ...], kind: str) -> Network:
+def ising(
+    kind: str,
+    n_variables: int,
+    n_rows: int,
+    *,
+    weights: float | tuple[float, float] | None = None,
+    negative: float = 0.0,
+    random_state: Seed = 0,
+    **options: Any,
+) -> Simulation:
+    """Columns of 0 and 1, each equally likely, from an Ising model on a graph of this kind.
+
+    Parameters
+    ----------
+    kind, n_variables, n_rows, random_state
+        As in `gaussian`.
+    weights : float or (low, high), optional
+        The strength of each edge, as a coupling between standardised variables: here, in the -1/+1
+        coding. The network holds 0/1 couplings, which are 4 times as large. By default (0.25, 0.3),
+        and less between variables with many neighbours.
+    negative : float
+        The chance that an edge is negative.
+    **options
+        `degree`, `group_size` and `rewiring` go to `graph`, and the others to `sample`.
+
+    Examples
+    --------
+    >>> ising("chain", 3, 100, weights=0.5).network.edges()
+      source target  weight
+    0     x0     x1     2.0
+    1     x1     x2     2.0
+    """
+    build = partial(true_network, "ising", ["binary"], weights, negative)
+    return _simulate(build, kind, n_variables, n_rows, random_state, **options)
+
+
+def potts(
+    kind: str,
+    n_variables: int,
+    n_rows: int,
+    *,
+    levels: int = 3,
+    weights: float | tuple[float, float] | None = None,
+    negative: float = 0.0,
+    random_state: Seed = 0,
+    **options: Any,
+) -> Simulation:
+    """Columns of the labels a, b, c, ..., each equally likely, from a Potts model.
+
+    An edge of strength w adds 2w (1 + log(levels / 2)) to log p when its two levels are equal.
+    The other parameters are those of `ising`.
+
+    Examples
+    --------
+    >>> sorted(set(potts("chain", 3, 100, levels=4).data["x0"]))
+    ['a', 'b', 'c', 'd']
+    """
+    build = partial(true_network, "potts", ["categorical"], weights, negative, levels=levels)
+    return _simulate(build, kind, n_variables, n_rows, random_state, **options)
+
+
+def poisson(
+    kind: str,
+    n_variables: int,
+    n_rows: int,
+    *,
+    max_count: int | None = None,
+    weights: float | tuple[float, float] | None = None,
+    negative: float | None = None,
+    random_state: Seed = 0,
+    **options: Any,
+) -> Simulation:
+    """Counts from a Poisson model, with means near 3, or near half of `max_count`.
+
+    Without `max_count`, every edge must be negative. With it, `negative` is 0.5 by default. The
+    other parameters are those of `ising`.
+
+    Examples
+    --------
+    >>> poisson("chain", 3, 100, weights=0.3).network.edges().round(2)
+      source target  weight
+    0     x0     x1    -0.1
+    1     x1     x2    -0.1
+    """
+    if negative is None:
+        negative = 1.0 if max_count is None else 0.5
+    build = partial(true_network, "poisson", ["count"], weights, negative, max_count=max_count)
+    return _simulate(build, kind, n_variables, n_rows, random_state, **options)
+
+
+def mixed(
+    kind: str,
+    n_variables: int,
+    n_rows: int,
+    *,
+    kinds: Sequence[str] = KINDS,
+    levels: int = 3,
+    max_count: int | None = 10,
+    weights: float | tuple[float, float] | None = None,
+    negative: float = 0.5,
+    random_state: Seed = 0,
+    **options: Any,
+) -> Simulation:
+    """Continuous, binary, categorical and count columns from one model.
+
+    The columns take the `kinds` in turn. Counts are truncated by default, because only then can
+    they have any neighbour. The other parameters are those of `ising`, `potts` and `poisson`.
+
+    Examples
+    --------
+    >>> list(mixed("chain", 5, 100).network.info["kinds"].values())
+    ['continuous', 'binary', 'categorical', 'count', 'continuous']
+    """
+    build = partial(
+        true_network, "mixed", kinds, weights, negative, levels=levels, max_count=max_count
+    )
+    return _simulate(build, kind, n_variables, n_rows, random_state, **options)
+
+
+def _simulate(
+    build: Callable[[nx.Graph[str], Seed], Network],
+    kind: str,
+    n_variables: int,
+    n_rows: int,
+    random_state: Seed,
+    **options: Any,
+) -> Simulation:
+    require_room_for_rows(whole_number(n_rows, "n_rows"), whole_number(n_variables, "n_variables"))
+    progress.report("Building the model")
+    shape = {name: options.pop(name, None) for name in ("degree", "group_size", "rewiring")}
+    structure = graph(kind, n_variables, random_state=random_state, **shape)
+    network = build(structure, random_state).with_info(graph=kind_name(kind))
+    data = sample(network, n_rows, random_state=random_state, **options)
+    binary = {name: np.int64 for name, its in network.info["kinds"].items() if its == "binary"}
+    return Simulation(data.astype(binary), None, structure, network)
+
+
+def _gaussian_network(matrix: Floats, names: tuple[str, ...], kind: str) -> Network:
     sd = 1 / np.sqrt(matrix.diagonal())
     rows, columns = np.nonzero(matrix)
     rows, columns = rows[rows != columns], columns[rows != columns]
-    partial = -matrix[rows, columns] * (sd[rows] * sd[columns])
+    weights = -matrix[rows, columns] * (sd[rows] * sd[columns])
     return Network(
         names,
-        sparse.csr_array((partial, (rows, columns)), shape=(len(names), len(names))),
+        sparse.csr_array((weights, (rows, columns)), shape=(len(names), len(names))),
         {"method": "simulation", "family": "gaussian", "graph": kind},
         {"mean": np.zeros(len(names)), "residual_sd": sd},
     )

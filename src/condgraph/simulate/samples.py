@@ -1,6 +1,6 @@
-"""Independent rows from a Gaussian model."""
+"""Rows from a precision matrix, or from a network of any family."""
 
-from typing import Any, overload
+from typing import Any, Unpack, overload
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,9 @@ from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
 from condgraph.core.network import Network
 from condgraph.runtime.threads import blas_threads_for
+from condgraph.simulate.drawing import Sampling
 from condgraph.simulate.limits import require_room_for_model, whole_number
+from condgraph.simulate.networks import FAMILIES, network_rows
 from condgraph.simulate.seeds import Seed, Step, generator
 
 _ROUNDING = 1e-6  # the asymmetry, in partial correlations, that a computed inverse may have
@@ -23,20 +25,44 @@ def sample(precision: Floats, n_rows: int, *, random_state: Seed = 0) -> Floats:
 
 @overload
 def sample(
-    precision: Network | pd.DataFrame, n_rows: int, *, random_state: Seed = 0
+    precision: Network | pd.DataFrame,
+    n_rows: int,
+    *,
+    max_count: int | None = None,
+    random_state: Seed = 0,
+    **sampling: Unpack[Sampling],
 ) -> pd.DataFrame: ...
 
 
-def sample(precision: Any, n_rows: int, *, random_state: Seed = 0) -> Floats | pd.DataFrame:
-    """Draw rows from the Gaussian with this precision, or from a fitted Gaussian network.
+def sample(
+    precision: Any,
+    n_rows: int,
+    *,
+    max_count: int | None = None,
+    random_state: Seed = 0,
+    **sampling: Unpack[Sampling],
+) -> Floats | pd.DataFrame:
+    """Draw rows from the Gaussian with this precision, or from a network of any family.
 
     Parameters
     ----------
     precision : matrix of shape (n_variables, n_variables), or Network
         A positive definite matrix, dense, sparse or a frame, gives rows of mean 0. A network gives
-        rows in the units of the data that it was fitted to.
+        rows in the units of the data that it was fitted to, with its labels for levels.
     n_rows : int
+    max_count : int, optional
+        Truncates a network's counts here, in place of its own limit.
     random_state : int or Generator
+    exact : bool, optional
+        Whether to list every state of a model that is not Gaussian, or to use Gibbs sampling. By
+        default, up to 2**20 states are listed.
+    burn_in : int, default 100
+        The Gibbs sweeps that each chain discards first.
+    thinning : int, optional
+        The sweeps before each row of a chain. By default, four times as many as the chains are
+        measured to need to forget their state.
+    n_chains : int, default 256
+        Consecutive rows come from different chains. With `n_rows` chains, all are independent.
 
     Returns
     -------
@@ -47,6 +73,10 @@ def sample(precision: Any, n_rows: int, *, random_state: Seed = 0) -> Floats | p
     >>> sample(np.array([[4.0, 0], [0, 1]]), 10_000).std(axis=0).round(1)
     array([0.5, 1. ])
     """
+    if isinstance(precision, Network) and precision.info.get("family") in FAMILIES:
+        return network_rows(precision, n_rows, max_count, random_state, **sampling)
+    for option in sampling if max_count is None else ["max_count"]:
+        raise InputError(f"A Gaussian model is sampled exactly, and has no {option}. Drop it.")
     n_rows = whole_number(n_rows, "n_rows")
     rng = generator(random_state, Step.ROWS)
     if isinstance(precision, Network):
