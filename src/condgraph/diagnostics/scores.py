@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from condgraph.diagnostics.distances import Distances
 from condgraph.diagnostics.sides import Side, as_side
 
@@ -28,7 +30,8 @@ class Recovery:
     true_positives, false_positives, false_negatives, true_negatives : int
         Counts of unordered pairs of variables.
     signed_exact : bool or None
-        The graph and every sign are right. None if a side has no signs.
+        The graph and every sign are right. None if a side has no signs. An edge at a categorical
+        variable has none to get wrong.
     """
 
     true_positives: int
@@ -136,7 +139,11 @@ def compare(estimate: Side, truth: Side) -> Recovery:
     found, real = estimate.weights.sign(), truth.weights.sign()
     agreement = found.multiply(real)
     n_found, n_real, n_both = (int(m.count_nonzero()) // 2 for m in (found, real, agreement))
-    signed_exact = n_found == n_real == n_both and not (agreement.data < 0).any()
+    opposed = np.array((agreement < 0).nonzero())
+    for side in (estimate, truth):
+        if side.categorical is not None:
+            opposed = opposed[:, ~side.categorical[opposed].any(axis=0)]
+    signed_exact = n_found == n_real == n_both and not opposed.size
     return Recovery(
         true_positives=n_both,
         false_positives=n_found - n_both,

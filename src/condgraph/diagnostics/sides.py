@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from condgraph.core.arrays import Floats, Integers
+from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.errors import InputError, NoOptimumError, quoted
 from condgraph.core.network import Network
 
 Matrix: TypeAlias = "sparse.csr_array[np.float64]"
+
+_GAUSSIAN = ("gaussian", None)  # a network that names no family is Gaussian
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,8 @@ class Side:
         The precision matrix, or what can compute it.
     order : array, optional
         Where each variable is in `source`, if they were reordered.
+    categorical : array of bool, optional
+        The variables whose edges have no sign, although other edges do.
     """
 
     names: tuple[str, ...]
@@ -40,6 +44,7 @@ class Side:
     signed: bool
     source: Any = None
     order: Integers | None = None
+    categorical: Booleans | None = None
 
     def precision(self) -> Matrix | None:
         matrix = self.source
@@ -58,7 +63,10 @@ class Side:
         if position.keys() == set(truth.names):
             order = np.array([position[name] for name in truth.names])
             weights = self.weights[order][:, order]
-            return replace(self, names=truth.names, weights=weights, order=order)
+            categorical = None if self.categorical is None else self.categorical[order]
+            return replace(
+                self, names=truth.names, weights=weights, order=order, categorical=categorical
+            )
         if all(side.names != _numbered(len(side.names)) for side in (self, truth)):
             raise _mismatch(self.names, truth.names)
         if len(self.names) != len(truth.names):
@@ -86,17 +94,24 @@ def as_side(given: Any, role: str) -> Side:
 
 def _of_network(network: Network) -> Side:
     weights, precision = network.weights, None
+    family = network.info.get("family")
+    if family == "mixed":
+        kinds = network.info.get("kinds", {})
+        categorical = np.array([kinds.get(name) == "categorical" for name in network.names])
+        return Side(network.names, weights, not categorical.all(), categorical=categorical)
     if (sd := network.node_parameters.get("residual_sd")) is not None:
         scale = sparse.diags_array(1 / sd, format="csr")
         precision = scale @ (sparse.eye_array(len(sd), format="csr") - weights) @ scale
-    return Side(network.names, weights, True, precision)
+    return Side(network.names, weights, family != "potts", precision)
 
 
 def _of_estimator(estimator: Any, role: str) -> Side:
     if hasattr(estimator, "network_"):
         side = _of_network(estimator.network_)
+        if side.source is not None or estimator.network_.info.get("family") not in _GAUSSIAN:
+            return side
         # Its precision may take a refit, so that waits; the copy is safe from a later `fit`.
-        return side if side.source is not None else replace(side, source=copy.copy(estimator))
+        return replace(side, source=copy.copy(estimator))
     if hasattr(estimator, "precision_"):
         return _of_matrix(estimator.precision_, getattr(estimator, "feature_names_in_", None), role)
     raise InputError(f"The {role} is an estimator with no network_ or precision_. Fit it first.")
