@@ -9,9 +9,16 @@ from typer import Option
 
 import condgraph as cg
 from condgraph.cli.terminal import printable, running
-from condgraph.core.errors import InputError
+from condgraph.core.errors import InputError, one_of
 
-_GRAPH = "Graph"
+_GRAPH, _MODEL = "Graph", "Model"
+_FAMILY_OPTIONS = {
+    "gaussian": (),
+    "ising": (),
+    "potts": ("levels",),
+    "poisson": ("max_count",),
+    "mixed": ("levels", "max_count"),
+}
 
 
 def simulate(
@@ -32,6 +39,19 @@ def simulate(
         Option(help="Write the true network as .csv (edges), .graphml or .json. May be repeated."),
     ] = None,
     seed: Annotated[int, Option(min=0, help="Seeds the graph, its weights and the rows.")] = 0,
+    family: Annotated[
+        str, Option(help="gaussian, ising, potts, poisson or mixed.", rich_help_panel=_MODEL)
+    ] = "gaussian",
+    levels: Annotated[
+        int | None,
+        Option(min=2, help="Levels of each categorical column (3).", rich_help_panel=_MODEL),
+    ] = None,
+    max_count: Annotated[
+        int | None,
+        Option(
+            min=1, help="The top count (none for poisson, 10 for mixed).", rich_help_panel=_MODEL
+        ),
+    ] = None,
     degree: Annotated[
         float | None,
         Option(
@@ -50,13 +70,14 @@ def simulate(
         Option(help="The chance that a small-world edge is moved (0.1).", rich_help_panel=_GRAPH),
     ] = None,
 ) -> None:
-    """Draw Gaussian rows from a known graph."""
+    """Draw rows from a known graph."""
     truths = truth or []
     with running():
         from condgraph.export import write_table
 
         _check_outputs(output, truths)
-        result = cg.simulate.gaussian(
+        family = one_of(_FAMILY_OPTIONS, family, "--family")
+        result = getattr(cg.simulate, family)(
             kind,
             variables,
             samples,
@@ -64,6 +85,7 @@ def simulate(
             group_size=group_size,
             rewiring=rewiring,
             random_state=seed,
+            **_model_options(family, levels=levels, max_count=max_count),
         )
         if output:
             write_table(result.data, output)
@@ -73,6 +95,18 @@ def simulate(
         result.data.to_csv(sys.stdout, index=False, lineterminator="\n")
     for path in [output, *truths] if output else truths:
         typer.echo(f"Wrote {printable(str(path))}", err=True)
+
+
+def _model_options(family: str, **options: int | None) -> dict[str, int]:
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given:
+        if name not in _FAMILY_OPTIONS[family]:
+            takers = " or ".join(other for other, own in _FAMILY_OPTIONS.items() if name in own)
+            raise InputError(
+                f"The {family} family has no --{name.replace('_', '-')}. Drop it, or use "
+                f"--family {takers}."
+            )
+    return given
 
 
 def _check_outputs(output: Path | None, truths: list[Path]) -> None:
