@@ -36,7 +36,8 @@ def test_the_quantile_is_the_chance_of_an_empty_graph_on_noise():
 def test_an_effective_sample_size_is_used_or_said_to_be_unused():
     table = hard_input("autocorrelated_null")
     network = cg.learn_network(table, select="ric", n_samples=60)
-    assert network.n_edges <= 2 or "RIC" in advice(network)
+    naive = cg.learn_network(table, select="ric")
+    assert network.n_edges <= naive.n_edges / 5 or "RIC" in advice(network)
 
 
 def test_the_stepwise_search_is_not_refused_the_threshold_that_was_chosen_for_it():
