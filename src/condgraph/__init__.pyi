@@ -3,6 +3,8 @@ from . import simulate as simulate
 from .api import learn_network as learn_network
 from .api import refit_network as refit_network
 from .core.dataset import Dataset as Dataset
+from .core.discrete import average_product_correction as average_product_correction
+from .core.discrete import ising_parameters as ising_parameters
 from .core.errors import AdviceWarning as AdviceWarning
 from .core.errors import ConvergenceError as ConvergenceError
 from .core.errors import InputError as InputError

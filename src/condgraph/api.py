@@ -1,46 +1,43 @@
 """The front door: from a table to a network in one call."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from condgraph.core.errors import InputError, one_of
+from condgraph.core.errors import InputError
 from condgraph.core.network import Network
 from condgraph.covariance import Correlation
 from condgraph.data import as_dataset
 from condgraph.methods.bayesian import BayesianMethod
+from condgraph.methods.exponential import ExponentialMethod
+from condgraph.methods.family import Family
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.graphical_lasso import GraphicalLassoMethod
 from condgraph.methods.neighborhood import NeighborhoodMethod
 from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample
 from condgraph.runtime import progress
-from condgraph.runtime.threads import blas_threads_for
+from condgraph.runtime.threads import blas_threads_for, one_blas_thread
 from condgraph.selection import Selector
 from condgraph.selection.outcome import fit_network, named_selector, warn_of_advice
-from condgraph.selection.recipes import bayesian_network, stepwise_network
-
-_OPTIONS = {
-    "bayesian": (),
-    "glasso": ("alpha", "select"),
-    "neighborhood": ("alpha", "select", "rule"),
-    "stepwise": ("alpha", "select", "backward"),
-}
-_SPELLINGS = {"graphical-lasso": "glasso", "neighbourhood": "neighborhood"}
-_REASON = (
-    "Numeric columns are modelled as Gaussian, and averaging over graphs recovers more of a known "
-    "graph than any one penalty does."
-)
+from condgraph.selection.planning import asked_family, plan, read_for
+from condgraph.selection.recipes import bayesian_network, neighborhood_network, stepwise_network
 
 
 def learn_network(
     data: Any,
     *,
+    family: str | None = None,
     method: str | None = None,
     alpha: float | None = None,
     select: Selector | str | None = None,
     rule: str | None = None,
     backward: float | None = None,
+    counts: str | None = None,
+    max_count: int | None = None,
     correlation: Correlation | None = None,
+    kinds: Mapping[str, str] | str | None = None,
+    weights: Any = None,
+    exposure: Any = None,
     columns: Iterable[str] | None = None,
     exclude: Iterable[str] | None = None,
     missing_values: Iterable[str | float] | None = None,
@@ -51,19 +48,22 @@ def learn_network(
 ) -> Network:
     """Learn which variables depend on each other directly.
 
-    By default this is `BayesianGGM`: the edges that are probable given the data, with maximum
-    likelihood partial correlations as weights. `network.info` says what was done.
+    The columns decide the family. For continuous data the default is `BayesianGGM`: the edges that
+    are probable given the data, with partial correlations as weights. For binary, categorical,
+    count and mixed data it is `NeighborhoodSelection`. `network.info` says what was done, and why.
 
     Parameters
     ----------
     data : path, pandas or Polars frame, or array of shape (n_rows, n_variables)
+    family : {"gaussian", "ising", "potts", "poisson", "mixed"}, optional
     method : {"bayesian", "glasso", "neighborhood", "stepwise"}, optional
-        By default "bayesian"; or "glasso", if `alpha` or `select` is given.
+        For Gaussian data, by default "bayesian"; or "glasso", if `alpha` or `select` is given.
     alpha : float, optional
         The penalty on the scale of correlations, or the stepwise method's forward threshold.
     select : selector or str, optional
-        How to choose it: a selector such as `EBIC()`, or "ebic", "qgraph", "cv", "stars" or "ric".
-    rule, backward : optional
+        How to choose it: a selector such as `EBIC()`, or "ebic", "qgraph", "isingfit", "cv",
+        "stars" or "ric".
+    rule, backward, counts, max_count, kinds, weights, exposure : optional
         As for `NeighborhoodSelection` and `StepwiseGGM`.
     correlation : {"auto", "pearson", "normal-scores"}, optional
         "auto" replaces skewed and heavy-tailed columns by their normal scores. It is the Bayesian
@@ -89,36 +89,37 @@ def learn_network(
     1     x0     x1     0.5
     2     x1     x2     0.5
     """
-    chosen = _method_name(method, alpha=alpha, select=select, rule=rule, backward=backward)
     progress.report("Reading")
+    options: dict[str, Any] = {"alpha": alpha, "select": select, "rule": rule, "backward": backward}
+    options |= {"counts": counts, "max_count": max_count, "correlation": correlation}
+    options |= {"n_samples": n_samples, "kinds": kinds, "weights": weights, "exposure": exposure}
+    reading = {"columns": columns, "exclude": exclude, "missing_values": missing_values}
+    family, dataset = asked_family(method, family, options), None
     if not covariance:
-        dataset = as_dataset(data, columns=columns, exclude=exclude, missing_values=missing_values)
-        correlation = correlation or ("auto" if chosen == "bayesian" else "pearson")
-        sample = Sample.of_rows(dataset, correlation, n_samples)
-    elif all(option is None for option in (correlation, columns, exclude, missing_values)):
-        sample = Sample.of_matrix(data, n_samples)
-    else:
+        dataset = read_for(data, family, kinds, weights=weights, exposure=exposure, **reading)
+    elif any(option is not None for option in (correlation, kinds, *reading.values())):
         raise InputError(
-            "correlation, columns, exclude and missing_values apply to a table of observations, "
-            "not to a covariance matrix. Drop them, and edit the matrix itself."
+            "correlation, kinds, columns, exclude and missing_values apply to a table of "
+            "observations, not to a covariance matrix. Drop them, and edit the matrix itself."
         )
-    if chosen == "stepwise" and alpha is None and not covariance:
-        select = select or "cv"
-    if isinstance(select, str):
-        select = named_selector(select, n_jobs=n_jobs, random_state=random_state)
+    family, method, reason = plan(dataset, method, family, options)
+    running = {"n_jobs": n_jobs, "random_state": random_state}
+    select = named_selector(select, **running) if isinstance(select, str) else select
 
-    with blas_threads_for(len(sample.covariance.names)):
-        if chosen == "bayesian":
-            network = bayesian_network(BayesianMethod(sample, random_state=random_state), None)
-        elif chosen == "stepwise":
-            network = stepwise_network(sample, alpha, backward, select)
-        elif chosen == "neighborhood":
-            nodewise = NeighborhoodMethod(sample, rule=rule or "and", n_jobs=n_jobs)
-            network = fit_network([nodewise], alpha, select, refit=False)
+    if dataset is not None and family != "gaussian":
+        model = Family.of(dataset, family, "symmetric", counts or "free", max_count)
+        with one_blas_thread():
+            nodes = ExponentialMethod(dataset, model, rule=rule or "and", n_jobs=n_jobs)
+            network = neighborhood_network(nodes, alpha, select, None)
+    else:
+        correlation = correlation or ("auto" if method == "bayesian" else "pearson")
+        if dataset is None:
+            sample = Sample.of_matrix(data, n_samples)
         else:
-            network = fit_network([GraphicalLassoMethod(sample)], alpha, select, refit=False)
-    if method is None and chosen == "bayesian":
-        network = network.with_info(reason=_REASON)
+            sample = Sample.of_rows(dataset, correlation, n_samples)
+        with blas_threads_for(len(sample.covariance.names)):
+            network = _gaussian_network(sample, method, alpha, select, rule, backward, running)
+    network = network.with_info(reason=reason) if reason else network
     warn_of_advice(network)
     return network
 
@@ -151,17 +152,20 @@ def refit_network(data: Any, graph: Any, *, n_samples: float | None = None) -> N
     return network
 
 
-def _method_name(method: str | None, **options: object) -> str:
-    """The method to use, which must have a use for every option given."""
-    given = [name for name, value in options.items() if value is not None]
-    if method is None:
-        method = "glasso" if {"alpha", "select"} & set(given) else "bayesian"
-    spelled = str(method).lower().replace("_", "-")
-    name = one_of(_OPTIONS, _SPELLINGS.get(spelled, spelled), "method")
-    for option in given:
-        if option not in _OPTIONS[name]:
-            users = " or ".join(repr(other) for other in _OPTIONS if option in _OPTIONS[other])
-            raise InputError(
-                f"The method {name!r} has no use for {option}. Drop it, or use the method {users}."
-            )
-    return name
+def _gaussian_network(
+    sample: Sample,
+    method: str,
+    alpha: float | None,
+    select: Selector | None,
+    rule: str | None,
+    backward: float | None,
+    running: dict[str, Any],
+) -> Network:
+    if method == "bayesian":
+        return bayesian_network(BayesianMethod(sample, random_state=running["random_state"]), None)
+    if method == "stepwise":
+        return stepwise_network(sample, alpha, backward, select, running)
+    if method == "neighborhood":
+        nodes = NeighborhoodMethod(sample, rule=rule or "and", n_jobs=running["n_jobs"])
+        return neighborhood_network(nodes, alpha, select, None)
+    return fit_network([GraphicalLassoMethod(sample)], alpha, select, refit=False)

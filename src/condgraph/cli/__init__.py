@@ -12,6 +12,7 @@ import typer
 
 import condgraph
 from condgraph.cli.fit import fit
+from condgraph.cli.inspect import inspect
 from condgraph.cli.simulate import simulate
 
 app = typer.Typer(
@@ -21,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command(no_args_is_help=True)(fit)
+app.command(no_args_is_help=True)(inspect)
 app.command(no_args_is_help=True)(simulate)
 
 

@@ -1,6 +1,5 @@
 """`condgraph fit`."""
 
-import csv
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +8,8 @@ import typer
 from typer import Option
 
 import condgraph as cg
+from condgraph.cli import options
+from condgraph.cli.options import DATA, METHOD
 from condgraph.cli.summary import summarise
 from condgraph.cli.terminal import printable, running, tell
 from condgraph.core.errors import InputError
@@ -16,12 +17,11 @@ from condgraph.core.errors import InputError
 if TYPE_CHECKING:
     from condgraph.selection import Selector
 
-_DATA, _METHOD = "Data", "Method"
-
 
 class Select(StrEnum):
     EBIC = "ebic"
     QGRAPH = "qgraph"
+    ISINGFIT = "isingfit"
     CV = "cv"
     STARS = "stars"
     RIC = "ric"
@@ -36,7 +36,7 @@ class Correlation(StrEnum):
 def fit(
     data: Annotated[
         Path | None,
-        typer.Argument(help="A table with a row per observation: CSV, TSV, Excel or Parquet."),
+        typer.Argument(help=options.TABLE),
     ] = None,
     output: Annotated[
         list[Path] | None,
@@ -47,17 +47,19 @@ def fit(
         str | None,
         Option(
             help="Fit a bundled table: breast-cancer, wine, diabetes or iris.",
-            rich_help_panel=_DATA,
+            rich_help_panel=DATA,
         ),
     ] = None,
-    columns: Annotated[
-        list[str] | None, Option(help="Use only these, as A,B,C.", rich_help_panel=_DATA)
+    columns: options.Columns = None,
+    exclude: options.Exclude = None,
+    missing_values: options.MissingValues = None,
+    kind: options.Kinds = None,
+    weights: Annotated[
+        str | None, Option(help="The column that weighs the rows.", rich_help_panel=DATA)
     ] = None,
-    exclude: Annotated[
-        list[str] | None, Option(help="Leave these out, as A,B,C.", rich_help_panel=_DATA)
-    ] = None,
-    missing_values: Annotated[
-        list[str] | None, Option(help="Codes for a gap, as -99,refused.", rich_help_panel=_DATA)
+    exposure: Annotated[
+        str | None,
+        Option(help="For counts: the column of library sizes, or total.", rich_help_panel=DATA),
     ] = None,
     correlation: Annotated[
         Correlation | None,
@@ -65,18 +67,25 @@ def fit(
             help="auto gives skewed and heavy-tailed columns their normal scores. It is the "
             "Bayesian method's default; that of the others is pearson.",
             case_sensitive=False,
-            rich_help_panel=_DATA,
+            rich_help_panel=DATA,
         ),
     ] = None,
     covariance: Annotated[
         bool,
-        Option("--covariance", help="The file is a covariance matrix.", rich_help_panel=_DATA),
+        Option("--covariance", help="The file is a covariance matrix.", rich_help_panel=DATA),
     ] = False,
     samples: Annotated[
         float | None,
         Option(
             help="The rows behind a covariance, or a time series' effective size.",
-            rich_help_panel=_DATA,
+            rich_help_panel=DATA,
+        ),
+    ] = None,
+    family: Annotated[
+        str | None,
+        Option(
+            help="gaussian, ising, potts, poisson or mixed. By default the columns decide.",
+            rich_help_panel=METHOD,
         ),
     ] = None,
     method: Annotated[
@@ -84,40 +93,42 @@ def fit(
         Option(
             help="bayesian (the default), glasso (the default with --alpha or --select), "
             "neighborhood or stepwise.",
-            rich_help_panel=_METHOD,
+            rich_help_panel=METHOD,
         ),
     ] = None,
     alpha: Annotated[
         float | None,
-        Option(help="The penalty, or the forward threshold: 0 to 1.", rich_help_panel=_METHOD),
+        Option(help="The penalty, or the forward threshold: 0 to 1.", rich_help_panel=METHOD),
     ] = None,
     select: Annotated[
         Select | None,
         Option(
-            help="How to choose it. ebic scores refits, and qgraph is EBIC as in qgraph.",
+            help="How to choose it. ebic scores refits; qgraph and isingfit match those.",
             case_sensitive=False,
-            rich_help_panel=_METHOD,
+            rich_help_panel=METHOD,
         ),
     ] = None,
     gamma: Annotated[
         float | None,
-        Option(
-            help="EBIC's preference for sparse graphs; 0.5 by default.", rich_help_panel=_METHOD
-        ),
+        Option(help="EBIC's preference for sparse graphs; 0.5 by default.", rich_help_panel=METHOD),
     ] = None,
     rule: Annotated[
         str | None,
-        Option(help="For neighborhood: and (the default), or or.", rich_help_panel=_METHOD),
+        Option(help="For neighborhood: and (the default), or or.", rich_help_panel=METHOD),
     ] = None,
     backward: Annotated[
         float | None,
-        Option(help="For stepwise: the backward threshold.", rich_help_panel=_METHOD),
+        Option(help="For stepwise: the backward threshold.", rich_help_panel=METHOD),
+    ] = None,
+    counts: Annotated[
+        str | None,
+        Option(help="Poisson model: free, nonpositive or truncated.", rich_help_panel=METHOD),
     ] = None,
     seed: Annotated[
-        int, Option(min=0, help="Seeds whatever is random.", rich_help_panel=_METHOD)
+        int, Option(min=0, help="Seeds whatever is random.", rich_help_panel=METHOD)
     ] = 0,
     jobs: Annotated[
-        int | None, Option(help="Cores to use; -1 for all.", rich_help_panel=_METHOD)
+        int | None, Option(help="Cores to use; -1 for all.", rich_help_panel=METHOD)
     ] = None,
 ) -> None:
     """Fit a network to a table, show a summary, and write it to files."""
@@ -133,9 +144,12 @@ def fit(
             rule=rule,
             backward=backward,
             correlation=correlation.value if correlation else None,
-            columns=_split(columns),
-            exclude=_split(exclude),
-            missing_values=_split(missing_values),
+            family="gaussian" if family is None and select is Select.QGRAPH else family,
+            counts=counts,
+            kinds=options.as_kinds(kind),
+            weights=weights,
+            exposure=exposure,
+            **options.reading(columns, exclude, missing_values),
             covariance=covariance,
             n_samples=samples,
             n_jobs=jobs,
@@ -160,19 +174,9 @@ def _check_outputs(outputs: list[Path], data: Path | None) -> None:
             raise InputError(f"{str(path)!r} is the data file. Write the result to another name.")
 
 
-def _split(options: list[str] | None) -> list[str] | None:
-    """Values from repeated options, each a CSV line: quotes protect a name with a comma."""
-    if not options:
-        return None
-    try:
-        return [value for line in csv.reader(options, skipinitialspace=True) for value in line]
-    except csv.Error:
-        raise InputError("Put a name that has a line break in double quotes.") from None
-
-
 def _selector(select: Select | None, gamma: float | None) -> "Selector | str | None":
     if gamma is None:
         return select.value if select else None
-    if select not in (None, Select.EBIC, Select.QGRAPH):
+    if select not in (None, Select.EBIC, Select.QGRAPH, Select.ISINGFIT):
         raise InputError("--gamma belongs to EBIC. Drop it, or use --select ebic.")
-    return cg.EBIC(gamma, refit=select is not Select.QGRAPH)
+    return cg.EBIC(gamma, refit=select in (None, Select.EBIC))

@@ -12,6 +12,14 @@ from condgraph.core.errors import quoted
 if TYPE_CHECKING:
     from condgraph.core.network import Network
 
+_MODELS = {
+    "gaussian": ("Gaussian", "partial correlations"),
+    "ising": ("Ising", "log odds ratios"),
+    "potts": ("Potts", "norms of the interaction tables"),
+    "poisson": ("Poisson", "couplings"),
+    "mixed": ("mixed", "standardised couplings, unsigned at a category"),
+}
+
 
 def summarise(network: Network, top: int) -> str:
     """What was fitted, how, with what proof, and the `top` strongest edges."""
@@ -20,6 +28,7 @@ def summarise(network: Network, top: int) -> str:
     density = network.n_edges / max(size * (size - 1) / 2, 1)
     facts = {
         "Data": _data(info, size),
+        **_guesses(info),
         "Transformed": _transformed(info),
         "Method": info["method"] + (f", {info['rule'].upper()} rule" if "rule" in info else ""),
         "Threshold" if "threshold" in info or "forward" in info else "Penalty": _tuning(info),
@@ -41,7 +50,16 @@ def _data(info: Mapping[str, Any], size: int) -> str:
     kinds = ", ".join(
         f"{count:,} {kind}" for kind, count in Counter(info["kinds"].values()).items()
     )
-    return f"{info['n_rows']:,} rows, {_count(size, 'variable')} ({kinds}), modelled as Gaussian"
+    shape = f"{info['n_rows']:,} rows, {_count(size, 'variable')}"
+    return f"{shape} ({kinds}), modelled as {_MODELS[info['family']][0]}"
+
+
+def _guesses(info: Mapping[str, Any]) -> dict[str, str]:
+    """In a mixed model, the columns of each kind."""
+    columns: dict[str, list[str]] = {}
+    for name, kind in info["kinds"].items() if info["family"] == "mixed" else ():
+        columns.setdefault(f" {kind}", []).append(name)
+    return {kind: quoted(names, 8) for kind, names in columns.items()}
 
 
 def _transformed(info: Mapping[str, Any]) -> str:
@@ -58,12 +76,14 @@ def _tuning(info: Mapping[str, Any]) -> str:
     setting = f"{info['alpha']:.4g}"
     if "forward" in info:
         setting = f"forward {info['forward']:.4g}, backward {info['backward']:.4g}"
+    if "node_alphas" in info["selection"]:
+        setting = f"one per variable (median {setting})"
     return f"{setting}, {_how_chosen(info['selection'])}"
 
 
 def _how_chosen(selection: Mapping[str, Any]) -> str:
     if selection["selector"] == "EBIC":
-        scored = "refits" if selection["refit"] else "penalised fits, as in qgraph"
+        scored = "refits" if selection["refit"] else "penalised fits"
         return f"chosen by EBIC (gamma {selection['gamma']:g}) on {scored}"
     if selection["selector"] == "cross-validation":
         return (
@@ -86,9 +106,20 @@ def _strongest(network: Network, top: int) -> list[str]:
         return []
     sources, targets = ([printable(name) for name in edges[end]] for end in ("source", "target"))
     width = max(map(len, sources))
-    rows = zip(edges["weight"], sources, targets, strict=True)
+    kinds, family = network.info.get("kinds", {}), network.info["family"]
+    weights = [
+        f"{weight: .3f}"
+        if family == "potts" or "categorical" in (kinds.get(a), kinds.get(b))
+        else _signed(weight)
+        for a, b, weight in edges.itertuples(index=False)
+    ]
+    rows = zip(weights, sources, targets, strict=True)
     return [
         "",
-        "Strongest edges (partial correlations)",
-        *(f"  {weight:+.3f}  {source:<{width}} -- {target}" for weight, source, target in rows),
+        f"Strongest edges ({_MODELS[network.info['family']][1]})",
+        *(f"  {weight:<6}  {source:<{width}} -- {target}" for weight, source, target in rows),
     ]
+
+
+def _signed(weight: float) -> str:
+    return f"{weight:+.3f}" if abs(weight) >= 5e-4 else f"{weight:+.1e}"

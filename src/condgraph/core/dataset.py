@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
+import numpy as np
+
 from condgraph.core.arrays import Floats, Integers
 
 Kind = Literal["continuous", "ordinal", "binary", "categorical", "count", "constant"]
@@ -45,3 +47,9 @@ class Dataset:
             weights=None if self.weights is None else self.weights[rows],
             log_exposure=None if self.log_exposure is None else self.log_exposure[rows],
         )
+
+    def level_names(self, column: int, values: Floats) -> list[str]:
+        """These values of a column, as the user knows them."""
+        if labels := self.labels.get(self.names[column]):
+            return [labels[int(code)] for code in values]
+        return [np.format_float_positional(value, trim="-") for value in values]

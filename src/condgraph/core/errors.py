@@ -35,9 +35,13 @@ def quoted(names: Iterable[object], limit: int = 5) -> str:
     >>> quoted("abcd", limit=2)
     "'a', 'b' and 2 more"
     """
-    names = list(names)
-    shown = ", ".join(repr(str(name)) for name in names[:limit])
-    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+    return listed([repr(str(name)) for name in names], limit)
+
+
+def listed(phrases: list[str], limit: int = 5) -> str:
+    """The first few phrases, and how many more there are."""
+    shown = ", ".join(phrases[:limit])
+    return shown if len(phrases) <= limit else f"{shown} and {len(phrases) - limit:,} more"
 
 
 def number_at_least(least: float, value: Any, name: str, hint: str) -> float:

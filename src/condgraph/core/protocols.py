@@ -1,7 +1,7 @@
 """What a selector sees of a method. Each selector is written once, against this."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol, Self, TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Protocol, Self, TypeVar, runtime_checkable
 
 from condgraph.core.arrays import Integers
 from condgraph.core.dataset import Dataset
@@ -16,10 +16,6 @@ class Point(Protocol):
 
     @property
     def n_edges(self) -> int: ...
-
-    @property
-    def n_parameters(self) -> float:
-        """What an information criterion charges for, in edges."""
 
     def pairs(self) -> Integers:
         """A code for each edge, which is the same in every fit."""
@@ -40,6 +36,10 @@ class Method(Protocol[PointType]):
         """The effective number of rows."""
 
     @property
+    def independence(self) -> float:
+        """How many independent rows one row is worth."""
+
+    @property
     def n_variables(self) -> int:
         """The number of variables that can have edges."""
 
@@ -56,17 +56,8 @@ class Method(Protocol[PointType]):
     def path(self, alphas: Sequence[float]) -> Iterator[PointType]:
         """The same for several penalties, lazily. Some methods gain by knowing them all."""
 
-    def refit(self, point: PointType) -> PointType:
-        """The unpenalised fit on this point's graph, or raise `NoOptimumError`."""
-
     def model(self, point: PointType) -> PointType:
-        """The refit or, where there is none, the nearest thing, with advice that says so."""
-
-    def deviance(self, point: PointType) -> float:
-        """Minus twice the log-likelihood of all the rows, up to a constant."""
-
-    def least_deviance(self, refit: bool) -> float:
-        """A value that no fit, or no refit, is below. It may be minus infinity."""
+        """The unpenalised fit on this point's graph, or the nearest thing that exists."""
 
     def on(self, dataset: Dataset) -> Self:
         """The same method on another version of the table."""
@@ -78,3 +69,41 @@ class Method(Protocol[PointType]):
 
 
 AnyMethod = Method[Any]
+
+
+class Likelihood(Protocol):
+    """What an information criterion needs: of a whole method, or of one node's regression."""
+
+    @property
+    def n_samples(self) -> float: ...
+
+    @property
+    def n_variables(self) -> int: ...
+
+    @property
+    def largest_alpha(self) -> float: ...
+
+    def fit(self, alpha: float, sharp: bool = False) -> Any: ...
+
+    def refit(self, point: Any) -> Any:
+        """The unpenalised fit with this point's edges, or raise `NoOptimumError`."""
+
+    def deviance(self, point: Any) -> float:
+        """Minus twice the log-likelihood of all the rows, up to a constant."""
+
+    def least_deviance(self, refit: bool) -> float:
+        """A value that no fit, or no refit, is below. It may be minus infinity."""
+
+
+@runtime_checkable
+class Separable(Protocol):
+    """A method with no joint likelihood, whose nodes can each have their own penalty."""
+
+    @property
+    def nodes(self) -> Mapping[int, Likelihood]: ...
+
+    def each_node(self, function: Callable[[int], Any], activity: str) -> dict[int, Any]:
+        """Call `function` on each key of `nodes`, perhaps in parallel."""
+
+    def combine(self, points: dict[int, Any], refit: bool) -> Any:
+        """One point from a fit for each node; with `refit`, the refit on their graph."""

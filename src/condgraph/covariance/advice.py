@@ -63,8 +63,8 @@ def _redundancies(covariance: Covariance) -> Iterator[str]:
         ]
         more = f", and {len(copies) - 5:,} more columns are duplicates" if len(copies) > 5 else ""
         yield (
-            f"{', '.join(pairs)}{more}. Copies share their edges and are joined by one whose "
-            "weight only the penalty limits. Keep one of each."
+            f"{', '.join(pairs)}{more}. Copies explain each other perfectly, which hides or "
+            "splits their other edges. Keep one of each."
         )
     if size > _FACTOR_UP_TO or covariance.n_samples <= size:
         return

@@ -40,7 +40,7 @@ def sample_covariance(
 
     ranked = ~constant & (transform != "pearson")
     if transform == "auto":
-        ranked &= far_from_normal(scores, counts) & (np.array(dataset.kinds) == "continuous")
+        ranked &= far_from_normal(scores, counts) & np.isin(dataset.kinds, ("continuous", "count"))
     for j in np.flatnonzero(ranked):
         scores[j] = normal_scores(dataset.values[:, j])
         _standardise(scores[j : j + 1], *np.empty((3, 1)))

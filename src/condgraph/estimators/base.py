@@ -63,7 +63,7 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
         sample = Sample.of_rows(as_dataset(X), self.correlation)
         build = self._open_ended_method if alphas is None else self._method
         with blas_threads_for(len(sample.covariance.names)):
-            networks = fit_path(build(sample), alphas, getattr(self, "refit_weights", False))
+            networks = fit_path(build(sample), alphas, bool(getattr(self, "refit_weights", False)))
         for network in networks[:1]:
             warn_of_advice(network)
         return networks
@@ -111,16 +111,22 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
         # Nodewise weights are not a model. Fitting one can take longer, so it waits to be needed.
         is_model = "residual_sd" in self.network_.node_parameters
         self._model_or_sample = [self.network_ if is_model else sample.without_rows()]
-        self.n_features_in_ = len(names)
         self.location_ = self.network_.node_parameters["mean"]
+        self._describe(given)
+
+    def _describe(self, given: Any) -> None:
+        """Set the attributes that every family has."""
+        self.n_features_in_ = len(self.network_.names)
         self.alpha_ = self.network_.info["alpha"]
         self.__dict__.pop("feature_names_in_", None)
         if _has_names(given):
-            self.feature_names_in_ = np.array(names, dtype=object)
+            self.feature_names_in_ = np.array(self.network_.names, dtype=object)
 
-    def _same_columns(self, X: Any) -> Dataset:
+    def _same_columns(self, X: Any, **reading: Any) -> Dataset:
         by_name = hasattr(self, "feature_names_in_") and _has_names(X)
-        dataset = as_dataset(X, columns=self.network_.names if by_name else None, min_rows=1)
+        dataset = as_dataset(
+            X, columns=self.network_.names if by_name else None, min_rows=1, **reading
+        )
         if len(dataset.names) != self.n_features_in_:
             raise InputError(
                 f"X has {len(dataset.names)} features, but {type(self).__name__} is expecting "

@@ -1,45 +1,79 @@
 """Neighbourhood selection."""
 
-from condgraph.core.errors import one_of
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+from sklearn.utils.validation import check_is_fitted
+
+from condgraph.core.errors import InputError, one_of
 from condgraph.core.network import Network
 from condgraph.covariance import Correlation
 from condgraph.estimators.base import GaussianEstimator
+from condgraph.methods.exponential import ExponentialMethod
+from condgraph.methods.family import FAMILIES, Family
 from condgraph.methods.neighborhood import NeighborhoodMethod
+from condgraph.methods.pseudo_likelihood import pseudo_log_likelihood
 from condgraph.methods.sample import Sample
+from condgraph.runtime.threads import one_blas_thread
 from condgraph.selection import Selector
-from condgraph.selection.outcome import fit_network
+from condgraph.selection.outcome import fit_path, warn_of_advice
+from condgraph.selection.planning import read_for
+from condgraph.selection.recipes import neighborhood_network
+
+_GAUSSIAN_DEFAULTS = {"kinds": None, "exposure": None, "weights": None, "standardize": True}
 
 
 class NeighborhoodSelection(GaussianEstimator):
-    """For each standardised variable j, minimise  |x_j - X b|^2 / 2n + alpha |b|_1  with b_j = 0.
+    """For each variable, minimise its mean conditional log loss + alpha sum_k |block k|.
 
-    An edge's weight is the mean of its two ends' estimates of the partial correlation.
+    For the Gaussian family that is the lasso,  |x_j - X b|^2 / 2n + alpha |b|_1,  on standardised
+    columns. An edge's parameters are the mean of its two ends' estimates.
 
     Parameters
     ----------
     alpha : float, optional
         By default it is selected.
-    family : {"gaussian"}
+    family : {"gaussian", "ising", "potts", "poisson", "mixed"}
+        The weights are partial correlations; 0/1 couplings; the norms of the interaction tables;
+        couplings; or standardised couplings, which are partial correlations for two Gaussians.
     rule : {"and", "or"}
         Whether an edge needs both of its ends to choose each other, or only one.
     select : selector or str, optional
-        `EBIC()`, the default, `StARS()`, `RIC()` or `CrossValidation()`.
+        `EBIC()`, `StARS()`, `RIC()` or `CrossValidation()`. The default is EBIC on refits: for the
+        Gaussian family with gamma 0.5, and otherwise node by node with gamma 0.25.
+    refit_weights : bool, optional
+        Take the weights from the unpenalised fit on the graph, so that they are not shrunk. By
+        default this is done when EBIC has scored refits.
     correlation : {"pearson", "normal-scores", "auto"}
-    refit_weights : bool
-        Take the weights from the maximum likelihood fit on the graph, so that they are not shrunk.
+        For the Gaussian family. The options from here to `weights` are for the others.
+    standardize : bool
+        `alpha` is on the scale of correlations. If False, it applies to the raw parameters.
+    kinds : dict, optional
+        For the mixed family, overrides the guess: "continuous", "binary", "categorical", "count".
+    coding : {"symmetric", "reference"}
+        Of categories. With "reference" the first level has no parameters, so the order matters.
+    counts : {"free", "nonpositive", "truncated"}
+        Free Poisson conditionals; couplings between counts of at most 0; or counts that end at
+        `max_count`, by default the largest seen. The last two are joint distributions.
+    max_count : int, optional
+    exposure, weights : array or column name, optional
+        Each row's exposure, such as its library size ("total" sums its counts), and its weight.
+        `fit` also takes `sample_weight`.
     tol : float
         The most by which any optimality (KKT) condition may be missed.
     n_jobs : int, optional
-        Threads over which to spread the nodes; by default all cores from 200 variables up. The
-        result does not depend on it.
+        Threads over which to spread the nodes; by default all cores, unless the table is small.
+        The result does not depend on it.
 
     Attributes
     ----------
     kkt_residual_ : float
+    alpha_ : float
+        If each node has its own penalty, their median.
     precision_, covariance_ : arrays of shape (p, p)
-        The maximum likelihood fit on the graph, computed on first use.
-    network_, alpha_, location_
-        As for `GraphicalLasso`.
+        For the Gaussian family, the maximum likelihood fit on the graph, computed on first use.
+    network_ : Network
+        For the other families, its `node_parameters` and `tables` hold the whole model.
 
     Examples
     --------
@@ -55,8 +89,15 @@ class NeighborhoodSelection(GaussianEstimator):
         family: str = "gaussian",
         rule: str = "and",
         select: Selector | str | None = None,
+        refit_weights: bool | None = None,
         correlation: Correlation = "pearson",
-        refit_weights: bool = False,
+        standardize: bool = True,
+        kinds: Mapping[str, str] | None = None,
+        coding: str = "symmetric",
+        counts: str = "free",
+        max_count: int | None = None,
+        exposure: Any = None,
+        weights: Any = None,
         tol: float = 1e-6,
         n_jobs: int | None = None,
     ) -> None:
@@ -64,16 +105,80 @@ class NeighborhoodSelection(GaussianEstimator):
         self.family = family
         self.rule = rule
         self.select = select
-        self.correlation = correlation
         self.refit_weights = refit_weights
+        self.correlation = correlation
+        self.standardize = standardize
+        self.kinds = kinds
+        self.coding = coding
+        self.counts = counts
+        self.max_count = max_count
+        self.exposure = exposure
+        self.weights = weights
         self.tol = tol
         self.n_jobs = n_jobs
 
+    def fit(self, X: Any, y: object = None, **row_data: Any) -> Self:
+        """Fit to a path, a frame or an array. `y` is ignored; `sample_weight` weighs the rows."""
+        weights = row_data.pop("sample_weight", None)
+        if row_data or (weights is not None and self._is_gaussian):
+            raise InputError(
+                "fit takes only sample_weight, and not in the Gaussian family. For weighted "
+                'continuous columns, use family="mixed".'
+            )
+        if self._is_gaussian:
+            self._fit(Sample.of_rows(read_for(X, "gaussian"), self.correlation), X)
+        else:
+            with one_blas_thread():
+                self.network_ = self._select(self._exponential(X, weights))
+            self._describe(X)
+        warn_of_advice(self.network_)
+        return self
+
+    def path(self, X: Any, alphas: Iterable[float] | None = None) -> list[Network]:
+        if self._is_gaussian:
+            return super().path(X, alphas)
+        with one_blas_thread():
+            networks = fit_path(self._exponential(X), alphas, bool(self.refit_weights))
+        for network in networks[-1:]:
+            warn_of_advice(network)
+        return networks
+
+    def score(self, X: Any, y: object = None) -> float:
+        """The mean log-likelihood of these rows; outside the Gaussian family, pseudo-likelihood."""
+        check_is_fitted(self)
+        if self.network_.info["family"] == "gaussian":
+            return super().score(X)
+        dataset = self._same_columns(X, categories=True, exposure=self.exposure)
+        return pseudo_log_likelihood(self.network_, dataset)
+
+    @property
+    def _is_gaussian(self) -> bool:
+        return one_of(FAMILIES, self.family, "family") == "gaussian"
+
+    def _model(self) -> Network:
+        if self.network_.info["family"] != "gaussian":
+            raise AttributeError("Only the Gaussian family has a precision matrix: see network_.")
+        return super()._model()
+
     def _method(self, sample: Sample) -> NeighborhoodMethod:
-        one_of(("gaussian",), self.family, "family")
+        if not self._is_gaussian:
+            raise InputError(f"The {self.family} family needs the rows. Use fit with the table.")
+        for name, default in _GAUSSIAN_DEFAULTS.items():
+            if getattr(self, name) is not default:
+                raise InputError(f'The Gaussian family has no use for {name}. Use family="mixed".')
         return NeighborhoodMethod(sample, rule=self.rule, tol=self.tol, n_jobs=self.n_jobs)
 
+    def _exponential(self, X: Any, weights: Any = None) -> ExponentialMethod:
+        name, weights = self.family.lower(), self.weights if weights is None else weights
+        dataset = read_for(X, name, self.kinds, weights=weights, exposure=self.exposure)
+        family = Family.of(dataset, name, self.coding, self.counts, self.max_count)
+        options: dict[str, Any] = {"standardize": self.standardize, "n_jobs": self.n_jobs}
+        return ExponentialMethod(dataset, family, rule=self.rule, tol=self.tol, **options)
+
     def _network(self, sample: Sample) -> Network:
-        network = fit_network([self._method(sample)], self.alpha, self.select, self.refit_weights)
+        return self._select(self._method(sample))
+
+    def _select(self, method: NeighborhoodMethod | ExponentialMethod) -> Network:
+        network = neighborhood_network(method, self.alpha, self.select, self.refit_weights)
         self.kkt_residual_ = network.info["certificate"]["kkt_residual"]
         return network

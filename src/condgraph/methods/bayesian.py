@@ -13,7 +13,7 @@ from condgraph.core.network import Network
 from condgraph.methods.fits import Fit, ModelFit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.sample import Sample
-from condgraph.solvers.averaging import edge_probabilities
+from condgraph.solvers.averaging import Gaps, edge_probabilities
 from condgraph.solvers.existence import is_definite
 from condgraph.solvers.sparse import Sparse
 
@@ -33,7 +33,6 @@ class BayesianMethod(GaussianMethod):
         super().__init__(sample, tol=tol, sweeps=sweeps, random_state=random_state)
         self._sweeps = whole_number(1, sweeps, "sweeps")
         self._seed = whole_number(0, random_state, "random_state")
-        self._advice: tuple[str, ...] = ()
 
     @cached_property
     def probabilities(self) -> "sparse.csr_array[np.float64]":
@@ -43,10 +42,9 @@ class BayesianMethod(GaussianMethod):
             return sparse.csr_array((size, size))
         order = self._canonical_order()
         matrix = self.covariance.shared_correlation[np.ix_(order, order)]
-        if not self.sample.is_complete_table and not is_definite(matrix, _ROUNDING):
-            self._make_definite(matrix)
+        n_samples, gaps = self._noise(matrix, order)
         rng = np.random.default_rng(self._seed)
-        upper = edge_probabilities(matrix, self.n_samples, self._sweeps, rng)
+        upper = edge_probabilities(matrix, n_samples, gaps, self._sweeps, rng)
         half = sparse.csr_array((upper.data, (order[upper.row], order[upper.col])), (size, size))
         return (half + half.T).tocsr()
 
@@ -56,16 +54,22 @@ class BayesianMethod(GaussianMethod):
         order = np.argsort(-np.einsum("ij,ij->i", matrix, matrix), kind="stable")
         return order[varying[order]]
 
-    def _make_definite(self, matrix: Floats) -> None:
-        """Shrink an indefinite matrix, whose partial correlations could exceed 1, in place."""
-        least = float(linalg.eigvalsh(matrix, subset_by_index=(0, 0))[0])
-        shrink = 1 / (1 - 2 * least)
-        matrix *= shrink
-        np.fill_diagonal(matrix, 1)
-        self._advice = (
-            f"To search for edges, the correlations were shrunk by {1 - shrink:.1%}, which makes "
-            "their matrix positive definite.",
-        )
+    def _noise(self, matrix: Floats, order: Integers) -> tuple[float, Gaps]:
+        """The number of rows, and how much less certain the correlations are than it suggests."""
+        if self.dataset is None and not is_definite(matrix, _ROUNDING):
+            # No table gives such a matrix. How far it is from one hints at the size of its errors.
+            least = float(linalg.eigvalsh(matrix, subset_by_index=(0, 0))[0])
+            noise = min(-least, 0.5)
+            return self.n_samples * (1 + noise) ** 2, Gaps(np.full(len(matrix), noise))
+        if self.dataset is None or self.sample.is_complete_table:
+            return self.n_samples, Gaps()
+        seen = ~np.isnan(self.dataset.values[:, order])
+        counted = seen[seen.any(axis=1)].astype(np.float32)
+        shares, overlap = counted.mean(axis=0), counted.T @ counted
+        overlap /= len(counted) * shares
+        overlap /= shares[:, np.newaxis]
+        gaps = Gaps(1 / shares.astype(float) - 1, np.minimum(overlap, 1, out=overlap))
+        return len(counted) * self.independence, gaps
 
     def best_threshold(self) -> float:
         """The one whose graph has the highest expected Matthews correlation with the true graph.
@@ -90,7 +94,7 @@ class BayesianMethod(GaussianMethod):
             raise InputError(f"threshold is {alpha:g}. It is a probability: give one from 0 to 1.")
         size = len(self.covariance.names)
         graph = (self.probabilities > alpha).astype(float) + sparse.eye_array(size, format="csr")
-        return Fit(alpha=alpha, precision=Sparse.from_scipy(graph.tocsr()), advice=self._advice)
+        return Fit(alpha=alpha, precision=Sparse.from_scipy(graph.tocsr()))
 
     def network(self, point: Fit) -> Network:
         return super().network(point if isinstance(point, ModelFit) else self.model(point))

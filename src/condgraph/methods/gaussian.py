@@ -37,7 +37,7 @@ class GaussianMethod:
         self.sample = sample
         self.covariance = sample.covariance
         self.dataset = sample.dataset
-        self.n_samples = sample.n_samples
+        self.n_samples, self.independence = sample.n_samples, sample.independence
         self.n_variables = int(np.count_nonzero(~sample.covariance.constant))
         self.tol = number_at_least(_FINEST_TOLERANCE, tol, "tol", "the default is 1e-6")
         self._options = options

@@ -45,6 +45,10 @@ class StepwiseMethod(GaussianMethod):
         options = {"backward_share": backward_share, "max_degree": max_degree}
         super().__init__(sample, tol=tol, backward=backward, sparse_only=sparse_only, **options)
         self._backward = number_at_least(0, backward, "backward", "0 never removes an edge")
+        if self._backward > 1:
+            raise InputError(
+                f"backward is {backward:g}. It is a correlation: give one from 0 to 1."
+            )
         self._backward_share = backward_share
         most = max(int(self.n_samples) - 2, 1)  # leaves each residual some variance
         if max_degree is not None:

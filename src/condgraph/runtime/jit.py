@@ -29,12 +29,21 @@ _OPTIONS = {
 
 def kernel(function: Function) -> Function:
     """Compile a serial function on first use, and keep it on disk where that is possible."""
+    return _cached(function, _OPTIONS)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """The same for a function that makes arrays, and so must count references."""
+    return _cached(function, _OPTIONS | {"_nrt": True, "forceinline": False})
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
     # Numba notices edits to a kernel's own file only, not to the kernels that it calls.
     function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
     try:
-        return cast(Function, numba.njit(function, cache=True, **_OPTIONS))
+        return cast(Function, numba.njit(function, cache=True, **options))
     except RuntimeError:  # no writable cache folder
-        return cast(Function, numba.njit(function, **_OPTIONS))
+        return cast(Function, numba.njit(function, **options))
 
 
 def inlined(function: Function) -> Function:

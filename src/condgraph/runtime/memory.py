@@ -18,9 +18,13 @@ def available_bytes() -> int:
     return min(available, int(limit)) if limit.isdigit() else available
 
 
+def needed_bytes(n_variables: int) -> int:
+    return _MATRICES * 8 * n_variables**2
+
+
 def require_memory(n_variables: int) -> None:
     """Raise an InputError unless a dense fit of this many variables fits in memory."""
-    needed = _MATRICES * 8 * n_variables**2
+    needed = needed_bytes(n_variables)
     if needed <= _ALWAYS_FITS or needed <= (available := available_bytes()):
         return
     most = int((available / (_MATRICES * 8)) ** 0.5)

@@ -48,15 +48,15 @@ class _OneThread:
                     self._limit.restore_original_limits()
 
 
-_one_thread = _OneThread()
+one_blas_thread = _OneThread()
 _worker = threading.local()
 
 
 def blas_threads_for(n_variables: int, n_rows: int | None = None) -> AbstractContextManager[None]:
     """One thread for linear algebra on p x p matrices, or on n x p ones, unless they are large."""
     if n_rows is None:
-        return _one_thread() if n_variables < _THREADED_FROM else nullcontext()
-    return _one_thread() if n_rows * n_variables**2 < _THREADED_PRODUCT_FROM else nullcontext()
+        return one_blas_thread() if n_variables < _THREADED_FROM else nullcontext()
+    return one_blas_thread() if n_rows * n_variables**2 < _THREADED_PRODUCT_FROM else nullcontext()
 
 
 def parallel_map(
@@ -74,7 +74,7 @@ def parallel_map(
     if workers == 1:
         yield from map(function, items)
         return
-    with _one_thread():
+    with one_blas_thread():
         backend, _ = joblib.parallel.get_active_backend(prefer="threads")
         if isinstance(backend, joblib.parallel.ThreadingBackend):
             # joblib polls for results every 10 ms, which is longer than many of our jobs.

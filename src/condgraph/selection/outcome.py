@@ -20,6 +20,7 @@ from condgraph.selection.stars import StARS
 SELECTORS: dict[str, Selector] = {
     "ebic": EBIC(),
     "qgraph": EBIC(refit=False),
+    "isingfit": EBIC(gamma=0.25, refit=False),
     "cv": CrossValidation(),
     "stars": StARS(),
     "ric": RIC(),
@@ -65,7 +66,8 @@ def fit_network(
     else:
         raise InputError(
             "Both a penalty and a way to choose one (select) were given. Give one of them. In "
-            "Python, to choose a penalty that differs between pairs, use penalty_weights."
+            "Python, to choose a graphical lasso penalty that differs between "
+            "pairs, use penalty_weights."
         )
     network = method.network(method.model(choice.point) if refit else choice.point)
     advice = [*network.info["advice"], *choice.advice]

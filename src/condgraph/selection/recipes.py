@@ -4,12 +4,15 @@ from typing import Any
 
 from condgraph.core.errors import InputError, number_at_least
 from condgraph.core.network import Network
+from condgraph.core.protocols import AnyMethod, Separable
 from condgraph.methods.bayesian import BayesianMethod
 from condgraph.methods.sample import Sample
 from condgraph.methods.stepwise import StepwiseMethod
-from condgraph.selection.outcome import fit_network
+from condgraph.selection.ebic import EBIC
+from condgraph.selection.outcome import as_selector, fit_network, named_selector
 from condgraph.selection.search import Selector
 
+_NODE_EBIC = EBIC(gamma=0.25)
 _BACKWARD_SHARES = (0.5, 1.0)  # of the forward threshold, as in the method's own R package
 
 
@@ -27,9 +30,13 @@ def stepwise_network(
     forward: float | None,
     backward: float | None,
     select: Selector | str | None,
+    running: dict[str, Any] | None = None,
     **options: Any,
 ) -> Network:
-    """With `forward` alone, the forward-only search. With neither threshold, both are chosen."""
+    """With `forward` alone, the forward-only search. With neither threshold, both are chosen.
+
+    `running` holds the default selector's `n_jobs` and `random_state`.
+    """
     if forward is not None:
         forward = number_at_least(0, forward, "forward", "or leave it out to have it chosen")
         method = StepwiseMethod(sample, backward=backward or 0, **options)
@@ -44,5 +51,16 @@ def stepwise_network(
         StepwiseMethod(sample, sparse_only=True, **variant, **options)  # type: ignore[arg-type]
         for variant in (variants if backward is None else [{"backward": backward}])
     ]
-    default = "ebic" if sample.dataset is None else "cv"
+    default = named_selector("ebic" if sample.dataset is None else "cv", **(running or {}))
     return fit_network(methods, None, select or default, refit=True)
+
+
+def neighborhood_network(
+    method: AnyMethod, alpha: float | None, select: Selector | str | None, refit: bool | None
+) -> Network:
+    """Unless `refit` says otherwise, the weights are those that the selector scored."""
+    if alpha is None:
+        select = as_selector(select or (_NODE_EBIC if isinstance(method, Separable) else None))
+    if refit is None:
+        refit = isinstance(select, EBIC) and select.refit
+    return fit_network([method], alpha, select, refit)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError, number_at_least, whole_number
+from condgraph.core.errors import InputError, NoOptimumError, number_at_least, whole_number
 from condgraph.core.protocols import AnyMethod
 from condgraph.selection.resampling import each, rows_of
 from condgraph.selection.search import Choice
@@ -45,9 +45,18 @@ class RIC:
         seeds = np.random.SeedSequence(self.random_state).spawn(self.n_shuffles)
         alphas = sorted(each(null_alpha, seeds, "Shuffling the columns", self.n_jobs), reverse=True)
         account = {"selector": "RIC", "quantile": float(self.quantile), "alphas": alphas}
-        return Choice(method.fit(float(np.quantile(alphas, self.quantile))), account, [])
+        alpha = float(np.quantile(alphas, self.quantile))
+        while True:
+            try:
+                return Choice(method.fit(alpha), account, [])
+            except NoOptimumError:
+                if not 0 < alpha < method.largest_alpha:
+                    raise
+                alpha = min(1.05 * alpha, method.largest_alpha)
 
 
 def _null_alpha(method: AnyMethod, dataset: Dataset, seed: np.random.SeedSequence) -> float:
+    """Shuffling also makes the rows independent, so only as many are kept as they are worth."""
     shuffled = np.random.default_rng(seed).permuted(dataset.values, axis=0)
-    return method.on(replace(dataset, values=shuffled)).largest_alpha
+    rows = np.arange(max(round(method.independence * len(shuffled)), 3))
+    return method.on(replace(dataset, values=shuffled).take(rows)).largest_alpha

@@ -17,7 +17,7 @@ from condgraph.selection.search import Choice, descending
 
 _RATIO, _BATCH = 0.8, 3
 _REFINED = 7  # points between the last stable penalty and the first unstable one
-_FEW_ROWS = 30
+_FEW_ROWS, _FEW_VARIABLES = 30, 20
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,10 @@ class StARS:
         if unstable is not None and unstable < top:
             between = np.geomspace(unstable / _RATIO, unstable, _REFINED + 2)[1:-1].tolist()
             unstable = first_unstable(between) or unstable
-        complete = instability.get(unstable or 0.0, 1) <= self.threshold
-        stable = [alpha for alpha in instability if alpha > (unstable or 0) * (not complete)]
-        best = min(stable, default=top)
+        # The search also ends at the complete graph, which is perfectly stable.
+        passed = unstable is not None and instability.get(unstable, 1) > self.threshold
+        floor = unstable if passed and unstable else -1
+        best = min((alpha for alpha in instability if alpha > floor), default=top)
 
         alphas = sorted(instability, reverse=True)
         account = {
@@ -92,11 +93,18 @@ class StARS:
             "alphas": alphas,
             "scores": [instability[alpha] for alpha in alphas],
         }
-        advice = (
-            f"StARS is unreliable with only {len(dataset.values)} rows: its subsamples overlap so "
-            "much that false edges look stable. Prefer the default method, or RIC."
-        )
-        return Choice(method.fit(best), account, [advice] * (len(dataset.values) < _FEW_ROWS))
+        point, advice = method.fit(best), []
+        if len(dataset.values) < _FEW_ROWS:
+            advice.append(
+                f"StARS is unreliable with only {len(dataset.values)} rows: its subsamples overlap "
+                "so much that false edges look stable. Prefer the default method, or RIC."
+            )
+        if point.n_edges <= 1 and method.n_variables < _FEW_VARIABLES:
+            advice.append(
+                "StARS stopped at once: among so few pairs, even true edges pass its threshold as "
+                "they enter. Prefer the default method, or EBIC."
+            )
+        return Choice(point, account, advice)
 
     def _subsamples(self, n_rows: int) -> list[Integers]:
         fraction = self.fraction or (10 / math.sqrt(n_rows) if n_rows > 144 else 0.8)

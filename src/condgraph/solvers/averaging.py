@@ -1,5 +1,7 @@
 """The probability of each edge, by averaging over graphs with an approximate Gibbs sampler."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
@@ -20,8 +22,19 @@ _UNLIKELY = -7.0  # log odds
 _SCREEN_ENTRIES = 2**19
 
 
+class Gaps(NamedTuple):
+    """How much noisier the correlations are than those of complete rows.
+
+    A column seen in a share s of the rows acts as if it had added noise of variance 1 / s - 1.
+    Regression does not remove that noise, so it matters most where residuals are small.
+    """
+
+    noise: Floats = np.empty(0)
+    overlap: Floats = np.empty((0, 0), np.float32)  # each pair's rows, over those expected
+
+
 def edge_probabilities(
-    correlation: Floats, n_samples: float, sweeps: int, rng: np.random.Generator
+    correlation: Floats, n_samples: float, gaps: Gaps, sweeps: int, rng: np.random.Generator
 ) -> "sparse.coo_array[np.float64]":
     """The upper triangle of posterior probabilities, averaged over up to `sweeps` sweeps."""
     size = len(correlation)
@@ -29,6 +42,8 @@ def edge_probabilities(
         ls.allocate_least_squares(size),
         np.zeros(size, np.intp),
         float(n_samples),
+        gaps.noise,
+        gaps.overlap,
         max(int(n_samples / 3), 1),
         np.zeros(size, np.intp),
         np.empty((2, size)),
@@ -76,8 +91,7 @@ def _sweep(
 def _learn(chain: Chain, prior: EdgePrior, tally: Tally, warm: bool) -> None:
     """Refit the prior to the last sweep, as stochastic EM does."""
     edge_prior.learn_strengths(prior, tally.by_strength)
-    if warm:
-        edge_prior.learn_pull(prior, chain.degree)
+    edge_prior.learn_pull(prior, chain.degree)
     pull = prior.pull[chain.degree]
     everything = (pull.sum() ** 2 - pull @ pull) / 2
     close = gibbs.weigh_close_pairs(chain, pull, np.empty_like(chain.degree))

@@ -18,6 +18,7 @@ _STEP = 1.4  # between components
 _PRIOR_STRENGTHS = 4.0  # imagined edges, spread evenly over the components
 _PRIOR_EDGES = 0.25  # imagined edges in the whole graph: small, so that noise stays empty
 _PRIOR_CLASS = 2.0  # imagined edges that hold each class of pairs to the common rate
+_MOST_REGULAR, _MOST_UNEVEN, _LEAST_PULL = 0.5, 30.0, 0.2  # so that no degree is ruled out
 
 
 class EdgePrior(NamedTuple):
@@ -48,8 +49,10 @@ def learn_pull(prior: EdgePrior, degree: Integers) -> None:
     """
     mean = max(float(degree.mean()), 1e-9)
     excess = (float(degree.var()) - mean * (1 - mean / len(degree))) / mean**2
-    excess = min(max(excess, -0.5 / max(mean, 1)), 2.0)
-    prior.pull[:] = np.maximum((1 + excess * np.arange(len(degree))) / (1 + excess * mean), 0.2)
+    excess = min(max(excess, -_MOST_REGULAR / max(mean, 1)), _MOST_UNEVEN)
+    prior.pull[:] = np.maximum(
+        (1 + excess * np.arange(len(degree))) / (1 + excess * mean), _LEAST_PULL
+    )
 
 
 def learn_base(prior: EdgePrior, edges: Floats, pairs: Floats) -> None:

@@ -28,6 +28,8 @@ class Chain(NamedTuple):
     fits: LeastSquares
     degree: Integers
     n_samples: float
+    noise: Floats  # see `Gaps`; no entries if there are none
+    overlap: Floats
     max_predictors: int
     marks: Integers  # scratch, one per node
     vectors: Floats
@@ -90,11 +92,12 @@ def resample(
 @inlined
 def _evidence(chain: Chain, matrix: Floats, j: int, k: int, present: int) -> tuple[float, float]:
     """The pair's z-score, and its mean per unit of strength: 0 if neither end can tell."""
-    z_j, root_j, own_j, other_k = _test(chain, matrix, j, k, present)
-    z_k, root_k, own_k, other_j = _test(chain, matrix, k, j, present)
+    z_j, root_j, j_given_own, k_given_js = _test(chain, matrix, j, k, present)
+    z_k, root_k, k_given_own, j_given_ks = _test(chain, matrix, k, j, present)
     if root_j == 0 and root_k == 0:
         return 0.0, 0.0
-    a_k, a_j = np.sqrt(max(other_k / own_k, 1.0)), np.sqrt(max(other_j / own_j, 1.0))
+    a_j = np.sqrt(max(j_given_ks / j_given_own, 1.0))
+    a_k = np.sqrt(max(k_given_js / k_given_own, 1.0))
     # Least-squares weights, a - 1/a, moved towards equality because the graph is uncertain.
     w_j = a_k - 1 / a_k + 1 if root_j > 0 else 0.0
     w_k = a_j - 1 / a_j + 1 if root_k > 0 else 0.0
@@ -109,12 +112,34 @@ def _test(
 ) -> tuple[float, float, float, float]:
     """Test k in j's regression: z, the root of the effective n, and both conditional variances."""
     shared, own, other, given = ls.conditional(chain.fits, matrix, j, k)
+    rows = chain.n_samples - 2.5 - given  # makes z standard normal in small samples
+    own_noise = other_noise = 0.0
+    if len(chain.noise):
+        own_noise, other_noise = _noise_in_residuals(chain, j, k)
+    if len(chain.overlap):
+        rows *= chain.overlap[k, j]
     own, other = max(own, DETERMINED), max(other, DETERMINED)
-    if given != chain.degree[j] - present or own == DETERMINED:
-        return 0.0, 0.0, own, other
-    rows = max(chain.n_samples - 2.5 - given, 0.5)  # makes z standard normal in small samples
-    explained = min(shared * shared / (own * other), 1 - DETERMINED) if other > DETERMINED else 0.0
-    return np.copysign(np.sqrt(-rows * np.log1p(-explained)), shared), np.sqrt(rows), own, other
+    if given != chain.degree[j] - present or own + own_noise == DETERMINED or rows <= 0:
+        return 0.0, 0.0, own + own_noise, other + other_noise
+    spread = (own + own_noise) * (other + other_noise)
+    explained = min(shared * shared / spread, 1 - DETERMINED) if other > DETERMINED else 0.0
+    z = np.copysign(np.sqrt(-rows * np.log1p(-explained)), shared)
+    return z, np.sqrt(rows * own * other / spread), own + own_noise, other + other_noise
+
+
+@kernel
+def _noise_in_residuals(chain: Chain, j: int, k: int) -> tuple[float, float]:
+    """What the gaps add to the variances of j and k, given j's other neighbours."""
+    members, coef = ls.neighbours(chain.fits, j), ls.coefficients(chain.fits, j)
+    own, other, place = chain.noise[j], chain.noise[k], ls.place_of(chain.fits, j, k)
+    row = ls.inverse_row(chain.fits, j, max(place, 0))
+    for a in range(len(members)):
+        if a != place:
+            of_k = chain.fits.solved[a] if place < 0 else -row[a] / row[place]
+            of_j = coef[a] if place < 0 else coef[a] + coef[place] * of_k
+            own += chain.noise[members[a]] * of_j * of_j
+            other += chain.noise[members[a]] * of_k * of_k
+    return own, other
 
 
 @inlined
@@ -177,10 +202,11 @@ def screen(
             for k in range(size):
                 other[k] -= source[k] * (2 * part[k] + inverse[a] * source[k])
         combine_rows(matrix, members, ls.coefficients(fits, j), 0, size, part)
-        rows = 0.5 * (chain.n_samples - len(members)) / max(fits.variance[j], DETERMINED)
+        floor = max(chain.noise[j], DETERMINED) if len(chain.noise) else DETERMINED
+        rows = 0.5 * (chain.n_samples - len(members)) / max(fits.variance[j], floor)
         source, own = matrix[j], log_base[0] + log_pull[j]
         for k in range(size):
-            left = other[k] if other[k] > DETERMINED else np.inf
+            left = max(other[k], floor) if other[k] > DETERMINED else np.inf
             row[k] = rows * (source[k] - part[k]) ** 2 / left + own + log_pull[k]
         for k in listed[: _list_two_steps_away(chain, j, listed)]:
             row[k] += log_base[1] - log_base[0]

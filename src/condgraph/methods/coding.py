@@ -1,0 +1,118 @@
+"""Each variable as the standardised statistics of its family."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import linalg
+from scipy.special import gammaln
+
+from condgraph.core.arrays import Floats
+from condgraph.core.dataset import Dataset
+from condgraph.solvers import families
+from condgraph.solvers.families import Response
+
+_NO_TABLE = np.empty((0, 0))
+_NO_BASE = np.empty(0)
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """Learned from training rows only. A variable's statistics are (raw - mean) / scale.
+
+    A numeric variable's raw statistic is its value. A discrete one's is its level's row of `basis`:
+    indicators of all levels but the first, or orthonormal contrasts, under which the norm of a
+    block of coefficients is that of its whole table and no level is special.
+    """
+
+    kind: str
+    levels: Floats  # the values seen, if discrete
+    basis: Floats
+    mean: Floats
+    scale: float
+
+    @classmethod
+    def of(cls, values: Floats, weights: Floats, kind: str, reference: bool) -> Self:
+        seen = ~np.isnan(values) & (weights > 0)
+        values, weights = values[seen], weights[seen] / (weights[seen].sum() or 1)
+        if not len(values) or values.min() == values.max():
+            return cls("constant", values[:1], np.empty((len(values[:1]), 0)), np.empty(0), 1.0)
+        if kind not in ("binary", "categorical"):
+            size = np.abs(values).max()  # keeps the squares finite
+            mean = weights @ values
+            sd = size * np.sqrt(weights @ ((values - mean) / size) ** 2)
+            numeric = "count" if kind == "count" else "continuous"
+            return cls(numeric, np.empty(0), np.ones((1, 1)), np.array([mean]), float(sd))
+        levels = np.unique(values)
+        shares = np.bincount(np.searchsorted(levels, values), weights)
+        basis = np.eye(len(levels))[:, 1:] if reference else _contrasts(shares)
+        mean = shares @ basis
+        scale = np.sqrt(np.mean(shares @ (basis - mean) ** 2))
+        return cls(
+            "binary" if len(levels) == 2 else "categorical", levels, basis, mean, float(scale)
+        )
+
+    @property
+    def width(self) -> int:
+        return len(self.mean)
+
+    def statistics(self, values: Floats) -> tuple[Floats, Floats]:
+        """K x n statistics, and where they are known. Gaps and new levels count as the mean."""
+        if self.kind in ("continuous", "count"):
+            known = ~np.isnan(values)
+            return np.where(known, (values - self.mean) / self.scale, 0)[np.newaxis], known
+        if not self.width:
+            return np.empty((0, len(values))), np.zeros(len(values), bool)
+        codes = np.searchsorted(self.levels[:-1], values)
+        known = self.levels[codes] == values
+        return self._table().T.take(codes, axis=1) * known, known
+
+    def response(
+        self, statistics: Floats, weights: Floats, dataset: Dataset, max_count: int | None
+    ) -> Response:
+        """The variable as the response of a regression; `weights` sum to one."""
+        family, mean, scale, table, base = (
+            families.GAUSSIAN,
+            self.mean[0],
+            self.scale,
+            _NO_TABLE,
+            _NO_BASE,
+        )
+        offset = np.zeros(len(weights))
+        if self.kind == "binary":
+            low, high = self._table()[:, 0]
+            family, mean, scale = families.LOGISTIC, -low / (high - low), 1 / (high - low)
+        elif self.kind == "categorical":
+            family, table, base = families.FINITE, self._table(), np.zeros(len(self.levels))
+        elif self.kind == "count":
+            family = families.POISSON
+            offset = offset if dataset.log_exposure is None else scale * dataset.log_exposure
+            if max_count is not None:
+                counts = np.arange(max_count + 1.0)
+                family, base = families.FINITE, -gammaln(counts + 1)
+                table = (counts[:, np.newaxis] - mean) / scale
+        return Response(family, statistics, weights, offset, float(mean), float(scale), table, base)
+
+    def first_intercept(self, response: Response) -> Floats:
+        """The fit with no predictors, or near it."""
+        if self.kind == "binary":
+            return np.array([response.scale * np.log(response.mean / (1 - response.mean))])
+        if self.kind == "count":
+            exposure = response.weights @ np.exp(response.offset / self.scale)
+            return self.scale * np.log(self.mean / exposure)
+        if self.kind == "categorical":
+            table = np.c_[self._table(), np.ones(len(self.levels))]
+            shares = np.linalg.solve(table.T, np.eye(len(table))[-1])  # the statistics have mean 0
+            return np.linalg.solve(table, np.log(np.maximum(shares, 1e-300)))[:-1]
+        return np.zeros(1)
+
+    def _table(self) -> Floats:
+        return np.ascontiguousarray((self.basis - self.mean) / self.scale)
+
+
+def _contrasts(shares: Floats) -> Floats:
+    """Orthonormal contrasts that are also uncorrelated, which helps the solver."""
+    helmert = linalg.helmert(len(shares)).T
+    covariance = helmert.T @ (np.diag(shares) - np.outer(shares, shares)) @ helmert
+    basis = helmert @ np.linalg.eigh(covariance)[1]
+    return basis * np.where(basis[-1] < 0, -1, 1)

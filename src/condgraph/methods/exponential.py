@@ -1,0 +1,221 @@
+"""Neighbourhood selection for Ising, Potts, Poisson and mixed models, as a `Method`."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.core.dataset import Dataset
+from condgraph.core.errors import ConvergenceError, number_at_least, one_of, quoted
+from condgraph.core.network import Network
+from condgraph.methods.coding import Coding
+from condgraph.methods.exponential_network import assemble
+from condgraph.methods.family import Family
+from condgraph.methods.node import Node, NodeFit
+from condgraph.runtime import progress
+from condgraph.runtime.memory import require_memory
+from condgraph.runtime.threads import parallel_map
+from condgraph.solvers.glm import Design
+
+_ALL_CORES_FROM = 50_000  # cells of the design; on fewer, threads mostly wait for the interpreter
+
+
+@dataclass(frozen=True, eq=False)
+class JoinedFit:
+    """Every node's regression, and the graph that their rule makes of them."""
+
+    alpha: float
+    nodes: dict[int, NodeFit]
+    graph: Booleans
+
+    @property
+    def n_edges(self) -> int:
+        return int(self.graph.sum()) // 2
+
+    def pairs(self) -> Integers:
+        return np.flatnonzero(np.triu(self.graph))
+
+
+class ExponentialMethod:
+    """One penalised regression per variable, in that variable's own family.
+
+    With `standardize`, the penalty is on the scale of correlations: both ends of an edge have unit
+    variance, and a block is weighted by the root of its size. Otherwise it is on the parameters.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        family: Family,
+        *,
+        rule: str = "and",
+        standardize: bool = True,
+        tol: float = 1e-6,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.dataset, self.family, self.independence = dataset, family, 1.0
+        self.tol = number_at_least(1e-10, tol, "tol", "the default is 1e-6")
+        self._options: dict[str, Any] = {"rule": rule, "standardize": standardize, "tol": tol}
+        self._both_ends, self._standardize = (
+            one_of(("and", "or"), rule, "rule") == "and",
+            bool(standardize),
+        )
+        weights = _weights(dataset)
+        self.codings = [
+            Coding.of(column, weights, kind, family.uses_indicators)
+            for column, kind in zip(dataset.values.T, dataset.kinds, strict=True)
+        ]
+        widths = np.array([coding.width for coding in self.codings])
+        require_memory(max(int(widths.sum()), len(widths)))
+        self.n_variables, self.n_samples = int(np.count_nonzero(widths)), _effective_rows(weights)
+        large = widths.sum() * len(weights) >= _ALL_CORES_FROM
+        self.n_jobs = -1 if n_jobs is None and large else n_jobs
+        self.nodes = self._nodes(widths)
+
+    def _encode(self, dataset: Dataset) -> tuple[Design, dict[int, Any], dict[int, Floats]]:
+        """The design, and each varying node's response and the weights of the rows that it has."""
+        encoded = [c.statistics(x) for c, x in zip(self.codings, dataset.values.T, strict=True)]
+        edges = np.cumsum([0, *(coding.width for coding in self.codings)])
+        design = Design(np.ascontiguousarray(np.vstack([rows for rows, _ in encoded])), edges)
+        weights = {
+            j: _weights(dataset) * known for j, (rows, known) in enumerate(encoded) if len(rows)
+        }
+        responses = {
+            j: self.codings[j].response(
+                design.rows[edges[j] : edges[j + 1]],
+                own / (own.sum() or 1),
+                dataset,
+                self.family.max_count,
+            )
+            for j, own in weights.items()
+        }
+        return design, responses, weights
+
+    def _nodes(self, widths: Integers) -> dict[int, Node]:
+        design, responses, weights = self._encode(_merged(self.dataset))
+        worth = self.n_samples / _weights(self.dataset).sum()
+        scales = np.array([coding.scale for coding in self.codings])
+        units = np.where(widths, np.sqrt(widths) if self._standardize else 1 / scales, np.inf)
+        counts = np.array([coding.kind == "count" for coding in self.codings])
+        nodes = {}
+        for j, response in responses.items():
+            coding, unit = self.codings[j], units[j] * units
+            unit[j] = np.inf
+            nonpositive = counts & (counts[j] and self.family.counts == "nonpositive")
+            intercept, rows = coding.first_intercept(response), worth * weights[j].sum()
+            nodes[j] = Node(design, response, coding.kind, intercept, unit, nonpositive, rows)
+        return nodes
+
+    def each_node(self, function: Callable[[int], Any], activity: str) -> dict[int, Any]:
+        results = {}
+        for j, result in zip(
+            self.nodes, parallel_map(function, self.nodes, self.n_jobs), strict=True
+        ):
+            results[j] = result
+            progress.report(activity, len(results) / len(self.nodes))
+        return results
+
+    @cached_property
+    def largest_alpha(self) -> float:
+        return max((node.largest_alpha for node in self.nodes.values()), default=0.0)
+
+    def fit(self, alpha: float, sharp: bool = False) -> JoinedFit:
+        fits = self.each_node(lambda j: self.nodes[j].solve(alpha, self.tol), "Regressing")
+        return self._checked(self._join(alpha, fits))
+
+    def path(self, alphas: Sequence[float]) -> Iterator[JoinedFit]:
+        return map(self.fit, alphas)
+
+    def combine(self, points: dict[int, NodeFit], refit: bool) -> JoinedFit:
+        """Join fits that have a penalty each. Certify them, or their graph's refit."""
+
+        def certified(j: int) -> NodeFit:
+            return self.nodes[j].solve(points[j].alpha, self.tol, points[j].regression)
+
+        alpha = float(np.median([point.alpha for point in points.values()] or [0]))
+        if refit:
+            return self.model(self._join(alpha, points))
+        return self._checked(self._join(alpha, self.each_node(certified, "Certifying")))
+
+    def model(self, point: JoinedFit) -> JoinedFit:
+        def refit(j: int) -> NodeFit:
+            return self.nodes[j].fit_on(np.flatnonzero(point.graph[j]), point.nodes[j], self.tol)
+
+        if any(fit.refitted for fit in point.nodes.values()):
+            return point
+        return self._checked(replace(point, nodes=self.each_node(refit, "Fitting the weights")))
+
+    def on(self, dataset: Dataset) -> Self:
+        return type(self)(dataset, self.family, n_jobs=self.n_jobs, **self._options)
+
+    def scorer(self, held_out: Dataset) -> Callable[[JoinedFit], float]:
+        """The log pseudo-likelihood, over the cells whose level the training rows have."""
+        design, responses, weights = self._encode(held_out)
+
+        def score(point: JoinedFit) -> float:
+            total = sum(
+                weights[j].sum() * node.held_out_loss(design, responses[j], point.nodes[j])
+                for j, node in self.nodes.items()
+            )
+            return -float(total) / len(held_out.values) if math.isfinite(total) else -math.inf
+
+        return score
+
+    def network(self, point: JoinedFit) -> Network:
+        info = {
+            "method": "neighbourhood lasso",
+            "family": self.family.name,
+            "alpha": point.alpha,
+            "rule": "and" if self._both_ends else "or",
+            "standardize": self._standardize,
+            "refitted": any(fit.refitted for fit in point.nodes.values()),
+            "certificate": {"kkt_residual": _worst(point.nodes), "tol": self.tol},
+            "n_samples": self.n_samples,
+        }
+        return assemble(
+            self.dataset, self.family, self.codings, self.nodes, point.nodes, point.graph, info
+        )
+
+    def _join(self, alpha: float, fits: dict[int, NodeFit]) -> JoinedFit:
+        chosen = np.zeros((len(self.codings),) * 2, bool)
+        for j, fit in fits.items():
+            chosen[j, fit.regression.support] = True
+        return JoinedFit(alpha, fits, chosen & chosen.T if self._both_ends else chosen | chosen.T)
+
+    def _checked(self, point: JoinedFit) -> JoinedFit:
+        fits = point.nodes
+        if failed := [j for j, fit in fits.items() if not fit.regression.violation <= self.tol]:
+            raise ConvergenceError(
+                f"The regression of {quoted(self.dataset.names[j] for j in failed)} did not reach "
+                f"a KKT residual of {self.tol:g}, as happens when other columns predict it "
+                "perfectly. Use a larger penalty or tol."
+            )
+        return point
+
+
+def _worst(fits: dict[int, NodeFit]) -> float:
+    return max((fit.regression.violation for fit in fits.values()), default=0.0)
+
+
+def _weights(dataset: Dataset) -> Floats:
+    return np.ones(len(dataset.values)) if dataset.weights is None else dataset.weights
+
+
+def _merged(dataset: Dataset) -> Dataset:
+    """Each distinct row once, with the weight of all its repeats."""
+    if dataset.log_exposure is not None or "continuous" in dataset.kinds:
+        return dataset
+    values = np.ascontiguousarray(dataset.values)
+    keys = values.view(f"V{values.strides[0]}").ravel()
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    return replace(dataset.take(first), weights=np.bincount(which, _weights(dataset)))
+
+
+def _effective_rows(weights: Floats) -> float:
+    """Whole numbers count rows. Other weights are worth Kish's effective sample size."""
+    whole = (weights == np.floor(weights)).all()
+    return float(weights.sum() if whole else weights.sum() ** 2 / (weights @ weights))

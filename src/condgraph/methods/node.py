@@ -1,0 +1,149 @@
+"""One variable's regression on the others, as something that a selector can tune by itself."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.solvers.families import FINITE, Response, evaluate
+from condgraph.solvers.glm import Design, Regression, gather, regress
+from condgraph.solvers.newton import predict
+from condgraph.solvers.polish import polished
+
+_SEARCH_TOLERANCE, _SEARCH_STEPS = 2e-4, 40  # enough to compare fits
+_STEPS, _ROUNDS = 120, 30
+# A refit keeps this much penalty, in rows per degree of freedom. It is far too little to bias an
+# ordinary edge, and keeps the weight finite where the data separate perfectly.
+_REFIT_ROWS = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class NodeFit:
+    alpha: float
+    regression: Regression
+    degrees_of_freedom: Integers  # of each predictor
+    refitted: bool = False
+
+    @property
+    def n_edges(self) -> int:
+        return len(self.regression.support)
+
+
+class Node:
+    """Predictor v is penalised by alpha x `unit[v]`, which is infinite for the node itself."""
+
+    def __init__(
+        self,
+        design: Design,
+        response: Response,
+        kind: str,
+        intercept: Floats,
+        unit: Floats,
+        nonpositive: Booleans,
+        n_samples: float,
+    ) -> None:
+        self.design, self.response, self.kind, self.n_samples = design, response, kind, n_samples
+        self._unit, self._nonpositive = unit, nonpositive
+        self._allowed = np.isfinite(unit)
+        self._freedom = len(intercept) * np.diff(design.edges)
+        self.n_variables = int(self._allowed.sum()) + 1
+        self._intercept = intercept
+        self._last: Regression | None = None
+        self._last_refit: NodeFit | None = None
+
+    @cached_property
+    def _empty(self) -> Regression:
+        none, size = np.empty(0, np.intp), len(self._unit)
+        coef = self._intercept[:, np.newaxis].copy()
+        start = Regression(none, coef, np.zeros(size), 0.0, 0.0, self._intercept)
+        return self._certified(np.full(size, np.inf), start, 1e-10)
+
+    @cached_property
+    def largest_alpha(self) -> float:
+        return float((self._empty.slope / self._unit).max()) * (1 + 1e-9)
+
+    @cached_property
+    def dispersion(self) -> float:
+        """How much more a count varies than a Poisson variable would, by Pearson's statistic."""
+        if self.kind != "count":
+            return 1.0
+        response = self.response
+        residual, curvature, _ = self._evaluate(self.design, response, self._empty)
+        return max(float(np.sum(residual[0] ** 2 / np.maximum(curvature, 1e-300))), 1.0)
+
+    def fit(self, alpha: float, sharp: bool = False) -> NodeFit:
+        """A fit that is good enough for a search. `solve` certifies it."""
+        tolerance = _SEARCH_TOLERANCE * min(1, 100 * alpha / (self.largest_alpha or 1))
+        start = self._last or self._empty
+        self._last = found = self._regress(self._penalty(alpha), start, tolerance, _SEARCH_STEPS)
+        return NodeFit(alpha, found, self._freedom[found.support])
+
+    def solve(self, alpha: float, tolerance: float, start: Regression | None = None) -> NodeFit:
+        start = start or self._last or self._empty
+        self._last = found = self._certified(self._penalty(alpha), start, tolerance)
+        return NodeFit(alpha, found, self._freedom[found.support])
+
+    def refit(self, point: NodeFit) -> NodeFit:
+        last, found = self._last_refit, point.regression
+        if last is None or last.regression.support.tobytes() != found.support.tobytes():
+            found = self._regress(
+                self._refit_penalty, found, _SEARCH_TOLERANCE, _SEARCH_STEPS, True
+            )
+            last = self._last_refit = replace(point, regression=found, refitted=True)
+        return last
+
+    def fit_on(self, support: Integers, point: NodeFit, tolerance: float) -> NodeFit:
+        """The refit on these predictors."""
+        penalty = np.full(len(self._unit), np.inf)
+        penalty[support] = self._refit_penalty[support]
+        found = self._certified(penalty, self._empty, tolerance)
+        return NodeFit(point.alpha, found, self._freedom[found.support], refitted=True)
+
+    def deviance(self, point: NodeFit) -> float:
+        loss = point.regression.loss
+        if self.kind == "continuous":  # its variance is estimated too
+            return self.n_samples * math.log(max(2 * loss, 1e-12))
+        return 2 * self.n_samples * (loss - self._empty.loss) / self.dispersion
+
+    def least_deviance(self, refit: bool) -> float:
+        return -math.inf
+
+    def held_out_loss(self, design: Design, response: Response, point: NodeFit) -> float:
+        return self._evaluate(design, response, point.regression)[2] / self.dispersion
+
+    @cached_property
+    def _refit_penalty(self) -> Floats:
+        return np.where(self._allowed, _REFIT_ROWS * self._freedom / self.n_samples, np.inf)
+
+    def _penalty(self, alpha: float) -> Floats:
+        return max(alpha, 1e-300) * self._unit  # zero would not keep the node out of its own fit
+
+    def _certified(self, penalty: Floats, start: Regression, tolerance: float) -> Regression:
+        for _ in range(_ROUNDS):
+            start = self._regress(penalty, start, tolerance)
+            if not start.violation > tolerance:
+                return start
+            if self.response.family == FINITE:
+                start = polished(self.design, self.response, penalty, start, tolerance)
+        return self._regress(penalty, start, tolerance)
+
+    def _regress(
+        self,
+        penalty: Floats,
+        start: Regression,
+        tolerance: float,
+        steps: int = _STEPS,
+        support_only: bool = False,
+    ) -> Regression:
+        design, response, signs = self.design, self.response, self._nonpositive
+        return regress(design, response, penalty, signs, start, tolerance, steps, support_only)
+
+    @staticmethod
+    def _evaluate(
+        design: Design, response: Response, fit: Regression
+    ) -> tuple[Floats, Floats, float]:
+        eta = predict(fit.coef, gather(design, fit.support)[0], response.offset)
+        residual, curvature = np.empty_like(eta), np.empty(eta.shape[1])
+        return residual, curvature, evaluate(response, eta, residual, curvature, np.empty(len(eta)))

@@ -1,0 +1,112 @@
+"""The minimum of an information criterion over a geometric grid, with few fits.
+
+As the penalty falls, the deviance falls and the graph grows, but for a few edges. So no point
+between two others scores much below the deviance of the denser one plus the charge for the sparser
+one's edges, and most of the grid can be skipped. On a very irregular path, that can miss a slightly
+better point.
+"""
+
+import heapq
+import math
+from abc import ABC, abstractmethod
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from condgraph.core.errors import ConvergenceError, NoOptimumError
+from condgraph.core.protocols import Likelihood
+
+LONGEST_STRIDE = 8
+
+
+class Seen(NamedTuple):
+    edges: int  # -1 where there is no optimum
+    deviance: float
+    charge: float
+
+    @property
+    def score(self) -> float:
+        return self.deviance + self.charge if self.edges >= 0 else math.inf
+
+
+class Bisection(ABC):
+    """Searches the penalties largest x ratio^index, for each index up to `last`."""
+
+    best: Any
+    slack = 0.0  # the charge of the edges that may leave between two points, besides 4% of them
+
+    def __init__(self, model: Likelihood, refit: bool, ratio: float, last: int) -> None:
+        self.model, self.refit, self._ratio = model, refit, ratio
+        self.least_deviance = model.least_deviance(refit)
+        self._top = model.largest_alpha
+        self._last = last if self._top > 0 else 0
+        self.seen: dict[int, Seen] = {}
+        self._at = 0
+
+    @abstractmethod
+    def fit(self, alpha: float) -> Any: ...
+
+    @abstractmethod
+    def charge(self, point: Any) -> float:
+        """What the criterion adds to the deviance."""
+
+    @abstractmethod
+    def next_stride(self, stride: int, before: Seen, now: Seen) -> int:
+        """How far to go on from `now`; 0 if the minimum is clearly behind."""
+
+    @property
+    def least(self) -> Seen:
+        return self.seen[self._at]
+
+    def alpha(self, index: int) -> float:
+        return self._top * self._ratio**index
+
+    def run(self) -> Any:
+        """The best point."""
+        self._walk()
+        self._bisect()
+        return self.best
+
+    def _walk(self) -> None:
+        index, stride, before = 0, 1, self._visit(0)
+        while stride and index < self._last:
+            index = min(index + stride, self._last)
+            now = self._visit(index)
+            if now.edges < 0 or self._cannot_win(now, self.least_deviance):
+                return
+            stride, before = self.next_stride(stride, before, now), now
+
+    def _bisect(self) -> None:
+        """Look between the points seen, most promising first, wherever the minimum could be."""
+        spans = sorted(self._span(*ends) for ends in pairwise(sorted(self.seen)))
+        while spans:
+            _, first, last = heapq.heappop(spans)
+            sparse, dense = self.seen[first], self.seen[last]
+            if last - first < 2 or sparse.edges < 0 or self._cannot_win(sparse, dense.deviance):
+                continue
+            if self.refit and sparse == dense:  # the same graph throughout
+                continue
+            middle = (first + last) // 2
+            self._visit(middle)
+            heapq.heappush(spans, self._span(first, middle))
+            heapq.heappush(spans, self._span(middle, last))
+
+    def _visit(self, index: int) -> Seen:
+        try:
+            point = self.fit(self.alpha(index))
+            scored = self.model.refit(point) if self.refit else point
+        except (NoOptimumError, ConvergenceError):
+            if index == 0:
+                raise
+            seen = Seen(-1, self.least_deviance, 0.0)
+        else:
+            seen = Seen(point.n_edges, self.model.deviance(scored), self.charge(scored))
+            if index == 0 or (seen.score, index) < (self.least.score, self._at):
+                self.best, self._at = point, index
+        self.seen[index] = seen
+        return seen
+
+    def _span(self, first: int, last: int) -> tuple[float, int, int]:
+        return self.seen[last].deviance + self.seen[first].charge, first, last
+
+    def _cannot_win(self, sparse: Seen, deviance: float) -> bool:
+        return deviance + 0.96 * sparse.charge - self.slack > self.least.score
