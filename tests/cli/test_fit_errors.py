@@ -23,7 +23,7 @@ def assert_refused(result, message, exit_code=2):
         ("a,b\n1.5,2\n2.5,inf\n3.5,1\n0.5,7\n", "'b' holds inf on line 3.*Replace"),
         ("a,b\n1.5,2\n2.5,4\n", "2 samples, and at least 3 rows"),
         ("a,b,a\n1.5,2,3\n2.5,4,1\n3.5,1,2\n", "repeated: 'a'.*name of its own"),
-        ("a,b\n1.5,2\n2.5,\n3.5,\n0.5,7\n", "'b' is seen.*only 2 of 4 rows.*--exclude"),
+        ("a,b\n1.5,2\n2.5,\n3.5,\n0.5,7\n,4.5\n", "'b' is seen.*only 2 of 5 rows.*--exclude"),
         ("a,b\x1b[2J\n1.5,2\n2.5,x\n3.5,1\n0.5,7\n", r"'b\\x1b\[2J' holds 'x'"),
         ("", "bad.csv"),
     ],

@@ -70,7 +70,7 @@ def test_a_fit_does_not_import_scikit_learn(survey):
 
 
 def test_bad_input_exits_with_2_and_no_traceback(survey):
-    survey.assign(mood=["low", "high"] * 250).to_csv("survey.csv", index=False)
+    survey.assign(mood=["low", *survey["mood"][1:]]).to_csv("survey.csv", index=False)
     result = run("fit", "survey.csv")
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.startswith("Error: Column 'mood' holds 'low'")

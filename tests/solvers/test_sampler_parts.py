@@ -11,6 +11,7 @@ from scipy import stats
 
 from condgraph.solvers import edge_prior, gibbs
 from condgraph.solvers import least_squares as ls
+from condgraph.solvers.averaging import Gaps
 
 N_ROWS, SIZE = 60, 9
 R = np.ascontiguousarray(correlation(factor_rows(N_ROWS, SIZE, noise=2)))
@@ -24,7 +25,7 @@ def chain_on(edges):
     for j, k in np.argwhere(adjacency(edges, SIZE)).tolist():
         ls.add_neighbour(fits, R, j, k)
     marks, vectors = np.zeros(SIZE, np.intp), np.empty((2, SIZE))
-    return gibbs.Chain(fits, fits.size.copy(), float(N_ROWS), SIZE, marks, vectors)
+    return gibbs.Chain(fits, fits.size.copy(), float(N_ROWS), *Gaps(), SIZE, marks, vectors)
 
 
 def mixture_bayes_factor(prior, z, information):

@@ -60,10 +60,8 @@ def plan(
     family = family or "gaussian"
     if method is not None:
         method = _method_name(method)
-    elif family != "gaussian" or "rule" in given:
+    elif family != "gaussian":
         method = "neighborhood"
-    elif "backward" in given:
-        method = "stepwise"
     elif set(_PENALTY) & set(given):
         method = "glasso"
     else:

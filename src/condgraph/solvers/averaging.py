@@ -44,7 +44,7 @@ def edge_probabilities(
         float(n_samples),
         gaps.noise,
         gaps.overlap,
-        max(int(n_samples / 3), 1),
+        max(int((n_samples - 4) / 3), 1),  # with more, a search finds perfect fits by chance
         np.zeros(size, np.intp),
         np.empty((2, size)),
     )

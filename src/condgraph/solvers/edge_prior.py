@@ -18,7 +18,8 @@ _STEP = 1.4  # between components
 _PRIOR_STRENGTHS = 4.0  # imagined edges, spread evenly over the components
 _PRIOR_EDGES = 0.25  # imagined edges in the whole graph: small, so that noise stays empty
 _PRIOR_CLASS = 2.0  # imagined edges that hold each class of pairs to the common rate
-_MOST_REGULAR, _MOST_UNEVEN, _LEAST_PULL = 0.5, 30.0, 0.2  # so that no degree is ruled out
+_MOST_REGULAR, _LEAST_PULL = 0.5, 0.2  # so that no degree is ruled out
+_EDGES_PER_EXCESS = 5
 
 
 class EdgePrior(NamedTuple):
@@ -49,7 +50,8 @@ def learn_pull(prior: EdgePrior, degree: Integers) -> None:
     """
     mean = max(float(degree.mean()), 1e-9)
     excess = (float(degree.var()) - mean * (1 - mean / len(degree))) / mean**2
-    excess = min(max(excess, -_MOST_REGULAR / max(mean, 1)), _MOST_UNEVEN)
+    most = degree.sum() / 2 / _EDGES_PER_EXCESS  # a few edges cannot show that there are hubs
+    excess = min(max(excess, -_MOST_REGULAR / max(mean, 1)), most)
     prior.pull[:] = np.maximum(
         (1 + excess * np.arange(len(degree))) / (1 + excess * mean), _LEAST_PULL
     )

@@ -18,7 +18,7 @@ from condgraph.solvers.edge_prior import EdgePrior, bayes_factor
 from condgraph.solvers.least_squares import DETERMINED, LeastSquares
 
 _HOPELESS = 1e-3  # posterior odds
-_MOST_WIDENING = 2.0  # a hub's edges are individually weak, yet no less real
+_MOST_WIDENING = 1.5  # a hub's edges are individually weak, yet no less real
 _WORK_PER_CALL = 300_000_000
 
 
