@@ -14,8 +14,8 @@ from condgraph.runtime.jit import allocating_kernel, inlined, kernel
 
 GAUSSIAN, LOGISTIC, POISSON, FINITE = range(4)
 
-_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
-_LOG_SERIES = tuple(2 / (2 * k + 1) for k in range(15, -1, -1))
+_EXP_SERIES = np.array([1 / math.factorial(k) for k in range(13, -1, -1)])
+_LOG_SERIES = np.array([2 / (2 * k + 1) for k in range(15, -1, -1)])
 
 
 class Response(NamedTuple):
@@ -35,8 +35,8 @@ class Response(NamedTuple):
 def _exp(x: float) -> float:
     """exp to 14 digits, saturating beyond 64 either way. Unlike the C library's, it vectorises."""
     small, value = (-64.0 if x < -64 else 64.0 if x > 64 else x) / 128, 0.0
-    for term in _EXP_SERIES:
-        value = value * small + term
+    for k in range(len(_EXP_SERIES)):
+        value = value * small + _EXP_SERIES[k]
     for _ in range(7):
         value *= value
     return value
@@ -46,8 +46,8 @@ def _exp(x: float) -> float:
 def _log1p(x: float) -> float:
     """log(1 + x) for x from 0 to 1, likewise."""
     ratio, value = x / (2 + x), 0.0
-    for term in _LOG_SERIES:
-        value = value * ratio * ratio + term
+    for k in range(len(_LOG_SERIES)):
+        value = value * (ratio * ratio) + _LOG_SERIES[k]
     return value * ratio
 
 

@@ -1,0 +1,86 @@
+"""Ising, Potts, Poisson and mixed fits beside nodewise glmnet with EBIC.
+
+The arguments are any of: speed, recovery, protein.
+"""
+
+import resource
+import statistics
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from harness import SHARED, data_path, duration, print_header, print_row, run_r, seconds
+
+import condgraph as cg
+
+KIND = {"ising": "binary", "potts": "categorical", "poisson": "count"}
+MGM_KINDS = {"gaussian": "continuous", "poisson": "count", "categorical": "categorical"}
+TABLES = {
+    "ising": ["ability", "senate109"],
+    "potts": ["sachs_discrete", "depression_fried", "phq_gad_t1"],
+    "mixed": ["autism_small", "autism_large"],
+}
+
+
+def glmnet(rows, kinds):
+    """Its time and its graph."""
+    with tempfile.TemporaryDirectory() as folder:
+        given, result = Path(folder, "table.csv"), Path(folder, "graph")
+        coded = {
+            name: pd.factorize(rows[name])[0] if kind in ("binary", "categorical") else rows[name]
+            for name, kind in kinds.items()
+        }
+        pd.DataFrame(coded).to_csv(given, index=False)
+        elapsed = run_r("RSCRIPT_GLMNET", "glmnet.R", given, ",".join(kinds.values()), result)
+        return elapsed, np.fromfile(result).reshape(len(kinds), len(kinds))
+
+
+def speed():
+    print_header("Family", "Data", "Size", "glmnet", "condgraph", "Ratio")
+    for family, names in TABLES.items():
+        ratios = []
+        for name in names:
+            rows, kinds = pd.read_csv(data_path(name)).fillna(0), None  # glmnet takes no gaps
+            if family == "mixed":
+                types = pd.read_csv(SHARED / "data" / f"{name}.columns.csv")["type"]
+                kinds = dict(zip(rows.columns, types.map(MGM_KINDS), strict=True))
+            model = cg.NeighborhoodSelection(family=family, kinds=kinds)
+            ours = seconds(partial(model.fit, rows))
+            theirs = glmnet(rows, model.network_.info["kinds"])[0]
+            ratios.append(theirs / ours)
+            size = " x ".join(f"{count:,}" for count in rows.shape)
+            print_row(family, name, size, duration(theirs), duration(ours), f"{ratios[-1]:.1f}x")
+        print_row(family, "geometric mean", "", "", "", f"{statistics.geometric_mean(ratios):.1f}x")
+
+
+def recovery():
+    print_header("Family", "Rows", "glmnet", "condgraph")
+    for family in ("ising", "potts", "poisson", "mixed"):
+        for n_rows in (200, 1000):
+            scores = []
+            for seed, kind in enumerate(["chain", "grid", "random", "hub", "scale-free", "block"]):
+                truth = getattr(cg.simulate, family)(kind, 20, n_rows, random_state=100 + seed)
+                kinds = dict(truth.network.info["kinds"])
+                model = cg.NeighborhoodSelection(
+                    family=family, kinds=None if family in KIND else kinds
+                )
+                found = glmnet(truth.data, kinds)[1], model.fit(truth.data).network_
+                scores.append([cg.diagnostics.recovery(graph, truth).matthews for graph in found])
+            print_row(family, f"{n_rows:,}", *(f"{mean:.2f}" for mean in np.mean(scores, axis=0)))
+
+
+def protein():
+    cg.learn_network(data_path("sachs_discrete"), family="potts")  # loads the compiled code
+    start = time.perf_counter()
+    network = cg.learn_network(data_path("protein_1atzA"))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    print(f"\n{network} in {duration(time.perf_counter() - start)} and {peak:.2f} GB")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["speed", "recovery", "protein"]:
+        {"speed": speed, "recovery": recovery, "protein": protein}[part]()
