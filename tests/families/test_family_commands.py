@@ -39,15 +39,16 @@ def test_inspect_lists_kinds_gaps_and_values(run):
     assert lines[2] == ["x1", "binary", "0", "0,", "1"]
     assert lines[3] == ["x2", "categorical", "7", "a,", "b,", "c"]
     assert lines[6:8] == [["flat", "constant", "0", "1"], ["empty", "constant", "600"]]
-    assert "x3      continuous" in run("inspect", table, "--kind", "x3=continuous").stdout
+    assert "x3      count" in run("inspect", table, "--kind", "x3=count").stdout
 
 
 def test_fit_reports_each_guess_and_takes_corrections(run):
-    lines = run("fit", table_of("mixed"), "--kind", "x3=continuous").stdout.splitlines()
-    assert [line.split(None, 1) for line in lines[1:4]] == [
-        ["continuous", "'x0', 'x3', 'x4'"],
+    lines = run("fit", table_of("mixed"), "--kind", "x3=count").stdout.splitlines()
+    assert [line.split(None, 1) for line in lines[1:5]] == [
+        ["continuous", "'x0', 'x4'"],
         ["binary", "'x1'"],
         ["categorical", "'x2'"],
+        ["count", "'x3'"],
     ]
 
 
