@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy import linalg
 
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset
@@ -21,7 +22,7 @@ from condgraph.runtime.memory import require_memory
 from condgraph.runtime.threads import parallel_map
 from condgraph.solvers.glm import Design
 
-_ALL_CORES_FROM = 50_000  # cells of the design; on fewer, threads mostly wait for the interpreter
+_ALL_CORES_FROM = 20_000  # cells of the design; on fewer, threads mostly wait for the interpreter
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,13 +102,24 @@ class ExponentialMethod:
         scales = np.array([coding.scale for coding in self.codings])
         units = np.where(widths, np.sqrt(widths) if self._standardize else 1 / scales, np.inf)
         counts = np.array([coding.kind == "count" for coding in self.codings])
-        nodes = {}
+        nodes, summary = {}, None
         for j, response in responses.items():
             coding, unit = self.codings[j], units[j] * units
             unit[j] = np.inf
             nonpositive = counts & (counts[j] and self.family.counts == "nonpositive")
             intercept, rows = coding.first_intercept(response), worth * weights[j].sum()
-            nodes[j] = Node(design, response, coding.kind, intercept, unit, nonpositive, rows)
+            own = design
+            whole = weights[j].sum() == _weights(self.dataset).sum()
+            if (
+                coding.kind == "continuous"
+                and whole
+                and len(response.weights) > 4 * len(design.rows)
+            ):
+                own = summary = summary or _summarised(design, response.weights)
+                flat = np.full(own.rows.shape[1], 1 / own.rows.shape[1])
+                statistics = own.rows[design.edges[j] : design.edges[j + 1]]
+                response = response._replace(statistics=statistics, weights=flat, offset=0 * flat)
+            nodes[j] = Node(own, response, coding.kind, intercept, unit, nonpositive, rows)
         return nodes
 
     def each_node(self, function: Callable[[int], Any], activity: str) -> dict[int, Any]:
@@ -213,6 +225,13 @@ def _merged(dataset: Dataset) -> Dataset:
     keys = values.view(f"V{values.strides[0]}").ravel()
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
     return replace(dataset.take(first), weights=np.bincount(which, _weights(dataset)))
+
+
+def _summarised(design: Design, weights: Floats) -> Design:
+    """A few made-up rows with the same means, 0, and covariances: all that least squares needs."""
+    values, vectors = np.linalg.eigh((design.rows * weights) @ design.rows.T)
+    root, count = vectors * np.sqrt(np.maximum(values, 0)), len(values) + 1
+    return Design(np.sqrt(count) * root @ linalg.helmert(count), design.edges)
 
 
 def _effective_rows(weights: Floats) -> float:

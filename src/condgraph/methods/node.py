@@ -1,7 +1,7 @@
 """One variable's regression on the others, as something that a selector can tune by itself."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,8 @@ from condgraph.solvers.glm import Design, Regression, gather, regress
 from condgraph.solvers.newton import predict
 from condgraph.solvers.polish import polished
 
-_SEARCH_TOLERANCE, _SEARCH_STEPS = 2e-4, 40  # enough to compare fits
+# A search compares deviances, which gradients of this many standard errors barely change.
+_SEARCH_ERRORS, _SEARCH_STEPS = 0.04, 40
 _STEPS, _ROUNDS = 120, 30
 # A refit keeps this much penalty, in rows per degree of freedom. It is far too little to bias an
 # ordinary edge, and keeps the weight finite where the data separate perfectly.
@@ -46,10 +47,10 @@ class Node:
     ) -> None:
         self.design, self.response, self.kind, self.n_samples = design, response, kind, n_samples
         self._unit, self._nonpositive = unit, nonpositive
-        self._allowed = np.isfinite(unit)
         self._freedom = len(intercept) * np.diff(design.edges)
-        self.n_variables = int(self._allowed.sum()) + 1
-        self._intercept = intercept
+        self.n_variables = int(np.isfinite(unit).sum()) + 1
+        self._intercept, self._least_unit = intercept, float(unit.min())
+        self._loose = _SEARCH_ERRORS / math.sqrt(n_samples)
         self._last: Regression | None = None
         self._last_refit: NodeFit | None = None
 
@@ -75,7 +76,9 @@ class Node:
 
     def fit(self, alpha: float, sharp: bool = False) -> NodeFit:
         """A fit that is good enough for a search. `solve` certifies it."""
-        tolerance = _SEARCH_TOLERANCE * min(1, 100 * alpha / (self.largest_alpha or 1))
+        tolerance = alpha * self._least_unit / 30  # finds the predictors to a third of a grid step
+        if sharp:
+            tolerance = min(tolerance, self._loose / 5)
         start = self._last or self._empty
         self._last = found = self._regress(self._penalty(alpha), start, tolerance, _SEARCH_STEPS)
         return NodeFit(alpha, found, self._freedom[found.support])
@@ -88,17 +91,14 @@ class Node:
     def refit(self, point: NodeFit) -> NodeFit:
         last, found = self._last_refit, point.regression
         if last is None or last.regression.support.tobytes() != found.support.tobytes():
-            found = self._regress(
-                self._refit_penalty, found, _SEARCH_TOLERANCE, _SEARCH_STEPS, True
-            )
-            last = self._last_refit = replace(point, regression=found, refitted=True)
+            start, penalty = last.regression if last else found, self._refit_penalty(found.support)
+            found = self._regress(penalty, start, self._loose, _SEARCH_STEPS, at_once=True)
+            last = self._last_refit = NodeFit(point.alpha, found, point.degrees_of_freedom, True)
         return last
 
     def fit_on(self, support: Integers, point: NodeFit, tolerance: float) -> NodeFit:
         """The refit on these predictors."""
-        penalty = np.full(len(self._unit), np.inf)
-        penalty[support] = self._refit_penalty[support]
-        found = self._certified(penalty, self._empty, tolerance)
+        found = self._certified(self._refit_penalty(support), self._empty, tolerance)
         return NodeFit(point.alpha, found, self._freedom[found.support], refitted=True)
 
     def deviance(self, point: NodeFit) -> float:
@@ -113,9 +113,10 @@ class Node:
     def held_out_loss(self, design: Design, response: Response, point: NodeFit) -> float:
         return self._evaluate(design, response, point.regression)[2] / self.dispersion
 
-    @cached_property
-    def _refit_penalty(self) -> Floats:
-        return np.where(self._allowed, _REFIT_ROWS * self._freedom / self.n_samples, np.inf)
+    def _refit_penalty(self, support: Integers) -> Floats:
+        penalty = np.full(len(self._unit), np.inf)
+        penalty[support] = _REFIT_ROWS * self._freedom[support] / self.n_samples
+        return penalty
 
     def _penalty(self, alpha: float) -> Floats:
         return max(alpha, 1e-300) * self._unit  # zero would not keep the node out of its own fit
@@ -135,10 +136,10 @@ class Node:
         start: Regression,
         tolerance: float,
         steps: int = _STEPS,
-        support_only: bool = False,
+        at_once: bool = False,
     ) -> Regression:
         design, response, signs = self.design, self.response, self._nonpositive
-        return regress(design, response, penalty, signs, start, tolerance, steps, support_only)
+        return regress(design, response, penalty, signs, start, tolerance, steps, at_once)
 
     @staticmethod
     def _evaluate(

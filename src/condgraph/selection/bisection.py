@@ -53,6 +53,10 @@ class Bisection(ABC):
     def next_stride(self, stride: int, before: Seen, now: Seen) -> int:
         """How far to go on from `now`; 0 if the minimum is clearly behind."""
 
+    def are_adjacent(self, sparse: Seen, dense: Seen) -> bool:
+        """Whether no other graph lies between these two."""
+        return sparse == dense
+
     @property
     def least(self) -> Seen:
         return self.seen[self._at]
@@ -83,7 +87,7 @@ class Bisection(ABC):
             sparse, dense = self.seen[first], self.seen[last]
             if last - first < 2 or sparse.edges < 0 or self._cannot_win(sparse, dense.deviance):
                 continue
-            if self.refit and sparse == dense:  # the same graph throughout
+            if self.refit and self.are_adjacent(sparse, dense):
                 continue
             middle = (first + last) // 2
             self._visit(middle)

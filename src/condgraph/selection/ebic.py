@@ -139,7 +139,7 @@ class _NodeSearch(Bisection):
         self._cost = math.log(max(model.n_samples, 2)) + 2 * gamma * math.log(self._others)
 
     def fit(self, alpha: float) -> Any:
-        return self.model.fit(alpha)
+        return self.model.fit(alpha, sharp=not self.refit)
 
     def charge(self, point: Any) -> float:
         return sum(_cost_of(freedom, self._cost) for freedom in point.degrees_of_freedom.tolist())
@@ -151,6 +151,9 @@ class _NodeSearch(Bisection):
         if now.edges == self._others and (self.refit or before.deviance - now.deviance < 0.01):
             return 0
         return 2 if now.edges - before.edges > 4 else 4
+
+    def are_adjacent(self, sparse: Seen, dense: Seen) -> bool:
+        return 0 <= dense.edges - sparse.edges <= 1
 
 
 @cache

@@ -109,7 +109,8 @@ def _finite(
             total[i] += row[i]
     loss = 0.0
     for i in range(n_rows):
-        loss += weights[i] * (top[i] + np.log(total[i]))
+        root = np.sqrt(np.sqrt(np.sqrt(total[i])))  # at most 2, for up to 256 states
+        loss += weights[i] * (top[i] + 8 * _log1p(root - 1))
         total[i], curvature[i] = 1 / total[i], 0
 
     for k in range(len(variance)):

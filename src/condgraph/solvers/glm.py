@@ -46,14 +46,14 @@ def regress(
     start: Regression,
     tolerance: float,
     steps: int,
-    support_only: bool,
+    at_once: bool,
 ) -> Regression:
-    """An infinite penalty excludes a predictor. `support_only` allows none but those of `start`."""
+    """An infinite penalty excludes a predictor. `at_once` takes all the others, and keeps them."""
     support, coef, slope = start.support, start.coef, start.slope.copy()
     residual, variance = np.empty_like(response.statistics), np.empty(len(coef))
     loss = missed = np.inf
     for _ in range(_MAX_ROUNDS):
-        chosen = support if support_only else _with_violators(support, slope, penalty)
+        chosen = _working_set(support, slope, penalty, at_once)
         coef = _regroup(design, support, coef, chosen)
         rows, edges = gather(design, chosen)
         weights, limited = np.zeros(len(chosen) + 1), np.zeros(len(chosen) + 1, np.bool_)
@@ -64,11 +64,11 @@ def regress(
         )
         support, count = chosen.copy(), 0
         for g in range(len(chosen)):
-            if support_only or group_norm(coef, edges[g + 1], edges[g + 2]) > 0:
+            if at_once or group_norm(coef, edges[g + 1], edges[g + 2]) > 0:
                 support[count], count = chosen[g], count + 1
         support = support[:count]
         coef = _regroup(design, chosen, coef, support)
-        if support_only or not missed <= tolerance:
+        if at_once or not missed <= tolerance:
             break
 
         gradient = correlate(residual, design.rows)
@@ -86,11 +86,13 @@ def regress(
 
 
 @allocating_kernel
-def _with_violators(support: Integers, slope: Floats, penalty: Floats) -> Integers:
+def _working_set(support: Integers, slope: Floats, penalty: Floats, at_once: bool) -> Integers:
     """The support and the predictors that most want to join it, at most doubling it."""
     member = np.zeros(len(slope), np.bool_)
     for v in support:
-        member[v] = True
+        member[v] = penalty[v] < np.inf
+    for v in range(len(slope) if at_once else 0):
+        member[v] = penalty[v] < np.inf
     for _ in range(max(6, len(support))):
         best, strongest = -1, 1.0
         for v in range(len(slope)):
