@@ -54,13 +54,8 @@ def fit(
     exclude: options.Exclude = None,
     missing_values: options.MissingValues = None,
     kind: options.Kinds = None,
-    weights: Annotated[
-        str | None, Option(help="The column that weighs the rows.", rich_help_panel=DATA)
-    ] = None,
-    exposure: Annotated[
-        str | None,
-        Option(help="For counts: the column of library sizes, or total.", rich_help_panel=DATA),
-    ] = None,
+    weights: options.Weights = None,
+    exposure: options.Exposure = None,
     correlation: Annotated[
         Correlation | None,
         Option(
@@ -110,7 +105,10 @@ def fit(
     ] = None,
     gamma: Annotated[
         float | None,
-        Option(help="EBIC's preference for sparse graphs; 0.5 by default.", rich_help_panel=METHOD),
+        Option(
+            help="EBIC's preference for sparse graphs. With --select ebic, 0.5.",
+            rich_help_panel=METHOD,
+        ),
     ] = None,
     rule: Annotated[
         str | None,
@@ -123,6 +121,9 @@ def fit(
     counts: Annotated[
         str | None,
         Option(help="Poisson model: free, nonpositive or truncated.", rich_help_panel=METHOD),
+    ] = None,
+    max_count: Annotated[
+        int | None, Option(help="Where truncated counts end.", rich_help_panel=METHOD)
     ] = None,
     seed: Annotated[
         int, Option(min=0, help="Seeds whatever is random.", rich_help_panel=METHOD)
@@ -146,6 +147,7 @@ def fit(
             correlation=correlation.value if correlation else None,
             family="gaussian" if family is None and select is Select.QGRAPH else family,
             counts=counts,
+            max_count=max_count,
             kinds=options.as_kinds(kind),
             weights=weights,
             exposure=exposure,

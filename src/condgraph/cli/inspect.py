@@ -15,6 +15,8 @@ def inspect(
     exclude: options.Exclude = None,
     missing_values: options.MissingValues = None,
     kind: options.Kinds = None,
+    weights: options.Weights = None,
+    exposure: options.Exposure = None,
     top: Annotated[int, typer.Option(min=0, help="How many columns to list.")] = 200,
 ) -> None:
     """Show how each column is read, and what `fit` would do, without fitting."""
@@ -24,10 +26,9 @@ def inspect(
         from condgraph.runtime.memory import needed_bytes
         from condgraph.selection.planning import plan, read_for
 
-        kinds = options.as_kinds(kind)
-        reading = options.reading(columns, exclude, missing_values)
-        dataset = read_for(data, None, kinds, **reading)
-        family, method, reason = plan(dataset, None, None, {"kinds": kinds})
+        given = {"kinds": options.as_kinds(kind), "weights": weights, "exposure": exposure}
+        dataset = read_for(data, None, **given, **options.reading(columns, exclude, missing_values))
+        family, method, reason = plan(dataset, None, None, given)
 
     (n_rows, size), names = dataset.values.shape, [printable(name) for name in dataset.names]
     width, statistics = max(6, *map(len, names[: max(top, 1)])), 0

@@ -27,6 +27,13 @@ Kinds: TypeAlias = Annotated[
         rich_help_panel=DATA,
     ),
 ]
+Weights: TypeAlias = Annotated[
+    str | None, Option(help="The column that weighs the rows.", rich_help_panel=DATA)
+]
+Exposure: TypeAlias = Annotated[
+    str | None,
+    Option(help="For counts: the column of library sizes, or total.", rich_help_panel=DATA),
+]
 
 
 def reading(columns: Columns, exclude: Exclude, missing_values: MissingValues) -> dict[str, Any]:

@@ -100,10 +100,13 @@ class Separable(Protocol):
     """A method with no joint likelihood, whose nodes can each have their own penalty."""
 
     @property
+    def dataset(self) -> Dataset: ...
+
+    @property
     def nodes(self) -> Mapping[int, Likelihood]: ...
 
     def each_node(self, function: Callable[[int], Any], activity: str) -> dict[int, Any]:
         """Call `function` on each key of `nodes`, perhaps in parallel."""
 
-    def combine(self, points: dict[int, Any], refit: bool) -> Any:
-        """One point from a fit for each node; with `refit`, the refit on their graph."""
+    def combine(self, points: dict[int, Any]) -> Any:
+        """One point from a fit for each node."""

@@ -148,7 +148,9 @@ class NeighborhoodSelection(GaussianEstimator):
         check_is_fitted(self)
         if self.network_.info["family"] == "gaussian":
             return super().score(X)
-        dataset = self._same_columns(X, categories=True, exposure=self.exposure)
+        weighted = isinstance(self.weights, str) and self.weights in getattr(X, "columns", ())
+        weights = self.weights if weighted else None
+        dataset = self._same_columns(X, categories=True, exposure=self.exposure, weights=weights)
         return pseudo_log_likelihood(self.network_, dataset)
 
     @property

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import linalg
 
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset
@@ -17,6 +16,7 @@ from condgraph.methods.coding import Coding
 from condgraph.methods.exponential_network import assemble
 from condgraph.methods.family import Family
 from condgraph.methods.node import Node, NodeFit
+from condgraph.methods.rows import effective_rows, merged, row_weights, summarised
 from condgraph.runtime import progress
 from condgraph.runtime.memory import require_memory
 from condgraph.runtime.threads import parallel_map
@@ -65,14 +65,14 @@ class ExponentialMethod:
             one_of(("and", "or"), rule, "rule") == "and",
             bool(standardize),
         )
-        weights = _weights(dataset)
+        weights = row_weights(dataset)
         self.codings = [
             Coding.of(column, weights, kind, family.uses_indicators)
             for column, kind in zip(dataset.values.T, dataset.kinds, strict=True)
         ]
         widths = np.array([coding.width for coding in self.codings])
         require_memory(max(int(widths.sum()), len(widths)))
-        self.n_variables, self.n_samples = int(np.count_nonzero(widths)), _effective_rows(weights)
+        self.n_variables, self.n_samples = int(np.count_nonzero(widths)), effective_rows(weights)
         large = widths.sum() * len(weights) >= _ALL_CORES_FROM
         self.n_jobs = -1 if n_jobs is None and large else n_jobs
         self.nodes = self._nodes(widths)
@@ -83,7 +83,7 @@ class ExponentialMethod:
         edges = np.cumsum([0, *(coding.width for coding in self.codings)])
         design = Design(np.ascontiguousarray(np.vstack([rows for rows, _ in encoded])), edges)
         weights = {
-            j: _weights(dataset) * known for j, (rows, known) in enumerate(encoded) if len(rows)
+            j: row_weights(dataset) * known for j, (rows, known) in enumerate(encoded) if len(rows)
         }
         responses = {
             j: self.codings[j].response(
@@ -97,8 +97,8 @@ class ExponentialMethod:
         return design, responses, weights
 
     def _nodes(self, widths: Integers) -> dict[int, Node]:
-        design, responses, weights = self._encode(_merged(self.dataset))
-        worth = self.n_samples / _weights(self.dataset).sum()
+        design, responses, weights = self._encode(merged(self.dataset))
+        worth = self.n_samples / row_weights(self.dataset).sum()
         scales = np.array([coding.scale for coding in self.codings])
         units = np.where(widths, np.sqrt(widths) if self._standardize else 1 / scales, np.inf)
         counts = np.array([coding.kind == "count" for coding in self.codings])
@@ -109,13 +109,13 @@ class ExponentialMethod:
             nonpositive = counts & (counts[j] and self.family.counts == "nonpositive")
             intercept, rows = coding.first_intercept(response), worth * weights[j].sum()
             own = design
-            whole = weights[j].sum() == _weights(self.dataset).sum()
+            whole = weights[j].sum() == row_weights(self.dataset).sum()
             if (
                 coding.kind == "continuous"
                 and whole
                 and len(response.weights) > 4 * len(design.rows)
             ):
-                own = summary = summary or _summarised(design, response.weights)
+                own = summary = summary or summarised(design, response.weights)
                 flat = np.full(own.rows.shape[1], 1 / own.rows.shape[1])
                 statistics = own.rows[design.edges[j] : design.edges[j + 1]]
                 response = response._replace(statistics=statistics, weights=flat, offset=0 * flat)
@@ -142,23 +142,14 @@ class ExponentialMethod:
     def path(self, alphas: Sequence[float]) -> Iterator[JoinedFit]:
         return map(self.fit, alphas)
 
-    def combine(self, points: dict[int, NodeFit], refit: bool) -> JoinedFit:
-        """Join fits that have a penalty each. Certify them, or their graph's refit."""
-
-        def certified(j: int) -> NodeFit:
-            return self.nodes[j].solve(points[j].alpha, self.tol, points[j].regression)
-
-        alpha = float(np.median([point.alpha for point in points.values()] or [0]))
-        if refit:
-            return self.model(self._join(alpha, points))
-        return self._checked(self._join(alpha, self.each_node(certified, "Certifying")))
+    def combine(self, points: dict[int, NodeFit]) -> JoinedFit:
+        """Join the fits of a search, which have a penalty each and are not yet certified."""
+        return self._join(float(np.median([fit.alpha for fit in points.values()] or [0])), points)
 
     def model(self, point: JoinedFit) -> JoinedFit:
         def refit(j: int) -> NodeFit:
             return self.nodes[j].fit_on(np.flatnonzero(point.graph[j]), point.nodes[j], self.tol)
 
-        if any(fit.refitted for fit in point.nodes.values()):
-            return point
         return self._checked(replace(point, nodes=self.each_node(refit, "Fitting the weights")))
 
     def on(self, dataset: Dataset) -> Self:
@@ -178,6 +169,8 @@ class ExponentialMethod:
         return score
 
     def network(self, point: JoinedFit) -> Network:
+        if _worst(point.nodes) > self.tol:
+            point = self._certified(point)
         info = {
             "method": "neighbourhood lasso",
             "family": self.family.name,
@@ -191,6 +184,12 @@ class ExponentialMethod:
         return assemble(
             self.dataset, self.family, self.codings, self.nodes, point.nodes, point.graph, info
         )
+
+    def _certified(self, point: JoinedFit) -> JoinedFit:
+        def solve(j: int) -> NodeFit:
+            return self.nodes[j].solve(point.nodes[j].alpha, self.tol, point.nodes[j].regression)
+
+        return self._checked(self._join(point.alpha, self.each_node(solve, "Certifying")))
 
     def _join(self, alpha: float, fits: dict[int, NodeFit]) -> JoinedFit:
         chosen = np.zeros((len(self.codings),) * 2, bool)
@@ -211,30 +210,3 @@ class ExponentialMethod:
 
 def _worst(fits: dict[int, NodeFit]) -> float:
     return max((fit.regression.violation for fit in fits.values()), default=0.0)
-
-
-def _weights(dataset: Dataset) -> Floats:
-    return np.ones(len(dataset.values)) if dataset.weights is None else dataset.weights
-
-
-def _merged(dataset: Dataset) -> Dataset:
-    """Each distinct row once, with the weight of all its repeats."""
-    if dataset.log_exposure is not None or "continuous" in dataset.kinds:
-        return dataset
-    values = np.ascontiguousarray(dataset.values)
-    keys = values.view(f"V{values.strides[0]}").ravel()
-    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
-    return replace(dataset.take(first), weights=np.bincount(which, _weights(dataset)))
-
-
-def _summarised(design: Design, weights: Floats) -> Design:
-    """A few made-up rows with the same means, 0, and covariances: all that least squares needs."""
-    values, vectors = np.linalg.eigh((design.rows * weights) @ design.rows.T)
-    root, count = vectors * np.sqrt(np.maximum(values, 0)), len(values) + 1
-    return Design(np.sqrt(count) * root @ linalg.helmert(count), design.edges)
-
-
-def _effective_rows(weights: Floats) -> float:
-    """Whole numbers count rows. Other weights are worth Kish's effective sample size."""
-    whole = (weights == np.floor(weights)).all()
-    return float(weights.sum() if whole else weights.sum() ** 2 / (weights @ weights))

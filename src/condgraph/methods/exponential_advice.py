@@ -11,6 +11,7 @@ from condgraph.core.errors import listed, quoted
 from condgraph.methods.coding import Coding
 from condgraph.methods.family import Family
 from condgraph.methods.node import Node
+from condgraph.methods.rows import row_weights
 from condgraph.solvers.existence import is_definite
 
 _RARE = 5  # rows
@@ -68,12 +69,18 @@ def _gaps(dataset: Dataset) -> Iterator[str]:
         )
 
 
+def _rows_behind(dataset: Dataset) -> Integers:
+    """Whole weights count rows. Under other weights, a row counts once unless its weight is 0."""
+    weights = row_weights(dataset)
+    return (weights if (weights == np.floor(weights)).all() else weights > 0).astype(np.intp)
+
+
 def _rare_levels(dataset: Dataset, codings: list[Coding]) -> Iterator[str]:
     rare = []
     for j, coding in enumerate(codings):
         name, column = dataset.names[j], dataset.values[:, j]
         if coding.kind in ("binary", "categorical"):
-            counts = (column == coding.levels[:, np.newaxis]).sum(axis=1)
+            counts = (column == coding.levels[:, np.newaxis]) @ _rows_behind(dataset)
             if (fewest := counts.min()) < _RARE:
                 level = dataset.level_names(j, coding.levels)[int(counts.argmin())]
                 rare.append(f"{name!r} is {level!r} in {fewest} row{'s' * int(fewest > 1)}")
@@ -86,6 +93,7 @@ def _separated_pairs(dataset: Dataset, codings: list[Coding], graph: Booleans) -
     if len(binary) < 2:
         return
     values, levels = dataset.values[:, binary], np.array([codings[j].levels for j in binary])
+    values = values[_rows_behind(dataset) > 0]
     indicators = np.hstack([values == levels[:, 0], values == levels[:, 1]]).astype(np.float32)
     cells = (indicators.T @ indicators).reshape(2, len(binary), 2, len(binary))
     separated = np.triu(graph[np.ix_(binary, binary)]) & (cells.min(axis=(0, 2)) == 0)

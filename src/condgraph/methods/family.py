@@ -28,6 +28,12 @@ class Family:
     def of(cls, dataset: Dataset, name: str, coding: str, counts: str, max_count: Any) -> Self:
         coding = one_of(("symmetric", "reference"), coding, "coding")
         counts = one_of(("free", "nonpositive", "truncated"), counts, "counts")
+        for_counts = counts != "free" or max_count is not None or dataset.log_exposure is not None
+        if for_counts and name != "poisson" and "count" not in dataset.kinds:
+            raise InputError(
+                "exposure, counts and max_count apply to columns of counts, and none is read as "
+                "one. Drop them, or name the counts with kinds (--kind COLUMN=count)."
+            )
         if max_count is None and counts != "truncated":
             return cls(name, coding, counts)
         if counts == "nonpositive":
@@ -44,7 +50,7 @@ class Family:
             raise InputError(
                 f"The truncated model allows counts up to max_count, which is {top:,} and may be "
                 f"at most {_MOST_STATES}. The counts in {names} reach "
-                f'{largest.max(initial=0):,.0f}. Change max_count, or use counts="free".'
+                f'{largest.max(initial=0):,.0f}. Change max_count (--max-count), or use counts="free".'
             )
         return cls(name, coding, "truncated", top)
 
@@ -62,12 +68,10 @@ def guess_family(dataset: Dataset, declared: bool) -> tuple[str, str]:
         return "potts", "Every column is categorical, so the model is Potts."
     if kinds == {"count"} and (declared or not _is_overdispersed(dataset)):
         return "poisson", "Every column is a count, so the model is Poisson."
-    if (
-        kinds & {"binary", "categorical"}
-        or (declared and "count" in kinds)
-        or dataset.weights is not None
-    ):
+    if kinds & {"binary", "categorical"} or (declared and "count" in kinds):
         return "mixed", "The columns are of several kinds, so the model is mixed."
+    if dataset.weights is not None:
+        return "mixed", "The rows are weighted, which for such columns needs the mixed model."
     if kinds == {"count"}:
         return "gaussian", (
             "The counts vary far more than Poisson counts would, so they are modelled as Gaussian."

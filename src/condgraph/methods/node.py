@@ -59,7 +59,9 @@ class Node:
         none, size = np.empty(0, np.intp), len(self._unit)
         coef = self._intercept[:, np.newaxis].copy()
         start = Regression(none, coef, np.zeros(size), 0.0, 0.0, self._intercept)
-        return self._certified(np.full(size, np.inf), start, 1e-10)
+        # Rounding in a count's gradient grows with its mean, in standard deviations.
+        level = self.response.mean / self.response.scale if self.kind == "count" else 0
+        return self._certified(np.full(size, np.inf), start, max(1e-10, 1e-12 * level))
 
     @cached_property
     def largest_alpha(self) -> float:

@@ -56,9 +56,9 @@ class EBIC:
                 lambda j: _NodeSearch(nodes[j], self.gamma, self.refit).run(), "Choosing penalties"
             )
             account["node_alphas"] = [
-                points[j].alpha if j in points else None for j in range(max(points, default=-1) + 1)
+                points[j].alpha if j in points else None for j in range(len(method.dataset.names))
             ]
-            return Choice(method.combine(points, self.refit), account, [])
+            return Choice(method.combine(points), account, [])
         search = _GraphSearch(cast(Likelihood, method), self.gamma, self.refit)
         best = search.run()
         solved = {index: seen for index, seen in sorted(search.seen.items()) if seen.edges >= 0}
