@@ -58,7 +58,8 @@ def _progress_bar() -> Iterator[None]:
     task, started = bar.add_task("", total=1), time.monotonic()
 
     def show(activity: str, share_done: float | None) -> None:
-        bar.update(task, description=activity, completed=share_done or 0)
+        is_new = activity.partition(":")[0] != bar.tasks[0].description.partition(":")[0]
+        bar.update(task, description=activity, completed=share_done or 0, refresh=is_new)
         if time.monotonic() - started > _QUIET_SECONDS:
             bar.start()
 

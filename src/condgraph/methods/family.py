@@ -50,7 +50,8 @@ class Family:
             raise InputError(
                 f"The truncated model allows counts up to max_count, which is {top:,} and may be "
                 f"at most {_MOST_STATES}. The counts in {names} reach "
-                f'{largest.max(initial=0):,.0f}. Change max_count (--max-count), or use counts="free".'
+                f"{largest.max(initial=0):,.0f}. Change max_count (--max-count), or use "
+                'counts="free".'
             )
         return cls(name, coding, "truncated", top)
 

@@ -21,8 +21,8 @@ from condgraph.solvers.glasso import Failure
 from condgraph.solvers.sparse import Sparse, partial_correlations
 
 _FINEST_TOLERANCE = 1e-13
-_RIDGES = (1e-3, 1e-2, 1e-1, 1.0, 10.0, 1e3)
-_PERSEVERE_UP_TO = 300  # variables; beyond this, proving that there is no maximum is slow
+_RIDGES = (1e-3, 1e-2, 0.05, 0.2, 1.0, 10.0, 1e3)
+_PERSEVERE_UP_TO = 500  # variables; beyond this, proving that there is no maximum is slow
 
 
 class GaussianMethod:
@@ -92,8 +92,13 @@ class GaussianMethod:
     def model(self, point: Fit) -> ModelFit:
         """The refit or, where the likelihood has no maximum, one with a small ridge."""
         progress.report("Fitting the weights")
-        for ridge in (0.0, *_RIDGES):
-            persevere = ridge == _RIDGES[-1] or self.n_variables <= _PERSEVERE_UP_TO
+        small = self.n_variables <= _PERSEVERE_UP_TO
+        # A large, nearly singular fit converges slowly unless the ridge is worth a few rows.
+        ridges = [ridge for ridge in _RIDGES if small or ridge * self.n_samples >= 3]
+        if not (self.covariance.originals >= 0).any():  # with copies there is surely no maximum
+            ridges.insert(0, 0.0)
+        for ridge in ridges:
+            persevere = small or ridge == _RIDGES[-1]
             try:
                 fit = self.fit_graph(point.precision, ridge, persevere)
                 break

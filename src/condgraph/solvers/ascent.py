@@ -83,9 +83,13 @@ class Ascent:
     def run(
         self, box: Box, keep: float, tolerance: float, own_dual: bool = False
     ) -> Estimate | None:
-        """Ascend from W, moved into the box. The result may miss `tolerance`, or be None."""
+        """Ascend from W, moved into the box. The result may miss `tolerance`, or be None.
+
+        `own_dual` certifies with W instead of the precision's inverse. That gap is as true, and
+        closes much sooner on an ill-conditioned problem, but a user cannot recompute it.
+        """
         squares, entries = self.enter(box, keep)
-        pace = Pace(squares / len(box.order), keep, self._careful, exact=own_dual)
+        pace = Pace(squares / len(box.order), keep, self._careful, exact=own_dual and self._careful)
         gap_per_change = self._gap_per_change or pace.first_gap_per_change
         while not pace.stalled:
             change = self._sweep(box, pace.accuracy, pace.relaxation) / max(entries, 1)
@@ -118,7 +122,7 @@ class Ascent:
             certifier = allocate_certifier(size, int((box.stop - box.start).max()))
         else:
             certifier = self._certifier = self._certifier or allocate_certifier(size, size)
-        guess = self.iterate.dual if own_dual else _NOTHING
+        guess = np.asarray(self.iterate.dual, np.float64) if own_dual else _NOTHING
         gap, log_det, fit, penalty = certify(box, precision, guess, certifier)
         return Estimate(precision, gap / size, log_det, fit, penalty) if log_det > -np.inf else None
 

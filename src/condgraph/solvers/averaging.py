@@ -15,7 +15,7 @@ from condgraph.solvers.gibbs import Chain, Pairs, Tally
 _WARM_UP = 6  # sweeps with generous fixed odds, in which edges that need each other are found
 _BURN_IN = 20
 _FEWEST_KEPT = 20
-_WORK = 6e10  # a dense graph is sampled less: it takes many rows, which leave little in doubt
+_WORK = 8e9  # some seconds: a larger or denser graph gets fewer sweeps
 _SCREEN_EVERY = 4
 _CANDIDATES = 16  # per node, and twice the mean degree besides
 _UNLIKELY = -7.0  # log odds

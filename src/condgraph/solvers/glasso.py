@@ -159,18 +159,20 @@ def _minimise(
     smallest that holds the identity.
     """
     sweeps = ascent.sweeps
-    estimate = ascent.run(box, warm, tolerance)
+    own_dual = not persevere  # the hurried refits of large graphs
+    estimate = ascent.run(box, warm, tolerance, own_dual)
     if estimate is None or estimate.gap > tolerance:
         ascent.take_care()
         ascent.enter(box, 1.0)
         existence = Existence.FOUND
         if not is_interior(box, ascent.iterate.dual):
             ascent.restart(box, cold)
-            existence = find_interior(box, ascent) if persevere else Existence.UNDECIDED
+            if persevere or not is_interior(box, ascent.iterate.dual):
+                existence = find_interior(box, ascent) if persevere else Existence.UNDECIDED
         if existence is not Existence.FOUND:
             working = working_penalty(box, ascent) if persevere else math.nan
             return Failure(existence is Existence.DISPROVED, math.inf, working)
-        estimate = ascent.run(box, 1.0, tolerance)
+        estimate = ascent.run(box, 1.0, tolerance, own_dual)
     if estimate is None or estimate.gap > tolerance:
         ascent.restart(box, cold)
         working = working_penalty(box, ascent) if persevere else math.nan
