@@ -9,7 +9,7 @@ from harness import correlation, duration, print_header, print_row, run_r, secon
 
 import condgraph as cg
 
-TABLES = ["bfi", "ptsd_armour", "fmri_rest68", "senate109", "amgut", "big5", "stocks"]
+TABLES = ["bfi", "ptsd_armour", "fmri_rest68", "amgut", "big5", "stocks"]
 
 
 def compare(name):

@@ -22,6 +22,8 @@ TUNED_ON = [
     ("gene_riboflavin", 0.7),
 ]
 OTHERS = [
+    ("bfi", 0.05),
+    ("fmri_rest68", 0.1),
     ("fmri_hcp89", 0.05),
     ("gene_eye", 0.2),
     ("brca_counts", 0.15),
