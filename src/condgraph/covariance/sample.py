@@ -12,10 +12,11 @@ from condgraph.covariance.pairwise import pairwise_correlation
 from condgraph.covariance.ranks import far_from_normal, normal_scores
 from condgraph.runtime.jit import kernel
 from condgraph.runtime.memory import require_memory
-from condgraph.runtime.threads import blas_threads_for
+from condgraph.runtime.threads import blas_threads_for, parallel_map
 
 Correlation = Literal["pearson", "normal-scores", "auto"]
 
+_HALVED_FROM, _HALVED_UP_TO = 5e8, 5e9  # multiplications
 _ROUNDING = 1e-15  # a column whose range is this share of its size differs only by rounding
 
 
@@ -47,12 +48,22 @@ def sample_covariance(
 
     with blas_threads_for(size, n_rows):
         if (counts[~constant] == n_rows).all():
-            matrix, n_samples = scores @ scores.T, float(n_rows)
+            matrix, n_samples = _cross_products(scores), float(n_rows)
             matrix /= n_rows
         else:
             matrix, n_samples = pairwise_correlation(dataset, scores, constant, strict)
     np.fill_diagonal(matrix, 1)
     return Covariance(matrix, np.ones(size), sd, mean, constant, ranked, dataset.names, n_samples)
+
+
+def _cross_products(scores: Floats) -> Floats:
+    size, n_rows = scores.shape
+    if n_rows < 4 * size or not _HALVED_FROM <= n_rows * size**2 <= _HALVED_UP_TO:
+        return scores @ scores.T
+    # BLAS's own threads would spin for a while afterwards, taking cores from a brief fit.
+    first, second = parallel_map(lambda half: half @ half.T, np.array_split(scores, 2, axis=1), 2)
+    first += second
+    return first
 
 
 @kernel

@@ -10,7 +10,7 @@ Mask = NDArray[np.bool_]
 MIN_ROWS = 20  # fewer say little about a tail
 MIN_PEERS = 3  # the columns that it takes to make a pattern
 LARGEST_COUNT = 2.0**53
-BLOCK_CELLS = 1_000_000
+BLOCK_CELLS = 50_000  # temporaries of this size stay in the cache
 
 
 def find_counts(
@@ -56,13 +56,13 @@ def _end_at_shared_ceiling(high: Floats) -> Mask:
 
 def _shape(columns: Floats, high: Floats) -> Floats:
     """Each row's number of values, number at its top, mean, variance and skewness."""
-    n_top = (columns == high[:, None]).sum(axis=1)
-    is_gap = np.isnan(columns)
-    n_seen = columns.shape[1] - is_gap.sum(axis=1)
-    centred = np.where(is_gap, 0, columns)
-    mean = centred.sum(axis=1) / n_seen
-    centred -= mean[:, None]
-    centred[is_gap] = 0
+    n_top = [np.count_nonzero(row) for row in columns == high[:, None]]
+    n_seen, mean = np.full(len(columns), columns.shape[1]), columns.mean(axis=1)
+    centred = columns - mean[:, None]
+    for j in np.flatnonzero(np.isnan(mean)):
+        seen = ~np.isnan(columns[j])
+        n_seen[j], mean[j] = seen.sum(), columns[j, seen].mean()
+        centred[j] = np.where(seen, columns[j] - mean[j], 0)
     squares = centred * centred
     variance = squares.sum(axis=1) / n_seen
     skew = np.einsum("ij,ij->i", squares, centred) / (n_seen * variance**1.5)

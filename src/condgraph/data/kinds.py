@@ -9,7 +9,7 @@ from condgraph.data.counts import find_counts
 
 MAX_LEVELS = 7
 FIRST_ROWS = 16
-BLOCK_CELLS = 4_000_000
+BLOCK_CELLS = 50_000  # temporaries of this size stay in the cache
 MISSING_CODES = (-9999, -999, -99, -98, -88, -77, -9, 99, 999, 9999)
 
 
