@@ -36,8 +36,8 @@ class Pace:
         if self._next:
             (self.relaxation, self.accuracy), self._next = self._next, None
         fastest = (self.relaxation - 1) ** 2  # no sweep shrinks it by more than this, for long
-        if change > self._last * max(min(1.5 * fastest, fastest**0.8), 0.25):
-            self.relaxation += (1.95 - self.relaxation) / 10
+        if change > self._last * max(1.5 * fastest, 0.25):
+            self.relaxation += (1.9 - self.relaxation) / 10
             self._rigour = max(self._rigour / 2, 1e-3)
         self.accuracy, self._last = min(self.accuracy, self._rigour * math.sqrt(change)), change
         self._record_age += 1
