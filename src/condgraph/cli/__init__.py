@@ -11,8 +11,12 @@ from typing import Annotated
 import typer
 
 import condgraph
+from condgraph.cli.compare import compare
+from condgraph.cli.diagnose import diagnose
+from condgraph.cli.export import export
 from condgraph.cli.fit import fit
 from condgraph.cli.inspect import inspect
+from condgraph.cli.query import query
 from condgraph.cli.simulate import simulate
 
 app = typer.Typer(
@@ -21,9 +25,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command(no_args_is_help=True)(fit)
-app.command(no_args_is_help=True)(inspect)
-app.command(no_args_is_help=True)(simulate)
+for command in (fit, inspect, query, compare, diagnose, simulate, export):
+    app.command(no_args_is_help=True)(command)
 
 
 def _show_version(wanted: bool) -> None:

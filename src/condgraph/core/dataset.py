@@ -29,6 +29,8 @@ class Dataset:
         For each column of text, its levels in order. Its values are positions among them.
     weights, log_exposure : arrays of shape (n_rows,), optional
         Each row's weight, and the offset of its counts. They follow the rows through resampling.
+    covariates : array of shape (n_rows, n_terms), optional
+        What the variables are to be adjusted for. They follow the rows too.
     """
 
     values: Floats
@@ -38,6 +40,7 @@ class Dataset:
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     weights: Floats | None = None
     log_exposure: Floats | None = None
+    covariates: Floats | None = None
 
     def take(self, rows: Integers) -> Self:
         """The same columns on some of the rows."""
@@ -46,6 +49,7 @@ class Dataset:
             values=self.values[rows],
             weights=None if self.weights is None else self.weights[rows],
             log_exposure=None if self.log_exposure is None else self.log_exposure[rows],
+            covariates=None if self.covariates is None else self.covariates[rows],
         )
 
     def level_names(self, column: int, values: Floats) -> list[str]:

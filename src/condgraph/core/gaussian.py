@@ -1,4 +1,8 @@
-"""The Gaussian distribution that a network stands for."""
+"""The Gaussian distribution that a network stands for.
+
+Its precision is  (I - weights - F F') / (residual_sd residual_sd'),  where F holds the `loadings`,
+each variable's partial correlations with the hidden variables, if there are any.
+"""
 
 import math
 
@@ -11,9 +15,11 @@ from condgraph.core.network import Network
 
 
 def _unit_precision(network: Network) -> Floats:
-    """The precision scaled to a unit diagonal: I minus the partial correlations."""
+    """The precision in units of `residual_sd`."""
     matrix = (-network.weights).toarray()
     np.fill_diagonal(matrix, 1)
+    if (loadings := network.node_parameters.get("loadings")) is not None:
+        matrix -= loadings @ loadings.T
     return matrix
 
 
@@ -53,7 +59,7 @@ def log_likelihood(network: Network, rows: Floats) -> float:
     scores = (rows - network.node_parameters["mean"]) / sd
     gaps = np.isnan(scores)
     scores[gaps] = 0
-    pulls = scores - scores @ network.weights
+    pulls = scores @ matrix
     total = len(rows) * _log_det(matrix) - float(np.vdot(scores, pulls))
     total -= float((~gaps).sum(axis=0) @ (math.log(2 * math.pi) + 2 * np.log(sd)))
     for i in np.flatnonzero(gaps.any(axis=1)):  # the seen cells' precision is a Schur complement

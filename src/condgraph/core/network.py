@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -14,6 +15,9 @@ from condgraph.core.arrays import Floats
 
 if TYPE_CHECKING:
     import networkx as nx
+
+_PARTS = ("node_parameters", "tables", "edge_statistics", "node_statistics")
+_ENDS = ["source", "target"]
 
 
 class Info(dict[Any, Any]):
@@ -41,6 +45,12 @@ def _frozen(value: Any) -> Any:
     return Info(value) if type(value) is dict else value
 
 
+def _numbers(table: pd.DataFrame) -> dict[str, Floats]:
+    return {
+        str(name): np.array(column, float) for name, column in table.select_dtypes("number").items()
+    }
+
+
 class Network:
     """An immutable, sparse, undirected network.
 
@@ -56,16 +66,22 @@ class Network:
         What the model needs besides the weights. For Gaussian models, in the data's units:
         `mean`, and `residual_sd`, each variable's standard deviation given all the others.
         Nodewise weights do not form a model, and have no `residual_sd`.
+        With hidden variables, `loadings` has a column for each; see `core.gaussian`.
         For Ising (0/1 coding) and Poisson models, `field`.
     tables : read-only dict of arrays
         For Potts and mixed models: `tables[name,]` is a variable's field, with an entry per level,
         and `tables[source, target]` an edge's interaction table. A numeric variable has one level.
+    edge_statistics, node_statistics : read-only dicts of arrays
+        What inference found, such as p-values and predictability; see `with_statistics`. The
+        edges are in the order of the upper triangle's rows.
     """
 
     names: tuple[str, ...]
     info: Mapping[str, Any]
     node_parameters: Mapping[str, Floats]
     tables: Mapping[tuple[str, ...], Floats]
+    edge_statistics: Mapping[str, Floats]
+    node_statistics: Mapping[str, Floats]
     _weights: sparse.csr_array[np.float64]
 
     def __init__(
@@ -75,25 +91,23 @@ class Network:
         info: Mapping[str, Any] | None = None,
         node_parameters: Mapping[str, Floats] | None = None,
         tables: Mapping[tuple[str, ...], Floats] | None = None,
+        edge_statistics: Mapping[str, Floats] | None = None,
+        node_statistics: Mapping[str, Floats] | None = None,
     ) -> None:
         weights.sum_duplicates()  # SciPy would otherwise do it later, in place
-        parameters, tables = Info(node_parameters or {}), Info(tables or {})
+        given = node_parameters, tables, edge_statistics, node_statistics
+        parts = {name: Info(part or {}) for name, part in zip(_PARTS, given, strict=True)}
         stored: list[Any] = [weights.data, weights.indices, weights.indptr]
-        for array in (*stored, *parameters.values(), *tables.values()):
+        for array in chain(stored, *(part.values() for part in parts.values())):
             array.flags.writeable = False
-        vars(self).update(
-            names=names,
-            _weights=copy.copy(weights),
-            info=Info(info or {}),
-            node_parameters=parameters,
-            tables=tables,
-        )
+        vars(self).update(parts, names=names, _weights=copy.copy(weights), info=Info(info or {}))
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("A network cannot be changed. Make a new one.")
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        return type(self), (self.names, self._weights, self.info, self.node_parameters, self.tables)
+        parts = (getattr(self, name) for name in _PARTS)
+        return type(self), (self.names, self._weights, self.info, *parts)
 
     @property
     def weights(self) -> sparse.csr_array[np.float64]:
@@ -106,7 +120,7 @@ class Network:
         return self._weights.nnz // 2
 
     def edges(self) -> pd.DataFrame:
-        """A table of `source`, `target` and `weight`, strongest first."""
+        """A table of `source`, `target`, `weight` and any statistics, strongest first."""
         upper = sparse.triu(self.weights, k=1, format="coo")
         order = np.argsort(-np.abs(upper.data), kind="stable")
         names = pd.Index(self.names)
@@ -115,6 +129,7 @@ class Network:
                 "source": names[upper.row[order]],
                 "target": names[upper.col[order]],
                 "weight": upper.data[order],
+                **{name: values[order] for name, values in self.edge_statistics.items()},
             }
         )
 
@@ -124,14 +139,37 @@ class Network:
 
         graph: nx.Graph[str] = nx.Graph()
         graph.add_nodes_from(self.names)
-        graph.add_weighted_edges_from(self.edges().itertuples(index=False))
+        edges = self.edges()
+        attributes = edges.drop(columns=_ENDS).to_dict("records")
+        graph.add_edges_from(zip(edges["source"], edges["target"], attributes, strict=True))
         return graph
 
     def with_info(self, **entries: Any) -> Self:
         """A copy with these entries added to `info`."""
-        return type(self)(
-            self.names, self._weights, {**self.info, **entries}, self.node_parameters, self.tables
-        )
+        return self._with(info=entries)
+
+    def with_statistics(
+        self, edges: pd.DataFrame | None = None, nodes: pd.DataFrame | None = None
+    ) -> Self:
+        """A copy that also holds these tables' numbers, which files and reports then show.
+
+        `edges` has a row per pair, as `source` and `target`, and `nodes` is indexed by name.
+        """
+        names, added = pd.Index(self.names), {}
+        if edges is not None:
+            upper = sparse.triu(self.weights, k=1, format="coo")
+            ends = np.sort([names.get_indexer(pd.Index(edges[end])) for end in _ENDS], axis=0)
+            by_pair = edges.drop(columns=[*_ENDS, "weight"], errors="ignore")
+            by_pair.index = pd.Index(ends[0] * len(names) + ends[1])
+            own = upper.row.astype(np.intp) * len(names) + upper.col
+            added["edge_statistics"] = _numbers(by_pair.reindex(own))
+        if nodes is not None:
+            added["node_statistics"] = _numbers(nodes.reindex(names))
+        return self._with(**added)
+
+    def _with(self, **added: Mapping[Any, Any]) -> Self:
+        parts = ({**getattr(self, name), **added.get(name, {})} for name in ("info", *_PARTS))
+        return type(self)(self.names, self._weights, *parts)
 
     def __repr__(self) -> str:
         method = self.info.get("method", "unknown method")

@@ -1,11 +1,15 @@
 """What a selector sees of a method. Each selector is written once, against this."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Protocol, Self, TypeVar, runtime_checkable
+from typing import Any, Protocol, Self, TypeAlias, TypeVar, runtime_checkable
 
 from condgraph.core.arrays import Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.network import Network
+
+
+Procedure: TypeAlias = Callable[[Dataset], Network]
+"""A whole fit, selection included, as a resampler sees it. It can be pickled, and never warns."""
 
 
 class Point(Protocol):

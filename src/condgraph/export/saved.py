@@ -14,6 +14,7 @@ from condgraph.core.network import Network
 
 FORMAT = "condgraph-network"
 VERSION = 1
+_STATISTICS = ("edge_statistics", "node_statistics")
 
 
 def write_json(network: Network, stream: BinaryIO) -> None:
@@ -29,6 +30,9 @@ def write_json(network: Network, stream: BinaryIO) -> None:
             zip(upper.row.tolist(), upper.col.tolist(), upper.data.tolist(), strict=True)
         ),
     }
+    for part in _STATISTICS:
+        if statistics := getattr(network, part):
+            document[part] = {key: _spelled(values) for key, values in statistics.items()}
     if network.tables:
         position = {name: j for j, name in enumerate(network.names)}
         document["tables"] = [
@@ -87,15 +91,26 @@ def _network(document: dict[str, Any]) -> Network:
     names = tuple(_field(document, "names", list))
     if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
         raise ValueError("the names are not distinct strings")
-    parameters = {
-        key: np.array(values, dtype=np.float64)
-        for key, values in _field(document, "node_parameters", dict).items()
-    }
-    if any(values.shape != (len(names),) for values in parameters.values()):
-        raise ValueError("a node parameter does not have one value per name")
-    weights = _weights(_field(document, "edges", list), len(names))
-    tables = _tables(_field(document, "tables", list) if "tables" in document else [], names)
-    return Network(names, weights, _field(document, "info", dict), parameters, tables)
+    edges = _field(document, "edges", list)
+    weights = _weights(edges, len(names))
+    document = {"tables": [], "edge_statistics": {}, "node_statistics": {}} | document
+    return Network(
+        names,
+        weights,
+        _field(document, "info", dict),
+        _arrays(document, "node_parameters", len(names), "name"),
+        _tables(_field(document, "tables", list), names),
+        _arrays(document, "edge_statistics", len(edges), "edge"),
+        _arrays(document, "node_statistics", len(names), "name"),
+    )
+
+
+def _arrays(document: dict[str, Any], part: str, length: int, owner: str) -> dict[str, Floats]:
+    arrays = {key: np.array(values, float) for key, values in _field(document, part, dict).items()}
+    for key, values in arrays.items():
+        if values.ndim != 1 + (key == "loadings") or len(values) != length:
+            raise ValueError(f"{key!r} does not have one value per {owner}")
+    return arrays
 
 
 def _tables(entries: list[Any], names: tuple[str, ...]) -> dict[tuple[str, ...], Floats]:

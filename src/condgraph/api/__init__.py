@@ -1,0 +1,1 @@
+"""The front door: plain functions from a table to a result."""

@@ -1,0 +1,5 @@
+"""`condgraph compare`."""
+
+
+def compare() -> None:
+    raise NotImplementedError

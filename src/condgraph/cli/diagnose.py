@@ -1,0 +1,5 @@
+"""`condgraph diagnose`."""
+
+
+def diagnose() -> None:
+    raise NotImplementedError

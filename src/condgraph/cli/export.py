@@ -1,0 +1,5 @@
+"""`condgraph export`."""
+
+
+def export() -> None:
+    raise NotImplementedError

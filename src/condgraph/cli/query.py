@@ -1,0 +1,5 @@
+"""`condgraph query`."""
+
+
+def query() -> None:
+    raise NotImplementedError
