@@ -1,13 +1,14 @@
 """Code a column of labels as positions among its levels."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from condgraph.core.arrays import Floats
-from condgraph.data.cells import TRUTH_WORDS, Gaps, Parsed, distinct_cells
+from condgraph.data.cells import TRUTH_WORDS, Gaps, Parsed, distinct_cells, to_number
 from condgraph.data.kinds import MAX_LEVELS
 from condgraph.data.labels import QUANTITY
 from condgraph.data.table import Cells
@@ -61,12 +62,18 @@ def code_column(cells: Cells, gaps: Gaps, order: tuple[object, ...] = ()) -> Cod
         label: label if case_matters else spellings[label.casefold()][0] for label in frequency
     }
 
-    ordered = [as_label(level).strip() for level in order] + sorted(level_of.values())
+    ordered = [as_label(level).strip() for level in order] + _sorted(level_of.values())
     levels = tuple(dict.fromkeys(level_of[label] for label in ordered if label in level_of))
     code_of = {level: float(code) for code, level in enumerate(levels)}
     codes = [code_of[level_of[t.strip()]] if t.strip() in level_of else np.nan for t in texts]
     was_tidied = len(levels) < len({text for text in texts if text.strip() in level_of})
     return Coded(np.array([*codes, np.nan])[positions], levels, was_tidied, case_matters)
+
+
+def _sorted(labels: Collection[str]) -> list[str]:
+    """By value if all are numbers, so that 2 comes before 10."""
+    numbers = {label: number for label in labels if (number := to_number(label)) is not None}
+    return sorted(labels, key=numbers.__getitem__ if numbers.keys() >= {*labels} else None)
 
 
 def _is_one_word(spellings: list[str]) -> bool:

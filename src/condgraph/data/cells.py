@@ -32,6 +32,13 @@ def to_number(text: str, decimal_comma: bool = False) -> float | None:
         return None
 
 
+def as_list(option: object) -> list[object]:
+    """An option that takes none, one or several values."""
+    if isinstance(option, Iterable) and not isinstance(option, str):
+        return list(option)
+    return [] if option is None else [option]
+
+
 @dataclass(frozen=True)
 class Gaps:
     """The words and the numbers that stand for a missing value."""
@@ -40,15 +47,19 @@ class Gaps:
     numbers: tuple[float, ...] = ()
 
     @classmethod
-    def including(cls, codes: Iterable[object]) -> Self:
+    def including(cls, codes: object) -> Self:
         """The usual ones and the user's. "-99" from a command line means the number too."""
-        words = {str(code).strip().casefold() for code in codes}
+        words = {str(code).strip().casefold() for code in as_list(codes)}
         numbers = (number for number in map(to_number, words) if number is not None)
         return cls(GAP_WORDS | words, tuple(numbers))
 
     def match(self, text: str) -> bool:
         """Whether the text stands for a gap."""
         return text.strip().casefold() in self.words or to_number(text) in self.numbers
+
+    def blank(self, values: Floats) -> Floats:
+        """A copy of the numbers, with NaN for those that stand for a gap."""
+        return np.where(np.isin(values, self.numbers), np.nan, values)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
-from condgraph.data.cells import Parsed
+from condgraph.data.cells import Gaps, Parsed, distinct_cells
 from condgraph.data.table import Cells, Table
 
 ROW_NAMES = re.compile(r"|Unnamed: 0(\.\d+)?|rownames|row\.names")
@@ -30,12 +30,12 @@ QUANTITY = re.compile(r"[^\w#]{0,3}\d[\d.,'\s]*(\W{0,2}|\s\D{1,5}|[a-zµ]{2,3})"
 MIN_COUNTER_ROWS = 20
 
 
-def holds_dates(cells: Cells) -> bool:
-    """Whether every cell that is not empty is a date, as an object or as text."""
+def holds_dates(cells: Cells, gaps: Gaps) -> bool:
+    """Whether every cell that is not a gap is a date, as an object or as text."""
     if cells.dtype.kind == "M":
         return True
-    seen = cells[~pd.isna(cells)]
-    return any(map(_is_date, seen[:100])) and all(_is_date(cell) or cell == "" for cell in seen)
+    seen = (cell for cell in distinct_cells(cells)[1] if not gaps.match(str(cell)))
+    return _is_date(next(seen, None)) and all(map(_is_date, seen))
 
 
 def _is_date(cell: object) -> bool:
@@ -78,7 +78,7 @@ def numeric_identifier_columns(names: tuple[str, ...], values: Floats) -> list[i
     found = [
         column
         for column, name in enumerate(names)
-        if IDENTIFIER_NAME.fullmatch(name) and _are_distinct_integers(values[:, column])
+        if IDENTIFIER_NAME.fullmatch(name) and are_distinct_integers(values[:, column])
     ]
     if len(values) >= MIN_COUNTER_ROWS:
         for column in np.flatnonzero(values[-1] == values[0] + (len(values) - 1)).tolist():
@@ -88,6 +88,6 @@ def numeric_identifier_columns(names: tuple[str, ...], values: Floats) -> list[i
     return sorted(set(found))
 
 
-def _are_distinct_integers(values: Floats) -> bool:
+def are_distinct_integers(values: Floats) -> bool:
     seen = values[~np.isnan(values)]
     return bool((seen == np.rint(seen)).all()) and len(np.unique(seen)) == len(seen) > 2

@@ -11,7 +11,14 @@ from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset, Kind
 from condgraph.core.errors import InputError, quoted
 from condgraph.data import labels, rows
-from condgraph.data.cells import Gaps
+from condgraph.data.cells import Gaps, as_list
+from condgraph.data.covariates import (
+    adjustment_note,
+    check_leaves_rows,
+    covariate_names,
+    design_matrix,
+    read_terms,
+)
 from condgraph.data.declared import checked_kind, declared_kinds
 from condgraph.data.kinds import column_kinds, missing_code_notes
 from condgraph.data.sources import as_table
@@ -30,6 +37,8 @@ def as_dataset(
     kinds: Mapping[Any, str] | str | None = None,
     weights: ArrayLike | str | None = None,
     exposure: ArrayLike | str | None = None,
+    covariates: object = None,
+    transpose: bool = False,
 ) -> Dataset:
     """Read observations, one per row.
 
@@ -51,6 +60,11 @@ def as_dataset(
         Continuous, ordinal, binary, categorical or count, in place of the guess.
     weights, exposure : array of shape (n_rows,) or the name of a column, optional
         Each row's weight, and the exposure of its counts. "total" is its sum of counts.
+    covariates : names of columns, or an array or a frame with a row for each row, optional
+        What to adjust for. `Dataset.covariates` gets numbers as they are, an indicator of each
+        level but the first for text and categoricals, and dates in days. It has no intercept.
+    transpose : bool
+        The variables are in the rows. Every other option refers to the transposed table.
 
     Examples
     --------
@@ -58,17 +72,18 @@ def as_dataset(
     >>> dataset.names, dataset.kinds
     (('x0', 'x1'), ('continuous', 'binary'))
     """
-    earlier = data if isinstance(data, Dataset) else None
-    options = (columns, exclude, missing_values, kinds, weights, exposure)
+    table = as_table(data, transpose=transpose)
+    earlier = table.dataset
+    options = (columns, exclude, missing_values, kinds, weights, exposure, covariates)
     if earlier is not None and all(option is None for option in options):
         return earlier
-    table = as_table(data)
     _check_rows(len(table.numbers), min_rows)
     if table.lines is not None:
         labels.check_no_summary_row(table)
     per_row = {option for option in (weights, exposure) if isinstance(option, str)}
+    per_row.update(covariate_names(table, covariates) or ())
     chosen = [j for j in _choose(table, columns, exclude) if table.names[j] not in per_row]
-    gaps = Gaps.including(_listed(missing_values))
+    gaps = Gaps.including(missing_values)
     declared = declared_kinds(table, kinds)
     wanted = set(declared) if isinstance(kinds, Mapping) else set()
     if columns is not None or table.origin == "variables":
@@ -91,8 +106,13 @@ def as_dataset(
         row_weights = rows.row_weights(table, weights, gaps)
     if exposure is not None:
         offsets = rows.log_exposure(table, exposure, gaps, values, found)
+    design = earlier.covariates if earlier else None
+    if terms := read_terms(table, covariates, gaps, declared if isinstance(kinds, Mapping) else {}):
+        check_leaves_rows(terms)
+        design = design_matrix(terms) if design is None else np.c_[design, design_matrix(terms)]
+        notes.append(adjustment_note(terms))
     all_notes = (*table.notes, *notes)
-    return Dataset(values, names, found, all_notes, variables.labels, row_weights, offsets)
+    return Dataset(values, names, found, all_notes, variables.labels, row_weights, offsets, design)
 
 
 def _inherited_kinds(earlier: Dataset | None, missing_values: object) -> dict[str, Kind]:
@@ -123,14 +143,6 @@ def _kinds(
     return tuple([kinds[name] for name in names])
 
 
-def _listed(option: object) -> list[object]:
-    if option is None:
-        return []
-    return (
-        list(option) if isinstance(option, Iterable) and not isinstance(option, str) else [option]
-    )
-
-
 def _choose(table: Table, columns: object, exclude: object) -> list[int]:
     """The positions of the columns that the caller asked for."""
     if columns is None and exclude is None:
@@ -138,8 +150,8 @@ def _choose(table: Table, columns: object, exclude: object) -> list[int]:
     positions: dict[str, list[int]] = {}
     for position, name in enumerate(table.names):
         positions.setdefault(name, []).append(position)
-    wanted = list(positions) if columns is None else [str(name) for name in _listed(columns)]
-    unwanted = dict.fromkeys(str(name) for name in _listed(exclude))
+    wanted = list(positions) if columns is None else [str(name) for name in as_list(columns)]
+    unwanted = dict.fromkeys(str(name) for name in as_list(exclude))
     table.check_has([*wanted, *unwanted])
     return [j for name in dict.fromkeys(wanted) if name not in unwanted for j in positions[name]]
 

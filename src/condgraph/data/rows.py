@@ -60,12 +60,9 @@ def _per_row(table: Table, given: object, option: str, gaps: Gaps) -> tuple[Floa
 
 
 def _column(table: Table, name: str, subject: str, gaps: Gaps) -> Floats:
-    table.check_has([name])
-    if table.names.count(name) > 1:
-        raise InputError(f"{subject} is repeated. Give each column a name of its own.")
     if name in table.labels:
         raise InputError(f"{subject} holds labels. Name a column of numbers.")
-    position = table.names.index(name)
+    position = table.position(name)
     values = table.numbers[:, position]
     if position in table.unparsed:
         parsed = parse_column(table, position, gaps)
@@ -75,7 +72,7 @@ def _column(table: Table, name: str, subject: str, gaps: Gaps) -> Floats:
                 "which is not a number. Fix the cell, or name a column of numbers."
             )
         values = parsed.numbers
-    return np.where(np.isin(values, gaps.numbers), np.nan, values)
+    return gaps.blank(values)
 
 
 def _check(table: Table, values: Floats, subject: str, allow_zero: bool) -> None:

@@ -12,14 +12,25 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError
 from condgraph.data.files import read_file
 from condgraph.data.table import Table, default_names, from_pandas
+from condgraph.data.transposed import transposed
 
 
-def as_table(data: object) -> Table:
-    """Read a path, a frame, a `Dataset` or a two-dimensional array-like."""
+def as_table(data: object, *, transpose: bool = False) -> Table:
+    """Read a path, a frame, a `Dataset` or a two-dimensional array-like, without cleaning it.
+
+    `as_dataset` and `read_labels` both take the result, so a file need be read only once.
+
+    >>> as_table(np.ones((2, 5)), transpose=True).names
+    ('x0', 'x1')
+    """
+    if transpose:
+        return transposed(as_table(data))
+    if isinstance(data, Table):
+        return data
     if isinstance(data, pd.DataFrame):
         return from_pandas(data)
     if isinstance(data, Dataset):
-        return Table(data.names, data.values, notes=data.notes, labels=data.labels)
+        return Table(data.names, data.values, notes=data.notes, dataset=data)
     if isinstance(data, str | os.PathLike):
         return read_file(Path(data))
     if sparse.issparse(data):

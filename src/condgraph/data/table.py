@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from condgraph.core.arrays import Floats, Integers
+from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, quoted
 
 Cells: TypeAlias = NDArray[Any]
@@ -33,8 +34,10 @@ class Table:
         Where each row is in its text file or sheet, counted from 1.
     categories : dict
         The levels of each categorical among `unparsed`, in its own order. Empty if it has none.
-    labels : dict
-        By name, the levels of the columns that a `Dataset` has already coded.
+    former_columns : tuple of str
+        After transposing, the name of the column that each row was.
+    dataset : Dataset or None
+        What the table was made from, if that had been read before.
     """
 
     names: tuple[str, ...]
@@ -46,7 +49,13 @@ class Table:
     decimal_comma: bool = False
     notes: tuple[str, ...] = ()
     categories: Mapping[int, tuple[object, ...]] = field(default_factory=dict)
-    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    former_columns: tuple[str, ...] = ()
+    dataset: Dataset | None = None
+
+    @property
+    def labels(self) -> Mapping[str, tuple[str, ...]]:
+        """By name, the levels of the columns that are coded already."""
+        return self.dataset.labels if self.dataset else {}
 
     def check_has(self, names: Iterable[str]) -> None:
         """Refuse a name that no column has, and suggest one."""
@@ -57,10 +66,19 @@ class Table:
             hint = f"Did you mean {close[0]!r}?" if close else choices
             raise InputError(f"There is no column named {quoted(unknown)}. {hint}")
 
+    def position(self, name: str) -> int:
+        """Where the one column of this name is."""
+        self.check_has([name])
+        if self.names.count(name) > 1:
+            raise InputError(f"Column {name!r} is repeated. Give each column a name of its own.")
+        return self.names.index(name)
+
     def place(self, row: int) -> str:
         """Where the user finds this row."""
         if self.lines is not None:
             return f"line {self.lines[row]}"
+        if self.former_columns:
+            return f"the row that was column {self.former_columns[row]!r}"
         return f"row {row} (counting from 0)"
 
 

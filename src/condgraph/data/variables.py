@@ -61,7 +61,7 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
     values, levels = table.numbers, dict(table.labels)  # with unparsed columns, it owns its array
     for j in [j for j in chosen if j in table.unparsed and j not in found["row names"]]:
         name, cells = table.names[j], table.unparsed[j]
-        if j in doubtful and labels.holds_dates(cells):
+        if j in doubtful and labels.holds_dates(cells, reading.gaps):
             found["dates"].append(j)
             continue
         is_categorical = j in table.categories and reading.takes_labels(table, j)
