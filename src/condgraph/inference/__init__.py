@@ -1,0 +1,1 @@
+"""Judging a network: how sure its edges are, and which nodes matter."""

@@ -1,0 +1,139 @@
+"""Shortest paths from every node, where an edge's length is 1 / |weight|.
+
+Dijkstra's search, and Brandes's way of counting the paths that pass through each node.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.core.errors import InputError
+from condgraph.runtime import progress
+from condgraph.runtime.jit import inlined, kernel
+from condgraph.runtime.threads import parallel_map
+
+# The rows of the result: sums over the other nodes, and over those of other communities.
+DISTANCE, NEARNESS, THROUGH, DISTANCE_ACROSS, THROUGH_ACROSS = range(5)
+
+_TIE = 1 + 1e-13  # paths that differ only by rounding are equally short
+_STEPS_PER_CALL = 10**7
+_MOST_STEPS = 5e10
+
+
+class _Graph(NamedTuple):
+    starts: Integers
+    neighbours: Integers
+    lengths: Floats
+    community: Integers
+
+
+def path_sums(
+    weights: "sparse.csr_array[np.float64]", community: Integers, n_jobs: int | None = None
+) -> Floats:
+    """The five sums for each node. A distance is infinite if any node is out of reach."""
+    size = len(community)
+    ends = weights.indptr.astype(np.intp), weights.indices.astype(np.intp)
+    graph = _Graph(*ends, 1 / np.abs(weights.data), community)
+    stride = max(_STEPS_PER_CALL // (weights.nnz + size + 1), 1)
+    if stride >= size:
+        return _from_sources(graph, size, 0)
+    _require_time(weights)
+    sums, firsts = np.zeros((5, size)), range(0, size, stride)
+    parts = parallel_map(partial(_from_sources, graph, stride), firsts, n_jobs)
+    for first, part in zip(firsts, parts, strict=True):
+        progress.report("Finding shortest paths", first / size)
+        sums += part
+    return sums
+
+
+def _require_time(weights: "sparse.csr_array[np.float64]") -> None:
+    component = connected_components(weights, directed=False)[1]
+    if np.bincount(component) @ np.bincount(component, np.diff(weights.indptr)) > _MOST_STEPS:
+        raise InputError(
+            f"Closeness and betweenness among {len(component):,} nodes with {weights.nnz // 2:,} "
+            "edges would take too long. Ask only for other measures, as in "
+            'measures=["degree", "strength"].'
+        )
+
+
+def _from_sources(graph: _Graph, count: int, first: int) -> Floats:
+    size, room = len(graph.community), len(graph.lengths) + 1
+    sums = np.zeros((5, size))
+    buffers = np.empty((4, size)), np.empty(room), np.empty((3, room), np.intp)
+    _add_sources(graph, first, min(first + count, size), *buffers, sums)
+    return sums
+
+
+@kernel
+def _add_sources(
+    graph: _Graph, first: int, last: int, work: Floats, keys: Floats, lists: Integers, sums: Floats
+) -> None:
+    distance, paths, beyond, beyond_across = work[0], work[1], work[2], work[3]
+    nearer, farther = lists[1], lists[2]
+    for source in range(first, last):
+        for v in range(len(distance)):
+            distance[v], paths[v], beyond[v], beyond_across[v] = np.inf, 0, 0, 0
+        home = graph.community[source]
+        steps = _search(graph, source, distance, paths, keys, lists)
+        for step in range(steps - 1, -1, -1):
+            u, v = nearer[step], farther[step]
+            share = paths[u] / paths[v]
+            beyond[u] += share * (1 + beyond[v])
+            beyond_across[u] += share * ((graph.community[v] != home) + beyond_across[v])
+        for v in range(len(distance)):
+            if v != source:
+                sums[DISTANCE, source] += distance[v]
+                sums[NEARNESS, source] += 1 / distance[v]
+                sums[THROUGH, v] += beyond[v]
+                sums[THROUGH_ACROSS, v] += beyond_across[v]
+            if graph.community[v] != home:
+                sums[DISTANCE_ACROSS, source] += distance[v]
+
+
+@inlined
+def _search(
+    graph: _Graph, source: int, distance: Floats, paths: Floats, keys: Floats, lists: Integers
+) -> int:
+    """Find each node's distance and number of shortest paths, and list those paths' steps."""
+    heap, nearer, farther = lists[0], lists[1], lists[2]
+    keys[0], heap[0], distance[source] = 0.0, source, 0.0
+    waiting, steps = 1, 0
+    while waiting:
+        v, waiting = heap[0], waiting - 1
+        _pop(keys, heap, waiting)
+        if paths[v]:  # it was reached by a shorter way
+            continue
+        paths[v] = v == source
+        for edge in range(graph.starts[v], graph.starts[v + 1]):
+            u, length = graph.neighbours[edge], graph.lengths[edge]
+            if distance[v] + length < distance[u]:
+                distance[u] = distance[v] + length
+                _push(keys, heap, waiting, distance[u], u)
+                waiting += 1
+            elif distance[u] + length <= _TIE * distance[v] and paths[u]:
+                paths[v] += paths[u]
+                nearer[steps], farther[steps], steps = u, v, steps + 1
+    return steps
+
+
+@inlined
+def _push(keys: Floats, heap: Integers, at: int, key: float, node: int) -> None:
+    while at and keys[parent := (at - 1) // 2] > key:
+        keys[at], heap[at], at = keys[parent], heap[parent], parent
+    keys[at], heap[at] = key, node
+
+
+@inlined
+def _pop(keys: Floats, heap: Integers, last: int) -> None:
+    """Replace the least entry by the last one, and restore the order."""
+    at = 0
+    while (child := 2 * at + 1) < last:
+        child += keys[child + 1] < keys[child]
+        if keys[child] >= keys[last]:
+            break
+        keys[at], heap[at], at = keys[child], heap[child], child
+    keys[at], heap[at] = keys[last], heap[last]
