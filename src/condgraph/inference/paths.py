@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError
 from condgraph.runtime import progress
-from condgraph.runtime.jit import inlined, kernel
+from condgraph.runtime.jit import kernel
 from condgraph.runtime.threads import parallel_map
 
 # The rows of the result: sums over the other nodes, and over those of other communities.
@@ -94,7 +94,7 @@ def _add_sources(
                 sums[DISTANCE_ACROSS, source] += distance[v]
 
 
-@inlined
+@kernel
 def _search(
     graph: _Graph, source: int, distance: Floats, paths: Floats, keys: Floats, lists: Integers
 ) -> int:
@@ -120,20 +120,25 @@ def _search(
     return steps
 
 
-@inlined
+@kernel
 def _push(keys: Floats, heap: Integers, at: int, key: float, node: int) -> None:
-    while at and keys[parent := (at - 1) // 2] > key:
-        keys[at], heap[at], at = keys[parent], heap[parent], parent
+    while at > 0:
+        parent = (at - 1) // 2
+        if keys[parent] <= key:
+            break
+        keys[at], heap[at] = keys[parent], heap[parent]
+        at = parent
     keys[at], heap[at] = key, node
 
 
-@inlined
+@kernel
 def _pop(keys: Floats, heap: Integers, last: int) -> None:
     """Replace the least entry by the last one, and restore the order."""
     at = 0
-    while (child := 2 * at + 1) < last:
-        child += keys[child + 1] < keys[child]
+    while 2 * at + 1 < last:
+        child = 2 * at + 1 + (keys[2 * at + 2] < keys[2 * at + 1])
         if keys[child] >= keys[last]:
             break
-        keys[at], heap[at], at = keys[child], heap[child], child
+        keys[at], heap[at] = keys[child], heap[child]
+        at = child
     keys[at], heap[at] = keys[last], heap[last]
