@@ -131,7 +131,11 @@ def test_columns_and_gaps_can_be_declared():
         (ROWS, {"n_samples": 2000}, "2000, but the table has 1,000 rows"),
         (ROWS, {"covariance": True, "n_samples": 1000}, "looks like data"),
         (covariance(ROWS), {"covariance": True}, "n_samples"),
-        (covariance(ROWS), {"covariance": True, "n_samples": 9, "exclude": ["x0"]}, "Drop them"),
+        (
+            covariance(ROWS),
+            {"covariance": True, "n_samples": 9, "exclude": ["x0"]},
+            "exclude applies to a table",
+        ),
     ],
 )
 def test_options_that_contradict_each_other_are_explained(data, options, message):

@@ -8,13 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import correlation, covariance, factor_rows, ignore_advice, off_diagonal, with_gaps
 
 import condgraph as cg
-from condgraph.covariance import sample_covariance
+from condgraph.covariance import Treatment, sample_covariance
 from condgraph.data import as_dataset
 
 
 def test_a_complete_table_gives_the_covariance_with_divisor_n():
     rows = factor_rows(50, 5) * np.arange(1, 6) + 100
-    result = sample_covariance(as_dataset(rows))
+    result = sample_covariance(as_dataset(rows), Treatment(missing="pairwise"))
     assert_allclose(result.correlation() * np.outer(result.sd, result.sd), covariance(rows))
     assert result.n_samples == 50
 
@@ -23,7 +23,7 @@ def test_a_complete_table_gives_the_covariance_with_divisor_n():
 @pytest.mark.parametrize("share", [0.02, 0.4])
 def test_the_moments_are_those_of_pandas(size, share):
     rows = with_gaps(factor_rows(90, size) * np.geomspace(1e-3, 1e3, size) + 50, share)
-    result = sample_covariance(as_dataset(rows))
+    result = sample_covariance(as_dataset(rows), Treatment(missing="pairwise"))
     assert_allclose(result.correlation(), correlation(rows), atol=1e-9)
     assert_array_equal(result.matrix, result.matrix.T)
     assert_allclose(result.mean, np.nanmean(rows, axis=0))
@@ -51,7 +51,9 @@ def test_polars_nulls_are_gaps():
 
 def test_a_column_that_is_constant_on_the_shared_rows_is_uncorrelated():
     rows = [[1, 0.5], [1, 2.5], [1, 1.5], [1, 4], [2, np.nan], [5, np.nan]]
-    assert sample_covariance(as_dataset(rows)).correlation().tolist() == [[1, 0], [0, 1]]
+    assert sample_covariance(
+        as_dataset(rows), Treatment(missing="pairwise")
+    ).correlation().tolist() == [[1, 0], [0, 1]]
 
 
 def test_columns_that_are_hardly_seen_together_are_named():

@@ -7,7 +7,7 @@ from oracles import chain_rows, correlation, edge_set, with_gaps
 from scipy import stats
 
 import condgraph as cg
-from condgraph.covariance import sample_covariance
+from condgraph.covariance import Treatment, sample_covariance
 from condgraph.data import as_dataset
 
 ROWS = chain_rows(400, 5)
@@ -23,7 +23,7 @@ def fitted(rows, correlation):
 def test_the_scores_are_van_der_waerdens(rows):
     ranks = stats.rankdata(rows, axis=0, nan_policy="omit")
     scores = stats.norm.ppf(ranks / ((~np.isnan(rows)).sum(axis=0) + 1))
-    result = sample_covariance(as_dataset(rows), "normal-scores")
+    result = sample_covariance(as_dataset(rows), Treatment("normal-scores"))
     assert_allclose(result.correlation(), correlation(scores), atol=1e-12)
 
 

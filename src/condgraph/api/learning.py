@@ -1,26 +1,29 @@
-"""The front door: from a table to a network in one call."""
+"""From a table to a network in one call."""
 
+import inspect
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
+from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError
 from condgraph.core.network import Network
-from condgraph.covariance import Correlation
+from condgraph.core.protocols import Procedure
+from condgraph.covariance import Correlation, Missing, Treatment
 from condgraph.data import as_dataset
-from condgraph.methods.bayesian import BayesianMethod
-from condgraph.methods.exponential import ExponentialMethod
-from condgraph.methods.family import Family
 from condgraph.methods.gaussian import GaussianMethod
-from condgraph.methods.graphical_lasso import GraphicalLassoMethod
-from condgraph.methods.neighborhood import NeighborhoodMethod
 from condgraph.methods.penalty import as_graph
-from condgraph.methods.sample import Sample
+from condgraph.methods.sample import Sample, independence_of
 from condgraph.runtime import progress
-from condgraph.runtime.threads import blas_threads_for, one_blas_thread
+from condgraph.runtime.threads import blas_threads_for
 from condgraph.selection import Selector
-from condgraph.selection.outcome import fit_network, named_selector, warn_of_advice
-from condgraph.selection.planning import asked_family, plan, read_for
-from condgraph.selection.recipes import bayesian_network, neighborhood_network, stepwise_network
+from condgraph.selection.outcome import warn_of_advice
+from condgraph.selection.planning import asked_family, given_among, plan, read_for
+from condgraph.selection.procedure import Learner
+
+_CHOOSING = ("columns", "exclude", "missing_values", "transpose")
+_READING = (*_CHOOSING, "kinds", "weights", "exposure", "covariates")
+_NEED_ROWS = ("correlation", "missing", "compositional")
 
 
 def learn_network(
@@ -32,15 +35,24 @@ def learn_network(
     select: Selector | str | None = None,
     rule: str | None = None,
     backward: float | None = None,
+    radius: float | None = None,
+    max_eigenvalue: float | None = None,
     counts: str | None = None,
     max_count: int | None = None,
     correlation: Correlation | None = None,
+    missing: Missing | None = None,
+    noise: Any = None,
+    reliability: Any = None,
+    covariates: Any = None,
+    compositional: bool = False,
+    project: bool = False,
     kinds: Mapping[str, str] | str | None = None,
     weights: Any = None,
     exposure: Any = None,
     columns: Iterable[str] | None = None,
     exclude: Iterable[str] | None = None,
     missing_values: Iterable[str | float] | None = None,
+    transpose: bool = False,
     covariance: bool = False,
     n_samples: float | None = None,
     n_jobs: int | None = None,
@@ -89,39 +101,56 @@ def learn_network(
     1     x0     x1     0.5
     2     x1     x2     0.5
     """
-    progress.report("Reading")
-    options: dict[str, Any] = {"alpha": alpha, "select": select, "rule": rule, "backward": backward}
-    options |= {"counts": counts, "max_count": max_count, "correlation": correlation}
-    options |= {"n_samples": n_samples, "kinds": kinds, "weights": weights, "exposure": exposure}
-    reading = {"columns": columns, "exclude": exclude, "missing_values": missing_values}
-    family, dataset = asked_family(method, family, options), None
-    if not covariance:
-        dataset = read_for(data, family, kinds, weights=weights, exposure=exposure, **reading)
-    elif any(option is not None for option in (correlation, kinds, *reading.values())):
-        raise InputError(
-            "correlation, kinds, columns, exclude and missing_values apply to a table of "
-            "observations, not to a covariance matrix. Drop them, and edit the matrix itself."
-        )
-    family, method, reason = plan(dataset, method, family, options)
-    running = {"n_jobs": n_jobs, "random_state": random_state}
-    select = named_selector(select, **running) if isinstance(select, str) else select
-
-    if dataset is not None and family != "gaussian":
-        model = Family.of(dataset, family, "symmetric", counts or "free", max_count)
-        with one_blas_thread():
-            nodes = ExponentialMethod(dataset, model, rule=rule or "and", n_jobs=n_jobs)
-            network = neighborhood_network(nodes, alpha, select, None)
+    options = dict(locals())
+    dataset, learner = prepare(options.pop("data"), options)
+    if dataset is None:
+        network = learner.on_sample(Sample.of_matrix(data, n_samples, learner.treatment))
     else:
-        correlation = correlation or ("auto" if method == "bayesian" else "pearson")
-        if dataset is None:
-            sample = Sample.of_matrix(data, n_samples)
-        else:
-            sample = Sample.of_rows(dataset, correlation, n_samples)
-        with blas_threads_for(len(sample.covariance.names)):
-            network = _gaussian_network(sample, method, alpha, select, rule, backward, running)
-    network = network.with_info(reason=reason) if reason else network
+        network = learner(dataset)
+    network = network.with_info(reason=learner.plan.reason) if learner.plan.reason else network
     warn_of_advice(network)
     return network
+
+
+def prepare(data: Any, options: dict[str, Any]) -> tuple[Dataset | None, Learner]:
+    """Read the table, unless it is a covariance, and settle what `learn_network` will do."""
+    progress.report("Reading")
+    call = inspect.signature(learn_network).bind(data, **options)
+    call.apply_defaults()
+    options, dataset = call.kwargs, None
+    family = asked_family(options["method"], options["family"], options)
+    given = given_among(options)
+    if not options["covariance"]:
+        dataset = read_for(data, family, **{key: options[key] for key in _READING if key in given})
+    elif unusable := [name for name in given if name in (*_READING, *_NEED_ROWS)]:
+        raise InputError(
+            f"{unusable[0]} applies to a table of observations, not to a covariance matrix. Drop "
+            "it, and edit the matrix itself."
+        )
+    chosen = plan(dataset, options["method"], family, options)
+    independence = 1.0 if dataset is None else independence_of(dataset, options["n_samples"])
+    kept = {name: value for name, value in options.items() if name not in _READING}
+    return dataset, Learner(chosen, kept, independence)
+
+
+def as_procedure(estimator: Any, data: Any, **options: Any) -> tuple[Dataset, Procedure]:
+    """A table, and the fit to repeat on versions of it: an estimator's, or else `learn_network`'s.
+
+    `options` are those of `learn_network`. With an estimator, only those that read the table.
+    """
+    if estimator is None:
+        dataset, learner = prepare(data, options)
+        if dataset is None:
+            raise InputError("Resampling needs the rows. Give the table, not its covariance.")
+        return dataset, replace(learner, whole=False)
+    if isinstance(estimator, type) or not hasattr(estimator, "procedure"):
+        raise InputError(
+            f"The estimator is a {type(estimator).__name__}. Give one such as GraphicalLasso(), "
+            "with the brackets, or None for the method that learn_network would choose."
+        )
+    if unusable := [name for name in options if name not in _CHOOSING]:
+        raise InputError(f"Give {unusable[0]} to the estimator itself, or give None for it.")
+    return estimator.procedure(data, **options)
 
 
 def refit_network(data: Any, graph: Any, *, n_samples: float | None = None) -> Network:
@@ -142,7 +171,7 @@ def refit_network(data: Any, graph: Any, *, n_samples: float | None = None) -> N
     0     x0     x1     0.7
     """
     if n_samples is None:
-        sample = Sample.of_rows(as_dataset(data), "pearson")
+        sample = Sample.of_rows(as_dataset(data), Treatment())
     else:
         sample = Sample.of_matrix(data, n_samples)
     with blas_threads_for(len(sample.covariance.names)):
@@ -150,22 +179,3 @@ def refit_network(data: Any, graph: Any, *, n_samples: float | None = None) -> N
         network = method.network(method.fit_graph(as_graph(graph, sample.covariance.names)))
     warn_of_advice(network)
     return network
-
-
-def _gaussian_network(
-    sample: Sample,
-    method: str,
-    alpha: float | None,
-    select: Selector | None,
-    rule: str | None,
-    backward: float | None,
-    running: dict[str, Any],
-) -> Network:
-    if method == "bayesian":
-        return bayesian_network(BayesianMethod(sample, random_state=running["random_state"]), None)
-    if method == "stepwise":
-        return stepwise_network(sample, alpha, backward, select, running)
-    if method == "neighborhood":
-        nodes = NeighborhoodMethod(sample, rule=rule or "and", n_jobs=running["n_jobs"])
-        return neighborhood_network(nodes, alpha, select, None)
-    return fit_network([GraphicalLassoMethod(sample)], alpha, select, refit=False)

@@ -1,7 +1,8 @@
 """What can go wrong. Every message names the cause and the remedy."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
 
@@ -42,6 +43,17 @@ def listed(phrases: list[str], limit: int = 5) -> str:
     """The first few phrases, and how many more there are."""
     shown = ", ".join(phrases[:limit])
     return shown if len(phrases) <= limit else f"{shown} and {len(phrases) - limit:,} more"
+
+
+def check_known(names: Iterable[Any], known: Collection[Any], noun: str = "variable") -> None:
+    """Refuse a name that is not among `known`, and suggest the nearest one."""
+    lookup = set(known) if isinstance(known, list | tuple) else known
+    if unknown := [name for name in names if name not in lookup]:
+        spellings = {str(name).casefold(): str(name) for name in known}
+        close = get_close_matches(str(unknown[0]).casefold(), spellings, n=1)
+        choices = f"Choose from {quoted(known, limit=10)}."
+        hint = f"Did you mean {spellings[close[0]]!r}?" if close else choices
+        raise InputError(f"There is no {noun} named {quoted(unknown)}. {hint}")
 
 
 def number_at_least(least: float, value: Any, name: str, hint: str) -> float:

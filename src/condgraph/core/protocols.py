@@ -7,7 +7,6 @@ from condgraph.core.arrays import Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.network import Network
 
-
 Procedure: TypeAlias = Callable[[Dataset], Network]
 """A whole fit, selection included, as a resampler sees it. It can be pickled, and never warns."""
 

@@ -2,6 +2,14 @@
 
 from condgraph.covariance.given import given_covariance
 from condgraph.covariance.model import Covariance
-from condgraph.covariance.sample import Correlation, sample_covariance
+from condgraph.covariance.sample import sample_covariance
+from condgraph.covariance.treatment import Correlation, Missing, Treatment
 
-__all__ = ["Correlation", "Covariance", "given_covariance", "sample_covariance"]
+__all__ = [
+    "Correlation",
+    "Covariance",
+    "Missing",
+    "Treatment",
+    "given_covariance",
+    "sample_covariance",
+]

@@ -1,28 +1,22 @@
 """The covariance of a table."""
 
-from typing import Literal, get_args
-
 import numpy as np
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import one_of
 from condgraph.covariance.model import Covariance
 from condgraph.covariance.pairwise import pairwise_correlation
 from condgraph.covariance.ranks import far_from_normal, normal_scores
+from condgraph.covariance.treatment import Treatment
 from condgraph.runtime.jit import kernel
 from condgraph.runtime.memory import require_memory
 from condgraph.runtime.threads import blas_threads_for, parallel_map
-
-Correlation = Literal["pearson", "normal-scores", "auto"]
 
 _HALVED_FROM, _HALVED_UP_TO = 5e8, 5e9  # multiplications
 _ROUNDING = 1e-15  # a column whose range is this share of its size differs only by rounding
 
 
-def sample_covariance(
-    dataset: Dataset, correlation: Correlation = "pearson", strict: bool = True
-) -> Covariance:
+def sample_covariance(dataset: Dataset, treatment: Treatment, strict: bool = True) -> Covariance:
     """The covariance with divisor n.
 
     With "normal-scores" the correlations are those of every column's normal scores, and with
@@ -30,7 +24,7 @@ def sample_covariance(
     seen together is an error, or uncorrelated if not `strict`: a fold must not fail on what the
     whole table can do.
     """
-    transform = one_of(get_args(Correlation), correlation, "correlation")
+    transform = treatment.correlation
     n_rows, size = dataset.values.shape
     require_memory(size)
     scores = np.array(dataset.values, order="F").T

@@ -2,10 +2,13 @@
 
 import warnings
 from collections.abc import Iterable
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from condgraph.core import gaussian as model
@@ -13,8 +16,8 @@ from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import AdviceWarning, InputError
 from condgraph.core.network import Network
-from condgraph.core.protocols import AnyMethod
-from condgraph.covariance import Correlation
+from condgraph.core.protocols import AnyMethod, Procedure
+from condgraph.covariance import Correlation, Missing, Treatment
 from condgraph.data import as_dataset
 from condgraph.methods.fits import Fit
 from condgraph.methods.gaussian import GaussianMethod
@@ -24,10 +27,40 @@ from condgraph.runtime.threads import blas_threads_for
 from condgraph.selection.outcome import fit_path, warn_of_advice
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
-    """A subclass says how to build its method, and how to get its network."""
+    """The options for imperfect data, which every Gaussian estimator takes.
 
-    correlation: Correlation
+    A subclass says how to build its method, and how to get its network.
+
+    Parameters
+    ----------
+    correlation : {"pearson", "spearman", "kendall", "normal-scores", "polychoric", "auto"}
+        All but Pearson's estimate the correlations of Gaussian variables that are seen through
+        increasing transformations. "auto" gives normal scores to skewed and heavy-tailed columns,
+        and polychoric correlations to ordinal ones.
+    missing : {"auto", "em", "pairwise"}
+        EM allows gaps to depend on the values that are seen. "auto" uses it, except with the
+        Spearman, Kendall and polychoric options and on the largest tables.
+    noise : number, vector, mapping by name or matrix, optional
+        The covariance of additive measurement noise, in the data's units.
+    reliability : number, vector or mapping by name, optional
+        In place of `noise`: the share of each column's variance that is not noise.
+    covariates : column names or table, optional
+        What the variables are adjusted for.
+    compositional : bool
+        The rows are counts or shares of a whole, and get the centred log-ratio.
+    project : bool
+        Replace a matrix that is not positive definite by the nearest one that is, in the max norm.
+    """
+
+    correlation: Correlation = "pearson"
+    missing: Missing = "auto"
+    noise: Any = None
+    reliability: Any = None
+    covariates: Any = None
+    compositional: bool = False
+    project: bool = False
 
     def _method(self, sample: Sample) -> AnyMethod:
         raise NotImplementedError
@@ -41,16 +74,16 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Fit to a path, a frame or an array of shape (n_rows, n_variables). `y` is ignored."""
-        self._fit(Sample.of_rows(as_dataset(X), self.correlation), X)
+        self._fit(Sample.of_rows(self._read(X), self._treatment), X)
         warn_of_advice(self.network_)
         return self
 
     def fit_covariance(self, S: Any, n_samples: float) -> Self:
         """Fit to a covariance matrix of `n_samples` rows. It may be singular or indefinite.
 
-        The matrix is used as it is, whatever `correlation` says.
+        Of the options for imperfect data, only `noise`, `reliability` and `project` apply.
         """
-        self._fit(Sample.of_matrix(S, n_samples), S)
+        self._fit(Sample.of_matrix(S, n_samples, self._treatment), S)
         warn_of_advice(self.network_)
         return self
 
@@ -60,7 +93,7 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
         By default, 30 penalties from the empty graph down to 1% of its penalty, or as far as
         there is an optimum. The estimator itself is left as it was.
         """
-        sample = Sample.of_rows(as_dataset(X), self.correlation)
+        sample = Sample.of_rows(self._read(X), self._treatment)
         build = self._open_ended_method if alphas is None else self._method
         with blas_threads_for(len(sample.covariance.names)):
             networks = fit_path(build(sample), alphas, bool(getattr(self, "refit_weights", False)))
@@ -73,6 +106,10 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return model.log_likelihood(self._model(), self._same_columns(X).values)
 
+    def procedure(self, X: Any, **reading: Any) -> tuple[Dataset, Procedure]:
+        """The table, and the fit as a function that resamplers can call on versions of it."""
+        return self._read(X, **reading), partial(type(self)._on_resample, clone(self))
+
     @property
     def precision_(self) -> Floats:
         """The dense precision matrix, in the data's units."""
@@ -82,6 +119,20 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
     def covariance_(self) -> Floats:
         """The inverse of `precision_`."""
         return self._dense_matrix(model.covariance)
+
+    @property
+    def _treatment(self) -> Treatment:
+        return Treatment.among(vars(self))
+
+    def _read(self, X: Any, **reading: Any) -> Dataset:
+        if self.covariates is not None:
+            reading["covariates"] = self.covariates
+        return as_dataset(X, **reading)
+
+    def _on_resample(self, dataset: Dataset) -> Network:
+        sample = Sample.of_part(dataset, self._treatment)
+        with blas_threads_for(len(dataset.names)):
+            return copy(self)._network(sample)
 
     def _model(self) -> Network:
         (held,) = self._model_or_sample

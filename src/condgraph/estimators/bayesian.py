@@ -1,5 +1,7 @@
 """The default method for continuous data."""
 
+from dataclasses import KW_ONLY, dataclass
+
 from condgraph.core.network import Network
 from condgraph.covariance import Correlation
 from condgraph.estimators.base import GaussianEstimator
@@ -8,6 +10,7 @@ from condgraph.methods.sample import Sample
 from condgraph.selection.recipes import bayesian_network
 
 
+@dataclass(eq=False, repr=False)
 class BayesianGGM(GaussianEstimator):
     """Keep the edges that are probable, averaging over graphs. `learn_network` uses it by default.
 
@@ -20,11 +23,11 @@ class BayesianGGM(GaussianEstimator):
     threshold : float, optional
         The posterior probability that an edge must exceed; `path` varies it. By default the one,
         from 0.2 to 0.5, with the best expected Matthews correlation. `alpha_` is its value.
-    correlation : {"auto", "pearson", "normal-scores"}
-        "auto" replaces skewed and heavy-tailed columns by their normal scores.
     sweeps : int
         Passes over the pairs to average. More give steadier probabilities.
     random_state : int
+    correlation, missing, noise, reliability, covariates, compositional, project
+        For imperfect data; see `GaussianEstimator`. Here `correlation` is "auto" by default.
 
     Attributes
     ----------
@@ -41,18 +44,11 @@ class BayesianGGM(GaussianEstimator):
     [[0.0, 1.0, 0.0], [1.0, 0.0, 1.0], [0.0, 1.0, 0.0]]
     """
 
-    def __init__(
-        self,
-        threshold: float | None = None,
-        *,
-        correlation: Correlation = "auto",
-        sweeps: int = 100,
-        random_state: int = 0,
-    ) -> None:
-        self.threshold = threshold
-        self.correlation = correlation
-        self.sweeps = sweeps
-        self.random_state = random_state
+    threshold: float | None = None
+    _: KW_ONLY
+    correlation: Correlation = "auto"
+    sweeps: int = 100
+    random_state: int = 0
 
     def _method(self, sample: Sample) -> BayesianMethod:
         return BayesianMethod(sample, sweeps=self.sweeps, random_state=self.random_state)

@@ -1,5 +1,6 @@
 """The graphical lasso."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,6 @@ import numpy as np
 from condgraph.core.errors import InputError
 from condgraph.core.network import Network
 from condgraph.core.protocols import AnyMethod
-from condgraph.covariance import Correlation
 from condgraph.estimators.base import GaussianEstimator
 from condgraph.methods.graphical_lasso import GraphicalLassoMethod
 from condgraph.methods.penalty import as_pair_matrix
@@ -16,6 +16,7 @@ from condgraph.selection import Selector
 from condgraph.selection.outcome import fit_network
 
 
+@dataclass(eq=False, repr=False)
 class GraphicalLasso(GaussianEstimator):
     """Minimise  <S, K> - log det K + alpha sum_{j != k} |K_jk|  over positive definite K.
 
@@ -32,8 +33,6 @@ class GraphicalLasso(GaussianEstimator):
     standardize : bool
         S is the correlation matrix, so the graph does not depend on units. If False, S is the
         covariance with divisor n, and the problem is exactly scikit-learn's.
-    correlation : {"pearson", "normal-scores", "auto"}
-        Normal scores resist skew and outliers; "auto" uses them for the columns that need it.
     penalty_weights : matrix of shape (p, p), optional
         Multiplies `alpha` pair by pair, so that prior knowledge can go with selection and paths.
     penalize_diagonal : bool
@@ -42,6 +41,8 @@ class GraphicalLasso(GaussianEstimator):
         Return the unpenalised fit on the graph found, whose weights are not shrunk.
     tol : float
         The duality gap per variable at which to stop.
+    correlation, missing, noise, reliability, covariates, compositional, project
+        For imperfect data; see `GaussianEstimator`.
 
     Attributes
     ----------
@@ -63,26 +64,14 @@ class GraphicalLasso(GaussianEstimator):
     [[1.0, 0.5], [0.5, 1.0]]
     """
 
-    def __init__(
-        self,
-        alpha: Any = None,
-        *,
-        select: Selector | str | None = None,
-        standardize: bool = True,
-        correlation: Correlation = "pearson",
-        penalty_weights: Any = None,
-        penalize_diagonal: bool = False,
-        refit_weights: bool = False,
-        tol: float = 1e-6,
-    ) -> None:
-        self.alpha = alpha
-        self.select = select
-        self.standardize = standardize
-        self.correlation = correlation
-        self.penalty_weights = penalty_weights
-        self.penalize_diagonal = penalize_diagonal
-        self.refit_weights = refit_weights
-        self.tol = tol
+    alpha: Any = None
+    _: KW_ONLY
+    select: Selector | str | None = None
+    standardize: bool = True
+    penalty_weights: Any = None
+    penalize_diagonal: bool = False
+    refit_weights: bool = False
+    tol: float = 1e-6
 
     def _method(self, sample: Sample) -> AnyMethod:
         given, what = self.penalty_weights, "penalty_weights"

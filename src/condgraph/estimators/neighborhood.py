@@ -1,13 +1,16 @@
 """Neighbourhood selection."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, Self
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, one_of
 from condgraph.core.network import Network
-from condgraph.covariance import Correlation
 from condgraph.estimators.base import GaussianEstimator
 from condgraph.methods.exponential import ExponentialMethod
 from condgraph.methods.family import FAMILIES, Family
@@ -23,6 +26,7 @@ from condgraph.selection.recipes import neighborhood_network
 _GAUSSIAN_DEFAULTS = {"kinds": None, "exposure": None, "weights": None, "standardize": True}
 
 
+@dataclass(eq=False, repr=False)
 class NeighborhoodSelection(GaussianEstimator):
     """For each variable, minimise its mean conditional log loss + alpha sum_k |block k|.
 
@@ -44,10 +48,9 @@ class NeighborhoodSelection(GaussianEstimator):
     refit_weights : bool, optional
         Take the weights from the unpenalised fit on the graph, so that they are not shrunk. By
         default this is done when EBIC has scored refits.
-    correlation : {"pearson", "normal-scores", "auto"}
-        For the Gaussian family. The options from here to `weights` are for the others.
     standardize : bool
-        `alpha` is on the scale of correlations. If False, it applies to the raw parameters.
+        `alpha` is on the scale of correlations. If False, it applies to the raw parameters. The
+        options from here to `weights` are not for the Gaussian family.
     kinds : dict, optional
         For the mixed family, overrides the guess: "continuous", "binary", "categorical", "count".
     coding : {"symmetric", "reference"}
@@ -64,6 +67,8 @@ class NeighborhoodSelection(GaussianEstimator):
     n_jobs : int, optional
         Threads over which to spread the nodes; by default all cores, unless the table is small.
         The result does not depend on it.
+    correlation, missing, noise, reliability, covariates, compositional, project
+        For imperfect data in the Gaussian family; see `GaussianEstimator`.
 
     Attributes
     ----------
@@ -82,40 +87,21 @@ class NeighborhoodSelection(GaussianEstimator):
     [0.5]
     """
 
-    def __init__(
-        self,
-        alpha: float | None = None,
-        *,
-        family: str = "gaussian",
-        rule: str = "and",
-        select: Selector | str | None = None,
-        refit_weights: bool | None = None,
-        correlation: Correlation = "pearson",
-        standardize: bool = True,
-        kinds: Mapping[str, str] | None = None,
-        coding: str = "symmetric",
-        counts: str = "free",
-        max_count: int | None = None,
-        exposure: Any = None,
-        weights: Any = None,
-        tol: float = 1e-6,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.alpha = alpha
-        self.family = family
-        self.rule = rule
-        self.select = select
-        self.refit_weights = refit_weights
-        self.correlation = correlation
-        self.standardize = standardize
-        self.kinds = kinds
-        self.coding = coding
-        self.counts = counts
-        self.max_count = max_count
-        self.exposure = exposure
-        self.weights = weights
-        self.tol = tol
-        self.n_jobs = n_jobs
+    alpha: float | None = None
+    _: KW_ONLY
+    family: str = "gaussian"
+    rule: str = "and"
+    select: Selector | str | None = None
+    refit_weights: bool | None = None
+    standardize: bool = True
+    kinds: Mapping[str, str] | None = None
+    coding: str = "symmetric"
+    counts: str = "free"
+    max_count: int | None = None
+    exposure: Any = None
+    weights: Any = None
+    tol: float = 1e-6
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: object = None, **row_data: Any) -> Self:
         """Fit to a path, a frame or an array. `y` is ignored; `sample_weight` weighs the rows."""
@@ -126,10 +112,11 @@ class NeighborhoodSelection(GaussianEstimator):
                 'continuous columns, use family="mixed".'
             )
         if self._is_gaussian:
-            self._fit(Sample.of_rows(read_for(X, "gaussian"), self.correlation), X)
+            self._fit(Sample.of_rows(self._read(X), self._treatment), X)
         else:
             with one_blas_thread():
-                self.network_ = self._select(self._exponential(X, weights))
+                dataset = self._read(X) if weights is None else self._read(X, weights=weights)
+                self.network_ = self._select(self._exponential(dataset))
             self._describe(X)
         warn_of_advice(self.network_)
         return self
@@ -138,7 +125,7 @@ class NeighborhoodSelection(GaussianEstimator):
         if self._is_gaussian:
             return super().path(X, alphas)
         with one_blas_thread():
-            networks = fit_path(self._exponential(X), alphas, bool(self.refit_weights))
+            networks = fit_path(self._exponential(self._read(X)), alphas, bool(self.refit_weights))
         for network in networks[-1:]:
             warn_of_advice(network)
         return networks
@@ -170,10 +157,23 @@ class NeighborhoodSelection(GaussianEstimator):
                 raise InputError(f'The Gaussian family has no use for {name}. Use family="mixed".')
         return NeighborhoodMethod(sample, rule=self.rule, tol=self.tol, n_jobs=self.n_jobs)
 
-    def _exponential(self, X: Any, weights: Any = None) -> ExponentialMethod:
-        name, weights = self.family.lower(), self.weights if weights is None else weights
-        dataset = read_for(X, name, self.kinds, weights=weights, exposure=self.exposure)
-        family = Family.of(dataset, name, self.coding, self.counts, self.max_count)
+    def _read(self, X: Any, **reading: Any) -> Dataset:
+        if self._is_gaussian:
+            return super()._read(X, **reading)
+        for option in fields(GaussianEstimator):
+            if not np.array_equal(getattr(self, option.name), option.default):  # type: ignore[arg-type]
+                raise InputError(f"Only the Gaussian family takes {option.name}. Drop it.")
+        reading = {"weights": self.weights, "exposure": self.exposure} | reading
+        return read_for(X, self.family.lower(), self.kinds, **reading)
+
+    def _on_resample(self, dataset: Dataset) -> Network:
+        if self._is_gaussian:
+            return super()._on_resample(dataset)
+        with one_blas_thread():
+            return copy(self)._select(self._exponential(dataset))
+
+    def _exponential(self, dataset: Dataset) -> ExponentialMethod:
+        family = Family.of(dataset, self.family.lower(), self.coding, self.counts, self.max_count)
         options: dict[str, Any] = {"standardize": self.standardize, "n_jobs": self.n_jobs}
         return ExponentialMethod(dataset, family, rule=self.rule, tol=self.tol, **options)
 

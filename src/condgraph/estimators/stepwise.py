@@ -1,7 +1,8 @@
 """The stepwise Gaussian graphical model."""
 
+from dataclasses import KW_ONLY, dataclass
+
 from condgraph.core.network import Network
-from condgraph.covariance import Correlation
 from condgraph.estimators.base import GaussianEstimator
 from condgraph.methods.sample import Sample
 from condgraph.methods.stepwise import StepwiseMethod
@@ -9,6 +10,7 @@ from condgraph.selection import Selector
 from condgraph.selection.recipes import stepwise_network
 
 
+@dataclass(eq=False, repr=False)
 class StepwiseGGM(GaussianEstimator):
     """Join the pair whose residuals are most correlated, part the weakest pair, and repeat.
 
@@ -28,7 +30,8 @@ class StepwiseGGM(GaussianEstimator):
         By default `CrossValidation()`, or `EBIC()` for a covariance matrix.
     max_degree : int, optional
         A variable with this many neighbours gets no more. It is never above n - 2.
-    correlation : {"pearson", "normal-scores", "auto"}
+    correlation, missing, noise, reliability, covariates, compositional, project
+        For imperfect data; see `GaussianEstimator`.
 
     Attributes
     ----------
@@ -45,20 +48,11 @@ class StepwiseGGM(GaussianEstimator):
     3
     """
 
-    def __init__(
-        self,
-        forward: float | None = None,
-        backward: float | None = None,
-        *,
-        select: Selector | str | None = None,
-        max_degree: int | None = None,
-        correlation: Correlation = "pearson",
-    ) -> None:
-        self.forward = forward
-        self.backward = backward
-        self.select = select
-        self.max_degree = max_degree
-        self.correlation = correlation
+    forward: float | None = None
+    backward: float | None = None
+    _: KW_ONLY
+    select: Selector | str | None = None
+    max_degree: int | None = None
 
     def _method(self, sample: Sample, sparse_only: bool = False) -> StepwiseMethod:
         return StepwiseMethod(

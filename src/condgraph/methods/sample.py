@@ -1,5 +1,6 @@
 """The evidence that a Gaussian method works from: a covariance and, where known, its rows."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -11,7 +12,7 @@ from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, number_at_least
 from condgraph.core.network import Info
-from condgraph.covariance import Correlation, Covariance, given_covariance, sample_covariance
+from condgraph.covariance import Covariance, Treatment, given_covariance, sample_covariance
 from condgraph.covariance.advice import advice_on
 from condgraph.covariance.ranks import normal_scores
 from condgraph.data import as_matrix
@@ -21,34 +22,37 @@ from condgraph.data import as_matrix
 class Sample:
     """A covariance, with the rows behind it unless the user gave only the matrix.
 
-    `independence` is how many independent rows one row is worth.
+    `independence` is how many independent rows one row is worth. A sample that is not `whole` is a
+    fold or a resample: it gets no advice, and is not refused for what only it lacks.
     """
 
     covariance: Covariance
-    dataset: Dataset | None = None
-    correlation: Correlation = "pearson"
+    dataset: Dataset | None
+    treatment: Treatment
     independence: float = 1.0
+    whole: bool = True
 
     @classmethod
     def of_rows(
-        cls, dataset: Dataset, correlation: Correlation, n_samples: float | None = None
+        cls, dataset: Dataset, treatment: Treatment, n_samples: float | None = None
     ) -> Self:
         """From a table. `n_samples` is its effective size, if the rows are not independent."""
-        covariance = sample_covariance(dataset, correlation)
-        if n_samples is None:
-            return cls(covariance, dataset, correlation)
-        if number_at_least(2, n_samples, "n_samples", "or leave it out") > len(dataset.values):
-            raise InputError(
-                f"The effective number of samples is {n_samples!r}, but the table has "
-                f"{len(dataset.values):,} rows. Give a number from 2 to that, or leave it out. If "
-                "the table is a covariance matrix, say so with covariance=True (--covariance)."
-            )
-        return cls(covariance, dataset, correlation, n_samples / covariance.n_samples)
+        return cls.of_part(dataset, treatment, independence_of(dataset, n_samples), whole=True)
 
     @classmethod
-    def of_matrix(cls, matrix: object, n_samples: float | None) -> Self:
+    def of_part(
+        cls, dataset: Dataset, treatment: Treatment, independence: float = 1.0, whole: bool = False
+    ) -> Self:
+        """From a fold or a resample of a table."""
+        covariance = sample_covariance(dataset, treatment, strict=whole)
+        return cls(covariance, dataset, treatment, independence, whole)
+
+    @classmethod
+    def of_matrix(
+        cls, matrix: object, n_samples: float | None, treatment: Treatment | None = None
+    ) -> Self:
         """From a covariance matrix in an array, a frame or a file."""
-        return cls(given_covariance(*as_matrix(matrix), n_samples))
+        return cls(given_covariance(*as_matrix(matrix), n_samples), None, treatment or Treatment())
 
     @property
     def n_samples(self) -> float:
@@ -64,8 +68,7 @@ class Sample:
 
     def on(self, dataset: Dataset) -> Self:
         """The same treatment of another version of the table."""
-        covariance = sample_covariance(dataset, self.correlation, strict=False)
-        return replace(self, covariance=covariance, dataset=dataset)
+        return self.of_part(dataset, self.treatment, self.independence)
 
     def centred(self, other: Dataset) -> Floats:
         """Other rows, transformed as these were, in the units of `covariance.matrix`."""
@@ -81,11 +84,28 @@ class Sample:
         """The entries of `Network.info` that describe the data."""
         dataset, n_samples = self.dataset, self.n_samples
         info: dict[str, Any] = {
-            "n_samples": round(n_samples) if n_samples == round(n_samples) else n_samples,
-            "advice": advice_on(self.covariance, dataset, judge_order=self.independence == 1),
+            "n_samples": round(n_samples)
+            if math.isclose(n_samples, round(n_samples))
+            else n_samples,
+            "advice": advice_on(self.covariance, dataset, self.independence == 1)
+            if self.whole
+            else (),
         }
         if dataset is not None:
             info["n_rows"] = len(dataset.values)
             info["normal_scores"] = tuple(compress(dataset.names, self.covariance.ranked))
             info["kinds"] = Info(dict(zip(dataset.names, dataset.kinds, strict=True)))
         return info
+
+
+def independence_of(dataset: Dataset, n_samples: float | None) -> float:
+    """How many independent rows one row is worth, if all of them are worth `n_samples`."""
+    if n_samples is None:
+        return 1.0
+    if number_at_least(2, n_samples, "n_samples", "or leave it out") > len(dataset.values):
+        raise InputError(
+            f"The effective number of samples is {n_samples!r}, but the table has "
+            f"{len(dataset.values):,} rows. Give a number from 2 to that, or leave it out. If "
+            "the table is a covariance matrix, say so with covariance=True (--covariance)."
+        )
+    return n_samples / len(dataset.values)

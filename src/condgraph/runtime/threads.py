@@ -1,10 +1,10 @@
 """One level of parallelism at a time."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ import scipy.linalg  # noqa: F401  (the controller sees only the libraries alrea
 from threadpoolctl import ThreadpoolController
 
 from condgraph.core.errors import InputError
+from condgraph.runtime import progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -87,3 +88,18 @@ def parallel_map(
 
 def _mark_worker() -> None:
     _worker.busy = True
+
+
+def each(
+    function: Callable[[Item], Result], items: Sequence[Item], activity: str, n_jobs: int | None
+) -> Iterator[Result]:
+    """Results in order, with progress."""
+    progress.report(activity, 0)
+    for done, result in enumerate(parallel_map(partial(_quietly, function), items, n_jobs), 1):
+        progress.report(activity, done / len(items))
+        yield result
+
+
+def _quietly(function: Callable[[Item], Result], item: Item) -> Result:
+    with progress.listening(None):
+        return function(item)

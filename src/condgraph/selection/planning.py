@@ -8,14 +8,18 @@ from condgraph.data import as_dataset
 from condgraph.methods.family import FAMILIES, KIND_OF, guess_family
 
 _PENALTY = ("alpha", "select")
+_DATA = ("correlation", "missing", "noise", "reliability", "covariates", "compositional", "project")
 _OPTIONS = {
-    "bayesian": ("correlation", "n_samples"),
-    "glasso": (*_PENALTY, "correlation", "n_samples"),
-    "neighborhood": (*_PENALTY, "rule", "correlation", "n_samples"),
-    "stepwise": (*_PENALTY, "backward", "correlation", "n_samples"),
+    method: (*own, *_DATA, "n_samples")
+    for method, own in {
+        "bayesian": (),
+        "glasso": (*_PENALTY, "max_eigenvalue"),
+        "neighborhood": (*_PENALTY, "rule", "radius"),
+        "stepwise": (*_PENALTY, "backward"),
+    }.items()
 }
 _DISCRETE_OPTIONS = (*_PENALTY, "rule", "weights", "exposure", "counts", "max_count")
-_GAUSSIAN_ONLY = ("correlation", "n_samples", "backward")
+_GAUSSIAN_ONLY = {name for own in _OPTIONS.values() for name in own} - set(_DISCRETE_OPTIONS)
 _SPELLINGS = {"graphical-lasso": "glasso", "neighbourhood": "neighborhood"}
 _AVERAGING = " Averaging over graphs recovers more of a known graph than any one penalty does."
 
@@ -28,12 +32,17 @@ class Plan(NamedTuple):
     reason: str
 
 
+def given_among(options: dict[str, Any]) -> list[str]:
+    """The options that were not left at None or False."""
+    return [name for name, value in options.items() if value is not None and value is not False]
+
+
 def asked_family(method: str | None, family: str | None, options: dict[str, Any]) -> str | None:
     """The family that the call names or implies, if it does."""
     if family is not None:
         return one_of(FAMILIES, family, "family")
     only_gaussian = method is not None and _method_name(method) != "neighborhood"
-    implied = any(options.get(name) is not None for name in _GAUSSIAN_ONLY)
+    implied = not _GAUSSIAN_ONLY.isdisjoint(given_among(options))
     return "gaussian" if only_gaussian or implied or options.get("select") == "qgraph" else None
 
 
@@ -52,7 +61,11 @@ def plan(
     dataset: Dataset | None, method: str | None, family: str | None, options: dict[str, Any]
 ) -> Plan:
     """Choose what was left open, and refuse options that the result has no use for."""
-    given = [name for name, value in options.items() if value is not None]
+    given = [
+        name
+        for name in given_among(options)
+        if name in (*_GAUSSIAN_ONLY, *_DISCRETE_OPTIONS, "kinds")
+    ]
     reason = ""
     if family is None and dataset is not None:
         declared = bool({"kinds", "weights", "exposure", "counts", "max_count"} & set(given))

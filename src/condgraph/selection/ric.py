@@ -8,7 +8,8 @@ import numpy as np
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, NoOptimumError, number_at_least, whole_number
 from condgraph.core.protocols import AnyMethod
-from condgraph.selection.resampling import each, rows_of
+from condgraph.runtime.threads import each
+from condgraph.selection.resampling import rows_of
 from condgraph.selection.search import Choice
 
 

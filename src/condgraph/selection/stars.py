@@ -12,7 +12,8 @@ from condgraph.core.arrays import Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, number_at_least, whole_number
 from condgraph.core.protocols import AnyMethod
-from condgraph.selection.resampling import each, measure_path, rows_of
+from condgraph.runtime.threads import each
+from condgraph.selection.resampling import measure_path, rows_of
 from condgraph.selection.search import Choice, descending
 
 _RATIO, _BATCH = 0.8, 3

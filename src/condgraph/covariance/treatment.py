@@ -1,0 +1,37 @@
+"""The choices on the way from a table to its covariance."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self, get_args
+
+from condgraph.core.errors import InputError, one_of
+
+Correlation = Literal["auto", "pearson", "spearman", "kendall", "normal-scores", "polychoric"]
+Missing = Literal["auto", "em", "pairwise"]
+
+
+@dataclass(frozen=True, eq=False)
+class Treatment:
+    """The options that every Gaussian method shares. `GaussianEstimator` describes them."""
+
+    correlation: Correlation = "pearson"
+    missing: Missing = "auto"
+    noise: Any = None
+    reliability: Any = None
+    compositional: bool = False
+    project: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in (("correlation", Correlation), ("missing", Missing)):
+            vars(self)[name] = one_of(get_args(choices), getattr(self, name), name)
+        if self.noise is not None and self.reliability is not None:
+            raise InputError("noise and reliability say the same thing. Give only one of them.")
+
+    @classmethod
+    def among(cls, options: dict[str, Any]) -> Self:
+        """From those of a call's options that belong here and were given."""
+        names = (field.name for field in fields(cls))
+        return cls(**{name: options[name] for name in names if options.get(name) is not None})
+
+    @property
+    def corrects_noise(self) -> bool:
+        return self.noise is not None or self.reliability is not None
