@@ -15,8 +15,8 @@ from condgraph.estimators.base import GaussianEstimator
 from condgraph.methods.exponential import ExponentialMethod
 from condgraph.methods.family import FAMILIES, Family
 from condgraph.methods.neighborhood import NeighborhoodMethod
-from condgraph.methods.pseudo_likelihood import pseudo_log_likelihood
 from condgraph.methods.sample import Sample
+from condgraph.model.scores import mean_pseudo_log_likelihood
 from condgraph.runtime.threads import one_blas_thread
 from condgraph.selection import Selector
 from condgraph.selection.outcome import fit_path, warn_of_advice
@@ -138,7 +138,7 @@ class NeighborhoodSelection(GaussianEstimator):
         weighted = isinstance(self.weights, str) and self.weights in getattr(X, "columns", ())
         weights = self.weights if weighted else None
         dataset = self._same_columns(X, categories=True, exposure=self.exposure, weights=weights)
-        return pseudo_log_likelihood(self.network_, dataset)
+        return mean_pseudo_log_likelihood(self.network_, dataset)
 
     @property
     def _is_gaussian(self) -> bool:

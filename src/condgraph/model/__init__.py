@@ -1,0 +1,15 @@
+"""Use a fitted network as a distribution: condition, fill gaps, sample, and score new rows."""
+
+from condgraph.model.conditioning import Gaussian, condition, conditional
+from condgraph.model.filling import fill_missing, sample
+from condgraph.model.scores import log_likelihood, pseudo_log_likelihood
+
+__all__ = [
+    "Gaussian",
+    "condition",
+    "conditional",
+    "fill_missing",
+    "log_likelihood",
+    "pseudo_log_likelihood",
+    "sample",
+]
