@@ -117,15 +117,6 @@ def _filled(rows: Rows, draw: bool, sweeps: int, rng: Generator) -> Floats:
     if not columns:
         return values
     chains = Chains(nodes, rows.take(np.flatnonzero(gaps.any(axis=1))), rng, replicate=not draw)
-    if draw:
-        for _ in chains.states(sweeps):
-            pass
-        found = {j: chains.drawn(j) for j in columns}
-    else:
-        found = {
-            j: nodes[j].distribution.best(mean)
-            for j, mean in chains.expected(sweeps, columns).items()
-        }
-    for j in columns:
-        values[gaps[:, j], j] = found[j]
+    for j, found in (chains.drawn if draw else chains.best)(sweeps, columns).items():
+        values[gaps[:, j], j] = found
     return values

@@ -1,6 +1,6 @@
 """Gibbs sampling of a table's gaps, with every row's seen cells held fixed."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from condgraph.model.rows import Rows
 from condgraph.runtime import progress
 
 SWEEPS = 100
+_RANGE_FROM = 10  # values; fewer say too little about a column's range
 _CELLS, _MOST_COPIES = 100_000, 1000  # a few rows get many chains each, at little more cost
 
 
@@ -45,11 +46,11 @@ class Chains:
         self._linked = {j: np.flatnonzero(self._copied(where)) for j, where in linked.items()}
         self._gaps = {j: np.flatnonzero(self._copied(gaps[:, j])) for j in nodes}
         self._offset = self._copied(rows.offset)
-        self._ranges = _ranges(rows.network, nodes, {j: seen[j] for j in linked})
-        self.values = self._copied(rows.values)
+        self._ranges = _ranges(rows.network, nodes, seen, linked)
+        self._values = self._copied(rows.values)
         for j, chains in self._linked.items():
-            self.values[chains, j] = rng.choice(_starts(nodes[j], seen[j]), len(chains))
-        self._statistics = statistics_of(nodes, self.values)
+            self._values[chains, j] = rng.choice(_starts(nodes[j], seen[j]), len(chains))
+        self._statistics = statistics_of(nodes, self._values)
         # Continuous variables that start at 0 can be far out, and would drag the others along.
         self._adrift = [
             j for j in linked if isinstance(nodes[j].distribution, Normal) and not len(seen[j])
@@ -87,20 +88,30 @@ class Chains:
         """Average the last axis over the chains of each row."""
         return values.reshape(*values.shape[:-1], -1, self._copies).mean(axis=-1)
 
-    def drawn(self, j: int) -> Floats:
-        """Redraw all of a variable's gaps."""
-        self._sweep({j: self._gaps[j]})
-        return self.values[self._gaps[j], j]
+    def best(self, sweeps: int, columns: list[int]) -> dict[int, Floats]:
+        """The one value for each gap of these variables."""
+        return {
+            j: self._within_range(j, self._nodes[j].distribution.best(mean))
+            for j, mean in self.expected(sweeps, columns).items()
+        }
 
-    def _sweep(self, chosen: dict[int, Integers]) -> None:
+    def drawn(self, sweeps: int, columns: list[int]) -> dict[int, Floats]:
+        """A joint draw of those gaps, with one value per chain."""
+        for _ in self.states(sweeps):
+            pass
+        self._sweep({j: self._gaps[j] for j in columns})
+        return {j: self._values[self._gaps[j], j] for j in columns}
+
+    def _sweep(self, chosen: Mapping[int, Integers]) -> None:
         for j, chains in chosen.items():
             node = self._nodes[j]
             natural = node.natural(self._statistics, self._offset, chains)
-            values = node.distribution.draw(natural, self._rng)
-            if j in self._ranges:
-                values = values.clip(*self._ranges[j])
-            self.values[chains, j] = values
+            values = self._within_range(j, node.distribution.draw(natural, self._rng))
+            self._values[chains, j] = values
             self._statistics[node.own, chains] = node.distribution.statistics(values)
+
+    def _within_range(self, j: int, values: Floats) -> Floats:
+        return values.clip(*self._ranges[j]) if j in self._ranges else values
 
     def _copied(self, array: Floats) -> Floats:
         return np.repeat(array, self._copies, axis=0)
@@ -113,15 +124,17 @@ def _starts(node: Node, seen: Floats) -> Floats:
 
 
 def _ranges(
-    network: Network, nodes: dict[int, Node], seen: dict[int, Floats]
+    network: Network, nodes: dict[int, Node], seen: dict[int, Floats], linked: Collection[int]
 ) -> dict[int, tuple[float, float]]:
-    """Without a joint distribution, numbers can run away: they must stay among those seen."""
+    """Without a joint distribution numbers can run away, so they must stay among those seen."""
     if network.info.get("is_joint_distribution", True):
         return {}
-    numeric = [j for j in seen if not isinstance(nodes[j].distribution, Levels)]
-    if unseen := [network.names[j] for j in numeric if not len(seen[j])]:
+    numeric = [j for j, node in nodes.items() if not isinstance(node.distribution, Levels)]
+    ranges = {j: (seen[j].min(), seen[j].max()) for j in numeric if len(seen[j]) >= _RANGE_FROM}
+    if loose := [network.names[j] for j in numeric if j in linked and j not in ranges]:
         raise InputError(
             "This network's conditionals do not form a joint distribution, so it cannot average "
-            f'over {quoted(unseen)}. Give their values or, for counts, fit with counts="truncated".'
+            f"over {quoted(loose)}. Give their values, or a table with at least {_RANGE_FROM} of "
+            'each. For counts, a fit with counts="truncated" has no such limit.'
         )
-    return {j: (seen[j].min(), seen[j].max()) for j in numeric}
+    return ranges
