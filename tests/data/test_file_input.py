@@ -126,6 +126,26 @@ def test_a_decimal_comma_far_down(read):
     assert_array_equal(read("a;b\n" + "1;2\n" * 500 + "2,5;3\n").values[-1], [2.5, 3])
 
 
+def test_a_letter_far_down_decides_the_encoding(read):
+    text = "a,who\n" + "1,one\n" * 100_000 + "2,café\n"
+    for encoding in ("utf-8", "cp1252"):
+        assert read(text.encode(encoding), categories=True).labels == {"who": ("café", "one")}
+    with pytest.raises(InputError, match=r"encoding changes at .*caf"):
+        read("ä".encode() + text.encode("cp1252"))
+
+
+def test_a_quoted_delimiter_cannot_hide_a_short_line(read):
+    with pytest.raises(InputError, match="line 3 has 2 cell"):
+        read('a,b,c\n"u",1,2\n"v,w",3\n"x",4,5\n"y",6,7\n')
+
+
+@pytest.mark.parametrize("marks", [",.", ";,", "\t.", " ."])
+def test_a_wide_file(read, marks):
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(5, 900)).round(3)).add_prefix("g")
+    text = "Title\n" + wide.to_csv(sep=marks[0], decimal=marks[1], quoting=2 * (marks[1] == "."))
+    assert_array_equal(read(text).values, wide)
+
+
 def test_a_likely_missing_code_is_pointed_out(read):
     text = "a,b\n1,-99\n-99,-80\n3,40\n2,-60\n"
     (note,) = read(text).notes
@@ -183,7 +203,11 @@ def test_excel(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "module", "extra"),
-    [("data.xlsx", "python_calamine", "excel"), ("data.parquet", "pyarrow.parquet", "parquet")],
+    [
+        ("data.xlsx", "python_calamine", "excel"),
+        ("data.parquet", "pyarrow.parquet", "parquet"),
+        ("data.sav", "pyreadstat", "spss"),
+    ],
 )
 def test_a_damaged_file_and_a_missing_extra(read, monkeypatch, name, module, extra):
     with pytest.raises(InputError, match="not a valid"):

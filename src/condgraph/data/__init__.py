@@ -3,6 +3,8 @@
 from condgraph.data.groups import read_labels
 from condgraph.data.matrix import as_matrix
 from condgraph.data.observations import as_dataset
+from condgraph.data.size import is_tall
 from condgraph.data.sources import as_table
+from condgraph.data.streaming import stream
 
-__all__ = ["as_dataset", "as_matrix", "as_table", "read_labels"]
+__all__ = ["as_dataset", "as_matrix", "as_table", "is_tall", "read_labels", "stream"]

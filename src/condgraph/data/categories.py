@@ -11,7 +11,7 @@ from condgraph.core.arrays import Floats
 from condgraph.data.cells import TRUTH_WORDS, Gaps, Parsed, distinct_cells, to_number
 from condgraph.data.kinds import MAX_LEVELS
 from condgraph.data.labels import QUANTITY
-from condgraph.data.table import Cells
+from condgraph.data.table import Cells, Table
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,18 @@ def is_untidy_numbers(parsed: Parsed) -> bool:
     return 2 * len(words) > len(parsed.words) and all(map(QUANTITY.fullmatch, words))
 
 
-def code_column(cells: Cells, gaps: Gaps, order: tuple[object, ...] = ()) -> Coded:
-    """Number the levels that occur, in the given order or else sorted."""
+def code_levels(table: Table, column: int, gaps: Gaps) -> Coded:
+    """Number the levels that occur in any column, in their own order or else sorted."""
+    cells = table.unparsed.get(column, table.numbers[:, column])
     positions, distinct = distinct_cells(cells)
     texts = [as_label(cell) for cell in distinct]
+    order = table.categories.get(column, ())
+    if order_of_codes := table.labels.get(table.names[column]):
+        texts, order = [order_of_codes[int(code)] for code in distinct], order_of_codes
+    elif named := table.value_labels.get(column):
+        pairs = zip(distinct, texts, strict=True)
+        texts = [text if gaps.match(text) else named.get(code, text) for code, text in pairs]
+        order = tuple([texts[i] for i in distinct.argsort()])
     counts = np.bincount(positions + 1, minlength=len(texts) + 1)[1:].tolist()
     frequency: Counter[str] = Counter()
     for text, count in zip(texts, counts, strict=True):
@@ -57,7 +65,7 @@ def code_column(cells: Cells, gaps: Gaps, order: tuple[object, ...] = ()) -> Cod
     spellings: dict[str, list[str]] = {}
     for label in sorted(frequency, key=lambda label: (-frequency[label], label)):
         spellings.setdefault(label.casefold(), []).append(label)
-    case_matters = not all(_is_one_word(group) for group in spellings.values() if len(group) > 1)
+    case_matters = not all(is_one_word(group) for group in spellings.values() if len(group) > 1)
     level_of = {
         label: label if case_matters else spellings[label.casefold()][0] for label in frequency
     }
@@ -76,7 +84,7 @@ def _sorted(labels: Collection[str]) -> list[str]:
     return sorted(labels, key=numbers.__getitem__ if numbers.keys() >= {*labels} else None)
 
 
-def _is_one_word(spellings: list[str]) -> bool:
+def is_one_word(spellings: list[str]) -> bool:
     """Male and MALE are, but in a and A, Aa and AA, or AaBb and aabb the case is the meaning."""
     word = spellings[0].lower()
     usual = {word, word.upper(), word.capitalize(), word.title()}

@@ -10,10 +10,10 @@ import pandas as pd
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Kind
 from condgraph.core.errors import InputError, listed
-from condgraph.data.categories import is_untidy_numbers
+from condgraph.data.categories import code_levels, is_untidy_numbers
 from condgraph.data.cells import Gaps, parse_column, text_error
 from condgraph.data.declared import LABELLED_KINDS
-from condgraph.data.groups import beside, code_levels, refuse_gaps
+from condgraph.data.groups import beside, refuse_gaps
 from condgraph.data.labels import holds_dates
 from condgraph.data.table import Table
 
@@ -64,7 +64,7 @@ def read_terms(
     if (names := covariate_names(table, covariates)) is not None:
         return [_term(table, table.position(name), gaps, kinds.get(name)) for name in names]
     other = beside(table, covariates, "The covariates")
-    return [_term(other, column, gaps, None) for column in range(len(other.names))]
+    return [_term(other, j, gaps, kinds.get(name)) for j, name in enumerate(other.names)]
 
 
 def design_matrix(terms: list[Term]) -> Floats:
@@ -102,9 +102,13 @@ def _term(table: Table, column: int, gaps: Gaps, kind: Kind | None) -> Term:
             if parsed.words and (kind is not None or is_untidy_numbers(parsed)):
                 raise text_error(table, column, parsed)
             values, has_levels = parsed.numbers, bool(parsed.words)
-    values, levels = code_levels(table, column, gaps) if has_levels else (gaps.blank(values), ())
-    refuse_gaps(table, values, f"The covariate {name!r}")
-    return Term(name, values, levels, is_date)
+    if has_levels:
+        coded = code_levels(table, column, gaps)
+        term = Term(name, coded.codes, coded.levels)
+    else:
+        term = Term(name, gaps.blank(values), is_date=is_date)
+    refuse_gaps(table, term.values, f"The covariate {name!r}")
+    return term
 
 
 def _days(table: Table, column: int, gaps: Gaps) -> Floats:

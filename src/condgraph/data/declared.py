@@ -8,7 +8,7 @@ import pandas as pd
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Kind
-from condgraph.core.errors import InputError, one_of, quoted
+from condgraph.core.errors import InputError, check_known, one_of, quoted
 from condgraph.data.categories import as_label
 from condgraph.data.table import Table
 
@@ -37,7 +37,7 @@ def declared_kinds(table: Table, kinds: object) -> dict[str, Kind]:
                 "mapping such as {'visits': 'count'}."
             )
         return dict.fromkeys(table.names, SPELLINGS[one_of(SPELLINGS, kinds, "kinds")])
-    table.check_has([str(name) for name in kinds])
+    check_known(map(str, kinds), table.names, "column")
     return {
         str(name): SPELLINGS[one_of(SPELLINGS, kind, f"The kind of column {str(name)!r}")]
         for name, kind in kinds.items()

@@ -1,96 +1,75 @@
 """Open a file by its extension, and say why when it cannot be opened."""
 
 import gzip
-import io
-import warnings
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from condgraph.core.errors import InputError
-from condgraph.data.layout import find_layout, first_rows
-from condgraph.data.table import Table, from_pandas
+from condgraph.data import formats
+from condgraph.data.table import Table
 from condgraph.data.text import read_text
 
-GZIP_SIGNATURE = b"\x1f\x8b"
+Reader = Callable[[Path, int | None], Iterator[Table]]
+
+# By extension: the reader, what messages call the format, and the extra that it needs.
+FORMATS: dict[str, tuple[Reader, str, str]] = {
+    **dict.fromkeys([".parquet", ".pq"], (formats.read_parquet, "Parquet", "parquet")),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], (formats.read_excel, "Excel", "excel")),
+    **dict.fromkeys([".sav", ".zsav", ".por"], (formats.read_spss, "SPSS", "spss")),
+    ".dta": (formats.read_stata, "Stata", "all"),
+    ".npy": (formats.read_npy, "NumPy", "all"),
+}
 
 
-def read_file(path: Path) -> Table:
-    """Read Parquet, Excel or, under any other extension, delimited text."""
-    reader = {".parquet": _read_parquet, ".xlsx": _read_excel}.get(path.suffix.lower(), read_text)
+def read_blocks(path: Path, block_cells: int | None = None) -> Iterator[Table]:
+    """The whole file as one table, or in blocks of about so many cells if its format allows.
+
+    A file with an extension that is not in `FORMATS` is delimited text.
+    """
+    n_rows = 0
     try:
-        return reader(_contents(path))
+        for table in _read(path, block_cells):
+            yield replace(table, origin="file", first_row=n_rows)
+            n_rows += len(table.numbers)
     except InputError as error:
         raise InputError(f"Cannot read {str(path)!r}: {error}") from error.__cause__
 
 
-def _contents(path: Path) -> bytes:
+def _read(path: Path, block_cells: int | None) -> Iterator[Table]:
     try:
-        if path.expanduser().is_dir():
+        path = path.expanduser()
+        if path.is_dir():
             raise InputError("it is a folder. Name the data file inside it.")
-        contents = path.expanduser().read_bytes()
+        with path.open("rb") as file:
+            if path.suffix.lower() in FORMATS:
+                yield from _read_binary(path, block_cells)
+            else:
+                yield from read_text(file, block_cells)
     except FileNotFoundError as error:
         raise InputError("there is no such file. Check the name and the folder.") from error
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(
+            f"it is not a whole gzip file ({error}). Download or compress it again."
+        ) from error
     except (OSError, RuntimeError) as error:  # RuntimeError: a ~ that is nobody's home
         cause = getattr(error, "strerror", error)
         raise InputError(f"{cause}. Check the path and its permissions.") from error
-    if path.suffix.lower() == ".gz" or contents.startswith(GZIP_SIGNATURE):
-        try:
-            contents = gzip.decompress(contents)
-        except (OSError, EOFError, zlib.error) as error:
-            raise InputError(
-                f"it is not a whole gzip file ({error}). Download or compress it again."
-            ) from error
-    if not contents:
-        raise InputError("it is empty. Export the data again.")
-    return contents
 
 
-@contextmanager
-def _through_extra(extra: str) -> Iterator[None]:
+def _read_binary(path: Path, block_cells: int | None) -> Iterator[Table]:
+    reader, name, extra = FORMATS[path.suffix.lower()]
     try:
-        yield
+        yield from reader(path, block_cells)
     except ImportError as error:
         raise InputError(
-            f"{extra.title()} files need the {extra} extra. In your clone of condgraph, run: "
+            f"{name} files need the {extra} extra. In your clone of condgraph, run: "
             f'pip install ".[{extra}]"'
         ) from error
-    except MemoryError:
+    except (InputError, MemoryError):
         raise
-    except Exception as error:  # each engine has exception classes of its own
+    except Exception as error:  # each library has exception classes of its own
         raise InputError(
-            f"it is not a valid {extra.title()} file ({error}). Save it again, or export it as CSV."
+            f"it is not a valid {name} file ({error}). Save it again, or export it as CSV."
         ) from error
-
-
-def _read_parquet(contents: bytes) -> Table:
-    with _through_extra("parquet"):
-        frame = pd.read_parquet(io.BytesIO(contents), engine="pyarrow")
-    return replace(from_pandas(frame), origin="file")
-
-
-def _read_excel(contents: bytes) -> Table:
-    with (
-        _through_extra("excel"),
-        warnings.catch_warnings(action="ignore", category=DeprecationWarning),  # meant for pandas
-        pd.ExcelFile(io.BytesIO(contents), engine="calamine") as book,
-    ):
-        sheets = book.sheet_names
-        sheet = pd.read_excel(book, header=None, dtype=object, na_filter=False)
-    rows = {
-        line: [str(cell).strip() for cell in cells]
-        for line, cells in enumerate(sheet.to_numpy(), start=1)
-    }
-    layout = find_layout(first_rows(rows.items()))
-    lines = np.array([line for line in rows if line >= layout.first_line and any(rows[line])], int)
-    empty_lines = [line for line in rows if not any(rows[line])]
-    table = layout.apply(from_pandas(sheet.iloc[lines - 1]), lines, empty_lines)
-    if len(sheets) > 1:
-        note = f"Read only the first of {len(sheets)} sheets, {sheets[0]!r}."
-        return replace(table, notes=(note, *table.notes))
-    return table

@@ -8,7 +8,7 @@ import pandas as pd
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError
-from condgraph.data.categories import code_column
+from condgraph.data.categories import code_levels
 from condgraph.data.cells import Gaps
 from condgraph.data.sources import as_table
 from condgraph.data.table import Table
@@ -40,9 +40,9 @@ def read_labels(
         table, column, subject = beside(table, labels, "The labels"), 0, "The label"
         if len(table.names) != 1:
             raise InputError(f"The labels have {len(table.names)} columns. Give one label per row.")
-    codes, levels = code_levels(table, column, Gaps.including(missing_values))
-    refuse_gaps(table, codes, subject)
-    return codes.astype(np.intp), levels
+    coded = code_levels(table, column, Gaps.including(missing_values))
+    refuse_gaps(table, coded.codes, subject)
+    return coded.codes.astype(np.intp), coded.levels
 
 
 def beside(table: Table, given: object, subject: str) -> Table:
@@ -59,18 +59,6 @@ def beside(table: Table, given: object, subject: str) -> Table:
             f"{len(table.numbers):,}. Give one for each row, or name a column."
         )
     return replace(other, lines=table.lines)
-
-
-def code_levels(table: Table, column: int, gaps: Gaps) -> tuple[Floats, tuple[str, ...]]:
-    """Any column as positions among the levels that occur, with NaN for a gap."""
-    numbers = table.numbers[:, column]
-    if labels := table.labels.get(table.names[column]):
-        cells = np.array([*labels, None])[np.nan_to_num(numbers, nan=-1).astype(np.intp)]
-        coded = code_column(cells, gaps, labels)
-    else:
-        cells = table.unparsed.get(column, numbers)
-        coded = code_column(cells, gaps, table.categories.get(column, ()))
-    return coded.codes, coded.levels
 
 
 def refuse_gaps(table: Table, values: Floats, subject: str) -> None:

@@ -4,13 +4,10 @@ import numpy as np
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Kind
-from condgraph.core.errors import quoted
-from condgraph.data.counts import find_counts
+from condgraph.data.counts import BLOCK_CELLS, find_counts
 
 MAX_LEVELS = 7
 FIRST_ROWS = 16
-BLOCK_CELLS = 50_000  # temporaries of this size stay in the cache
-MISSING_CODES = (-9999, -999, -99, -98, -88, -77, -9, 99, 999, 9999)
 
 
 def column_kinds(values: Floats) -> tuple[Kind, ...]:
@@ -42,29 +39,3 @@ def _survey(columns: Floats) -> Floats:
     high = np.fmax.reduce(columns, axis=1, initial=-np.inf)
     has_middle = ((low[:, None] < columns) & (columns < high[:, None])).any(axis=1)
     return np.array([low, high, has_middle, (np.floor(columns) < columns).any(axis=1)])
-
-
-def missing_code_notes(names: tuple[str, ...], values: Floats) -> list[str]:
-    """Point out values such as -99 that lie far from the rest of their column."""
-    low = np.fmin.reduce(values, axis=0, initial=np.inf)
-    high = np.fmax.reduce(values, axis=0, initial=-np.inf)
-    notes = []
-    for code in MISSING_CODES:
-        columns = np.flatnonzero((low if code < 0 else high) == code)
-        if suspects := [names[j] for j in columns if _stands_apart(code, values[:, j])]:
-            notes.append(
-                f"{code} in {quoted(suspects)} looks like a code for a missing value, but was "
-                "used as a number. If it is a code, declare it with missing_values "
-                "(--missing-values)."
-            )
-    return notes
-
-
-def _stands_apart(code: int, column: Floats) -> bool:
-    rest = column[~np.isin(column, MISSING_CODES) & ~np.isnan(column)]
-    if not rest.size:
-        return False
-    if code < 0:
-        return bool(rest.min() >= 0 or rest.min() - code > np.ptp(rest))
-    # Skewed counts reach 99 by chance, but rarely leap there.
-    return bool(code - rest.max() > 4 * np.ptp(rest))

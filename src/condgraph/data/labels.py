@@ -56,7 +56,7 @@ def holds_text_identifiers(name: str, parsed: Parsed) -> bool:
 
 def check_no_summary_row(table: Table) -> None:
     """Refuse a file that ends in totals, which would pass for one extreme observation."""
-    if 0 in table.unparsed and len(cells := table.unparsed[0]):
+    if table.lines is not None and 0 in table.unparsed and len(cells := table.unparsed[0]):
         label = str(cells[-1]).strip()
         if SUMMARY.fullmatch(label) and cells[-1] not in cells[:-1].tolist():
             raise InputError(

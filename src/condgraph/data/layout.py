@@ -24,14 +24,14 @@ class Layout:
     first_line: int
     notes: tuple[str, ...]
 
-    def apply(self, body: Table, lines: Integers, empty_lines: list[int]) -> Table:
+    def apply(self, body: Table, lines: Integers, n_empty: int) -> Table:
         """Name the columns of the data rows, and drop those with neither a name nor a value."""
         kept = [j for j, name in enumerate(self.names) if name or _has_values(body, j)]
         names = [self.names[j] or (f"x{j}" if j != kept[0] else "") for j in kept]
         notes = list(self.notes)
         if unnamed := [f"x{j}" for j in kept[1:] if not self.names[j]]:
             notes.append(f"Columns with no name in the header are called {quoted(unnamed)}.")
-        if len(lines) and (n_empty := sum(self.first_line <= n < lines[-1] for n in empty_lines)):
+        if n_empty:
             notes.append(f"Skipped {n_empty:,} empty line(s) among the data.")
         return replace(
             body,

@@ -20,7 +20,7 @@ def as_matrix(data: object) -> tuple[Floats, tuple[str, ...]]:
     table = as_table(data)
     first = int(_starts_with_labels(table))
     names = table.names[first:]
-    values = table.numbers[:, 1:] if first else table.numbers
+    values = table.numbers[:, first:].copy() if first or table.unparsed else table.numbers
     if len(values) != len(names) or not names:
         raise InputError(
             f"A covariance matrix is square, but this has {len(values):,} rows and "

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset, Kind
-from condgraph.core.errors import InputError, quoted
-from condgraph.data import labels, rows
+from condgraph.core.errors import InputError, check_known, quoted
+from condgraph.data import rows
 from condgraph.data.cells import Gaps, as_list
 from condgraph.data.covariates import (
     adjustment_note,
@@ -20,7 +19,8 @@ from condgraph.data.covariates import (
     read_terms,
 )
 from condgraph.data.declared import checked_kind, declared_kinds
-from condgraph.data.kinds import column_kinds, missing_code_notes
+from condgraph.data.hints import hints
+from condgraph.data.kinds import column_kinds
 from condgraph.data.sources import as_table
 from condgraph.data.table import Table
 from condgraph.data.variables import Reading, Variables, read_variables
@@ -78,8 +78,6 @@ def as_dataset(
     if earlier is not None and all(option is None for option in options):
         return earlier
     _check_rows(len(table.numbers), min_rows)
-    if table.lines is not None:
-        labels.check_no_summary_row(table)
     per_row = {option for option in (weights, exposure) if isinstance(option, str)}
     per_row.update(covariate_names(table, covariates) or ())
     chosen = [j for j in _choose(table, columns, exclude) if table.names[j] not in per_row]
@@ -97,9 +95,7 @@ def as_dataset(
             + advice
         )
     check_distinct(names)
-    _check_finite(table, names, values)
-    if table.origin == "file":
-        notes += missing_code_notes(names, values)
+    notes += hints(table, names, values)
     found = _kinds(table, variables, declared, _inherited_kinds(earlier, missing_values))
     row_weights, offsets = (earlier.weights, earlier.log_exposure) if earlier else (None, None)
     if weights is not None:
@@ -152,7 +148,7 @@ def _choose(table: Table, columns: object, exclude: object) -> list[int]:
         positions.setdefault(name, []).append(position)
     wanted = list(positions) if columns is None else [str(name) for name in as_list(columns)]
     unwanted = dict.fromkeys(str(name) for name in as_list(exclude))
-    table.check_has([*wanted, *unwanted])
+    check_known([*wanted, *unwanted], positions, "column")
     return [j for name in dict.fromkeys(wanted) if name not in unwanted for j in positions[name]]
 
 
@@ -170,13 +166,4 @@ def check_distinct(names: tuple[str, ...]) -> None:
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise InputError(
             f"Column names are repeated: {quoted(repeated)}. Give each column a name of its own."
-        )
-
-
-def _check_finite(table: Table, names: tuple[str, ...], values: Floats) -> None:
-    if (infinite := np.isinf(values)).any():
-        row, column = divmod(int(infinite.argmax()), len(names))
-        raise InputError(
-            f"Column {names[column]!r} holds {values[row, column]} on {table.place(row)}. Replace "
-            "the infinite value, or declare it as a gap with missing_values (--missing-values)."
         )

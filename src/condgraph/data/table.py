@@ -1,17 +1,15 @@
 """What every kind of input becomes first, so that all of them share one clean-up."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError, quoted
+from condgraph.core.errors import InputError, check_known
 
 Cells: TypeAlias = NDArray[Any]
 
@@ -32,8 +30,12 @@ class Table:
         A pandas frame's row labels.
     lines : integer array or None
         Where each row is in its text file or sheet, counted from 1.
+    first_row : int
+        How many rows come before this block of a file.
     categories : dict
         The levels of each categorical among `unparsed`, in its own order. Empty if it has none.
+    value_labels : dict
+        What SPSS or Stata calls the values of a numeric column, by position.
     former_columns : tuple of str
         After transposing, the name of the column that each row was.
     dataset : Dataset or None
@@ -46,9 +48,11 @@ class Table:
     origin: Literal["variables", "frame", "file"] = "variables"
     index: "pd.Index[Any] | None" = None
     lines: Integers | None = None
+    first_row: int = 0
     decimal_comma: bool = False
     notes: tuple[str, ...] = ()
     categories: Mapping[int, tuple[object, ...]] = field(default_factory=dict)
+    value_labels: Mapping[int, Mapping[float, str]] = field(default_factory=dict)
     former_columns: tuple[str, ...] = ()
     dataset: Dataset | None = None
 
@@ -57,18 +61,9 @@ class Table:
         """By name, the levels of the columns that are coded already."""
         return self.dataset.labels if self.dataset else {}
 
-    def check_has(self, names: Iterable[str]) -> None:
-        """Refuse a name that no column has, and suggest one."""
-        known = set(self.names)
-        if unknown := [name for name in names if name not in known]:
-            close = get_close_matches(unknown[0], self.names, n=1)
-            choices = f"Choose from {quoted(self.names, limit=10)}."
-            hint = f"Did you mean {close[0]!r}?" if close else choices
-            raise InputError(f"There is no column named {quoted(unknown)}. {hint}")
-
     def position(self, name: str) -> int:
         """Where the one column of this name is."""
-        self.check_has([name])
+        check_known([name], self.names, "column")
         if self.names.count(name) > 1:
             raise InputError(f"Column {name!r} is repeated. Give each column a name of its own.")
         return self.names.index(name)
@@ -79,31 +74,14 @@ class Table:
             return f"line {self.lines[row]}"
         if self.former_columns:
             return f"the row that was column {self.former_columns[row]!r}"
-        return f"row {row} (counting from 0)"
+        return f"row {self.first_row + row} (counting from 0)"
+
+
+def block_rows(block_cells: int, n_columns: int) -> int:
+    """The height of a block of a file. The first must be tall enough to show the columns' kinds."""
+    return max(20, block_cells // max(1, n_columns))
 
 
 def default_names(n_columns: int) -> tuple[str, ...]:
     """Names for columns that have none."""
     return tuple([f"x{column}" for column in range(n_columns)])
-
-
-def from_pandas(frame: pd.DataFrame) -> Table:
-    """Convert the numeric columns in one step, without a copy when they are all float64."""
-    dtypes = frame.dtypes.tolist()
-    numeric = [column for column, dtype in enumerate(dtypes) if dtype.kind in "fiub"]
-    unparsed, categories = {}, {}
-    if len(numeric) < len(dtypes):
-        numbers = np.full(frame.shape, np.nan, order="F")
-        numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(np.float64, na_value=np.nan)
-        for column in set(range(len(dtypes))).difference(numeric):
-            cells = frame.iloc[:, column]
-            is_date = dtypes[column].kind == "M"
-            unparsed[column] = cells.to_numpy("datetime64[s]" if is_date else object)
-            if isinstance(dtypes[column], pd.CategoricalDtype):
-                categories[column] = tuple(dtypes[column].categories)
-    elif all(isinstance(dtype, np.dtype) for dtype in dtypes):
-        numbers = frame.to_numpy(np.float64)
-    else:
-        numbers = frame.to_numpy(np.float64, na_value=np.nan)
-    names = tuple(map(str, frame.columns.tolist()))
-    return Table(names, numbers, unparsed, origin="frame", index=frame.index, categories=categories)

@@ -1,77 +1,78 @@
 """Read delimited text as people and spreadsheets save it."""
 
-import csv
+import gzip
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import BinaryIO, TextIO, cast
 
 import numpy as np
 import pandas as pd
 
-from condgraph.core.arrays import Integers
 from condgraph.core.errors import InputError
 from condgraph.data.cells import GAP_WORDS
-from condgraph.data.layout import Layout, Row, extent, find_layout, first_rows
-from condgraph.data.table import Table, from_pandas
+from condgraph.data.frames import from_pandas
+from condgraph.data.layout import Layout, Row, find_layout, first_rows
+from condgraph.data.lines import Block, checked_blocks, split_row
+from condgraph.data.table import Table
 
-Lines = Iterator[tuple[int, str]]
-
+GZIP_SIGNATURE = b"\x1f\x8b"
 # A table of numbers has too few letters to tell one legacy code page from another.
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
-DELIMITERS = [",", ";", "\t", "|", " "]
-SAMPLE_LINES, SAMPLE_CHARACTERS = 60, 20_000
+DELIMITERS = ",;\t| "
+SAMPLE_BYTES, SAMPLE_LINES, SAMPLE_CHARACTERS = 2**18, 60, 10_000
+LINE_START = re.compile(rf"(?:[^{DELIMITERS}\n]*[{DELIMITERS}]+){{,300}}[^{DELIMITERS}\n]*")
 WITH_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
 WITH_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
-def read_text(contents: bytes) -> Table:
+def unzipped(file: io.BufferedReader) -> BinaryIO:
+    """The contents of a file, whether or not it is gzipped."""
+    return cast(BinaryIO, gzip.open(file) if file.peek(2).startswith(GZIP_SIGNATURE) else file)
+
+
+def read_text(file: io.BufferedReader, block_cells: int | None) -> Iterator[Table]:
     """Find the encoding, the delimiter and the header, then let pandas parse the rows."""
-    encoding = _encoding(contents)
-    delimiter = _delimiter(_lines(contents, encoding))
-    lines = _lines(contents, encoding)
-    head = first_rows(
-        (number, [cell.strip() for cell in _split(number, line, lines, delimiter)])
-        for number, line in lines
-    )
-    layout = find_layout(head)
-    cells = [cell for number, row in head if number >= layout.first_line for cell in row]
-    proves_comma = any(WITH_COMMA.fullmatch(c) and not MAYBE_THOUSANDS.fullmatch(c) for c in cells)
-    has_point = any(map(WITH_POINT.fullmatch, cells))
-    decimal = "," if proves_comma and not has_point else "."
-
-    body, line_numbers, empty_lines = _data_rows(_lines(contents, encoding), delimiter, layout)
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        frame = pd.read_csv(
-            body,
-            sep=delimiter,
-            names=range(len(layout.names)),
-            decimal=decimal,
-            skipinitialspace=True,
-            keep_default_na=False,
-            na_values=[*GAP_WORDS, *map(str.upper, GAP_WORDS), "NaN"],
-        )
-    body.close()
-    # Words that pandas took for booleans get the same note as any other yes or no.
-    for column in frame.select_dtypes(bool):
-        frame[column] = frame[column].astype(str)
-    table = layout.apply(from_pandas(frame), line_numbers, empty_lines)
-    if encoding == "cp1252":
-        note = "Read the text as Windows-1252. If names look wrong, save the file as UTF-8."
-        table = replace(table, notes=(note, *table.notes))
-    return replace(table, decimal_comma=decimal == "," or (delimiter == ";" and not has_point))
+    source = unzipped(file)
+    # The start is read several times. A pipe cannot go back, and gzip only by starting again.
+    if not file.seekable() or (source is not file and not block_cells):
+        source = io.BytesIO(source.read())
+    encoding = _encoding(_sample(source))
+    with io.TextIOWrapper(source, encoding) as text:
+        try:
+            for table in _tables(text, block_cells):
+                if encoding == "cp1252":
+                    note = "Read the text as Windows-1252. If names look wrong, save it as UTF-8."
+                    table = replace(table, notes=(note, *table.notes))
+                yield table
+        except UnicodeDecodeError as error:
+            found = error.object[max(0, error.start - 20) : error.end + 20]
+            raise InputError(f"its encoding changes at {found!r}. Save it as UTF-8.") from error
 
 
-def _encoding(contents: bytes) -> str:
+def _sample(source: BinaryIO) -> bytes:
+    """The start, and the first stretch that is not ASCII, on which encodings differ."""
+    start = stretch = source.read(SAMPLE_BYTES)
+    while stretch and stretch.isascii():
+        stretch = source.read(SAMPLE_BYTES)
+    sample = start if stretch is start else start + stretch
+    while not sample[-1:].isascii() and (more := source.read(4)):  # finish the character
+        sample += more
+    return sample
+
+
+def _encoding(sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # Digits and separators are not prose, and scoring them as prose rejects valid UTF-8. With
-    # one character to score, the first encoding that decodes the whole file wins.
+    # one character to score, the first encoding that decodes everything wins.
     match = from_bytes(
-        contents,
+        sample,
         steps=1,
         chunk_size=1,
         threshold=np.inf,
@@ -81,23 +82,18 @@ def _encoding(contents: bytes) -> str:
     if match is None or "\0" in str(match):
         raise InputError(
             "it is not text in UTF-8, UTF-16 or Windows-1252. Export the table as UTF-8 CSV, "
-            "or as an .xlsx or .parquet file with that extension."
+            "or give the file the extension of its format, such as .xlsx, .parquet or .sav."
         )
-    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    return "utf_8_sig" if match.encoding in ("ascii", "utf_8") else match.encoding
 
 
-def _lines(contents: bytes, encoding: str) -> Lines:
-    return enumerate(io.TextIOWrapper(io.BytesIO(contents), encoding), start=1)
-
-
-def _delimiter(lines: Lines) -> str:
+def _delimiter(lines: Iterable[str]) -> str:
     from clevercsv import Detector
 
     sample = ""
-    for line in islice((line for _, line in lines if line.strip()), SAMPLE_LINES):
-        sample += line
-        if len(sample) - len(line) > SAMPLE_CHARACTERS:
-            break
+    for line in islice(filter(str.strip, lines), SAMPLE_LINES):
+        if len(sample) < SAMPLE_CHARACTERS and (start := LINE_START.match(line)):
+            sample += start[0] + "\n"  # detection is slow, and a wide line's start is enough
     dialect = Detector().detect(sample, delimiters=DELIMITERS)
     if dialect is None:
         raise InputError(
@@ -107,53 +103,49 @@ def _delimiter(lines: Lines) -> str:
     return dialect.delimiter or ","
 
 
-def _split(number: int, line: str, following: Lines, delimiter: str) -> Row:
-    """The cells of the row that starts on this line. A quoted cell may use up more lines."""
+def _tables(text: TextIO, block_cells: int | None) -> Iterator[Table]:
+    text.seek(0)
+    delimiter = _delimiter(text)
+    text.seek(0)
+    lines = enumerate(text, start=1)
+    head = first_rows(
+        (number, [cell.strip() for cell in split_row(number, line, lines, delimiter)])
+        for number, line in lines
+    )
+    layout = find_layout(head)
+    decimal = _decimal_mark([row for number, row in head if number >= layout.first_line])
+    # Semicolons are there to make room for decimal commas, which may first appear far down.
+    decimal_comma = decimal == "," or (decimal is None and delimiter == ";")
+    text.seek(0)
+    for block in checked_blocks(text, delimiter, layout, block_cells):
+        yield replace(_parse(block, delimiter, decimal, layout), decimal_comma=decimal_comma)
 
-    def row_lines() -> Iterator[str]:
-        yield line
-        for _, continuation in following:
-            yield continuation
-        raise csv.Error("the file ends inside it")
 
-    try:
-        return next(csv.reader(row_lines(), delimiter=delimiter, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(
-            f"a cell on line {number} never ends ({error}). Look for an unclosed quote."
-        ) from error
+def _decimal_mark(rows: list[Row]) -> str | None:
+    """The mark that the first rows prove. 1,200 proves nothing."""
+    cells = [cell for row in rows for cell in row]
+    if any(map(WITH_POINT.fullmatch, cells)):
+        return "."
+    with_comma = filter(WITH_COMMA.fullmatch, cells)
+    return None if all(map(MAYBE_THOUSANDS.fullmatch, with_comma)) else ","
 
 
-def _data_rows(
-    lines: Lines, delimiter: str, layout: Layout
-) -> tuple[io.BytesIO, Integers, list[int]]:
-    """The rows that are not blank, all of one width, their line numbers and the blank ones.
-
-    pandas would pad a short line with gaps, and so hide cells that slid into the wrong column.
-    """
-    width, blank = len(layout.names), delimiter + " \t\n"
-    named_width = extent(layout.names)
-    body, numbers, empty = io.BytesIO(), [], []
-    for number, line in lines:
-        if number < layout.first_line or not line.strip(blank):
-            empty.append(number)
-            continue
-        if '"' in line or delimiter == " " or line.count(delimiter) != width - 1:
-            row = _split(number, line, lines, delimiter)
-            content = "".join(row)
-            if not content.strip():
-                empty.append(number)
-                continue
-            if len(row) < named_width or "".join(row[width:]).strip():
-                raise InputError(
-                    f"line {number} has {len(row)} cell(s) where the table has {named_width}: "
-                    f"{line.strip()[:40]!r}. Give it one cell per column, quote any cell that "
-                    f"contains {delimiter!r}, or delete the line if it is not data."
-                )
-            if len(row) != width or "\n" in content:
-                quoted = ['"' + cell.replace('"', '""') + '"' for cell in row[:width]]
-                line = delimiter.join(quoted + ['""'] * (width - len(row))) + "\n"
-        body.write(line.encode())
-        numbers.append(number)
-    body.seek(0)
-    return body, np.array(numbers, dtype=np.intp), empty
+def _parse(block: Block, delimiter: str, decimal: str | None, layout: Layout) -> Table:
+    block.body.seek(0)
+    with block.body, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        frame = pd.read_csv(
+            block.body,
+            sep=delimiter,
+            names=range(len(layout.names)),
+            decimal=decimal or ".",
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=[*GAP_WORDS, *map(str.upper, GAP_WORDS), "NaN"],
+            low_memory=block.n_rows > len(layout.names),  # its pieces cost time for every column
+        )
+    # Words that pandas took for booleans get the same note as any other yes or no.
+    for column in frame.select_dtypes(bool):
+        frame[column] = frame[column].astype(str)
+    lines = np.concatenate(block.lines)
+    n_empty = bisect(block.empty_lines, lines.max(initial=0))
+    return layout.apply(from_pandas(frame), lines, n_empty)

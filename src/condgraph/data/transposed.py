@@ -11,7 +11,11 @@ from condgraph.data.cells import Gaps, parse_column
 from condgraph.data.labels import IDENTIFIER_NAME, ROW_NAMES, are_distinct_integers
 from condgraph.data.table import Cells, Table, default_names
 
-FEATURE_NAME = re.compile(r"(gene|probe|feature|variable|otu|entrez|item|name)s?(id)?", re.I)
+FEATURE_NAME = re.compile(
+    r"(gene|probe|transcript|feature|variable|#?otu|asv|taxon|metabolite)s?"
+    r"([ ._-]?(id|name|symbol))?|symbol|id_ref|entrez.*|ensembl.*",
+    re.IGNORECASE,
+)
 
 
 def transposed(table: Table) -> Table:

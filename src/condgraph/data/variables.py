@@ -10,7 +10,7 @@ from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Kind
 from condgraph.core.errors import InputError, quoted
 from condgraph.data import labels
-from condgraph.data.categories import as_labels, code_column, is_untidy_numbers
+from condgraph.data.categories import Coded, as_labels, code_levels, is_untidy_numbers
 from condgraph.data.cells import Gaps, Parsed, parse_column, text_error
 from condgraph.data.declared import LABELLED_KINDS, refuse_text
 from condgraph.data.table import Table
@@ -20,6 +20,10 @@ NOTES = {
     "dates": "Left out {}: dates are not variables.",
     "identifiers": "Left out {}: identifiers are not variables.",
     "truths": "Read yes or true as 1, and no or false as 0, in {}.",
+    "value labels": (
+        "Used the numbers behind the value labels of {}. Where they have no order, make the "
+        "column categorical with kinds (--kind)."
+    ),
     "tidied": "Merged labels that differ only in letter case or padding in {}.",
     "cased": "Kept labels that differ only in letter case as separate levels in {}.",
 }
@@ -54,11 +58,18 @@ class Variables:
 
 def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variables:
     """Turn the chosen columns into numbers, without the row names, dates and identifiers."""
+    labels.check_no_summary_row(table)
     doubtful = {j for j in chosen if table.names[j] not in reading.wanted}
     found: defaultdict[str, list[int]] = defaultdict(list)
     found["row names"] = [j for j in labels.row_name_columns(table) if j in doubtful]
     doubtful.difference_update(found["row names"])
-    values, levels = table.numbers, dict(table.labels)  # with unparsed columns, it owns its array
+    converted: dict[int, Floats] = {}
+    coded: dict[int, Coded] = {}
+    for j in [j for j in chosen if j in table.value_labels]:
+        if reading.kinds.get(table.names[j]) == "categorical":
+            coded[j] = code_levels(table, j, reading.gaps)
+        elif table.names[j] not in reading.kinds:
+            found["value labels"].append(j)
     for j in [j for j in chosen if j in table.unparsed and j not in found["row names"]]:
         name, cells = table.names[j], table.unparsed[j]
         if j in doubtful and labels.holds_dates(cells, reading.gaps):
@@ -68,19 +79,23 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
         source = replace(table, unparsed={j: as_labels(cells)}) if is_categorical else table
         parsed = parse_column(source, j, reading.gaps)
         if not parsed.words and not is_categorical:
-            values[:, j] = parsed.numbers
+            converted[j] = parsed.numbers
         elif parsed.words and (truth_values := parsed.as_truth_values()) is not None:
-            values[:, j] = truth_values
+            converted[j] = truth_values
             found["truths"].append(j)
         elif parsed.words and j in doubtful and labels.holds_text_identifiers(name, parsed):
             found["identifiers"].append(j)
         else:
             if not is_categorical:
                 _check_is_labels(table, j, parsed, reading)
-            coded = code_column(cells, reading.gaps, table.categories.get(j, ()))
-            values[:, j], levels[name] = coded.codes, coded.levels
-            found["tidied"] += [j] * coded.was_tidied
-            found["cased"] += [j] * coded.case_matters
+            coded[j] = code_levels(table, j, reading.gaps)
+    found["tidied"] = [j for j in coded if coded[j].was_tidied]
+    found["cased"] = [j for j in coded if coded[j].case_matters]
+    converted |= {j: coded[j].codes for j in coded}
+    levels = {**table.labels, **{table.names[j]: coded[j].levels for j in coded}}
+    values = table.numbers.copy(order="K") if converted else table.numbers
+    for j, column in converted.items():
+        values[:, j] = column
 
     if doubtful:
         # A spreadsheet may store a date as a count of days.
@@ -99,7 +114,18 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
         for key, sentence in NOTES.items()
         if found[key]
     ]
-    return Variables(names, _with_gaps(names, values, levels, reading.gaps), levels, notes)
+    values = _with_gaps(names, values, levels, reading.gaps)
+    _check_finite(table, names, values)
+    return Variables(names, values, levels, notes)
+
+
+def _check_finite(table: Table, names: tuple[str, ...], values: Floats) -> None:
+    if (infinite := np.isinf(values)).any():
+        row, column = divmod(int(infinite.argmax()), len(names))
+        raise InputError(
+            f"Column {names[column]!r} holds {values[row, column]} on {table.place(row)}. Replace "
+            "the infinite value, or declare it as a gap with missing_values (--missing-values)."
+        )
 
 
 def _check_is_labels(table: Table, column: int, parsed: Parsed, reading: Reading) -> None:
