@@ -1,5 +1,150 @@
 """`condgraph compare`."""
 
+from __future__ import annotations
 
-def compare() -> None:
-    raise NotImplementedError
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+import condgraph as cg
+from condgraph.cli import options
+from condgraph.cli.options import DATA, METHOD
+from condgraph.cli.terminal import printable, running, tell
+from condgraph.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from condgraph.inference.comparison import Comparison
+
+_TEST = "Test"
+_AS_IN_FIT = "As in `condgraph fit`."
+_LEVEL = 0.05
+
+
+def compare(
+    data: Annotated[
+        list[Path], typer.Argument(help="A table for each group, or one table with --group.")
+    ],
+    group: Annotated[
+        str | None, Option(help="The column that gives each row's group.", rich_help_panel=_TEST)
+    ] = None,
+    paired: Annotated[
+        bool,
+        Option("--paired", help="The same subjects, in the same order.", rich_help_panel=_TEST),
+    ] = False,
+    subject: Annotated[
+        str | None,
+        Option(help="The column that marks one subject's rows.", rich_help_panel=_TEST),
+    ] = None,
+    permutations: Annotated[
+        int, Option(min=1, help="How often to shuffle the groups.", rich_help_panel=_TEST)
+    ] = 1000,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write the tests of edges as .csv.")
+    ] = None,
+    nodes: Annotated[Path | None, Option(help="Write the tests of nodes as .csv.")] = None,
+    tests: Annotated[Path | None, Option(help="Write the two overall tests as .csv.")] = None,
+    top: Annotated[int, Option(min=0, help="How many edges to show.")] = 10,
+    columns: options.Columns = None,
+    exclude: options.Exclude = None,
+    missing_values: options.MissingValues = None,
+    kind: options.Kinds = None,
+    weights: options.Weights = None,
+    exposure: options.Exposure = None,
+    correlation: Annotated[str | None, Option(help=_AS_IN_FIT, rich_help_panel=DATA)] = None,
+    family: Annotated[str | None, Option(help=_AS_IN_FIT, rich_help_panel=METHOD)] = None,
+    method: Annotated[str | None, Option(help=_AS_IN_FIT, rich_help_panel=METHOD)] = None,
+    alpha: Annotated[float | None, Option(help=_AS_IN_FIT, rich_help_panel=METHOD)] = None,
+    select: Annotated[str | None, Option(help=_AS_IN_FIT, rich_help_panel=METHOD)] = None,
+    seed: Annotated[int, Option(min=0, help="Seeds the shuffles.", rich_help_panel=_TEST)] = 0,
+    jobs: Annotated[int | None, Option(help="Cores to use; by default all.")] = None,
+    scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
+) -> None:
+    """Test whether groups differ in their network's structure, strength or single edges."""
+    from condgraph.runtime.cluster import on_cluster
+
+    outputs = [path for path in (output, nodes, tests) if path]
+    with running():
+        _check_outputs(outputs, data)
+        with on_cluster(scheduler):
+            result = cg.compare_networks(
+                *data,
+                groups=group,
+                paired=paired,
+                subjects=subject,
+                n_permutations=permutations,
+                n_jobs=jobs,
+                random_state=seed,
+                family=family,
+                method=method,
+                alpha=alpha,
+                select=select,
+                correlation=correlation,
+                kinds=options.as_kinds(kind),
+                weights=weights,
+                exposure=exposure,
+                **options.reading(columns, exclude, missing_values),
+            )
+        _write(result.edges(), output)
+        _write(result.nodes().reset_index(), nodes)
+        _write(result.tests.reset_index(names="test"), tests)
+    typer.echo("\n".join([*_overall(result), *_largest(result, top)]))
+    for advice in result.info["advice"]:
+        tell("Note", advice)
+    for path in outputs:
+        typer.echo(f"Wrote {printable(str(path))}", err=True)
+
+
+def _check_outputs(outputs: list[Path], data: list[Path]) -> None:
+    from condgraph.export import check_table_destination
+
+    taken = {path.resolve() for path in data}
+    for path in outputs:
+        check_table_destination(path)
+        if path.resolve() in taken:
+            raise InputError(
+                f"{str(path)!r} is a data file or another result. Choose another name."
+            )
+        taken.add(path.resolve())
+
+
+def _write(table: pd.DataFrame, path: Path | None) -> None:
+    from condgraph.export import write_table
+    from condgraph.export.edges import FORMULA
+
+    if path:
+        write_table(
+            table.map(lambda x: f"'{x}" if type(x) is str and FORMULA.match(x) else x), path
+        )
+
+
+def _overall(result: Comparison) -> list[str]:
+    info, first = result.info, next(iter(result.networks.values()))
+    structure, strength = result.tests.to_numpy()
+    lines = [
+        f"{'Group':<12} {printable(name)}: {info['n_rows'][name]:,} rows, {network.n_edges:,} "
+        f"edges, strength {info['strength'][name]:.3f}"
+        for name, network in result.networks.items()
+    ]
+    facts = {
+        "Method": f"{first.info['method']}, {first.info['family']} family",
+        "Test": f"{info['n_permutations']:,} permutations" + ", within subjects" * info["paired"],
+        "Structure": f"p = {structure[1]:.3g}; the largest difference in an edge is "
+        f"{structure[0]:.3f}",
+        "Strength": f"p = {strength[1]:.3g}; the difference in total is {strength[0]:.3f}",
+        "Edges": f"{(result.edges()['pvalue'] <= _LEVEL).sum():,} differ at {_LEVEL:g}, "
+        "corrected for all pairs",
+    }
+    return lines + [f"{label:<12} {fact}" for label, fact in facts.items()]
+
+
+def _largest(result: Comparison, top: int) -> list[str]:
+    rows = [
+        f"  {'  '.join(f'{weight:+.3f}' for weight in weights)}  p = {pvalue:<8.3g} "
+        f"{printable(source)} -- {printable(target)}"
+        for source, target, *weights, _, pvalue, _, _ in result.edges().head(top).to_numpy()
+    ]
+    return ["", "Largest differences (each group's weight, corrected p)", *rows] if rows else []

@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from condgraph.core.errors import InputError, quoted
+from condgraph.core.errors import InputError, quoted, whole_number
 from condgraph.core.network import Network
 
 
-def communities_of(network: Network, given: Any, random_state: int = 0) -> "pd.Series[Any]":
+def communities_of(network: Network, given: Any, random_state: int) -> "pd.Series[Any] | None":
     """Each node's label, from "detect", labels by name or in order, or groups of names."""
+    if given is None:
+        return None
     names = pd.Index(network.names)
     if isinstance(given, str) and given == "detect":
-        return pd.Series(_detect(network, random_state), names)
+        return pd.Series(_detect(network, whole_number(0, random_state, "random_state")), names)
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise InputError(
             f'communities is {given!r}. Give "detect", a dict of a label for each variable, or '

@@ -1,5 +1,6 @@
 """One level of parallelism at a time."""
 
+import operator
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from condgraph.core.errors import InputError
 from condgraph.runtime import progress
+from condgraph.runtime.cluster import sent_once
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -60,46 +62,86 @@ def blas_threads_for(n_variables: int, n_rows: int | None = None) -> AbstractCon
     return one_blas_thread() if n_rows * n_variables**2 < _THREADED_PRODUCT_FROM else nullcontext()
 
 
-def parallel_map(
-    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
-) -> Iterator[Result]:
-    """Results in order, on threads unless joblib is configured otherwise: kernels release the GIL.
-
-    `n_jobs` is as in joblib. A map inside a worker thread runs serially.
-    """
+def worker_count(n_jobs: int | None, default: int | None = None) -> int:
+    """`n_jobs` as in joblib, with `default` unless joblib is configured. Inside a worker, 1."""
     import joblib
 
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs or --jobs is {n_jobs!r}. Give a number of cores, or -1 for all.")
-    workers = 1 if getattr(_worker, "busy", False) else joblib.effective_n_jobs(n_jobs)
-    if workers == 1:
+    if getattr(_worker, "busy", False):
+        return 1
+    return int(
+        joblib.effective_n_jobs(n_jobs or joblib.parallel.get_active_backend()[1] or default)
+    )
+
+
+def parallel_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    n_jobs: int | None,
+    local: bool = False,
+) -> Iterator[Result]:
+    """Results in order, on threads unless joblib is configured otherwise: kernels release the GIL.
+
+    `local` is for work that would take less time than sending its data to another process.
+    """
+    import joblib
+
+    if (workers := worker_count(n_jobs)) == 1:
         yield from map(function, items)
         return
     with one_blas_thread():
         backend, _ = joblib.parallel.get_active_backend(prefer="threads")
-        if isinstance(backend, joblib.parallel.ThreadingBackend):
+        if local or isinstance(backend, joblib.parallel.ThreadingBackend):
             # joblib polls for results every 10 ms, which is longer than many of our jobs.
             with ThreadPoolExecutor(workers, initializer=_mark_worker) as pool:
                 yield from pool.map(function, items)
         else:
-            run = joblib.Parallel(n_jobs=n_jobs, return_as="generator")
-            yield from run(joblib.delayed(function)(item) for item in items)
+            yield from backend_map(function, items, workers)
 
 
-def _mark_worker() -> None:
-    _worker.busy = True
+def backend_map(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
+    """Results in order, from joblib's processes or from the backend that it is configured with."""
+    import joblib
+
+    shared = sent_once(partial(alone, function), joblib.parallel.get_active_backend()[0])
+    # Large arrays are mapped. Were they read-only, every kernel would compile again.
+    run = joblib.Parallel(n_jobs=workers, return_as="generator", mmap_mode="c")
+    yield from run(joblib.delayed(operator.call)(shared, item) for item in items)
 
 
 def each(
     function: Callable[[Item], Result], items: Sequence[Item], activity: str, n_jobs: int | None
 ) -> Iterator[Result]:
     """Results in order, with progress."""
+    results = parallel_map(partial(_quietly, function), items, n_jobs)
+    return counted(results, len(items), activity)
+
+
+def counted(results: Iterable[Result], total: int, activity: str) -> Iterator[Result]:
+    """The same results, reported as they come."""
     progress.report(activity, 0)
-    for done, result in enumerate(parallel_map(partial(_quietly, function), items, n_jobs), 1):
-        progress.report(activity, done / len(items))
+    for done, result in enumerate(results, 1):
+        progress.report(activity, done / total)
         yield result
+
+
+def alone(function: Callable[[Item], Result], item: Item) -> Result:
+    """One call as every worker makes it: on a single thread, without reporting."""
+    was_busy, _worker.busy = getattr(_worker, "busy", False), True
+    try:
+        with one_blas_thread():
+            return _quietly(function, item)
+    finally:
+        _worker.busy = was_busy
 
 
 def _quietly(function: Callable[[Item], Result], item: Item) -> Result:
     with progress.listening(None):
         return function(item)
+
+
+def _mark_worker() -> None:
+    _worker.busy = True

@@ -1,0 +1,140 @@
+"""Repeating a procedure on random draws of rows, some of which cannot be fitted."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.core.dataset import Dataset
+from condgraph.core.errors import ConvergenceError, InputError, whole_number
+from condgraph.core.network import Network
+from condgraph.core.protocols import Procedure
+from condgraph.runtime.memory import needed_bytes
+from condgraph.runtime.workers import repeat
+
+Result = TypeVar("Result")
+Draw: TypeAlias = Callable[[int, np.random.Generator], Sequence[Integers]]
+"""From a resample's number and its random stream to the rows of each network that it needs."""
+
+_ATTEMPTS = 10
+_FIRST_ATTEMPTS = 100  # if the first resample fails this often, the job is hopeless
+_EVENTS = {
+    "redrawn": "could not be fitted and were replaced",
+    "constant_column": "had a constant column, whose edges count as absent",
+    "lost_level": "lacked a rare level, and were fitted without it",
+    "ridge": "had no maximum of the likelihood, and were fitted with a small ridge",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Resampler:
+    """Each resample has its own random stream, so no result depends on who computes it."""
+
+    procedure: Procedure
+    dataset: Dataset
+    n_jobs: int | None
+    random_state: int
+
+    def __post_init__(self) -> None:
+        whole_number(0, self.random_state, "random_state")
+
+    def run(
+        self,
+        draw: Draw,
+        measure: Callable[..., Result],
+        count: int,
+        activity: str,
+        tally: Counter[str],
+    ) -> Iterator[tuple[int, Result]]:
+        """Each fitted resample's number, and `measure` of its networks. Mishaps go to `tally`."""
+        tally.update(dict.fromkeys(("failed", *_EVENTS), 0))
+        one = partial(
+            self._one, draw, measure, _levels(self.dataset), _constant(self.dataset.values)
+        )
+        size = needed_bytes(len(self.dataset.names)) + 4 * self.dataset.values.nbytes
+        for index, (result, events) in enumerate(repeat(one, count, activity, self.n_jobs, size)):
+            tally.update(events)
+            if result is not None:
+                yield index, result
+
+    def _one(
+        self,
+        draw: Draw,
+        measure: Callable[..., Result],
+        levels: dict[str, int],
+        constant: int,
+        index: int,
+    ) -> tuple[Result | None, list[str]]:
+        rng = np.random.default_rng([self.random_state, index])
+        for attempt in range(_ATTEMPTS if index else _FIRST_ATTEMPTS):
+            parts = [self.dataset.take(rows) for rows in draw(index, rng)]
+            try:
+                networks = [self.procedure(part) for part in parts]
+            except (InputError, ConvergenceError, np.linalg.LinAlgError) as error:
+                reason = error
+                continue
+            events = {event for network in networks for event in _events(network.info, levels)}
+            if any(_constant(part.values) > constant for part in parts):
+                events.add("constant_column")
+            return measure(*networks), [*events, *["redrawn"] * attempt]
+        if index:
+            return None, ["failed", *["redrawn"] * (_ATTEMPTS - 1)]
+        raise InputError(
+            f"None of {_FIRST_ATTEMPTS} resamples could be fitted. Each has fewer distinct rows "
+            f"than the table, and the last one failed thus. {reason}"
+        ) from reason
+
+
+def advice_on_draws(tally: Counter[str]) -> list[str]:
+    """What was done about awkward draws, if anything."""
+    notes = [f"{tally[event]:,} {what}" for event, what in _EVENTS.items() if tally[event]]
+    advice = [f"Of the random draws, {'; '.join(notes)}."] if notes else []
+    if tally["failed"]:
+        advice.append(
+            f"{tally['failed']:,} resamples failed in each of {_ATTEMPTS} draws and were left out, "
+            "so the rest are not typical. Use a larger penalty, or let it be selected."
+        )
+    return advice
+
+
+def edges_of(network: Network) -> tuple[Integers, Floats]:
+    """Each edge's code, source x p + target, in increasing order, and its weight."""
+    weights, size = network.weights, len(network.names)
+    sources = np.repeat(np.arange(size), np.diff(weights.indptr))
+    upper = sources < weights.indices
+    return (sources * size + weights.indices)[upper], weights.data[upper]
+
+
+def ends_of(codes: Integers, names: tuple[str, ...]) -> dict[str, Any]:
+    """The `source` and `target` columns for these codes."""
+    labels = np.array(names, object)
+    return {"source": labels[codes // len(names)], "target": labels[codes % len(names)]}
+
+
+def weights_at(wanted: Integers, codes: Integers, weights: Floats) -> Floats:
+    """The weights of these pairs, which are 0 where there is no edge."""
+    places = np.searchsorted(codes, wanted)
+    return np.append(weights, 0)[places] * (np.append(codes, -1)[places] == wanted)
+
+
+def _events(info: Any, levels: dict[str, int]) -> Iterator[str]:
+    if "ridge" in info.get("certificate", ()):
+        yield "ridge"
+    if any(1 < len(seen) < levels.get(name, 0) for name, seen in info.get("levels", {}).items()):
+        yield "lost_level"
+
+
+def _levels(dataset: Dataset) -> dict[str, int]:
+    columns = zip(dataset.names, dataset.kinds, dataset.values.T, strict=True)
+    return {n: len(np.unique(x[~np.isnan(x)])) for n, kind, x in columns if kind == "categorical"}
+
+
+def _constant(values: Floats) -> int:
+    """The number of constant columns. The first rows rule out nearly all the others."""
+    for rows in (32, None):
+        values = values[:, ~(np.fmin.reduce(values[:rows]) < np.fmax.reduce(values[:rows]))]
+    return values.shape[1]

@@ -1,0 +1,57 @@
+"""Many small fits on processes. Threads would mostly wait for the interpreter."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
+
+from condgraph.runtime import threads
+from condgraph.runtime.forks import can_fork, forked_map
+from condgraph.runtime.memory import available_bytes
+
+Result = TypeVar("Result")
+
+# Seconds of remaining work that repay the start of a copy of this process, and of a new one.
+_REPAYS_FORK, _REPAYS_SPAWN = 0.1, 2.0
+_TRIAL_SECONDS = 0.01
+_BATCH_SECONDS = 0.04
+
+
+def repeat(
+    function: Callable[[int], Result], count: int, activity: str, n_jobs: int | None, size: int
+) -> Iterator[Result]:
+    """function(0), function(1) and so on, in order and with progress.
+
+    By default it uses every core, as far as there is memory for `size` bytes in each.
+    """
+    workers = threads.worker_count(n_jobs, default=-1)
+    return threads.counted(_results(function, count, workers, size), count, activity)
+
+
+def _results(
+    function: Callable[[int], Result], count: int, workers: int, size: int
+) -> Iterator[Result]:
+    import joblib
+
+    with threads.one_blas_thread():
+        # The first calls are made here. They compile what the workers need, and time the work.
+        started, done = time.perf_counter(), 0
+        while done < count and time.perf_counter() - started < _TRIAL_SECONDS:
+            yield threads.alone(function, done)
+            done += 1
+        seconds, rest = (time.perf_counter() - started) / max(done, 1), range(done, count)
+
+        # joblib honours this preference only if no backend is configured.
+        configured = type(joblib.parallel.get_active_backend(prefer="threads")[0]) is type(
+            joblib.parallel.get_active_backend()[0]
+        )
+        if not configured:
+            repaid = seconds * len(rest) > (_REPAYS_FORK if can_fork() else _REPAYS_SPAWN)
+            workers = min(workers, len(rest), available_bytes() // size) if repaid else 1
+        if workers <= 1 or not rest:
+            yield from map(partial(threads.alone, function), rest)
+        elif can_fork() and not configured:
+            batch = max(int(min(_BATCH_SECONDS / seconds, len(rest) / workers / 4)), 1)
+            yield from forked_map(partial(threads.alone, function), rest, workers, batch)
+        else:
+            yield from threads.backend_map(function, rest, workers)
