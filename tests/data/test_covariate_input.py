@@ -32,6 +32,15 @@ def test_named_covariates_become_a_design_without_an_intercept():
     assert_array_equal(as_dataset(dataset, covariates="a").covariates[:, :3], dataset.covariates)
 
 
+def test_the_kinds_of_an_array_are_not_those_of_its_covariates():
+    assert_array_equal(as_dataset(SITE, kinds={"x0": "binary"}, covariates=AGE).covariates, AGE)
+
+
+def test_a_level_for_every_few_rows_of_a_tall_table_is_refused():
+    with pytest.raises(InputError, match=r"40 GB over 100,000 rows.*identifier"):
+        as_dataset(np.ones((100_000, 1)), covariates=pd.Categorical(np.arange(100_000) // 2))
+
+
 def test_numbers_are_levels_only_when_declared():
     options = {"exclude": "site", "covariates": "batch"}
     assert_array_equal(as_dataset(TABLE, **options).covariates, TABLE[["batch"]])

@@ -116,6 +116,11 @@ def test_a_row_of_gaps_is_kept(read):
     assert_array_equal(read("a,b\n1,2\nNA,NA\n3,5\n").values, [[1, 2], [np.nan, np.nan], [3, 5]])
 
 
+def test_labels_that_look_alike_are_one_level(read):
+    text = "a,where\n1,Côte\n2,Co\u0302te\n3,Sud\n4,Côte\n5,Sud.\n"
+    assert read(text, categories=True).labels == {"where": ("Côte", "Sud")}
+
+
 def test_yes_and_no(read):
     dataset = read("a,b,c\nYes,TRUE,true\nyes ,FALSE,\n NO,TRUE,false\n")
     assert_array_equal(dataset.values, [[1, 1, 1], [1, 0, np.nan], [0, 1, 0]])
@@ -191,6 +196,14 @@ def test_a_path_that_is_not_a_file(tmp_path):
 def test_parquet(tmp_path):
     FRAME.assign(id=[4, 8, 6, 5]).to_parquet(tmp_path / "data.parquet")
     assert_clean(as_dataset(tmp_path / "data.parquet"), "'id'")
+
+
+def test_excel_with_a_cover_sheet_and_numbers_typed_as_text(tmp_path):
+    with pd.ExcelWriter(tmp_path / "data.xlsx", engine="openpyxl") as book:
+        pd.DataFrame({"About": ["My study"]}).to_excel(book, sheet_name="Cover", index=False)
+        typed = FRAME.assign(größe=["1,5", "2,25", "-0,5", "8"])
+        typed.to_excel(book, sheet_name="Wave 1", index=False)
+    assert_clean(as_dataset(tmp_path / "data.xlsx"), "Read only 'Wave 1'")
 
 
 def test_excel(tmp_path):

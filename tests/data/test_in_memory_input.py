@@ -84,6 +84,8 @@ def test_columns_and_exclude():
         ("who", ["ann", "bo", "cy", "di"], "identifiers"),
         ("when", pd.date_range("2024-01-01", periods=4, tz="UTC"), "dates"),
         ("when", [datetime.date(2024, 1, 1)] * 4, "dates"),
+        ("visit_date", [45296, 45296, 45297, 45300], "dates"),
+        ("StartDate", [20240131, 20240131, 20240201, None], "dates"),
         ("Date", [45296, 45296, 45297, 45300], "dates"),
         ("when", ["01/02/2024", "01/02/2024", None, "3 Feb 2024"], "dates"),
     ],
@@ -96,6 +98,7 @@ def test_labels_are_left_out_with_a_note(name, cells, reason):
 
 def test_variables_that_resemble_identifiers_stay():
     table = frame(lipid=[4, 9, 1, 30], ID1=[4, 9, 1, 30], ID=[0.5, 2, 3, 4], dose=[1, 2, 3, 4])
+    table = table.assign(date_anxiety=[1, 5, 2, 2], update=[45296, 45296, 45297, 45300])
     assert as_dataset(table).names == tuple(table.columns)
 
 

@@ -53,7 +53,9 @@ def test_untidy_spellings_become_the_commonest():
     dataset = read(["male", "Male ", "Female", "Male", "FEMALE", "Female"])
     assert dataset.labels == {"c": ("Female", "Male")}
     assert_array_equal(dataset.values[:, 0], [1, 1, 0, 1, 0, 0])
-    assert dataset.notes == ("Merged labels that differ only in letter case or padding in 'c'.",)
+    assert dataset.notes == (
+        "Merged labels that differ only in letter case, padding or the like in 'c'.",
+    )
 
 
 @pytest.mark.parametrize("levels", [("A", "a"), ("AA", "Aa", "aa"), ("AABB", "AaBb", "aabb")])

@@ -1,5 +1,6 @@
 """Code a column of labels as positions among its levels."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -64,10 +65,11 @@ def code_levels(table: Table, column: int, gaps: Gaps) -> Coded:
 
     spellings: dict[str, list[str]] = {}
     for label in sorted(frequency, key=lambda label: (-frequency[label], label)):
-        spellings.setdefault(label.casefold(), []).append(label)
+        spellings.setdefault(_plain(label).casefold(), []).append(label)
     case_matters = not all(is_one_word(group) for group in spellings.values() if len(group) > 1)
     level_of = {
-        label: label if case_matters else spellings[label.casefold()][0] for label in frequency
+        label: label if case_matters else spellings[_plain(label).casefold()][0]
+        for label in frequency
     }
 
     ordered = [as_label(level).strip() for level in order] + _sorted(level_of.values())
@@ -84,8 +86,14 @@ def _sorted(labels: Collection[str]) -> list[str]:
     return sorted(labels, key=numbers.__getitem__ if numbers.keys() >= {*labels} else None)
 
 
+def _plain(label: str) -> str:
+    """Without what a reader hardly sees: how Unicode composes a letter, and a last full stop."""
+    return unicodedata.normalize("NFKC", label).removesuffix(".")
+
+
 def is_one_word(spellings: list[str]) -> bool:
     """Male and MALE are, but in a and A, Aa and AA, or AaBb and aabb the case is the meaning."""
-    word = spellings[0].lower()
+    plain = set(map(_plain, spellings))
+    word = min(plain).lower()
     usual = {word, word.upper(), word.capitalize(), word.title()}
-    return (len(word) > 2 or word in TRUTH_WORDS) and usual.issuperset(spellings)
+    return len(plain) == 1 or ((len(word) > 2 or word in TRUTH_WORDS) and usual >= plain)

@@ -12,12 +12,13 @@ from condgraph.core.dataset import Kind
 from condgraph.core.errors import InputError, listed
 from condgraph.data.categories import code_levels, is_untidy_numbers
 from condgraph.data.cells import Gaps, parse_column, text_error
-from condgraph.data.declared import LABELLED_KINDS
+from condgraph.data.declared import LABELLED_KINDS, declared_kinds
 from condgraph.data.groups import beside, refuse_gaps
 from condgraph.data.labels import holds_dates
 from condgraph.data.table import Table
 
 MIN_RESIDUAL_ROWS = 2  # beyond the intercept's; with one, every correlation is 1 or -1
+MAX_CELLS = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ def covariate_names(table: Table, covariates: object) -> list[str] | None:
         return [] if covariates is None else [str(covariates)]
     if not isinstance(covariates, Collection) or getattr(covariates, "ndim", 1) != 1:
         return None
+    if len(covariates) == len(table.numbers) > len(table.names):
+        return None
     names = list(dict.fromkeys(map(str, covariates)))
     if len(covariates) == len(table.numbers):
         return names if len(names) == len(covariates) and {*names} <= {*table.names} else None
@@ -57,14 +60,25 @@ def covariate_names(table: Table, covariates: object) -> list[str] | None:
     return names if are_text or {*names} <= {*table.names} else None
 
 
-def read_terms(
-    table: Table, covariates: object, gaps: Gaps, kinds: Mapping[str, Kind]
-) -> list[Term]:
+def read_terms(table: Table, covariates: object, gaps: Gaps, kinds: object) -> list[Term]:
     """The `covariates` option, one term for each of its columns."""
-    if (names := covariate_names(table, covariates)) is not None:
-        return [_term(table, table.position(name), gaps, kinds.get(name)) for name in names]
-    other = beside(table, covariates, "The covariates")
-    return [_term(other, j, gaps, kinds.get(name)) for j, name in enumerate(other.names)]
+    source, columns = _locate(table, covariates)
+    declared = (
+        declared_kinds(table, kinds) if source is table and isinstance(kinds, Mapping) else {}
+    )
+    terms = [_term(source, j, gaps, declared.get(source.names[j])) for j in columns]
+    if terms:
+        _check_size(terms)
+    return terms
+
+
+def read_terms_like(terms: list[Term], table: Table, covariates: object, gaps: Gaps) -> list[Term]:
+    """The same terms on other rows, with the levels that occur in those."""
+    source, columns = _locate(table, covariates)
+    return [
+        _term(source, column, gaps, "categorical" if term.levels else "continuous")
+        for term, column in zip(terms, columns, strict=True)
+    ]
 
 
 def design_matrix(terms: list[Term]) -> Floats:
@@ -72,22 +86,31 @@ def design_matrix(terms: list[Term]) -> Floats:
     return np.hstack([term.columns() for term in terms])
 
 
-def check_leaves_rows(terms: list[Term]) -> None:
-    """Refuse covariates that would explain the variables entirely."""
-    n_rows, width = len(terms[0].values), sum(term.width for term in terms)
-    if n_rows - 1 - width < MIN_RESIDUAL_ROWS:
-        widest = max(terms, key=lambda term: term.width)
-        remedy = "Adjust for fewer covariates."
-        if 2 * widest.width >= n_rows:
-            remedy = f"{widest} looks like an identifier: leave it out, or merge its levels."
-        raise InputError(
-            f"The covariates take {width:,} columns, which leaves nothing of {n_rows:,} rows to "
-            f"learn from. {remedy}"
-        )
-
-
 def adjustment_note(terms: list[Term]) -> str:
     return f"Adjusted for {listed([str(term) for term in terms], limit=10)}."
+
+
+def _locate(table: Table, covariates: object) -> tuple[Table, list[int]]:
+    if (names := covariate_names(table, covariates)) is not None:
+        return table, [table.position(name) for name in names]
+    other = beside(table, covariates, "The covariates")
+    return other, list(range(len(other.names)))
+
+
+def _check_size(terms: list[Term]) -> None:
+    """Refuse covariates that would explain the variables entirely, or fill the memory."""
+    n_rows, width = len(terms[0].values), sum(term.width for term in terms)
+    if n_rows - 1 - width < MIN_RESIDUAL_ROWS:
+        harm = f"leaves nothing of {n_rows:,} rows to learn from"
+    elif n_rows * width > MAX_CELLS:
+        harm = f"is {8e-9 * n_rows * width:,.0f} GB over {n_rows:,} rows"
+    else:
+        return
+    widest = max(terms, key=lambda term: term.width)
+    remedy = "Adjust for fewer covariates."
+    if 2 * widest.width > width and widest.levels:
+        remedy = f"{widest} looks like an identifier: leave it out, or merge its levels."
+    raise InputError(f"The covariates take {width:,} columns, which {harm}. {remedy}")
 
 
 def _term(table: Table, column: int, gaps: Gaps, kind: Kind | None) -> Term:

@@ -44,24 +44,25 @@ def read_excel(path: Path, _: int | None) -> Iterator[Table]:
         warnings.catch_warnings(action="ignore", category=DeprecationWarning),  # meant for pandas
         pd.ExcelFile(path, engine="calamine") as book,
     ):
-        sheets = book.sheet_names
-        sheet = pd.read_excel(book, header=None, dtype=object, na_filter=False)
-    rows = ([str(cell).strip() for cell in cells] for cells in sheet.to_numpy())
-    layout = find_layout(first_rows(enumerate(rows, start=1)))
-    lines = np.array(
-        [
-            line
-            for line, cells in enumerate(sheet.to_numpy(), start=1)
-            if line >= layout.first_line and any(str(cell).strip() for cell in cells)
-        ],
-        dtype=np.intp,
-    )
+        names = book.sheet_names
+        # A cover sheet has a few lines, or a single column.
+        sheets = ((name, _cells(book, name)) for name in names)
+        tables = (pair for pair in sheets if len(pair[1]) > 3 and pair[1].shape[1] > 1)
+        name, sheet = next(tables, None) or (names[0], _cells(book, 0))
+    cells = dict(enumerate(sheet.to_numpy(), start=1))
+    layout = find_layout(first_rows((n, [str(c).strip() for c in cells[n]]) for n in cells))
+    lines = np.array([n for n in cells if any(str(cell).strip() for cell in cells[n])])
+    lines = lines[lines >= layout.first_line]
     n_empty = lines[-1] + 1 - layout.first_line - len(lines) if len(lines) else 0
     table = layout.apply(from_pandas(sheet.iloc[lines - 1].infer_objects()), lines, n_empty)
-    if len(sheets) > 1:
-        note = f"Read only the first of {len(sheets)} sheets, {sheets[0]!r}."
+    if len(names) > 1:
+        note = f"Read only {name!r}, the first table among {len(names)} sheets."
         table = replace(table, notes=(note, *table.notes))
     yield table
+
+
+def _cells(book: pd.ExcelFile, sheet: int | str) -> pd.DataFrame:
+    return pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
 
 
 def read_spss(path: Path, _: int | None) -> Iterator[Table]:

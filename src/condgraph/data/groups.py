@@ -58,7 +58,9 @@ def beside(table: Table, given: object, subject: str) -> Table:
             f"{subject} have {len(other.numbers):,} rows, and the data has "
             f"{len(table.numbers):,}. Give one for each row, or name a column."
         )
-    return replace(other, lines=table.lines)
+    return replace(
+        other, lines=table.lines, first_row=table.first_row, former_columns=table.former_columns
+    )
 
 
 def refuse_gaps(table: Table, values: Floats, subject: str) -> None:

@@ -17,6 +17,8 @@ IDENTIFIER_NAME = re.compile(
     r"|(subject|participant|respondent|patient|case|sample|user)(id)?)|.*[a-z]I[Dd]"
 )
 DATE_NAME = re.compile(r"date|datetime|timestamp", re.IGNORECASE)
+DATE_WORD = re.compile(r"(?i:(?<![a-z])(date|datetime|timestamp)(?![a-z]))|[a-z]Date$")
+DAY_NUMBERS = ((10_000, 60_000), (19_000_101, 21_000_101))  # a spreadsheet's, and 20240131
 SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = re.compile(
@@ -42,6 +44,17 @@ def _is_date(cell: object) -> bool:
     if isinstance(cell, str):
         return DATE.fullmatch(cell.strip()) is not None
     return isinstance(cell, datetime.date | datetime.time | pd.Period)
+
+
+def holds_day_numbers(table: Table, column: int) -> bool:
+    """Whether a column of numbers is dates, by its name alone or by its name and its range."""
+    name = table.names[column]
+    if not DATE_WORD.search(name):
+        return False
+    values = table.numbers[:, column]
+    return bool(DATE_NAME.fullmatch(name)) or any(
+        not ((values < low) | (values > high)).any() for low, high in DAY_NUMBERS
+    )
 
 
 def holds_text_identifiers(name: str, parsed: Parsed) -> bool:

@@ -1,5 +1,6 @@
 """Find the title, the header and the first data row of a text file or a sheet."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import median_high
@@ -14,14 +15,18 @@ from condgraph.data.table import Table, default_names
 Row = list[str]
 
 HEAD_ROWS, HEAD_CELLS = 200, 20_000
+WITH_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
+WITH_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
+MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The column names, with "" for a missing one, and the line on which the data starts."""
+    """The column names, with "" for a missing one, the data's first line and its decimal mark."""
 
     names: tuple[str, ...]
     first_line: int
+    decimal: str | None
     notes: tuple[str, ...]
 
     def apply(self, body: Table, lines: Integers, n_empty: int) -> Table:
@@ -41,6 +46,7 @@ class Layout:
             origin="file",
             index=None,
             lines=lines,
+            decimal_comma=self.decimal == ",",
             notes=tuple(notes),
         )
 
@@ -83,13 +89,23 @@ def find_layout(head: list[tuple[int, Row]]) -> Layout:
         notes.append(f"Line {line} holds data, not names, so the columns are called x0, x1, ...")
         width = max(map(extent, [first, *below]))
         names = default_names(min(width, len(first)))
-        return Layout(names + ("",) * (len(first) - len(names)), line, tuple(notes))
+        names += ("",) * (len(first) - len(names))
+        return Layout(names, line, _decimal_mark([first, *below]), tuple(notes))
     if 2 * sum(_number(cell) is not None for cell in first) > extent(first):
         notes.append(
             f"Took the numbers on line {line} as column names. If they are data, add a header."
         )
     header = ("", *first) if _lacks_corner(first, below) else tuple(first)
-    return Layout(header, line + 1 + "".join(first).count("\n"), tuple(notes))
+    return Layout(header, line + 1 + "".join(first).count("\n"), _decimal_mark(below), tuple(notes))
+
+
+def _decimal_mark(rows: list[Row]) -> str | None:
+    """The mark that the first rows prove. 1,200 proves nothing."""
+    cells = [cell for row in rows for cell in row]
+    if any(map(WITH_POINT.fullmatch, cells)):
+        return "."
+    with_comma = filter(WITH_COMMA.fullmatch, cells)
+    return None if all(map(MAYBE_THOUSANDS.fullmatch, with_comma)) else ","
 
 
 def _number(cell: str) -> float | None:

@@ -13,7 +13,6 @@ from condgraph.data import rows
 from condgraph.data.cells import Gaps, as_list
 from condgraph.data.covariates import (
     adjustment_note,
-    check_leaves_rows,
     covariate_names,
     design_matrix,
     read_terms,
@@ -103,8 +102,7 @@ def as_dataset(
     if exposure is not None:
         offsets = rows.log_exposure(table, exposure, gaps, values, found)
     design = earlier.covariates if earlier else None
-    if terms := read_terms(table, covariates, gaps, declared if isinstance(kinds, Mapping) else {}):
-        check_leaves_rows(terms)
+    if terms := read_terms(table, covariates, gaps, kinds):
         design = design_matrix(terms) if design is None else np.c_[design, design_matrix(terms)]
         notes.append(adjustment_note(terms))
     all_notes = (*table.notes, *notes)

@@ -16,7 +16,7 @@ def row_weights(table: Table, weights: object, gaps: Gaps) -> Floats:
     _check(table, values, subject, allow_zero=True)
     with np.errstate(over="ignore"):
         total = values.sum()
-    if not 0 < total < np.inf:
+    if not 0 < total < np.inf and not table.first_row:  # a later block may weigh nothing
         raise InputError(f"{subject} sums to {total:g}. Give weights with a finite, positive sum.")
     return values
 

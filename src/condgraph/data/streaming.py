@@ -10,12 +10,18 @@ import numpy as np
 import pandas as pd
 
 from condgraph.core.arrays import Floats
-from condgraph.core.dataset import Dataset, Kind
+from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError
 from condgraph.data import rows
 from condgraph.data.categories import as_label, code_levels, is_one_word
 from condgraph.data.cells import Gaps
-from condgraph.data.covariates import Term, covariate_names, design_matrix, read_terms
+from condgraph.data.covariates import (
+    Term,
+    covariate_names,
+    design_matrix,
+    read_terms,
+    read_terms_like,
+)
 from condgraph.data.declared import declared_kinds
 from condgraph.data.files import read_blocks
 from condgraph.data.observations import as_dataset
@@ -80,8 +86,7 @@ class _Template:
         self.header, self.declared = table.names, declared
         self.columns = [table.names.index(name) for name in first.names]
         self.gaps = Gaps.including(options.get("missing_values"))
-        by_name = declared if isinstance(kinds, Mapping) else {}
-        self.terms = read_terms(table, options.get("covariates"), self.gaps, by_name)
+        self.terms = read_terms(table, options.get("covariates"), self.gaps, kinds)
         self.seen = {j: np.empty(0) for j, k in enumerate(found) if k in ("constant", "binary")}
         self._check_kinds(table, first.values)
 
@@ -115,10 +120,7 @@ class _Template:
         return read_variables(table, self.columns, reading).values
 
     def _design(self, table: Table, covariates: object) -> Floats:
-        kinds: dict[str, Kind] = {
-            term.name: "categorical" if term.levels else "continuous" for term in self.terms
-        }
-        terms = read_terms(table, covariates, self.gaps, kinds)
+        terms = read_terms_like(self.terms, table, covariates, self.gaps)
         return design_matrix(
             [
                 replace(first, values=_recoded(table, term, first.levels))

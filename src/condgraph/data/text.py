@@ -16,7 +16,7 @@ import pandas as pd
 from condgraph.core.errors import InputError
 from condgraph.data.cells import GAP_WORDS
 from condgraph.data.frames import from_pandas
-from condgraph.data.layout import Layout, Row, find_layout, first_rows
+from condgraph.data.layout import Layout, find_layout, first_rows
 from condgraph.data.lines import Block, checked_blocks, split_row
 from condgraph.data.table import Table
 
@@ -26,9 +26,6 @@ ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 DELIMITERS = ",;\t| "
 SAMPLE_BYTES, SAMPLE_LINES, SAMPLE_CHARACTERS = 2**18, 60, 10_000
 LINE_START = re.compile(rf"(?:[^{DELIMITERS}\n]*[{DELIMITERS}]+){{,300}}[^{DELIMITERS}\n]*")
-WITH_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
-WITH_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
-MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 def unzipped(file: io.BufferedReader) -> BinaryIO:
@@ -113,31 +110,25 @@ def _tables(text: TextIO, block_cells: int | None) -> Iterator[Table]:
         for number, line in lines
     )
     layout = find_layout(head)
-    decimal = _decimal_mark([row for number, row in head if number >= layout.first_line])
-    # Semicolons are there to make room for decimal commas, which may first appear far down.
-    decimal_comma = decimal == "," or (decimal is None and delimiter == ";")
     text.seek(0)
     for block in checked_blocks(text, delimiter, layout, block_cells):
-        yield replace(_parse(block, delimiter, decimal, layout), decimal_comma=decimal_comma)
+        table = _parse(block, delimiter, layout)
+        # Semicolons are there to make room for decimal commas, which may first appear far down.
+        yield (
+            replace(table, decimal_comma=True)
+            if (delimiter, layout.decimal) == (";", None)
+            else table
+        )
 
 
-def _decimal_mark(rows: list[Row]) -> str | None:
-    """The mark that the first rows prove. 1,200 proves nothing."""
-    cells = [cell for row in rows for cell in row]
-    if any(map(WITH_POINT.fullmatch, cells)):
-        return "."
-    with_comma = filter(WITH_COMMA.fullmatch, cells)
-    return None if all(map(MAYBE_THOUSANDS.fullmatch, with_comma)) else ","
-
-
-def _parse(block: Block, delimiter: str, decimal: str | None, layout: Layout) -> Table:
+def _parse(block: Block, delimiter: str, layout: Layout) -> Table:
     block.body.seek(0)
     with block.body, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         frame = pd.read_csv(
             block.body,
             sep=delimiter,
             names=range(len(layout.names)),
-            decimal=decimal or ".",
+            decimal=layout.decimal or ".",
             skipinitialspace=True,
             keep_default_na=False,
             na_values=[*GAP_WORDS, *map(str.upper, GAP_WORDS), "NaN"],

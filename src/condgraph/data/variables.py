@@ -24,7 +24,7 @@ NOTES = {
         "Used the numbers behind the value labels of {}. Where they have no order, make the "
         "column categorical with kinds (--kind)."
     ),
-    "tidied": "Merged labels that differ only in letter case or padding in {}.",
+    "tidied": "Merged labels that differ only in letter case, padding or the like in {}.",
     "cased": "Kept labels that differ only in letter case as separate levels in {}.",
 }
 
@@ -98,9 +98,8 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
         values[:, j] = column
 
     if doubtful:
-        # A spreadsheet may store a date as a count of days.
         numeric = doubtful.difference(table.unparsed)
-        found["dates"] += [j for j in numeric if labels.DATE_NAME.fullmatch(table.names[j])]
+        found["dates"] += [j for j in numeric if labels.holds_day_numbers(table, j)]
         counters = labels.numeric_identifier_columns(table.names, values)
         found["identifiers"] += doubtful.intersection(counters)
     left_out = {*found["row names"], *found["dates"], *found["identifiers"]}
