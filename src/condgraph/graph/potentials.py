@@ -1,0 +1,156 @@
+"""From a joint table to its factors."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+
+from condgraph.core.arrays import Floats
+from condgraph.core.errors import InputError, quoted, whole_number
+from condgraph.graph import limits
+from condgraph.graph.adjacency import Graph
+from condgraph.graph.complete import maximal_cliques
+from condgraph.graph.markov import Model, is_independent, markov_violations, pairwise_graph
+from condgraph.graph.names import Name, Names
+from condgraph.graph.products import as_distribution
+from condgraph.graph.table import JointTable, spread
+
+Potentials: TypeAlias = dict[tuple[Name, ...], Floats]
+
+
+def clique_potentials(
+    distribution: Model, graph: "Graph | None" = None, *, tol: float | None = None
+) -> Potentials:
+    """A potential for each maximal clique, whose product is a positive table.
+
+    This is the hard direction of the Hammersley-Clifford theorem, and `joint_from_potentials`
+    undoes it. The potentials are not unique, and need no normalising constant.
+
+    Parameters
+    ----------
+    distribution : JointTable with no zeros, or an Ising or Potts Network
+    graph : Network or networkx.Graph, optional
+        By default the minimal graph. One over which the table does not factorize is refused.
+
+    Examples
+    --------
+    >>> list(clique_potentials(JointTable([[[4, 2], [1, 2]], [[2, 1], [2, 4]]], "abc")))
+    [('a', 'b'), ('b', 'c')]
+    """
+    table = _positive_table(distribution)
+    if graph is None:
+        graph = pairwise_graph(table, tol=tol)
+    elif (broken := next(markov_violations(table, graph, tol=tol), None)) is not None:
+        raise InputError(
+            f"The table does not factorize over this graph, which implies {broken!r}. Add that "
+            "edge, or leave the graph out."
+        )
+    cliques, potentials = maximal_cliques(graph), {}
+    rest = np.log(table.probabilities)
+    level = rest.flat[0] / len(cliques)  # shared out, so that no one potential is tiny
+    rest -= rest.flat[0]
+    for clique in cliques:
+        # With all else at the reference, what is left is this clique's unclaimed Möbius terms.
+        axes = sorted(table.positions(clique))
+        term = rest[tuple(slice(None) if j in axes else 0 for j in range(rest.ndim))].copy()
+        rest -= spread(term, axes, rest.ndim)
+        potentials[tuple(table.named(axes))] = np.exp(term + level)
+    return potentials
+
+
+def mobius_potentials(
+    distribution: Model, reference: Mapping[Name, int] | None = None, *, tol: float | None = None
+) -> Potentials:
+    """The unique terms that add up to log p and are 0 wherever a variable is at its reference.
+
+    The key () has log p at the reference. An interaction that is 0 throughout is left out, so every
+    key is a clique of the minimal graph. ``joint_from_potentials(terms, log=True)`` undoes it.
+
+    Parameters
+    ----------
+    distribution : JointTable with no zeros, or an Ising or Potts Network
+    reference : dict, optional
+        From names to the numbers of their reference levels, which are 0 by default.
+
+    Examples
+    --------
+    >>> np.exp(mobius_potentials(JointTable([[3, 1], [1, 3]], "ab"))["a", "b"])  # the odds ratio
+    array([[1., 1.],
+           [1., 9.]])
+    """
+    table = _positive_table(distribution)
+    terms, tol = np.log(table.probabilities), table.tolerance(tol)
+    origin = _reference_state(table, reference or {})
+    for j, level in enumerate(origin):
+        slices = np.moveaxis(terms, j, 0)
+        slices[np.arange(len(slices)) != level] -= slices[level].copy()
+    # Each cell now holds the term of just those variables that are away from their reference.
+    away = [np.arange(size) != level for size, level in zip(terms.shape, origin, strict=True)]
+    bits = sum(spread(own << j, [j], terms.ndim) for j, own in enumerate(away))
+    singles = 1 << np.arange(terms.ndim)  # kept even if 0, so that no variable is lost
+    masks = np.union1d(np.asarray(bits)[abs(terms) > tol], [0, *singles])
+    limits.require(len(masks), limits.CLIQUES, "terms", "Use clique_potentials.")
+    potentials = {}
+    for axes in sorted(sorted(np.flatnonzero(mask & singles).tolist() for mask in masks), key=len):
+        term = np.array(terms[tuple(slice(None) if j in axes else o for j, o in enumerate(origin))])
+        for place, j in enumerate(axes):
+            np.moveaxis(term, place, 0)[origin[j]] = 0
+        potentials[tuple(table.named(axes))] = term
+    return potentials
+
+
+def _reference_state(table: JointTable, reference: Mapping[Name, int]) -> list[int]:
+    if not isinstance(reference, Mapping):
+        raise InputError("Give the reference as a dict from names to the numbers of levels.")
+    state = [0] * len(table.names)
+    for name, level in reference.items():
+        j, what = table.position(name), f"The reference level of {quoted([name])}"
+        state[j] = whole_number(0, level, what)
+        if level >= (size := table.probabilities.shape[j]):
+            raise InputError(f"{what} is {level}. Give a number from 0 to {size - 1}.")
+    return state
+
+
+def _table(distribution: Model) -> JointTable:
+    if not isinstance(table := as_distribution(distribution), JointTable):
+        raise InputError("This needs a JointTable. For a Gaussian, use gaussian_factors.")
+    return table
+
+
+def _positive_table(distribution: Model) -> JointTable:
+    if not (table := _table(distribution)).is_positive:
+        raise InputError(
+            "The table has zeros, and the Hammersley-Clifford theorem needs every state to be "
+            "possible. Use factorizes to learn whether potentials exist."
+        )
+    return table
+
+
+def chain_factors(
+    distribution: Model, order: Names = None, *, tol: float | None = None
+) -> Potentials:
+    """The factors p(x0), p(x1 | x0), p(x2 | x1), ... of a table that is a Markov chain.
+
+    The chain runs through the variables in `order`, by default the table's. Zeros are allowed: a
+    state that is never reached gets a uniform row.
+
+    >>> chain_factors(JointTable([[3, 1], [2, 2]], "ab"))["a", "b"]
+    array([[0.75, 0.25],
+           [0.5 , 0.5 ]])
+    """
+    table = _table(distribution)
+    table = table if order is None else table.marginal(order)
+    names = list(table.names)
+    for j in range(2, len(names)):
+        if not is_independent(table, [names[j]], names[: j - 1], [names[j - 1]], tol=tol):
+            raise InputError(
+                f"This is not a Markov chain: given {quoted([names[j - 1]])}, {quoted([names[j]])} "
+                "still depends on earlier variables. Try another order, or clique_potentials."
+            )
+    factors = {tuple(names[:1]): table.margin([0])}
+    for j, pair in enumerate(pairwise(names)):
+        joint = table.margin([j, j + 1])
+        joint[~joint.any(axis=1)] = 1
+        factors[pair] = joint / joint.sum(axis=1, keepdims=True)
+    return factors
