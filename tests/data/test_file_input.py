@@ -151,6 +151,18 @@ def test_a_wide_file(read, marks):
     assert_array_equal(read(text).values, wide)
 
 
+@pytest.mark.parametrize("first", ["u", "u,1", "u\n1", "", 3.5])
+@pytest.mark.parametrize("last", [2.5, np.nan, "yes"])
+def test_gaps_and_text_in_a_wide_file(read, first, last):
+    values = np.random.default_rng(0).integers(0, 4, (4, 400)).astype(float)
+    wide = pd.DataFrame(values).add_prefix("g").replace(0, np.nan).assign(last=last)
+    wide.insert(0, "first", first)
+    found = read(wide.to_csv(index=False, lineterminator="\n"), categories=True)
+    expected = as_dataset(wide, categories=True)
+    assert_array_equal(found.values, expected.values)
+    assert (found.labels, found.notes) == (expected.labels, expected.notes)
+
+
 def test_a_likely_missing_code_is_pointed_out(read):
     text = "a,b\n1,-99\n-99,-80\n3,40\n2,-60\n"
     (note,) = read(text).notes

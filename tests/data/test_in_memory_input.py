@@ -84,7 +84,7 @@ def test_columns_and_exclude():
         ("who", ["ann", "bo", "cy", "di"], "identifiers"),
         ("when", pd.date_range("2024-01-01", periods=4, tz="UTC"), "dates"),
         ("when", [datetime.date(2024, 1, 1)] * 4, "dates"),
-        ("visit_date", [45296, 45296, 45297, 45300], "dates"),
+        ("visit_date", [45296, "", 45297, 45300], "dates"),
         ("StartDate", [20240131, 20240131, 20240201, None], "dates"),
         ("Date", [45296, 45296, 45297, 45300], "dates"),
         ("when", ["01/02/2024", "01/02/2024", None, "3 Feb 2024"], "dates"),

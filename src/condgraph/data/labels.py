@@ -46,12 +46,10 @@ def _is_date(cell: object) -> bool:
     return isinstance(cell, datetime.date | datetime.time | pd.Period)
 
 
-def holds_day_numbers(table: Table, column: int) -> bool:
+def holds_day_numbers(name: str, values: Floats) -> bool:
     """Whether a column of numbers is dates, by its name alone or by its name and its range."""
-    name = table.names[column]
     if not DATE_WORD.search(name):
         return False
-    values = table.numbers[:, column]
     return bool(DATE_NAME.fullmatch(name)) or any(
         not ((values < low) | (values > high)).any() for low, high in DAY_NUMBERS
     )

@@ -131,10 +131,10 @@ def _count_titles(rows: list[Row]) -> int:
 
 
 def _is_header(row: Row, below: list[Row]) -> bool:
+    if not any(map(_is_value, row)):
+        return any(map(_is_word, row))
     words = [column for column, cell in enumerate(row) if _is_word(cell)]
     numbers = [number for number in map(_number, row) if number is not None]
-    if not any(map(_is_value, row)):
-        return bool(words)
     if any(_is_value(other[j]) for other in below for j in words if j < len(other)):
         return True
     # Numbers can be names too: positions, years, gene identifiers.

@@ -3,7 +3,6 @@
 import gzip
 import io
 import re
-import warnings
 from bisect import bisect
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -11,13 +10,11 @@ from itertools import islice
 from typing import BinaryIO, TextIO, cast
 
 import numpy as np
-import pandas as pd
 
 from condgraph.core.errors import InputError
-from condgraph.data.cells import GAP_WORDS
-from condgraph.data.frames import from_pandas
-from condgraph.data.layout import Layout, find_layout, first_rows
-from condgraph.data.lines import Block, checked_blocks, split_row
+from condgraph.data.layout import find_layout, first_rows
+from condgraph.data.lines import checked_blocks, split_row
+from condgraph.data.parsing import parse_block
 from condgraph.data.table import Table
 
 GZIP_SIGNATURE = b"\x1f\x8b"
@@ -112,31 +109,10 @@ def _tables(text: TextIO, block_cells: int | None) -> Iterator[Table]:
     layout = find_layout(head)
     text.seek(0)
     for block in checked_blocks(text, delimiter, layout, block_cells):
-        table = _parse(block, delimiter, layout)
+        line_numbers = np.concatenate(block.lines)
+        n_empty = bisect(block.empty_lines, line_numbers.max(initial=0))
+        table = layout.apply(parse_block(block, delimiter, layout), line_numbers, n_empty)
         # Semicolons are there to make room for decimal commas, which may first appear far down.
-        yield (
-            replace(table, decimal_comma=True)
-            if (delimiter, layout.decimal) == (";", None)
-            else table
-        )
-
-
-def _parse(block: Block, delimiter: str, layout: Layout) -> Table:
-    block.body.seek(0)
-    with block.body, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        frame = pd.read_csv(
-            block.body,
-            sep=delimiter,
-            names=range(len(layout.names)),
-            decimal=layout.decimal or ".",
-            skipinitialspace=True,
-            keep_default_na=False,
-            na_values=[*GAP_WORDS, *map(str.upper, GAP_WORDS), "NaN"],
-            low_memory=block.n_rows > len(layout.names),  # its pieces cost time for every column
-        )
-    # Words that pandas took for booleans get the same note as any other yes or no.
-    for column in frame.select_dtypes(bool):
-        frame[column] = frame[column].astype(str)
-    lines = np.concatenate(block.lines)
-    n_empty = bisect(block.empty_lines, lines.max(initial=0))
-    return layout.apply(from_pandas(frame), lines, n_empty)
+        if delimiter == ";" and layout.decimal is None:
+            table = replace(table, decimal_comma=True)
+        yield table

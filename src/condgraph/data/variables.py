@@ -98,8 +98,10 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
         values[:, j] = column
 
     if doubtful:
-        numeric = doubtful.difference(table.unparsed)
-        found["dates"] += [j for j in numeric if labels.holds_day_numbers(table, j)]
+        numeric = doubtful.difference(coded, found["dates"], found["identifiers"])
+        found["dates"] += [
+            j for j in numeric if labels.holds_day_numbers(table.names[j], values[:, j])
+        ]
         counters = labels.numeric_identifier_columns(table.names, values)
         found["identifiers"] += doubtful.intersection(counters)
     left_out = {*found["row names"], *found["dates"], *found["identifiers"]}
