@@ -1,5 +1,134 @@
 """`condgraph export`."""
 
+from __future__ import annotations
 
-def export() -> None:
-    raise NotImplementedError
+from collections.abc import Callable
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+import condgraph as cg
+from condgraph.cli.groups import groups_by_pattern, groups_in_table
+from condgraph.cli.terminal import printable, running
+from condgraph.core.errors import InputError
+
+PICTURE, IMAGE = "Pictures and the report", "Pictures only"
+
+
+class Plot(StrEnum):
+    NETWORK = "network"
+    HEATMAP = "heatmap"
+    INTERVALS = "intervals"
+    CENTRALITIES = "centralities"
+    SELECTION = "selection"
+
+
+def _picture(help: str, **more: Any) -> Any:
+    return Option(help=help, rich_help_panel=PICTURE, **more)
+
+
+def _image(help: str, **more: Any) -> Any:
+    return Option(help=help, rich_help_panel=IMAGE, **more)
+
+
+def export(
+    saved: Annotated[Path, typer.Argument(help="A network that fit wrote as .json.")],
+    output: Annotated[
+        list[Path],
+        Option(
+            "--output",
+            "-o",
+            help="Write .html, .png, .svg, .pdf, .csv, .graphml or .json. May be repeated.",
+        ),
+    ],
+    groups: Annotated[
+        Path | None, _picture("Colour by a CSV table with a header: names, then groups.")
+    ] = None,
+    group_column: Annotated[
+        str | None, _picture("Its column of groups, if not the second.")
+    ] = None,
+    group_pattern: Annotated[
+        str | None, _picture("Or by the part of each name that this matches, such as '^\\D+'.")
+    ] = None,
+    layout_with: Annotated[
+        list[Path] | None,
+        _picture("Share positions and widths with this saved network. May be repeated."),
+    ] = None,
+    title: Annotated[str | None, _picture("A heading.")] = None,
+    min_weight: Annotated[float, _picture("Do not draw weaker edges.", min=0)] = 0,
+    max_edges: Annotated[int | None, _picture("Draw only this many edges.", min=0)] = None,
+    seed: Annotated[int, _picture("Another seed gives another layout.", min=0)] = 0,
+    plot: Annotated[Plot, _image("What to draw.", case_sensitive=False)] = Plot.NETWORK,
+    labels: Annotated[bool, _image("Name the variables.")] = True,
+    isolated: Annotated[
+        bool | None, _image("Draw variables with no edge. By default, among at most 150.")
+    ] = None,
+    size: Annotated[
+        tuple[float, float] | None,
+        _image("Width and height in inches, from 2 to 50.", metavar="W H"),
+    ] = None,
+    dpi: Annotated[int, _image("The resolution of a PNG.", min=30)] = 300,
+) -> None:
+    """Turn a saved network into a report, a picture or another format."""
+    with running():
+        from condgraph.export import formats
+
+        for path in output:
+            formats.check_destination(path, sources=[saved, groups, *(layout_with or [])])
+        if size and not all(2 <= side <= 50 for side in size):
+            raise InputError("Give --size as a width and a height in inches, from 2 to 50.")
+        network = cg.read_network(saved)
+        view: dict[str, Any] = {"title": title, "min_weight": min_weight, "random_state": seed}
+        view["groups"] = _groups(network, groups, group_column, group_pattern)
+        if max_edges is not None:
+            view["max_edges"] = max_edges
+        style: dict[str, Any] = {"labels": labels, "isolated": isolated}
+        if layout_with:
+            # In one order whichever is drawn, so that each picture gets the same positions.
+            paths = sorted({path.expanduser().resolve() for path in (saved, *layout_with)})
+            networks = list(map(cg.read_network, paths))
+            view["layout"] = cg.plotting.layout(*networks, random_state=seed)
+            style["max_weight"] = cg.plotting.largest_weight(networks)
+        for path in output:
+            if path.suffix.lower() in formats.IMAGES:
+                formats.write_figure(_drawing(network, plot, view | style), path, size, dpi)
+            else:
+                cg.write_network(network, path, **view if path.suffix.lower() == ".html" else {})
+            typer.echo(f"Wrote {printable(str(path))}", err=True)
+
+
+def _groups(
+    network: cg.Network, table: Path | None, column: str | None, pattern: str | None
+) -> dict[str, str] | None:
+    if table and pattern is not None:
+        raise InputError("Give either --groups or --group-pattern.")
+    if column is not None and not table:
+        raise InputError("--group-column names a column of the table in --groups. Give that too.")
+    if pattern is not None:
+        return groups_by_pattern(network.names, pattern)
+    return groups_in_table(table, column) if table else None
+
+
+def _drawing(network: cg.Network, plot: Plot, options: dict[str, Any]) -> Callable[[Any], object]:
+    if plot is Plot.NETWORK:
+        return partial(cg.plot_network, network, **options)
+
+    def draw(figure: Any) -> None:
+        if plot is Plot.HEATMAP:
+            shared = {name: options.get(name) for name in ("groups", "max_weight")}
+            cg.plotting.plot_heatmap(network, figure, **shared)  # type: ignore[arg-type]
+        elif plot is Plot.INTERVALS:
+            cg.plotting.plot_intervals(network, figure)
+        elif plot is Plot.SELECTION:
+            cg.plotting.plot_selection(network, figure)
+        else:
+            table = cg.node_table(network, communities=None).assign(**network.node_statistics)
+            cg.plotting.plot_centralities(table, figure)
+        if options["title"]:
+            figure.suptitle(printable(options["title"]), parse_math=False)
+
+    return draw

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from condgraph.core.arrays import Floats
+from condgraph.core.notebook import as_html
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -174,3 +175,6 @@ class Network:
     def __repr__(self) -> str:
         method = self.info.get("method", "unknown method")
         return f"<Network: {len(self.names):,} variables, {self.n_edges:,} edges, {method}>"
+
+    def _repr_html_(self) -> str:
+        return as_html(self)

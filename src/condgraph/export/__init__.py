@@ -3,6 +3,7 @@
 from condgraph.export.formats import (
     check_destination,
     check_table_destination,
+    write_figure,
     write_network,
     write_table,
 )
@@ -12,6 +13,7 @@ __all__ = [
     "check_destination",
     "check_table_destination",
     "read_network",
+    "write_figure",
     "write_network",
     "write_table",
 ]

@@ -1,34 +1,69 @@
 """Choose a writer by the file's extension, and check that the file can be written."""
 
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pandas as pd
 
-from condgraph.core.errors import InputError
+from condgraph import plotting
+from condgraph.core.errors import InputError, quoted
 from condgraph.core.network import Network
 from condgraph.export.atomic import replacing
 from condgraph.export.edges import write_csv, write_graphml
 from condgraph.export.saved import write_json
 
-WRITERS: dict[str, Callable[[Network, BinaryIO], None]] = {
+DATA_WRITERS: dict[str, Callable[[Network, BinaryIO], None]] = {
     ".csv": write_csv,
     ".graphml": write_graphml,
     ".json": write_json,
 }
+REPORT = ".html"
+IMAGES = (".png", ".svg", ".pdf")
 
 
-def write_network(network: Network, path: str | os.PathLike[str]) -> None:
-    """Write an edge table (.csv), a graph (.graphml) or the whole network (.json).
+def write_network(network: Network, path: str | os.PathLike[str], **picture: Any) -> None:
+    """Write a network in the format that the extension names.
 
-    The file is written whole or not at all: after a failure, an existing file is unchanged.
+    That is an edge table (.csv), a graph (.graphml), the whole network (.json), an interactive
+    report (.html) or a picture (.png, .svg, .pdf). The file is written whole or not at all: after
+    a failure, an existing file is unchanged.
+
+    Parameters
+    ----------
+    **picture
+        Options of `plot_network`. The report takes `groups`, `layout`, `title`, `min_weight`,
+        `max_edges` and `random_state`.
     """
     check_destination(path)
+    extension = Path(path).suffix.lower()
+    if extension in IMAGES:
+        return write_figure(partial(plotting.plot_network, network, **picture), path)
+    if picture and extension != REPORT:
+        raise _refusal(path, f"only a picture or a report can use {quoted(picture)}. Drop that.")
     with _writing(path) as stream:
-        WRITERS[Path(path).suffix.lower()](network, stream)
+        if extension == REPORT:
+            from condgraph.export.report import write_report
+
+            return write_report(network, stream, **picture)
+        return DATA_WRITERS[extension](network, stream)
+
+
+def write_figure(
+    draw: Callable[[Any], object],
+    path: str | os.PathLike[str],
+    size: tuple[float, float] | None = None,
+    dpi: int = 300,
+) -> None:
+    """Write what `draw` puts on an empty Matplotlib figure, by default at a size that suits it."""
+    from condgraph.export.images import write_image
+
+    _check(path, IMAGES)
+    with _writing(path) as stream:
+        write_image(draw, stream, Path(path).suffix.lower()[1:], size, dpi)
 
 
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -38,9 +73,14 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
         table.to_csv(stream, index=False, lineterminator="\n")
 
 
-def check_destination(path: str | os.PathLike[str]) -> None:
-    """Raise `InputError` now for a path that `write_network` would refuse after a long fit."""
-    _check(path, WRITERS)
+def check_destination(path: str | os.PathLike[str], sources: Iterable[Path | None] = ()) -> None:
+    """Raise `InputError` now for a path that `write_network` would refuse after a long fit.
+
+    The `sources` are files being read, which must not be replaced.
+    """
+    _check(path, [*DATA_WRITERS, REPORT, *IMAGES])
+    if _target(path) in map(_target, filter(None, sources)):
+        raise _refusal(path, "it is also being read. Write the result to another name.")
 
 
 def check_table_destination(path: str | os.PathLike[str]) -> None:

@@ -1,0 +1,107 @@
+"""What was fitted, how, and with what proof, as labelled lines for the terminal and the report."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from condgraph.core.errors import quoted
+from condgraph.core.meaning import MODELS, counted
+from condgraph.core.network import Network
+
+Info = Mapping[str, Any]
+
+
+def facts(network: Network) -> dict[str, str]:
+    """The lines that apply, by label. A network that was not fitted here has few."""
+    info = network.info
+    rule = f", {info['rule'].upper()} rule" if "rule" in info else ""
+    lines = {
+        "Data": _data(info, len(network.names)),
+        **_guesses(info),
+        "Transformed": _transformed(info),
+        "Method": info.get("method", "") + rule,
+        tuning_name(info).capitalize(): tuning(info),
+        "Hidden": counted(info["rank"], "variable") if "rank" in info else "",
+        "Certificate": certificate(info),
+        "Network": size(network),
+    }
+    return {label: line for label, line in lines.items() if line}
+
+
+def size(network: Network) -> str:
+    n_nodes = len(network.names)
+    isolated = int((network.weights.count_nonzero(axis=1) == 0).sum())
+    density = network.n_edges / max(n_nodes * (n_nodes - 1) / 2, 1)
+    return f"{counted(network.n_edges, 'edge')} ({density:.1%} of pairs), {isolated:,} isolated"
+
+
+def kinds(info: Info) -> str:
+    """How many columns there are of each kind."""
+    counts = Counter(info.get("kinds", {}).values())
+    return ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
+
+
+def tuning_name(info: Info) -> str:
+    return "threshold" if "threshold" in info or "forward" in info else "penalty"
+
+
+def tuning(info: Info) -> str:
+    """The penalty or threshold, and how it was chosen."""
+    if "expected_false_edges" in info:
+        return (
+            f"edges more than {info['threshold']:.0%} probable; about "
+            f"{info['expected_false_edges']:,.1f} of them are expected to be false"
+        )
+    if not info.get("alpha") and "selection" not in info:
+        return ""
+    selection = info.get("selection", {"selector": "given"})
+    setting = f"{info['alpha']:.4g}"
+    if "forward" in info:
+        setting = f"forward {info['forward']:.4g}, backward {info['backward']:.4g}"
+    if "node_alphas" in selection:
+        setting = f"one per variable (median {setting})"
+    if "rank_penalty" in info:
+        setting += f" (rank penalty {info['rank_penalty']:.4g})"
+    return f"{setting}, {_how_chosen(selection)}"
+
+
+def certificate(info: Info) -> str:
+    proof = info.get("certificate") or {}
+    if "duality_gap" in proof:
+        subject = ", for the maximum likelihood weights" if info.get("refitted") else ""
+        return f"duality gap {proof['duality_gap']:.1e} per variable{subject}"
+    return f"KKT residual {proof['kkt_residual']:.1e}" if "kkt_residual" in proof else ""
+
+
+def _data(info: Info, n_variables: int) -> str:
+    variables = counted(n_variables, "variable")
+    if "n_rows" in info:
+        model = MODELS[info["family"]][0]
+        return f"{info['n_rows']:,} rows, {variables} ({kinds(info)}), modelled as {model}"
+    if "n_samples" in info:
+        return f"covariance of {variables} from {info['n_samples']:,.0f} rows"
+    return variables
+
+
+def _guesses(info: Info) -> dict[str, str]:
+    """In a mixed model, the columns of each kind."""
+    columns: dict[str, list[str]] = {}
+    for name, kind in info["kinds"].items() if info.get("family") == "mixed" else ():
+        columns.setdefault(f" {kind}", []).append(name)
+    return {kind: quoted(names, 8) for kind, names in columns.items()}
+
+
+def _transformed(info: Info) -> str:
+    names = info.get("normal_scores")
+    return f"to normal scores, against skew and outliers: {quoted(names, 3)}" if names else ""
+
+
+def _how_chosen(selection: Info) -> str:
+    if selection["selector"] == "EBIC":
+        scored = "refits" if selection.get("refit") else "penalised fits"
+        return f"chosen by EBIC (gamma {selection['gamma']:g}) on {scored}"
+    if selection["selector"] == "cross-validation":
+        return (
+            f"chosen by {selection['folds']}-fold cross-validation, which is tuned for prediction"
+        )
+    return "as given" if selection["selector"] == "given" else f"chosen by {selection['selector']}"

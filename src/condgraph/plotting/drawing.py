@@ -1,0 +1,134 @@
+"""Draw a scene on Matplotlib axes, whose data units are set to points."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PatchCollection, PathCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.markers import MarkerStyle
+from matplotlib.patches import Wedge
+from matplotlib.path import Path
+
+from condgraph.core.arrays import Floats
+from condgraph.core.meaning import SIGN_COLORS
+from condgraph.plotting.canvas import FAINT, as_text, size_of
+from condgraph.plotting.labels import Sheet
+from condgraph.plotting.positions import close_distance
+from condgraph.plotting.scene import INK, Look, Scene
+
+SHAPES = "osD^"
+RING_COLOR = "#4a5666"
+_RING = 0.2  # of a node's radius
+_SMALLEST_FONT = 4.5
+_EDGES_AVOIDED = 1000
+
+
+def edge_width(share: Floats | float, n_nodes: int) -> Floats:
+    """The width of edges with this share of the largest weight."""
+    return min(19 / n_nodes**0.33, 7) * (0.04 + 0.96 * np.minimum(share, 1))
+
+
+def edge_opacity(share: Floats | float) -> Floats:
+    return np.minimum(0.11 + 2 * np.power(share, 1.35), 0.95)
+
+
+class Drawing:
+    """A scene fitted to a box of `size` points, which starts at the axes' origin."""
+
+    def __init__(self, ax: Axes, scene: Scene, size: Floats, labels: "pd.Series[str]") -> None:
+        self._ax, self._scene, self._size = ax, scene, size
+        extent = scene.extent.to_numpy()
+        spacing = close_distance(extent) * _scale(extent, 0.92 * size)
+        self._font = float(np.clip(spacing / 5, 6 if len(labels) > 60 else 7.5, 9))
+        style = {"ha": "center", "va": "center", "size": self._font, "color": INK, "zorder": 4}
+        style |= as_text(labels)
+        self._texts = {name: ax.text(0, 0, text, **style) for name, text in labels.items()}  # type: ignore[arg-type]
+        self._boxes = np.reshape([size_of(text, ax) for text in self._texts.values()], (-1, 2))
+
+        # Short names go inside their nodes, in smaller type if need be.
+        self._radius = min((0.28 if len(extent) < 150 else 0.38) * spacing, 17)
+        widest = np.hypot(*self._boxes.T).max(initial=1)
+        self._shrink = min(1.9 * self._radius / widest, 1)
+        readable = self._shrink * self._font >= max(_SMALLEST_FONT, 0.7 * self._font)
+        self._inside = readable and len(labels) == len(scene.nodes)
+        margin = np.full(2, 1.1 * self._radius + 2)
+        if not self._inside:
+            self._radius = min(0.45 * spacing, 1.5 + 0.11 * spacing, 10)
+            margin = self._radius + 3 + self._boxes.max(axis=0, initial=0) * (0.55, 1)
+        middle = (extent.max(axis=0) + extent.min(axis=0)) / 2
+        scale = _scale(extent, np.maximum(size - 2 * margin, size / 4))
+        self._points = (scene.nodes[["x", "y"]].to_numpy() - middle) * scale + size / 2
+
+    def draw(self, max_weight: float, rings: Floats | None) -> int:
+        """Draw everything, and return how many labels found no room."""
+        nodes, edges = self._scene.nodes, self._scene.edges[::-1]  # the strongest on top
+        ends = [nodes.index.get_indexer(pd.Index(edges[end])) for end in ("source", "target")]
+        segments = self._points[np.transpose(ends)]
+        share = edges["weight"].abs().to_numpy() / max_weight
+        widths, opacity = edge_width(share, len(self._scene.extent)), edge_opacity(share)
+        colors = to_rgba_array([SIGN_COLORS[sign] for sign in edges["sign"]])
+        colors[:, 3] = opacity
+        lines = LineCollection(list(segments), linewidths=widths, colors=colors, zorder=1)
+        self._ax.add_collection(lines, autolim=False)
+
+        known = self._scene.looks
+        looks = [known[index] for index in nodes["look"]]
+        core = 1 if rings is None else 1 - _RING
+        if rings is not None:
+            self._rings(rings)
+        self._nodes(core * self._radius, looks)
+        if self._inside:
+            self._label_inside(looks, core)
+            return 0
+        sheet = Sheet(self._size, self._points, self._radius)
+        sheet.add_edges(segments[-_EDGES_AVOIDED:], (2 * widths**2 * opacity)[-_EDGES_AVOIDED:])
+        return self._label_beside(sheet)
+
+    def _nodes(self, radius: float, looks: list[Look]) -> None:
+        markers = [MarkerStyle(shape) for shape in SHAPES]
+        outlines = [marker.get_path().transformed(marker.get_transform()) for marker in markers]
+        paths = [
+            Path(outlines[look.shape].vertices * 2 * radius + point, outlines[look.shape].codes)
+            for look, point in zip(looks, self._points, strict=True)
+        ]
+        faces = to_rgba_array([look.color for look in looks])
+        rim = {"edgecolors": faces * (0.55, 0.55, 0.58, 1), "linewidths": min(radius / 9, 0.9)}
+        self._ax.add_collection(
+            PathCollection(paths, facecolors=faces, zorder=3, **rim), autolim=False
+        )
+
+    def _rings(self, shares: Floats) -> None:
+        """Fill each ring clockwise from the top."""
+        known = np.isfinite(shares)
+        for color, filled in ((FAINT, np.ones(len(shares))), (RING_COLOR, np.clip(shares, 0, 1))):
+            wedges = [
+                Wedge(point, 1.04 * self._radius, 90 - 360 * share, 90)
+                for point, share in zip(self._points[known], filled[known], strict=True)
+                if share
+            ]
+            ring = PatchCollection(wedges, facecolors=color, linewidths=0, zorder=2)
+            self._ax.add_collection(ring, autolim=False)
+
+    def _label_inside(self, looks: list[Look], core: float) -> None:
+        for name, text in self._texts.items():
+            node = self._scene.nodes.index.get_loc(name)
+            size = self._font * min(self._shrink * core, 1)
+            text.set(position=self._points[node], size=size, color=looks[node].ink)
+            text.set_verticalalignment("center_baseline")
+
+    def _label_beside(self, sheet: Sheet) -> int:
+        nodes = self._points[self._scene.nodes.index.get_indexer(pd.Index(self._texts))]
+        centres, shrink = sheet.arrange(nodes, self._boxes, _SMALLEST_FONT / self._font)
+        backing = {"boxstyle": "round,pad=0.06", "fc": "#ffffffb0", "lw": 0}
+        for text, centre in zip(self._texts.values(), centres, strict=True):
+            text.set(position=centre, size=shrink * self._font, bbox=backing)
+            if np.isnan(centre).any():
+                text.remove()
+        if len(nodes) < len(self._points):  # among many, show which ones the labels belong to
+            self._ax.scatter(*nodes.T, (2.4 * self._radius) ** 2, "none", ec=INK, lw=0.7, zorder=3)
+        return int(np.isnan(centres[:, 0]).sum())
+
+
+def _scale(points: Floats, size: Floats) -> float:
+    spans = np.ptp(points, axis=0)
+    return float(np.min(size[spans > 0] / spans[spans > 0])) if spans.any() else size.min()

@@ -1,0 +1,138 @@
+"""What a picture of a network shows, whether Matplotlib or a browser draws it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from condgraph.core.errors import InputError, number_at_least, quoted
+from condgraph.core.meaning import counted, printable, signs
+from condgraph.core.network import Network
+from condgraph.plotting import positions
+
+Groups: TypeAlias = Mapping[Any, Any] | Iterable[Any] | None
+
+# From Paul Tol's light and muted schemes, which are made for colour-blind readers.
+_LIGHT = ("#77aadd", "#ee8866", "#44bb99", "#eedd88", "#ffaabb", "#99ddff", "#aaaa00")
+_DARK = ("#aa4499", "#332288", "#117733", "#882255", "#777777")
+_PLAIN = "#e9edf2"
+INK = "#1c2430"
+MOST_GROUPS = 4 * len(_LIGHT + _DARK)
+
+
+class Look(NamedTuple):
+    """How a group's nodes are drawn. Each round of the colours has its own shape, from 0 to 3."""
+
+    name: str
+    color: str
+    ink: str
+    shape: int
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The part of a network that is drawn, and a note on what was left out.
+
+    `nodes` is indexed by name, with `x`, `y`, `strength` and `look`. `edges` is strongest first,
+    with a `sign`. `extent` holds the positions that the frame must contain. `groups` covers all
+    the network's variables, drawn or not.
+    """
+
+    nodes: pd.DataFrame
+    edges: pd.DataFrame
+    extent: pd.DataFrame
+    groups: pd.Categorical
+    note: str
+
+    @classmethod
+    def of(
+        cls,
+        network: Network,
+        edges: pd.DataFrame,
+        isolated: bool,
+        groups: Groups,
+        layout: Any,
+        random_state: int,
+    ) -> Self:
+        """Show these edges and their ends; with `isolated`, every other variable too."""
+        names = pd.Index(network.names)
+        group = as_groups(groups, names)
+        shown = names.isin(edges["source"]) | names.isin(edges["target"]) | isolated
+        if layout is None:
+            part = Network(tuple(names[shown]), network.weights[shown][:, shown])
+            extent = positions.layout(part, random_state=random_state)
+        else:
+            extent = positions.given_layout(layout, names)
+        nodes = pd.DataFrame(
+            {"strength": abs(network.weights).sum(axis=1), "look": group.codes}, names
+        )
+        return cls(
+            nodes[shown].join(extent),
+            edges.assign(sign=signs(network, edges)),
+            extent,
+            group,
+            _note(network, len(edges), int(shown.sum())),
+        )
+
+    @property
+    def looks(self) -> list[Look]:
+        """One for each group, and last, at -1, that of a variable in none."""
+        looks = []
+        for index, name in enumerate(self.groups.categories):
+            shape, color = divmod(index, len(_LIGHT + _DARK))
+            ink = INK if color < len(_LIGHT) else "white"
+            looks.append(Look(printable(name), (_LIGHT + _DARK)[color], ink, shape))
+        return [*looks, Look("", _PLAIN, INK, 0)]
+
+
+def largest_weight(networks: Iterable[Network]) -> float:
+    """The largest absolute weight, as a `max_weight` for these networks' pictures to share."""
+    return max(np.abs(network.weights.data).max(initial=0) for network in networks) or 1.0
+
+
+def strongest_edges(network: Network, min_weight: float, most: int) -> pd.DataFrame:
+    """At most `most` edges, none weaker than `min_weight`."""
+    least = number_at_least(0, min_weight, "min_weight", "0 shows every edge")
+    edges = positions.checked(network).edges().head(most)
+    return edges[edges["weight"].abs() >= least]
+
+
+def as_groups(groups: Groups, names: pd.Index) -> pd.Categorical:
+    """Each variable's group, or a gap. The groups are in order of first appearance."""
+    forms = "Map names to groups or groups to lists of names, or list a group for each variable."
+    by_name: dict[Any, Any]
+    if groups is None:
+        by_name = {}
+    elif isinstance(groups, Mapping) or _is_named_series(groups):
+        by_name = dict(groups.items())  # type: ignore[union-attr]
+        if all(map(pd.api.types.is_list_like, by_name.values())):
+            by_name = {name: group for group, members in by_name.items() for name in members}
+    elif pd.api.types.is_list_like(groups) and len(listed := list(groups)) == len(names):
+        by_name = dict(zip(names, listed, strict=True))
+    else:
+        raise InputError(f"groups does not fit the network's {len(names):,} variables. {forms}")
+    given = pd.Series(list(by_name.values()), list(map(str, by_name)), dtype=object).dropna()
+    given = given[given.index.isin(names)].map(str)
+    if by_name and given.empty:
+        raise InputError(f"groups has none of the variables, such as {quoted(names, 3)}. {forms}")
+    if given.nunique() > MOST_GROUPS:
+        raise InputError(
+            f"There are {given.nunique():,} groups, and a picture can tell {MOST_GROUPS} apart. "
+            "Merge some, or leave the variables of the smallest without a group."
+        )
+    return pd.Categorical(given.reindex(names), given.unique())
+
+
+def _is_named_series(groups: object) -> bool:
+    return isinstance(groups, pd.Series) and not pd.api.types.is_integer_dtype(groups.index)
+
+
+def _note(network: Network, n_edges: int, n_nodes: int) -> str:
+    nodes = f"{n_nodes:,} of {counted(len(network.names), 'variable')}"
+    all_nodes = n_nodes == len(network.names)
+    if n_edges == network.n_edges:
+        return "" if all_nodes else f"Showing {nodes}; the others have no edge."
+    edges = f"{n_edges:,} of {counted(network.n_edges, 'edge')}"
+    return f"Showing the strongest part: {edges}{'' if all_nodes else f' and {nodes}'}."
