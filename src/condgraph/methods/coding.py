@@ -34,20 +34,21 @@ class Coding:
     @classmethod
     def of(cls, values: Floats, weights: Floats, kind: str, reference: bool) -> Self:
         seen = ~np.isnan(values) & (weights > 0)
-        values, weights = values[seen], weights[seen] / (weights[seen].sum() or 1)
-        if not len(values) or values.min() == values.max():
+        values, weights = values[seen], weights[seen]
+        weights /= weights.sum() or 1
+        if not len(values) or (low := values.min()) == (high := values.max()):
             return cls("constant", values[:1], np.empty((len(values[:1]), 0)), np.empty(0), 1.0)
         if kind not in ("binary", "categorical"):
-            size = np.abs(values).max()  # keeps the squares finite
+            size = max(-low, high)  # keeps the squares finite
             mean = weights @ values
             sd = size * np.sqrt(weights @ ((values - mean) / size) ** 2)
             numeric = "count" if kind == "count" else "continuous"
             return cls(numeric, np.empty(0), np.ones((1, 1)), np.array([mean]), float(sd))
-        levels = np.unique(values)
-        shares = np.bincount(np.searchsorted(levels, values), weights)
+        levels = np.array([low, high]) if kind == "binary" else np.unique(values)
+        shares = np.bincount(levels.searchsorted(values), weights)
         basis = np.eye(len(levels))[:, 1:] if reference else _contrasts(shares)
         mean = shares @ basis
-        scale = np.sqrt(np.mean(shares @ (basis - mean) ** 2))
+        scale = np.sqrt((shares @ (basis - mean) ** 2).sum() / len(mean))
         return cls(
             "binary" if len(levels) == 2 else "categorical", levels, basis, mean, float(scale)
         )
@@ -63,7 +64,7 @@ class Coding:
             return np.where(known, (values - self.mean) / self.scale, 0)[np.newaxis], known
         if not self.width:
             return np.empty((0, len(values))), np.zeros(len(values), bool)
-        codes = np.searchsorted(self.levels[:-1], values)
+        codes = self.levels[:-1].searchsorted(values)
         known = self.levels[codes] == values
         return self._table().T.take(codes, axis=1) * known, known
 

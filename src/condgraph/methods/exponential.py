@@ -17,10 +17,9 @@ from condgraph.methods.exponential_network import assemble
 from condgraph.methods.family import Family
 from condgraph.methods.node import Node, NodeFit
 from condgraph.methods.rows import effective_rows, merged, row_weights, summarised
-from condgraph.runtime import progress
 from condgraph.runtime.memory import require_memory
-from condgraph.runtime.threads import parallel_map
-from condgraph.solvers.glm import Design
+from condgraph.runtime.threads import counted, parallel_map
+from condgraph.solvers.glm import Design, Regression
 
 _ALL_CORES_FROM = 20_000  # cells of the design; on fewer, threads mostly wait for the interpreter
 
@@ -65,26 +64,26 @@ class ExponentialMethod:
             one_of(("and", "or"), rule, "rule") == "and",
             bool(standardize),
         )
-        weights = row_weights(dataset)
+        weights, distinct = row_weights(dataset), merged(dataset)
         self.codings = [
-            Coding.of(column, weights, kind, family.uses_indicators)
-            for column, kind in zip(dataset.values.T, dataset.kinds, strict=True)
+            Coding.of(column, row_weights(distinct), kind, family.uses_indicators)
+            for column, kind in zip(distinct.values.T, dataset.kinds, strict=True)
         ]
         widths = np.array([coding.width for coding in self.codings])
         require_memory(max(int(widths.sum()), len(widths)))
         self.n_variables, self.n_samples = int(np.count_nonzero(widths)), effective_rows(weights)
         large = widths.sum() * len(weights) >= _ALL_CORES_FROM
         self.n_jobs = -1 if n_jobs is None and large else n_jobs
-        self.nodes = self._nodes(widths)
+        self.nodes = self._nodes(distinct, widths)
+        self._warm: dict[int, Regression] = {}  # kept here, since a worker may get only a copy
 
     def _encode(self, dataset: Dataset) -> tuple[Design, dict[int, Any], dict[int, Floats]]:
         """The design, and each varying node's response and the weights of the rows that it has."""
         encoded = [c.statistics(x) for c, x in zip(self.codings, dataset.values.T, strict=True)]
         edges = np.cumsum([0, *(coding.width for coding in self.codings)])
         design = Design(np.ascontiguousarray(np.vstack([rows for rows, _ in encoded])), edges)
-        weights = {
-            j: row_weights(dataset) * known for j, (rows, known) in enumerate(encoded) if len(rows)
-        }
+        worth = row_weights(dataset)
+        weights = {j: worth * known for j, (rows, known) in enumerate(encoded) if len(rows)}
         responses = {
             j: self.codings[j].response(
                 design.rows[edges[j] : edges[j + 1]],
@@ -96,9 +95,9 @@ class ExponentialMethod:
         }
         return design, responses, weights
 
-    def _nodes(self, widths: Integers) -> dict[int, Node]:
-        design, responses, weights = self._encode(merged(self.dataset))
-        worth = self.n_samples / row_weights(self.dataset).sum()
+    def _nodes(self, distinct: Dataset, widths: Integers) -> dict[int, Node]:
+        design, responses, weights = self._encode(distinct)
+        total = row_weights(self.dataset).sum()
         scales = np.array([coding.scale for coding in self.codings])
         units = np.where(widths, np.sqrt(widths) if self._standardize else 1 / scales, np.inf)
         counts = np.array([coding.kind == "count" for coding in self.codings])
@@ -107,36 +106,34 @@ class ExponentialMethod:
             coding, unit = self.codings[j], units[j] * units
             unit[j] = np.inf
             nonpositive = counts & (counts[j] and self.family.counts == "nonpositive")
-            intercept, rows = coding.first_intercept(response), worth * weights[j].sum()
-            own = design
-            whole = weights[j].sum() == row_weights(self.dataset).sum()
+            own, seen, intercept = design, weights[j].sum(), coding.first_intercept(response)
             if (
                 coding.kind == "continuous"
-                and whole
+                and seen == total
                 and len(response.weights) > 4 * len(design.rows)
             ):
                 own = summary = summary or summarised(design, response.weights)
                 flat = np.full(own.rows.shape[1], 1 / own.rows.shape[1])
                 statistics = own.rows[design.edges[j] : design.edges[j + 1]]
                 response = response._replace(statistics=statistics, weights=flat, offset=0 * flat)
+            rows = self.n_samples / total * seen
             nodes[j] = Node(own, response, coding.kind, intercept, unit, nonpositive, rows)
         return nodes
 
     def each_node(self, function: Callable[[int], Any], activity: str) -> dict[int, Any]:
-        results = {}
-        for j, result in zip(
-            self.nodes, parallel_map(function, self.nodes, self.n_jobs), strict=True
-        ):
-            results[j] = result
-            progress.report(activity, len(results) / len(self.nodes))
-        return results
+        results = parallel_map(function, self.nodes, self.n_jobs)
+        return dict(zip(self.nodes, counted(results, len(self.nodes), activity), strict=True))
 
     @cached_property
     def largest_alpha(self) -> float:
         return max((node.largest_alpha for node in self.nodes.values()), default=0.0)
 
     def fit(self, alpha: float, sharp: bool = False) -> JoinedFit:
-        fits = self.each_node(lambda j: self.nodes[j].solve(alpha, self.tol), "Regressing")
+        def solve(j: int) -> NodeFit:
+            return self.nodes[j].solve(alpha, self.tol, self._warm.get(j))
+
+        fits = self.each_node(solve, "Regressing")
+        self._warm = {j: fit.regression for j, fit in fits.items()}
         return self._checked(self._join(alpha, fits))
 
     def path(self, alphas: Sequence[float]) -> Iterator[JoinedFit]:

@@ -76,11 +76,11 @@ def _rows_behind(dataset: Dataset) -> Integers:
 
 
 def _rare_levels(dataset: Dataset, codings: list[Coding]) -> Iterator[str]:
-    rare = []
+    rare, behind = [], _rows_behind(dataset)
     for j, coding in enumerate(codings):
         name, column = dataset.names[j], dataset.values[:, j]
         if coding.kind in ("binary", "categorical"):
-            counts = (column == coding.levels[:, np.newaxis]) @ _rows_behind(dataset)
+            counts = (column == coding.levels[:, np.newaxis]) @ behind
             if (fewest := counts.min()) < _RARE:
                 level = dataset.level_names(j, coding.levels)[int(counts.argmin())]
                 rare.append(f"{name!r} is {level!r} in {fewest} row{'s' * int(fewest > 1)}")

@@ -36,7 +36,9 @@ def assemble(
     dispersion = np.ones(len(owner))
     for j, fit in fits.items():
         own, found = slice(edges[j], edges[j + 1]), fit.regression
-        coef[own, np.isin(owner, found.support)] = found.coef[:, 1:]
+        chosen = np.zeros(len(names), bool)
+        chosen[found.support] = True
+        coef[own, chosen[owner]] = found.coef[:, 1:]
         intercept[own], spread[own], dispersion[own] = (
             found.coef[:, 0],
             found.variance,

@@ -1,8 +1,8 @@
 """One variable's regression on the others, as something that a selector can tune by itself."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,7 @@ _STEPS, _ROUNDS = 120, 30
 _REFIT_ROWS = 0.25
 
 
-@dataclass(frozen=True, eq=False)
-class NodeFit:
+class NodeFit(NamedTuple):
     alpha: float
     regression: Regression
     degrees_of_freedom: Integers  # of each predictor
@@ -47,7 +46,9 @@ class Node:
     ) -> None:
         self.design, self.response, self.kind, self.n_samples = design, response, kind, n_samples
         self._unit, self._nonpositive = unit, nonpositive
-        self._freedom = len(intercept) * np.diff(design.edges)
+        self._freedom = len(intercept) * (design.edges[1:] - design.edges[:-1])
+        self._excluded = np.full(len(unit), np.inf)
+        self._refit_unit = _REFIT_ROWS * self._freedom / n_samples
         self.n_variables = int(np.isfinite(unit).sum()) + 1
         self._intercept, self._least_unit = intercept, float(unit.min())
         self._loose = _SEARCH_ERRORS / math.sqrt(n_samples)
@@ -61,7 +62,7 @@ class Node:
         start = Regression(none, coef, np.zeros(size), 0.0, 0.0, self._intercept)
         # Rounding in a count's gradient grows with its mean, in standard deviations.
         level = self.response.mean / self.response.scale if self.kind == "count" else 0
-        return self._certified(np.full(size, np.inf), start, max(1e-10, 1e-12 * level))
+        return self._certified(self._excluded, start, max(1e-10, 1e-12 * level))
 
     @cached_property
     def largest_alpha(self) -> float:
@@ -86,8 +87,7 @@ class Node:
         return NodeFit(alpha, found, self._freedom[found.support])
 
     def solve(self, alpha: float, tolerance: float, start: Regression | None = None) -> NodeFit:
-        start = start or self._last or self._empty
-        self._last = found = self._certified(self._penalty(alpha), start, tolerance)
+        found = self._certified(self._penalty(alpha), start or self._empty, tolerance)
         return NodeFit(alpha, found, self._freedom[found.support])
 
     def refit(self, point: NodeFit) -> NodeFit:
@@ -116,8 +116,8 @@ class Node:
         return self._evaluate(design, response, point.regression)[2] / self.dispersion
 
     def _refit_penalty(self, support: Integers) -> Floats:
-        penalty = np.full(len(self._unit), np.inf)
-        penalty[support] = _REFIT_ROWS * self._freedom[support] / self.n_samples
+        penalty = self._excluded.copy()
+        penalty[support] = self._refit_unit[support]
         return penalty
 
     def _penalty(self, alpha: float) -> Floats:

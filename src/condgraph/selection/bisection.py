@@ -16,6 +16,7 @@ from condgraph.core.errors import ConvergenceError, NoOptimumError
 from condgraph.core.protocols import Likelihood
 
 LONGEST_STRIDE = 8
+_LEAVING = 0.04  # the share of the edges that may leave the graph within such a stride
 
 
 class Seen(NamedTuple):
@@ -32,7 +33,8 @@ class Bisection(ABC):
     """Searches the penalties largest x ratio^index, for each index up to `last`."""
 
     best: Any
-    slack = 0.0  # the charge of the edges that may leave between two points, besides 4% of them
+    slack = 0.0  # the charge of the edges that may leave between two points, besides a share
+    smooth = False  # the penalised deviance falls evenly from point to point of the grid
 
     def __init__(self, model: Likelihood, refit: bool, ratio: float, last: int) -> None:
         self.model, self.refit, self._ratio = model, refit, ratio
@@ -85,9 +87,11 @@ class Bisection(ABC):
         while spans:
             _, first, last = heapq.heappop(spans)
             sparse, dense = self.seen[first], self.seen[last]
-            if last - first < 2 or sparse.edges < 0 or self._cannot_win(sparse, dense.deviance):
-                continue
-            if self.refit and self.are_adjacent(sparse, dense):
+            if (
+                last - first < 2
+                or sparse.edges < 0
+                or self._is_hopeless(sparse, dense, last - first)
+            ):
                 continue
             middle = (first + last) // 2
             self._visit(middle)
@@ -112,5 +116,15 @@ class Bisection(ABC):
     def _span(self, first: int, last: int) -> tuple[float, int, int]:
         return self.seen[last].deviance + self.seen[first].charge, first, last
 
-    def _cannot_win(self, sparse: Seen, deviance: float) -> bool:
-        return deviance + 0.96 * sparse.charge - self.slack > self.least.score
+    def _is_hopeless(self, sparse: Seen, dense: Seen, steps: int) -> bool:
+        """Whether no point between these two can be the best."""
+        if self.refit:
+            return self._cannot_win(sparse, dense.deviance) or self.are_adjacent(sparse, dense)
+        if not self.smooth or dense.edges < 0:
+            return self._cannot_win(sparse, dense.deviance)
+        last_step = 0.7 * (sparse.deviance - dense.deviance) / steps  # convexity shortens it
+        leaving = _LEAVING * min((steps - 1) / (LONGEST_STRIDE - 1), 1)
+        return self._cannot_win(min(sparse, dense), dense.deviance + last_step, leaving)
+
+    def _cannot_win(self, sparse: Seen, deviance: float, leaving: float = _LEAVING) -> bool:
+        return deviance + (1 - leaving) * sparse.charge - self.slack > self.least.score

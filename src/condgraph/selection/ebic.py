@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, cast
 
 from scipy.special import chdtrc, chdtri
@@ -71,6 +71,8 @@ class EBIC:
 class _GraphSearch(Bisection):
     """One penalty for the whole graph."""
 
+    smooth = True
+
     def __init__(self, model: Likelihood, gamma: float, refit: bool) -> None:
         last = int(math.log(SMALLEST_SHARE, _QGRAPH_RATIO)) if refit else _LAST
         super().__init__(model, refit, _QGRAPH_RATIO, last)
@@ -137,12 +139,13 @@ class _NodeSearch(Bisection):
         super().__init__(model, refit, depth ** (1 / _LAST), _LAST)
         self._others = max(model.n_variables - 1, 1)
         self._cost = math.log(max(model.n_samples, 2)) + 2 * gamma * math.log(self._others)
+        self._cost_of = cache(partial(_cost_of, self._cost))
 
     def fit(self, alpha: float) -> Any:
         return self.model.fit(alpha, sharp=not self.refit)
 
     def charge(self, point: Any) -> float:
-        return sum(_cost_of(freedom, self._cost) for freedom in point.degrees_of_freedom.tolist())
+        return sum(map(self._cost_of, point.degrees_of_freedom.tolist()))
 
     def next_stride(self, stride: int, before: Seen, now: Seen) -> int:
         rising = now.score > max(before.score, self.least.score + 2 * self._cost)
@@ -156,6 +159,5 @@ class _NodeSearch(Bisection):
         return 0 <= dense.edges - sparse.edges <= 1
 
 
-@cache
-def _cost_of(freedom: int, cost: float) -> float:
+def _cost_of(cost: float, freedom: int) -> float:
     return cost if freedom == 1 else float(chdtri(freedom, max(chdtrc(1, cost), 1e-300)))
