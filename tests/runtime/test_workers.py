@@ -1,0 +1,138 @@
+"""Repeats on worker processes. Forking needs a process without threads, so scripts are run."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from functools import partial
+
+import joblib
+import numpy as np
+import psutil
+import pytest
+
+import condgraph as cg
+from condgraph.runtime import progress
+from condgraph.runtime.threads import worker_count
+from condgraph.runtime.workers import repeat
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
+PREAMBLE = """
+import os, signal, time
+from condgraph.runtime.workers import repeat
+def slowly(index):
+    time.sleep(0.02)
+    return os.getpid()
+"""
+
+
+def start(script):
+    command = [sys.executable, "-c", PREAMBLE + script]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, text=True, start_new_session=True, **pipes)
+
+
+def output(script):
+    printed, errors = start(script).communicate(timeout=600)
+    assert not errors
+    return printed.split()
+
+
+@linux
+def test_long_jobs_are_shared_as_far_as_memory_allows():
+    script = """
+for n_jobs, size in [(2, 1), (1, 1), (2, 10**15)]:
+    print(len(set(repeat(slowly, 20, "", n_jobs, size)) - {os.getpid()}))
+"""
+    assert output(script) == ["2", "0", "0"]
+
+
+@linux
+def test_forked_workers_give_the_results_of_one():
+    script = """
+import numpy as np, condgraph as cg
+from condgraph.runtime import workers
+workers._REPAYS_FORK = 0
+rows = np.random.default_rng(0).normal(size=(200, 6)).cumsum(axis=1)
+one, three = (cg.bootstrap_edges(None, rows, 60, n, select="ebic") for n in (1, 3))
+print(one.edges().equals(three.edges()), one.nodes().equals(three.nodes()))
+"""
+    assert output(script) == ["True", "True"]
+
+
+@linux
+def test_a_workers_error_or_death_reaches_the_caller():
+    script = """
+def fail(index):
+    return 1 / (index - 9) + slowly(index)
+def die(index):
+    return os.kill(os.getpid(), signal.SIGKILL) if index == 9 else slowly(index)
+for function in (fail, die):
+    try:
+        list(repeat(function, 20, "", 2, 1))
+    except Exception as error:
+        print(type(error).__name__)
+"""
+    assert output(script) == ["ZeroDivisionError", "MemoryError"]
+
+
+@linux
+@pytest.mark.parametrize("how", ["ctrl-c", "kill"])
+def test_busy_workers_end_with_their_parent(how):
+    script = """
+def work(index):
+    if index:
+        os.write(1, b"%d\\n" % os.getpid())
+    time.sleep(3600 if index else 0.05)
+try:
+    list(repeat(work, 50, "", 2, 1))
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    with start(script) as parent:
+        workers = [psutil.Process(int(parent.stdout.readline())) for _ in range(2)]
+        try:
+            if how == "ctrl-c":
+                os.killpg(parent.pid, signal.SIGINT)  # as a terminal sends it
+            else:
+                parent.kill()
+            # The pipes close only when the workers have ended too.
+            assert parent.communicate(timeout=60) == ("interrupted\n" * (how == "ctrl-c"), "")
+        except BaseException:
+            for worker in workers:
+                worker.kill()
+            raise
+
+
+def test_a_configured_backend_is_used_and_large_arrays_stay_writable():
+    def look(array, index):
+        time.sleep(0.02)
+        return index, os.getpid(), array.flags.writeable, worker_count(4)
+
+    with joblib.parallel_config("loky", n_jobs=2, idle_worker_timeout=1):
+        found = list(repeat(partial(look, np.zeros(300_000)), 6, "", None, 1))
+    indices, processes, writable, inner_workers = zip(*found, strict=True)
+    assert indices == tuple(range(6))
+    assert os.getpid() not in processes[1:]
+    assert all(writable)
+    assert set(inner_workers) == {1}
+
+
+def test_only_the_whole_job_reports_progress():
+    heard = []
+    with progress.listening(lambda *report: heard.append(report)):
+        list(repeat(lambda _: progress.report("A part"), 4, "Repeating", 1, 1))
+    assert heard == [("Repeating", share) for share in (0, 0.25, 0.5, 0.75, 1)]
+
+
+def test_a_terminal_gets_a_bar(monkeypatch, capsys):
+    monkeypatch.setattr("condgraph.runtime.bar._QUIET_SECONDS", 0)
+    monkeypatch.setattr("condgraph.runtime.bar._FRAME_SECONDS", 0)
+    monkeypatch.setenv("TERM", "xterm")
+    rows = np.random.default_rng(0).normal(size=(50, 3))
+    cg.bootstrap_edges(None, rows, 3, alpha=0.1)
+    assert not capsys.readouterr().err
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    cg.bootstrap_edges(None, rows, 3, alpha=0.1)
+    assert "Bootstrapping" in capsys.readouterr().err
