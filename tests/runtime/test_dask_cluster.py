@@ -68,7 +68,16 @@ def test_fits_equal_the_local_ones(client, call):
 
 def test_the_command_line_takes_a_scheduler(client, survey):
     survey.assign(wave=np.arange(len(survey)) % 2).to_csv("waves.csv", index=False)
-    arguments = "compare waves.csv --group wave --select ebic --permutations 40".split()
+    arguments = [
+        "compare",
+        "waves.csv",
+        "--group",
+        "wave",
+        "--select",
+        "ebic",
+        "--permutations",
+        "40",
+    ]
     remote = CliRunner().invoke(app, [*arguments, "--scheduler", client.scheduler.address])
     assert (remote.exit_code, remote.stdout) == (0, CliRunner().invoke(app, arguments).stdout)
 
