@@ -1,5 +1,6 @@
 """Markov properties and factorization of discrete distributions, with and without zeros."""
 
+import warnings
 from itertools import combinations
 
 import networkx as nx
@@ -202,3 +203,12 @@ def test_the_global_property_of_a_large_table_with_zeros_is_refused():
     table = gr.joint_from_potentials({j: [1, j] for j in range(18)})
     with pytest.raises(cg.InputError, match="Too many separations"):
         gr.is_markov(table, nx.empty_graph(18))
+
+
+@pytest.mark.parametrize("family", ["ising", "potts"])
+def test_a_fit_with_a_constant_column_has_a_table(family):
+    rows = cg.simulate.ising("chain", 3, 500).data.assign(same=1)
+    with warnings.catch_warnings(action="ignore", category=cg.AdviceWarning):
+        network = cg.learn_network(rows, family=family)
+    assert gr.as_distribution(network).probabilities.shape == (2, 2, 2, 1)
+    assert gr.minimal_graph(network).number_of_edges() == network.n_edges > 0

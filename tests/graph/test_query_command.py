@@ -92,3 +92,7 @@ def test_bad_questions(ask, arguments, message):
     result = ask(arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_a_limit_can_be_replaced(ask):
+    assert "the limit is 1." in ask("maximal-cliques --limit 1").stderr

@@ -21,25 +21,27 @@ class Question(NamedTuple):
     help: str
     n_sets: int = 0
     options: tuple[str, ...] = ()
-    is_list: bool = True
+    has_many_answers: bool = True
 
 
-_GIVEN, _SIZE = ("given",), ("max_size",)
+_GIVEN, _LIMIT, _SIZE = ("given",), ("limit",), ("max_size", "limit")
 _QUESTIONS = {
     "blanket": Question("markov_blanket", "the neighbours of A", 1, (), False),
     "separates": Question("separates", "does every path meet --given?", 2, _GIVEN, False),
-    "independent": Question("is_independent", "are they so in the model?", 2, _GIVEN, False),
+    "independent": Question(
+        "is_independent", "does the model make them independent, with --given?", 2, _GIVEN, False
+    ),
     "path": Question("shortest_path", "a shortest path that avoids --given", 2, _GIVEN, False),
-    "paths": Question("paths", "all such paths", 2, (*_GIVEN, "max_length")),
+    "paths": Question("paths", "all such paths", 2, ("given", "max_length", "limit")),
     "separator": Question("minimal_separator", "a smallest separator", 2, (), False),
-    "separators": Question("minimal_separators", "all minimal separators", 2),
+    "separators": Question("minimal_separators", "all minimal separators", 2, _LIMIT),
     "components": Question("components", "the pieces left without --given", 0, _GIVEN),
     "is-cutset": Question("is_cutset", "does deleting A leave several pieces?", 1, (), False),
     "cutsets": Question("cutsets", "all sets that do", 0, _SIZE),
     "cut-vertices": Question("cut_vertices", "the variables that split a piece", 0, (), False),
     "is-clique": Question("is_clique", "are all of A adjacent?", 1, (), False),
     "cliques": Question("cliques", "all sets that are", 0, _SIZE),
-    "maximal-cliques": Question("maximal_cliques", "those that cannot grow"),
+    "maximal-cliques": Question("maximal_cliques", "those that cannot grow", 0, _LIMIT),
     "pairwise": Question("pairwise_statements", "the pairwise Markov statements"),
     "local": Question("local_statements", "the local ones"),
     "global": Question("global_statements", "the global ones"),
@@ -62,6 +64,9 @@ def query(
         int | None, typer.Option(min=1, help="The most variables in a clique or cutset.")
     ] = None,
     max_length: Annotated[int | None, typer.Option(min=1, help="The most edges in a path.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Replace a limit on exponential work.")
+    ] = None,
     top: Annotated[int, typer.Option(min=1, help="How many answers to list.")] = 1000,
     as_json: Annotated[bool, typer.Option("--json", help="Print each answer as JSON.")] = False,
 ) -> None:
@@ -71,7 +76,7 @@ def query(
 
         saved = read_network(network)
         fixed = _names(given or [], saved)
-        chosen = {"given": fixed, "max_size": max_size, "max_length": max_length}
+        chosen = {"given": fixed, "max_size": max_size, "max_length": max_length, "limit": limit}
         answers = _ask(saved, question, sets or [], {k: v for k, v in chosen.items() if v})
         shown = 0
         for answer in islice(answers, min(top, 2**62)):
@@ -101,7 +106,7 @@ def _ask(network: "Network", name: str, sets: list[str], options: dict[str, Any]
     answer = getattr(graph, question.function)(
         network, *(_names([text], network) for text in sets), **options
     )
-    return iter(answer if question.is_list else [answer])
+    return iter(answer if question.has_many_answers else [answer])
 
 
 def _names(texts: Iterable[str], network: "Network") -> list[str]:

@@ -1,4 +1,4 @@
-"""Where work that grows exponentially stops. Each limit is reached in a second or two."""
+"""Where work that grows exponentially stops."""
 
 from collections.abc import Iterable, Iterator
 from typing import TypeVar

@@ -14,6 +14,7 @@ from condgraph.core.network import Network
 from condgraph.graph.definite import definite_pair, per_variable, square, unit_diagonal
 from condgraph.graph.distribution import Distribution, locked
 from condgraph.graph.names import Name, Names
+from condgraph.runtime.memory import require_memory
 
 
 class Regressions(NamedTuple):
@@ -102,6 +103,7 @@ class Gaussian(Distribution):
                 "This is not a whole Gaussian model. Give a Network fitted to continuous data; "
                 "after the neighbourhood lasso, use refit_network first."
             )
+        require_memory(len(network.names))
         mean, names = parameters["mean"], network.names
         if given_hidden:
             weights, sd = network.weights.toarray(), parameters["residual_sd"]

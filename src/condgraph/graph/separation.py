@@ -1,6 +1,6 @@
 """Blankets, separation and cutsets: what is left connected when variables are deleted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate, combinations
 from math import comb
 
@@ -11,7 +11,7 @@ from condgraph.core.errors import whole_number
 from condgraph.core.network import Network
 from condgraph.graph import limits
 from condgraph.graph.adjacency import Adjacency, Graph, as_adjacency, check_undirected
-from condgraph.graph.names import Name, Names, chosen
+from condgraph.graph.names import Name, Names, check_disjoint, chosen
 
 
 def markov_blanket(graph: Graph, variables: Names) -> list[Name]:
@@ -50,9 +50,28 @@ def separates(graph: Graph, a: Names, b: Names, given: Names = ()) -> bool:
     >>> separates(square, "a", "c", given="b"), separates(square, "a", "c", given=["b", "d"])
     (False, True)
     """
-    adjacency = as_adjacency(graph)
-    start, goal, blocked = adjacency.disjoint(a, b, given)
-    return not adjacency.reached(start, adjacency.mask(blocked))[goal].any()
+    if isinstance(graph, Network):
+        adjacency = as_adjacency(graph)
+        start, goal, blocked = adjacency.disjoint(a, b, given)
+        return not adjacency.reached(start, adjacency.mask(blocked))[goal].any()
+    check_undirected(graph)
+    check_disjoint(*(groups := [chosen(names, graph) for names in (a, b, given)]))
+    return not _searches_meet(dict(graph.adjacency()), *map(set, groups))
+
+
+def _searches_meet(
+    neighbours: Mapping[Name, Iterable[Name]], one: set[Name], other: set[Name], blocked: set[Name]
+) -> bool:
+    """Search from both sides at once, which costs far less than converting a networkx graph."""
+    seen = one | other | blocked
+    while one and other:
+        smaller, other = sorted((one, other), key=len)
+        one = set().union(*map(neighbours.__getitem__, smaller))
+        if not one.isdisjoint(other):
+            return True
+        one = one - seen
+        seen |= one
+    return False
 
 
 def components(graph: Graph, given: Names = ()) -> list[list[Name]]:
