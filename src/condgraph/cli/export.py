@@ -65,7 +65,7 @@ def export(
     plot: Annotated[Plot, _image("What to draw.", case_sensitive=False)] = Plot.NETWORK,
     labels: Annotated[bool, _image("Name the variables.")] = True,
     isolated: Annotated[
-        bool | None, _image("Draw variables with no edge. By default, among at most 150.")
+        bool | None, _image("Draw variables with no edge. By default, up to 30.")
     ] = None,
     size: Annotated[
         tuple[float, float] | None,

@@ -93,6 +93,7 @@ def _data(network: Network, scene: Scene) -> dict[str, Any]:
         "sign": pd.Index(SIGN_COLORS).get_indexer(pd.Index(signs(network, edges))).tolist(),
         "signs": list(SIGN_COLORS.items()),
         "drawn": scene.edges.index.tolist(),
+        "faintest": scene.faintest,
         "weightName": weight_name(network).capitalize(),
     }
 

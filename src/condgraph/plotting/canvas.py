@@ -34,7 +34,7 @@ def panels(ax: Target, size: tuple[float, float], count: int = 1, rows: int = 1)
     if isinstance(ax, Figure):
         if list(ax.get_size_inches()) == list(rcParams["figure.figsize"]):
             ax.set_size_inches(size)
-        ax.set_layout_engine("constrained")
+        ax.set_layout_engine("compressed")
         return [ax.add_subplot(rows, -(-count // rows), 1 + index) for index in range(count)]
     given = list(np.ravel(np.array(ax, dtype=object)))
     if len(given) != count or not all(isinstance(each, Axes) for each in given):
@@ -53,7 +53,8 @@ def tidy(ax: Axes, grid: Any) -> None:
 def size_of(artist: Artist, ax: Axes) -> Floats:
     """Its width and height in points. The figure's own renderer would allocate a page each time."""
     dpi = ax.figure.dpi
-    return artist.get_window_extent(RendererAgg(1, 1, dpi)).size * 72 / dpi  # type: ignore[no-untyped-call]
+    box = artist.get_window_extent(RendererAgg(1, 1, dpi))  # type: ignore[no-untyped-call]
+    return np.array(box.size) * 72 / dpi
 
 
 def shortened(name: object, longest: int = _LONGEST_NAME) -> str:

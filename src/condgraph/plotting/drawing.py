@@ -1,5 +1,7 @@
 """Draw a scene on Matplotlib axes, whose data units are set to points."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -8,6 +10,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.markers import MarkerStyle
 from matplotlib.patches import Wedge
 from matplotlib.path import Path
+from matplotlib.transforms import Affine2D
 
 from condgraph.core.arrays import Floats
 from condgraph.core.meaning import SIGN_COLORS
@@ -23,13 +26,13 @@ _SMALLEST_FONT = 4.5
 _EDGES_AVOIDED = 1000
 
 
-def edge_width(share: Floats | float, n_nodes: int) -> Floats:
-    """The width of edges with this share of the largest weight."""
-    return min(19 / n_nodes**0.33, 7) * (0.04 + 0.96 * np.minimum(share, 1))
-
-
-def edge_opacity(share: Floats | float) -> Floats:
-    return np.minimum(0.11 + 2 * np.power(share, 1.35), 0.95)
+def edge_style(share: Any, scene: Scene) -> tuple[Any, Any]:
+    """The width and opacity of edges with this share of the largest weight."""
+    share = np.minimum(share, 1)
+    widest = min(19 / len(scene.extent) ** 0.33, 6)
+    thinnest = max(0.07 * widest, 0.15)
+    opacity = np.minimum(scene.faintest + 2 * share**1.35, 0.95)
+    return thinnest + (widest - thinnest) * share, opacity
 
 
 class Drawing:
@@ -40,10 +43,10 @@ class Drawing:
         extent = scene.extent.to_numpy()
         spacing = close_distance(extent) * _scale(extent, 0.92 * size)
         self._font = float(np.clip(spacing / 5, 6 if len(labels) > 60 else 7.5, 9))
-        style = {"ha": "center", "va": "center", "size": self._font, "color": INK, "zorder": 4}
-        style |= as_text(labels)
-        self._texts = {name: ax.text(0, 0, text, **style) for name, text in labels.items()}  # type: ignore[arg-type]
-        self._boxes = np.reshape([size_of(text, ax) for text in self._texts.values()], (-1, 2))
+        style: dict[str, Any] = {"ha": "center", "va": "center", "color": INK, **as_text(labels)}
+        self._texts = [ax.text(0, 0, text, size=self._font, zorder=4, **style) for text in labels]
+        self._labelled = scene.nodes.index.get_indexer(labels.index)
+        self._boxes = np.reshape([size_of(text, ax) for text in self._texts], (-1, 2))
 
         # Short names go inside their nodes, in smaller type if need be.
         self._radius = min((0.28 if len(extent) < 150 else 0.38) * spacing, 17)
@@ -51,7 +54,7 @@ class Drawing:
         self._shrink = min(1.9 * self._radius / widest, 1)
         readable = self._shrink * self._font >= max(_SMALLEST_FONT, 0.7 * self._font)
         self._inside = readable and len(labels) == len(scene.nodes)
-        margin = np.full(2, 1.1 * self._radius + 2)
+        margin = np.full(2, 1.1 * self._radius + 5)
         if not self._inside:
             self._radius = min(0.45 * spacing, 1.5 + 0.11 * spacing, 10)
             margin = self._radius + 3 + self._boxes.max(axis=0, initial=0) * (0.55, 1)
@@ -65,7 +68,7 @@ class Drawing:
         ends = [nodes.index.get_indexer(pd.Index(edges[end])) for end in ("source", "target")]
         segments = self._points[np.transpose(ends)]
         share = edges["weight"].abs().to_numpy() / max_weight
-        widths, opacity = edge_width(share, len(self._scene.extent)), edge_opacity(share)
+        widths, opacity = edge_style(share, self._scene)
         colors = to_rgba_array([SIGN_COLORS[sign] for sign in edges["sign"]])
         colors[:, 3] = opacity
         lines = LineCollection(list(segments), linewidths=widths, colors=colors, zorder=1)
@@ -87,8 +90,9 @@ class Drawing:
     def _nodes(self, radius: float, looks: list[Look]) -> None:
         markers = [MarkerStyle(shape) for shape in SHAPES]
         outlines = [marker.get_path().transformed(marker.get_transform()) for marker in markers]
+        sized = [outline.transformed(Affine2D().scale(2 * radius)) for outline in outlines]
         paths = [
-            Path(outlines[look.shape].vertices * 2 * radius + point, outlines[look.shape].codes)
+            Path(sized[look.shape].vertices + point, sized[look.shape].codes)
             for look, point in zip(looks, self._points, strict=True)
         ]
         faces = to_rgba_array([look.color for look in looks])
@@ -110,22 +114,22 @@ class Drawing:
             self._ax.add_collection(ring, autolim=False)
 
     def _label_inside(self, looks: list[Look], core: float) -> None:
-        for name, text in self._texts.items():
-            node = self._scene.nodes.index.get_loc(name)
+        for node, text in zip(self._labelled, self._texts, strict=True):
             size = self._font * min(self._shrink * core, 1)
             text.set(position=self._points[node], size=size, color=looks[node].ink)
             text.set_verticalalignment("center_baseline")
 
     def _label_beside(self, sheet: Sheet) -> int:
-        nodes = self._points[self._scene.nodes.index.get_indexer(pd.Index(self._texts))]
+        nodes = self._points[self._labelled]
         centres, shrink = sheet.arrange(nodes, self._boxes, _SMALLEST_FONT / self._font)
         backing = {"boxstyle": "round,pad=0.06", "fc": "#ffffffb0", "lw": 0}
-        for text, centre in zip(self._texts.values(), centres, strict=True):
+        for text, centre in zip(self._texts, centres, strict=True):
             text.set(position=centre, size=shrink * self._font, bbox=backing)
             if np.isnan(centre).any():
                 text.remove()
         if len(nodes) < len(self._points):  # among many, show which ones the labels belong to
-            self._ax.scatter(*nodes.T, (2.4 * self._radius) ** 2, "none", ec=INK, lw=0.7, zorder=3)
+            area = (2.4 * self._radius) ** 2
+            self._ax.scatter(nodes[:, 0], nodes[:, 1], area, "none", ec=INK, lw=0.7, zorder=3)
         return int(np.isnan(centres[:, 0]).sum())
 
 

@@ -56,7 +56,8 @@ def _outline(springs: Weights, rng: np.random.Generator) -> Floats:
     """A start without folds: classical scaling of the distances to a few pivots."""
     size = springs.shape[0]
     pivots = rng.choice(size, min(size, _PIVOTS), replace=False)
-    distances = csgraph.dijkstra(springs.power(-0.5), indices=pivots).T
+    lengths = sparse.csr_array((springs.data**-0.5, springs.indices, springs.indptr), springs.shape)
+    distances = csgraph.dijkstra(lengths, indices=pivots).T
     apart = np.isinf(distances)
     distances[apart] = distances[~apart].max()
     squares = distances**2 - np.mean(distances**2, axis=0)
@@ -72,7 +73,10 @@ def _settled(points: Floats, springs: Weights, rng: np.random.Generator) -> Floa
     """
     size = len(points)
     strength = springs.data * 2 * size**0.9 / np.mean(springs.sum(axis=1))
-    starts = np.repeat(np.arange(size), np.diff(springs.indptr))
+    degree = np.diff(springs.indptr)
+    starts = np.repeat(np.arange(size), degree)
+    # Springs have a length where edges are few, or chains would collapse and then tangle.
+    rest = np.minimum(2.4 / (degree[starts] * degree[springs.indices]), 0.6)
     gravity = np.array([1 / ASPECT, ASPECT]) ** 0.8  # alone, it would fill an ellipse evenly
     part = csgraph.connected_components(springs)[1]
     part_sizes = np.bincount(part)[part, None]
@@ -83,8 +87,10 @@ def _settled(points: Floats, springs: Weights, rng: np.random.Generator) -> Floa
         lengths = np.hypot(*(points[starts] - points[springs.indices]).T)
         pulls.data = strength / np.sqrt(lengths + 1)
         stiffness = pulls.sum(axis=1)[:, None] + gravity
+        pulls.data *= 1 - rest / np.maximum(lengths, rest / 2)
         sample = points[rng.choice(size, n_repelling, replace=False)]
-        force = pulls @ points - stiffness * points + _repulsion(points, sample) * size
+        force = pulls @ points - (pulls.sum(axis=1)[:, None] + gravity) * points
+        force += _repulsion(points, sample) * size
         # Its springs do not resist a part's moving as a whole, so that takes longer steps.
         drift = np.column_stack([np.bincount(part, along)[part] for along in force.T]) / part_sizes
         cooling = min(1, 2 - 2 * step / _STEPS)

@@ -69,7 +69,7 @@ def plot_heatmap(
     bar = ax.figure.colorbar(image, ax=ax, shrink=0.5, aspect=25)
     unsigned = ", unsigned at a category" * any(is_categorical(network))
     bar.set_label(weight_name(network).capitalize() + unsigned, size=8)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     bar.ax.tick_params(labelsize=8, length=2)
 
     ticks = np.arange(len(labels), dtype=float)
@@ -93,4 +93,4 @@ def plot_heatmap(
 
 def _clustered(weights: Floats) -> Integers:
     distances = squareform(abs(weights).max() - abs(weights), checks=False)
-    return hierarchy.leaves_list(hierarchy.linkage(distances, "average"))  # type: ignore[return-value]
+    return hierarchy.leaves_list(hierarchy.linkage(distances, "average"))

@@ -20,10 +20,10 @@ _SIDES = np.array(
 
 def wrapped(name: object) -> str:
     """A name on as few, even lines as it needs."""
-    text = shortened(name)
+    text = shortened(name, 80)
     if len(text) <= _LINE:
         return text
-    return "\n".join(textwrap.wrap(text, len(text) // 2 + 5))
+    return "\n".join(textwrap.wrap(text, len(text) // min(len(text) // _LINE + 1, 3) + 5))
 
 
 class Sheet:

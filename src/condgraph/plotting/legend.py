@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from condgraph.core.meaning import SIGN_COLORS
 from condgraph.plotting.canvas import as_text, shortened, size_of
-from condgraph.plotting.drawing import RING_COLOR, SHAPES, edge_opacity, edge_width
+from condgraph.plotting.drawing import RING_COLOR, SHAPES, edge_style
 from condgraph.plotting.scene import INK, Scene
 
 Entries = list[tuple[str, Line2D]]
@@ -24,11 +24,10 @@ def edge_entries(scene: Scene, weight_name: str, max_weight: float, rings: bool)
         if not sizes.any():
             continue
         largest = _round_down(min(sizes.max(), max_weight))
-        samples = [_round_down(largest / 3), largest] if len(sizes) > 1 else [largest]
+        samples = [_round_down(largest / 3), largest] if sizes.min() < largest / 2 else [largest]
         for size in reversed(samples) if sign == "negative" else samples:
-            share = size / max_weight
-            line = Line2D([], [], color=SIGN_COLORS[sign], solid_capstyle="butt")
-            line.set(lw=edge_width(share, len(scene.extent)), alpha=float(edge_opacity(share)))
+            width, opacity = edge_style(size / max_weight, scene)
+            line = Line2D([], [], c=SIGN_COLORS[sign], lw=width, alpha=opacity, solid_capstyle="butt")
             entries.append((f"{prefix}{size:g}{' (no sign)' * (sign == 'unsigned')}", line))
     if rings:
         ring = Line2D([], [], lw=0, marker="o", ms=8, mfc="none", mec=RING_COLOR, mew=1.8)
@@ -56,11 +55,10 @@ def add_key(ax: Axes, entries: Entries, size: tuple[float, float], above: float)
         key = Legend(ax, handles, ["name"] * len(labels), ncols=columns, **style)
         for text, label in zip(key.get_texts(), labels, strict=True):
             text.set(text=label, color=INK, **as_text([label]))
-        width, height = size_of(key, ax)
-        if width <= size[0]:
+        if size_of(key, ax)[0] <= size[0]:
             break
     ax.add_artist(key).set_in_layout(False)
-    return above + height
+    return above + FONT_SIZE * (0.4 + 1.5 * -(-len(labels) // columns))
 
 
 def _round_down(value: float) -> float:

@@ -19,7 +19,7 @@ from condgraph.plotting.labels import wrapped
 from condgraph.plotting.legend import FONT_SIZE, add_key, edge_entries, group_entries
 from condgraph.plotting.scene import INK, Groups, Scene, largest_weight, strongest_edges
 
-_FEW = 150  # variables, which are all drawn even if they have no edge
+_FEW = 30  # variables with no edge; more would crowd out the rest
 _ALL_LABELLED, _HUBS = 600, 40
 
 
@@ -61,7 +61,7 @@ def plot_network(
     max_weight : float, optional
         The weight of the widest line, by default the largest. Set it to compare pictures.
     isolated : bool, optional
-        Whether to draw variables with no edge. By default, only among at most 150.
+        Whether to draw variables with no edge. By default, up to 30, or all in a given layout.
     title, legend, random_state : optional
         A heading, whether to add the key, and the seed of the layout.
 
@@ -75,7 +75,8 @@ def plot_network(
     """
     edges = strongest_edges(network, min_weight, whole_number(0, max_edges, "max_edges"))
     if isolated is None:
-        isolated = len(network.names) <= _FEW
+        n_alone = np.count_nonzero(np.diff(network.weights.indptr) == 0)
+        isolated = n_alone <= _FEW or layout is not None
     scene = Scene.of(network, edges, isolated or edges.empty, groups, layout, random_state)
     texts = _labels(labels, scene, network)
     widest = largest_weight([network]) if max_weight is None else max_weight
@@ -99,7 +100,7 @@ def plot_network(
     crowded_out = Drawing(ax, scene, np.array([width, height - foot]), texts).draw(widest, rings)
 
     notes = [scene.note, "No edges." * (not network.n_edges)]
-    if labels is True and len(texts) < len(scene.nodes):
+    if labels is True and 0 < len(texts) < len(scene.nodes):
         notes.append(f"The {len(texts) - crowded_out} strongest that fit are labelled.")
     elif crowded_out:
         notes.append(f"No room for {counted(crowded_out, 'label')}.")
@@ -124,7 +125,8 @@ def plot_networks(networks: Mapping[str, Network], ax: Target = None, **options:
     if not isinstance(networks, Mapping) or not networks:
         raise InputError('Give the networks with their titles, as {"men": first, "women": second}.')
     shared = positions.layout(*networks.values(), random_state=options.get("random_state", 0))
-    options = {"layout": shared, "max_weight": largest_weight(networks.values())} | options
+    options.setdefault("layout", shared)
+    options.setdefault("max_weight", largest_weight(networks.values()))
     width, height = _figure_size(shared, pd.Series(shared.index).map(wrapped))
     rows = math.ceil(len(networks) / 3)
     size = 0.85 * width * math.ceil(len(networks) / rows), 0.9 * height * rows
@@ -142,7 +144,8 @@ def _labels(labels: Any, scene: Scene, network: Network) -> "pd.Series[str]":
     """The texts by name, with the strongest variables first: they get the best places."""
     names = scene.nodes["strength"].sort_values(ascending=False, kind="stable").index
     if isinstance(labels, bool):
-        labels = names[: _HUBS if len(names) > _ALL_LABELLED else None] if labels else []
+        hubs = names[: min(_HUBS, np.count_nonzero(scene.nodes["strength"]))]
+        labels = (hubs if len(names) > _ALL_LABELLED else names) if labels else []
     elif not pd.api.types.is_list_like(labels):
         raise InputError(f"labels is {labels!r}. Give True, False, a mapping or a list of names.")
     given = dict(labels) if isinstance(labels, Mapping | pd.Series) else {n: n for n in labels}
@@ -156,7 +159,7 @@ def _labels(labels: Any, scene: Scene, network: Network) -> "pd.Series[str]":
 def _figure_size(extent: pd.DataFrame, labels: "pd.Series[str]") -> tuple[float, float]:
     """Room for the nodes and their names, in the layout's shape."""
     letters = sum(map(len, labels))
-    area = min(15 + 0.45 * len(extent) + 0.035 * letters, 170)
+    area = min(15 + 0.45 * len(extent) + 0.045 * letters, 170)
     spans = np.ptp(extent.to_numpy(), axis=0)
     aspect = float(np.clip(spans[0] / spans[1], 0.8, 1.7)) if spans.all() else 1.7
     return max(math.sqrt(area * aspect), 5), math.sqrt(area / aspect) + 0.5

@@ -34,6 +34,8 @@ def plot_path(
     chosen : Network, optional
         A fit of the same data. Its penalty is marked, the edges that it lacks are grey, and its
         selection curve, if it has one, is drawn above.
+    ax : Matplotlib axes, optional
+        A pair for the curve and the path, or one for the path alone. The path's are returned.
     max_edges : int
         Draw only this many, the strongest, and say so.
 
@@ -59,8 +61,12 @@ def plot_path(
     if chosen is not None:
         colors = colors.where(shown.index.isin(_by_pair(checked(chosen)).index), "#b9c0c9")
 
-    has_curve = chosen is not None and "scores" in chosen.info.get("selection", {})
-    (ax,) = panels(ax, (6, 5 if has_curve else 3.8))
+    if chosen is None or "scores" not in chosen.info.get("selection", {}) or isinstance(ax, Axes):
+        (ax,) = panels(ax, (6, 3.8))
+    else:
+        above, ax = panels(ax, (6, 5.4), count=2, rows=2)
+        above.sharex(ax)
+        plot_selection(chosen, above).set_xlabel("")
     lines = [np.column_stack([shown.columns, row]) for row in shown.to_numpy()]
     ax.add_collection(LineCollection(lines, colors=list(colors), linewidths=0.9, alpha=0.75))
     ax.set_ylabel(weight_name(networks[0]).capitalize(), size=9)
@@ -70,10 +76,6 @@ def plot_path(
         ax.set_xlabel(ax.get_xlabel() + note)
     if chosen is not None and chosen.info.get("alpha"):
         ax.axvline(chosen.info["alpha"], color=INK, linewidth=0.8, linestyle=(0, (4, 3)))
-    if chosen is not None and has_curve:
-        above = plot_selection(chosen, ax.inset_axes((0, 1.06, 1, 0.45), sharex=ax))
-        above.set_xlabel("")
-        above.tick_params(labelbottom=False)
     ax.autoscale()
     return ax
 

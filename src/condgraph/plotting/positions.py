@@ -82,7 +82,7 @@ def _total_weights(networks: tuple[Network, ...], names: pd.Index) -> Weights:
     total = sparse.csr_array((len(names), len(names)))
     for network in networks:
         own, place = abs(network.weights).tocoo(), names.get_indexer(pd.Index(network.names))
-        total += sparse.csr_array((own.data, (place[own.row], place[own.col])), total.shape)
+        total = total + sparse.csr_array((own.data, (place[own.row], place[own.col])), total.shape)
     return total
 
 

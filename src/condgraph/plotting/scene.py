@@ -64,7 +64,7 @@ class Scene:
             part = Network(tuple(names[shown]), network.weights[shown][:, shown])
             extent = positions.layout(part, random_state=random_state)
         else:
-            extent = positions.given_layout(layout, names)
+            extent = positions.given_layout(layout, names[shown])
         nodes = pd.DataFrame(
             {"strength": abs(network.weights).sum(axis=1), "look": group.codes}, names
         )
@@ -75,6 +75,11 @@ class Scene:
             group,
             _note(network, len(edges), int(shown.sum())),
         )
+
+    @property
+    def faintest(self) -> float:
+        """The opacity of the weakest edges, which must fade only where they would crowd."""
+        return float(np.clip(0.5 * min(len(self.nodes), 1000) / (len(self.edges) + 1), 0.11, 0.45))
 
     @property
     def looks(self) -> list[Look]:
@@ -106,7 +111,7 @@ def as_groups(groups: Groups, names: pd.Index) -> pd.Categorical:
     if groups is None:
         by_name = {}
     elif isinstance(groups, Mapping) or _is_named_series(groups):
-        by_name = dict(groups.items())  # type: ignore[union-attr]
+        by_name = dict(groups.items())  # type: ignore[attr-defined]
         if all(map(pd.api.types.is_list_like, by_name.values())):
             by_name = {name: group for group, members in by_name.items() for name in members}
     elif pd.api.types.is_list_like(groups) and len(listed := list(groups)) == len(names):

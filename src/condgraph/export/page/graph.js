@@ -3,6 +3,7 @@
 
 const SPACING = 90; // pixels for a distance of 1 in the layout
 const NEIGHBOURS_DRAWN = 60;
+const [CROWD, HUBS] = [200, 15];
 const SHAPES = ["ellipse", "rectangle", "diamond", "triangle"];
 
 class Graph {
@@ -30,7 +31,7 @@ class Graph {
     const { places } = this.data;
     const drawn = places.x.filter((x) => x !== null).length;
     const inside = this.labelsInside;
-    const size = inside ? (drawn > 150 ? 66 : 52) : 28;
+    const size = inside ? (drawn > CROWD ? 66 : 52) : 28;
     const label = inside
       ? { "text-valign": "center", "font-size": size * 0.31, color: "data(ink)" }
       : { "text-valign": "bottom", "text-margin-y": 3, "font-size": 15, color: "#1c2430",
@@ -43,6 +44,8 @@ class Graph {
       { selector: "node", style: { ...label, label: "data(label)", width: size, height: size,
         shape: "data(shape)", "background-color": "data(color)", "min-zoomed-font-size": 5,
         "font-family": "system-ui, sans-serif", "border-width": 1.2, "border-color": "#66707c" } },
+      { selector: ".hub", style: { "font-size": 48, "text-outline-width": 6, "z-index": 1,
+        width: 48, height: 48, "border-width": 4 } },
       { selector: "node[explained]", style: ring },
       { selector: "edge", style: { width: "data(width)", "line-color": "data(color)",
         "line-opacity": "data(opacity)", "curve-style": "straight", events: "no" } },
@@ -65,11 +68,11 @@ class Graph {
   }
 
   edgeElement(edge) {
-    const { ends, edges, sign, signs } = this.data;
+    const { ends, edges, sign, signs, faintest } = this.data;
     const size = Math.abs(edges.weight[edge]);
     const share = size / this.largest;
     const [source, target] = ends.map((end) => `n${end[edge]}`);
-    const look = { width: 0.6 + 12 * share, opacity: Math.min(0.11 + 2 * share ** 1.35, 0.95) };
+    const look = { width: 4 * faintest + 11 * share, opacity: Math.min(faintest + 2 * share ** 1.35, 0.95) };
     return { data: { id: `e${edge}`, source, target, size, color: signs[sign[edge]][1], ...look } };
   }
 
@@ -90,6 +93,11 @@ class Graph {
       drawn.map((node) => this.nodeElement(node, { x: across * x[node], y: -SPACING * y[node] })),
       this.data.drawn,
     );
+    // Among many, only larger labels can be read before zooming in.
+    if (drawn.length > CROWD && !this.labelsInside) {
+      const strength = (node) => this.data.nodes.strength[node.data("node")];
+      this.cy.nodes().sort((a, b) => strength(b) - strength(a)).slice(0, HUBS).addClass("hub");
+    }
   }
 
   /** Put a variable amid its neighbours, when the overview leaves some of them out. */
