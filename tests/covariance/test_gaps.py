@@ -30,15 +30,17 @@ def test_the_moments_are_those_of_pandas(size, share):
     assert_allclose(result.sd, np.nanstd(rows, axis=0))
     seen = (~np.isnan(rows)).astype(float)
     shared = off_diagonal(seen.T @ seen, size).sum() / (size * (size - 1))
-    assert result.n_samples == pytest.approx(shared)
+    assert result.errors.shared == pytest.approx(shared)
+    assert result.n_samples < shared
 
 
 def test_a_table_without_one_complete_row_is_fitted_and_the_gaps_are_reported():
     rows = factor_rows(100, 5)
     rows[np.arange(100), np.arange(100) % 5] = np.nan
-    with pytest.warns(cg.AdviceWarning, match=r"100 cells \(20.0%\).*effective n of 60"):
+    with pytest.warns(cg.AdviceWarning, match=r"100 cells \(20.0%\).*effective n of 4\d"):
         info = cg.GraphicalLasso(0.2).fit(rows).network_.info
-    assert (info["n_rows"], info["n_samples"]) == (100, 60)
+    assert info["n_rows"] == 100
+    assert 40 < info["n_samples"] < 60  # each pair is seen in 60 rows, and no regression in any
 
 
 @ignore_advice

@@ -23,7 +23,7 @@ def fitted(rows, correlation):
 def test_the_scores_are_van_der_waerdens(rows):
     ranks = stats.rankdata(rows, axis=0, nan_policy="omit")
     scores = stats.norm.ppf(ranks / ((~np.isnan(rows)).sum(axis=0) + 1))
-    result = sample_covariance(as_dataset(rows), Treatment("normal-scores"))
+    result = sample_covariance(as_dataset(rows), Treatment("normal-scores", "pairwise"))
     assert_allclose(result.correlation(), correlation(scores), atol=1e-12)
 
 

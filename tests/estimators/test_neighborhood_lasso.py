@@ -124,15 +124,17 @@ def test_a_graph_without_a_maximum_gets_a_ridge_when_its_precision_is_wanted():
     assert_allclose(model.covariance_.diagonal(), 1.001 * rows.var(axis=0), rtol=3e-4)
 
 
-def test_an_indefinite_matrix_has_optima_only_at_large_penalties():
+def test_an_indefinite_matrix_needs_the_constraint_only_at_small_penalties():
     R = hard_input("polychoric_indefinite").to_numpy()
     B, _ = solve(R, [0.3])[0]
     assert kkt_residual(R, B, 0.3) <= 1e-8
     assert edge_set(cg.NeighborhoodSelection(0.3).fit_covariance(R, 80).network_) == joined(
         B, "and"
     )
-    with pytest.raises(cg.NoOptimumError, match=r"no optimum at alpha = 0.005.*larger penalty"):
-        cg.NeighborhoodSelection(0.005).fit_covariance(R, 80)
+    with pytest.warns(cg.AdviceWarning, match="l1 constraint .* is active"):
+        model = cg.NeighborhoodSelection(0.005).fit_covariance(R, 80)
+    assert model.network_.info["certificate"]["radius"] == pytest.approx(np.sqrt(80 / np.log(20)))
+    assert model.kkt_residual_ <= 1e-6
 
 
 def test_no_penalty_needs_more_rows_than_columns():

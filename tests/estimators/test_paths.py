@@ -71,7 +71,7 @@ def test_warm_starts_save_sweeps():
 def test_the_default_path_ends_where_the_optimum_does_and_warns_once():
     table = hard_input("missing_30pct")
     with pytest.warns(cg.AdviceWarning) as warnings:
-        last = cg.GraphicalLasso().path(table)[-1]
+        last = cg.GraphicalLasso(missing="pairwise").path(table)[-1]
     assert len(warnings) == 1
     alpha = last.info["alpha"]
     assert alpha * 0.01 ** (1 / 29) < 0.02023 < alpha
@@ -82,7 +82,7 @@ def test_the_default_path_ends_where_the_optimum_does_and_warns_once():
 @ignore_advice
 def test_a_requested_penalty_without_an_optimum_is_an_error():
     with pytest.raises(cg.NoOptimumError, match=r"alpha = 0\.01:"):
-        cg.GraphicalLasso().path(hard_input("missing_30pct"), [0.1, 0.01])
+        cg.GraphicalLasso(missing="pairwise").path(hard_input("missing_30pct"), [0.1, 0.01])
 
 
 def test_a_negative_penalty_is_refused():

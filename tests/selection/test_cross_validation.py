@@ -95,7 +95,7 @@ def test_a_column_that_is_constant_in_a_fold_may_have_any_unit(unit):
 
 @ignore_advice
 def test_penalties_without_an_optimum_in_some_fold_are_passed_over():
-    model = validated(hard_input("missing_30pct"))
+    model = cg.GraphicalLasso(select="cv", missing="pairwise").fit(hard_input("missing_30pct"))
     account = model.network_.info["selection"]
     assert np.isfinite(account["scores"]).all()
     assert 0.02023 < min(account["alphas"]) < model.alpha_

@@ -99,7 +99,7 @@ def test_with_fewer_rows_than_columns(seed, refit):
 def test_with_an_indefinite_covariance(seed, refit):
     rows = with_gaps(factor_rows(50, 12, noise=0.7, seed=seed), 0.35, seed)
     assert np.linalg.eigvalsh(correlation(rows))[0] < 0
-    assert_best_on_grid(rows, cg.EBIC(refit=refit), whole_grid=False)
+    assert_best_on_grid(rows, cg.EBIC(refit=refit), whole_grid=False, missing="pairwise")
 
 
 @ignore_advice
@@ -162,7 +162,9 @@ def test_an_empty_choice_is_explained_and_its_scores_are_kept():
 
 def test_a_choice_at_the_edge_of_existence_is_called_unreliable():
     with pytest.warns(cg.AdviceWarning):
-        model = cg.GraphicalLasso(select="qgraph").fit(hard_input("missing_30pct"))
+        model = cg.GraphicalLasso(select="qgraph", missing="pairwise").fit(
+            hard_input("missing_30pct")
+        )
     assert model.alpha_ * RATIO < 0.02023 < model.alpha_
     assert "unreliable" in advice(model.network_)
 

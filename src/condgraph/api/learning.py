@@ -37,6 +37,7 @@ def learn_network(
     backward: float | None = None,
     radius: float | None = None,
     max_eigenvalue: float | None = None,
+    rank_penalty: float | None = None,
     counts: str | None = None,
     max_count: int | None = None,
     correlation: Correlation | None = None,
@@ -68,22 +69,34 @@ def learn_network(
     ----------
     data : path, pandas or Polars frame, or array of shape (n_rows, n_variables)
     family : {"gaussian", "ising", "potts", "poisson", "mixed"}, optional
-    method : {"bayesian", "glasso", "neighborhood", "stepwise"}, optional
+    method : {"bayesian", "glasso", "neighborhood", "stepwise", "latent", "latent-thresholding"}
         For Gaussian data, by default "bayesian"; or "glasso", if `alpha` or `select` is given.
     alpha : float, optional
-        The penalty on the scale of correlations, or the stepwise method's forward threshold.
+        The penalty on the scale of correlations, or the threshold of a method that has one.
     select : selector or str, optional
         How to choose it: a selector such as `EBIC()`, or "ebic", "qgraph", "isingfit", "cv",
         "stars" or "ric".
-    rule, backward, counts, max_count, kinds, weights, exposure : optional
-        As for `NeighborhoodSelection` and `StepwiseGGM`.
-    correlation : {"auto", "pearson", "normal-scores"}, optional
-        "auto" replaces skewed and heavy-tailed columns by their normal scores. It is the Bayesian
-        method's default; that of the others is "pearson", as in other tools.
+    rule, radius, counts, max_count, kinds, weights, exposure : optional
+        As for `NeighborhoodSelection`.
+    backward, max_eigenvalue, rank_penalty : optional
+        As for `StepwiseGGM`, `GraphicalLasso` and `LatentGraphicalLasso`.
+    correlation : {"auto", "pearson", "spearman", "kendall", "normal-scores", "polychoric"}
+        "auto" gives normal scores to skewed and heavy-tailed columns, and polychoric correlations
+        to ordinal ones. It is the Bayesian method's default; that of the others is "pearson", as in
+        other tools.
+    missing : {"em", "pairwise"}, optional
+    noise, reliability : number, vector or mapping by name, optional
+        The variance of measurement noise (or its covariance), or the share that is not noise.
+    covariates : column names or table, optional
+        What to adjust the variables for.
+    compositional, project : bool
+        Take centred log-ratios; replace an indefinite matrix by the nearest definite one.
     columns, exclude : list of str, optional
         The columns to use, or to leave out.
     missing_values : list, optional
         More numbers or words that stand for a gap, such as -99.
+    transpose : bool
+        The variables are in the rows.
     covariance : bool
         `data` is a covariance or correlation matrix, computed from `n_samples` rows.
     n_samples : float, optional

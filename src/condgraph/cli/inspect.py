@@ -14,6 +14,7 @@ def inspect(
     columns: options.Columns = None,
     exclude: options.Exclude = None,
     missing_values: options.MissingValues = None,
+    transpose: options.Transpose = False,
     kind: options.Kinds = None,
     weights: options.Weights = None,
     exposure: options.Exposure = None,
@@ -27,7 +28,8 @@ def inspect(
         from condgraph.selection.planning import plan, read_for
 
         given = {"kinds": options.as_kinds(kind), "weights": weights, "exposure": exposure}
-        dataset = read_for(data, None, **given, **options.reading(columns, exclude, missing_values))
+        reading = options.reading(columns, exclude, missing_values)
+        dataset = read_for(data, None, transpose=transpose, **given, **reading)
         family, method, reason = plan(dataset, None, None, given)
 
     (n_rows, size), names = dataset.values.shape, [printable(name) for name in dataset.names]

@@ -7,7 +7,7 @@ from typer import Option
 
 from condgraph.core.errors import InputError
 
-TABLE = "A table with a row per observation: CSV, TSV, Excel or Parquet."
+TABLE = "A table with a row per observation: CSV, TSV, Excel, Parquet, SPSS, Stata or .npy."
 DATA, METHOD = "Data", "Method"
 
 Columns: TypeAlias = Annotated[
@@ -18,6 +18,9 @@ Exclude: TypeAlias = Annotated[
 ]
 MissingValues: TypeAlias = Annotated[
     list[str] | None, Option(help="Codes for a gap, as -99,refused.", rich_help_panel=DATA)
+]
+Transpose: TypeAlias = Annotated[
+    bool, Option("--transpose", help="The variables are in the rows.", rich_help_panel=DATA)
 ]
 Kinds: TypeAlias = Annotated[
     list[str] | None,
@@ -34,12 +37,16 @@ Exposure: TypeAlias = Annotated[
     str | None,
     Option(help="For counts: the column of library sizes, or total.", rich_help_panel=DATA),
 ]
+Jobs: TypeAlias = Annotated[
+    int | None, Option(help="Cores to use; by default all, where that is quicker.")
+]
+Scheduler: TypeAlias = Annotated[str | None, Option(help="The address of a Dask scheduler.")]
 
 
 def reading(columns: Columns, exclude: Exclude, missing_values: MissingValues) -> dict[str, Any]:
     """These options as keywords of `learn_network`."""
     given = {"columns": columns, "exclude": exclude, "missing_values": missing_values}
-    return {name: _split(values) for name, values in given.items()}
+    return {name: split(values) for name, values in given.items()}
 
 
 def as_kinds(options: Kinds) -> dict[str, str] | str | None:
@@ -53,7 +60,7 @@ def as_kinds(options: Kinds) -> dict[str, str] | str | None:
     return {column: kind for column, _, kind in pairs}
 
 
-def _split(options: list[str] | None) -> list[str] | None:
+def split(options: list[str] | None) -> list[str] | None:
     """Values from repeated options, each a CSV line: quotes protect a name with a comma."""
     if not options:
         return None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
-from condgraph.cli.options import _split
+from condgraph.cli.options import split
 from condgraph.cli.terminal import printable, running, tell
 from condgraph.core.errors import InputError, check_known
 
@@ -111,7 +111,7 @@ def _ask(network: "Network", name: str, sets: list[str], options: dict[str, Any]
 
 def _names(texts: Iterable[str], network: "Network") -> list[str]:
     """A variable's exact name needs no quotes, even with a comma in it."""
-    groups = [[text] if text in network.names else _split([text]) or [text] for text in texts]
+    groups = [[text] if text in network.names else split([text]) or [text] for text in texts]
     return [name for group in groups for name in group]
 
 

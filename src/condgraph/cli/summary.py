@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from condgraph.cli.terminal import printable
@@ -29,7 +29,7 @@ def summarise(network: Network, top: int) -> str:
     facts = {
         "Data": _data(info, size),
         **_guesses(info),
-        "Transformed": _transformed(info),
+        "Treatment": _sentences(info.get("treatment", ())),
         "Method": info["method"] + (f", {info['rule'].upper()} rule" if "rule" in info else ""),
         "Threshold" if "threshold" in info or "forward" in info else "Penalty": _tuning(info),
         "Certificate": _certificate(info),
@@ -62,9 +62,8 @@ def _guesses(info: Mapping[str, Any]) -> dict[str, str]:
     return {kind: quoted(names, 8) for kind, names in columns.items()}
 
 
-def _transformed(info: Mapping[str, Any]) -> str:
-    names = info.get("normal_scores")
-    return f"to normal scores, against skew and outliers: {quoted(names, 3)}" if names else ""
+def _sentences(sentences: Iterable[str]) -> str:
+    return ("\n" + " " * 13).join(map(printable, sentences))
 
 
 def _tuning(info: Mapping[str, Any]) -> str:

@@ -2,7 +2,7 @@
 
 from condgraph.covariance.given import given_covariance
 from condgraph.covariance.model import Covariance
-from condgraph.covariance.sample import sample_covariance
+from condgraph.covariance.sample import corrected, sample_covariance
 from condgraph.covariance.treatment import Correlation, Missing, Treatment
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "Covariance",
     "Missing",
     "Treatment",
+    "corrected",
     "given_covariance",
     "sample_covariance",
 ]

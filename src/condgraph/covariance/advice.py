@@ -39,15 +39,14 @@ def _constants(covariance: Covariance) -> Iterator[str]:
 
 
 def _gaps(covariance: Covariance, dataset: Dataset) -> Iterator[str]:
-    if covariance.n_samples == len(dataset.values):
+    if not covariance.gaps:
         return
     gaps = np.isnan(dataset.values).sum(axis=0)
     worst = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
     yield (
         f"{gaps.sum():,} cells ({gaps.sum() / dataset.values.size:.1%}) are missing, in "
-        f"{_names(covariance, worst)}. No row was dropped: each correlation uses the rows in which "
-        f"both are seen, which gives an effective n of {covariance.n_samples:,.0f}. This assumes "
-        "that whether a cell is missing does not depend on the values."
+        f"{_names(covariance, worst)}. No row was dropped, and the table has an effective n of "
+        f"{covariance.n_samples:,.0f}. {covariance.gaps}"
     )
 
 
@@ -66,7 +65,7 @@ def _redundancies(covariance: Covariance) -> Iterator[str]:
             f"{', '.join(pairs)}{more}. Copies explain each other perfectly, which hides or "
             "splits their other edges. Keep one of each."
         )
-    if size > _FACTOR_UP_TO or covariance.n_samples <= size:
+    if size > _FACTOR_UP_TO or covariance.errors.rows <= size:
         return
 
     def without_copies() -> Floats:
@@ -83,7 +82,9 @@ def _redundancies(covariance: Covariance) -> Iterator[str]:
     if least < -1e-6:
         yield (
             f"The correlation matrix is not positive definite (least eigenvalue {least:.3g}), as "
-            "happens with pairwise or polychoric correlations. Small penalties have no optimum."
+            "happens with pairwise, polychoric or noise-corrected correlations. Small penalties "
+            "have no optimum, so a selected one stays above them. It is repaired only on request, "
+            "with project=True (--project)."
         )
         return
     j = small[0] if len(small) else failed - 1
@@ -100,7 +101,7 @@ def _serial_correlation(covariance: Covariance, dataset: Dataset) -> Iterator[st
     head = dataset.values[: max(_SERIAL_CELLS // len(dataset.names), _SERIAL_ROWS)]
     scores = (head - covariance.mean) / covariance.sd
     scores = scores[:, ~covariance.constant] if covariance.constant.any() else scores
-    if covariance.n_samples < len(dataset.values):
+    if covariance.gaps:
         scores = np.nan_to_num(scores, copy=False)
     n_rows = len(scores)
     if n_rows < 20 or not scores.size:
@@ -111,7 +112,7 @@ def _serial_correlation(covariance: Covariance, dataset: Dataset) -> Iterator[st
     if inflation > _SERIAL_INFLATION and abs(lag_one) > 3 / np.sqrt(n_rows):
         yield (
             f"Successive rows are autocorrelated (mean lag-1 correlation {lag_one:.2f}), so they "
-            f"carry the information of about {covariance.n_samples / inflation:,.0f} independent "
+            f"carry the information of about {len(dataset.values) / inflation:,.0f} independent "
             "ones and some edges may be false. Give that as the effective n_samples (--samples), "
             "or prewhiten the series; turn prices into returns. If the rows are merely sorted, "
             "ignore this."

@@ -7,6 +7,7 @@ import numpy as np
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, number_at_least, quoted
+from condgraph.covariance.errors import Errors
 from condgraph.covariance.model import Covariance
 from condgraph.runtime.jit import kernel, read_only
 from condgraph.runtime.memory import require_memory
@@ -42,8 +43,9 @@ def given_covariance(matrix: Floats, names: tuple[str, ...], n_samples: Any) -> 
         raise _not_symmetric(matrix, names, int(np.argmax(asymmetry)))
     if asymmetry.max() > _INVISIBLE:
         matrix = (matrix + matrix.T) / 2
-    ones, zeros, ranked = np.ones(size), np.zeros(size), np.zeros(size, bool)
-    return Covariance(matrix, variances, ones, zeros, constant, ranked, names, n_samples)
+    ones, zeros, neither = np.ones(size), np.zeros(size), np.zeros(size, bool)
+    errors = Errors(n_samples, n_samples)
+    return Covariance(matrix, variances, ones, zeros, constant, neither, neither, names, errors)
 
 
 @kernel

@@ -1,11 +1,13 @@
 """The second moments of a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.covariance.errors import Errors
 from condgraph.runtime.jit import kernel, read_only
 
 _COPY = 1 - 1e-9  # a correlation this close to 1 is 1, up to rounding in a file
@@ -25,11 +27,18 @@ class Covariance:
     variances : array of shape (p,)
         Positive. A constant variable has no covariances and counts as having variance one.
     scale, mean : arrays of shape (p,)
-    constant, ranked : boolean arrays of shape (p,)
-        The correlations of a ranked variable are those of its normal scores.
+    constant, ranked, ordinal : boolean arrays of shape (p,)
+        The correlations of a ranked or ordinal variable are those of the Gaussian variable of
+        which it is an increasing transformation.
     names : tuple of str
-    n_samples : float
-        The number of rows; with gaps, the mean number in which a pair is seen together.
+    errors : Errors
+    signal : array of shape (p,), optional
+        The share of each column's variance that its Gaussian variable explains, if noise or coarse
+        levels were corrected for.
+    shared_noise : array of shape (p, p), optional
+        The covariances between different columns' noise that were taken from `matrix`.
+    notes : tuple of str
+        What was done to the data, as sentences for the user. `gaps` is the one on missing cells.
     """
 
     matrix: Floats
@@ -38,8 +47,34 @@ class Covariance:
     mean: Floats
     constant: Booleans
     ranked: Booleans
+    ordinal: Booleans
     names: tuple[str, ...]
-    n_samples: float
+    errors: Errors
+    signal: Floats | None = None
+    shared_noise: Floats | None = None
+    notes: tuple[str, ...] = ()
+    gaps: str = ""
+
+    @cached_property
+    def n_samples(self) -> float:
+        """The number of complete, clean Gaussian rows that the data are worth."""
+        if len(self.errors.noise):
+            return self.errors.effective_rows(self.shared_correlation)
+        return self.errors.rows * self.errors.efficiency
+
+    def noise(self) -> Floats:
+        """The covariance of the noise that was corrected for, on the scale of correlations."""
+        own = np.diag(np.zeros(len(self.names)) if self.signal is None else 1 / self.signal - 1)
+        return own if self.shared_noise is None else own + self.shared_noise
+
+    def noting(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
+
+    def attenuated_by(self, signal: Floats, noise: Floats | None = None) -> Self:
+        """A copy that records a correction for noise, with its covariances if there are any."""
+        shared = None if noise is None else noise - np.diag(noise.diagonal())
+        signal = signal if self.signal is None else signal * self.signal
+        return replace(self, signal=signal, shared_noise=shared)
 
     @property
     def sd(self) -> Floats:

@@ -1,4 +1,4 @@
-"""Normal scores: a column's ranks, mapped to the quantiles of a normal distribution.
+"""Ranks, and normal scores: ranks mapped to the quantiles of a normal distribution.
 
 They give the same network for every increasing transformation of a column, so skew, heavy tails
 and a few wild cells cannot create or hide edges.
@@ -11,23 +11,44 @@ from scipy.special import ndtri
 
 from condgraph.core.arrays import Booleans, Floats
 
-_FALSE_ALARMS = 0.01  # the chance of picking any column of a large, truly Gaussian table
+_FALSE_ALARMS = 0.01  # the chance of picking any column of a truly Gaussian table
+_ENOUGH_ROWS = 5000  # a departure that only more rows reveal is harmless
 
 
-def far_from_normal(scores: Floats, counts: Floats) -> Booleans:
-    """The Jarque-Bera test on each row of standardised scores, whose gaps are 0."""
-    counts, squares = np.maximum(counts, 1), scores * scores
-    skew = np.einsum("ij,ij->i", squares, scores) / counts
-    kurtosis = np.einsum("ij,ij->i", squares, squares) / counts - 3
-    return counts / 6 * (skew**2 + kurtosis**2 / 4) > 2 * math.log(len(scores) / _FALSE_ALARMS)
+def far_from_normal(scores: Floats, seen: Booleans | None) -> Booleans:
+    """The Shapiro-Francia test on each row of standardised scores, in Royston's approximation.
+
+    Where the columns fail it as a whole, it has probably missed some, and all are picked.
+    """
+    size, n_rows = scores.shape
+    counts = np.full(size, n_rows) if seen is None else seen.sum(axis=1)
+    ordered = np.asarray(scores if seen is None else np.where(seen, scores, np.inf), np.float32)
+    ordered.sort(axis=1)
+    explained = np.empty(size)
+    for count in np.unique(counts):
+        expected = ndtri((np.arange(count) + 0.625) / (count + 0.25))
+        expected /= math.sqrt(count * (expected @ expected) + 1e-300)
+        explained[counts == count] = (ordered[counts == count, :count] @ expected) ** 2
+    log_n = np.log(np.clip(counts, 5, _ENOUGH_ROWS))
+    mean = -1.2725 + 1.0521 * (np.log(log_n) - log_n)
+    z = (np.log(np.maximum(1 - explained, 1e-9)) - mean) / (
+        1.0308 - 0.26758 * (np.log(log_n) + 2 / log_n)
+    )
+    as_a_whole = np.clip(z, -3, 3).mean() > 0.2 + 2.5 / math.sqrt(size)
+    return (z > -ndtri(_FALSE_ALARMS / size)) | as_a_whole
 
 
-def normal_scores(values: Floats, reference: Floats | None = None) -> Floats:
-    """The scores of `values` among `reference`, by default themselves. Ties share a score."""
+def rank_shares(values: Floats, reference: Floats | None = None) -> Floats:
+    """The ranks of `values` among `reference`, by default themselves, over n + 1. Ties share."""
     reference = values if reference is None else reference
     ordered = np.sort(reference[~np.isnan(reference)])
     order = np.argsort(values)  # searching in order is several times faster
     below, up_to = (np.searchsorted(ordered, values[order], side) for side in ("left", "right"))
-    scores = np.empty(len(values))
-    scores[order] = ndtri((below + up_to + 1) / (2 * len(ordered) + 2))
-    return np.where(np.isnan(values), np.nan, scores)
+    shares = np.empty(len(values))
+    shares[order] = (below + up_to + 1) / (2 * len(ordered) + 2)
+    return np.where(np.isnan(values), np.nan, shares)
+
+
+def normal_scores(values: Floats, reference: Floats | None = None) -> Floats:
+    """The quantiles of a standard normal distribution at those ranks."""
+    return ndtri(rank_shares(values, reference))

@@ -18,6 +18,8 @@ from condgraph.core.errors import AdviceWarning, InputError
 from condgraph.core.network import Network
 from condgraph.core.protocols import AnyMethod, Procedure
 from condgraph.covariance import Correlation, Missing, Treatment
+from condgraph.covariance.composition import centred_log_ratio
+from condgraph.covariance.covariates import residuals
 from condgraph.data import as_dataset
 from condgraph.methods.fits import Fit
 from condgraph.methods.gaussian import GaussianMethod
@@ -102,9 +104,19 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
         return networks
 
     def score(self, X: Any, y: object = None) -> float:
-        """The mean log-likelihood of these rows. A frame's columns are matched by name."""
+        """The mean log-likelihood of these rows. A frame's columns are matched by name.
+
+        They are adjusted for their own covariates, and noise is allowed for, as in the fit.
+        """
         check_is_fitted(self)
-        return model.log_likelihood(self._model(), self._same_columns(X).values)
+        dataset = self._same_columns(X, covariates=self.covariates)
+        rows = (centred_log_ratio(dataset) if self.compositional else dataset).values
+        if dataset.covariates is not None:
+            rows = residuals(rows, dataset.covariates)
+        score = model.log_likelihood(self._model(), rows)
+        if self._noise is not None:  # an unbiased estimate of the clean rows' score
+            score += float(np.vdot(self.precision_, self._noise)) / 2
+        return score
 
     def procedure(self, X: Any, **reading: Any) -> tuple[Dataset, Procedure]:
         """The table, and the fit as a function that resamplers can call on versions of it."""
@@ -122,7 +134,7 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def _treatment(self) -> Treatment:
-        return Treatment.among(vars(self))
+        return Treatment.among(dict(vars(self)))
 
     def _read(self, X: Any, **reading: Any) -> Dataset:
         if self.covariates is not None:
@@ -155,9 +167,12 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
         return self._dense[compute.__name__]
 
     def _fit(self, sample: Sample, given: Any) -> None:
-        names = sample.covariance.names
+        names, sd = sample.covariance.names, sample.covariance.sd
         with blas_threads_for(len(names)):
             self.network_ = self._network(sample)
+        self._noise = None
+        if self._treatment.corrects_noise:
+            self._noise = sample.covariance.noise() * np.outer(sd, sd)
         self._dense: dict[str, Floats] = {}
         # Nodewise weights are not a model. Fitting one can take longer, so it waits to be needed.
         is_model = "residual_sd" in self.network_.node_parameters

@@ -14,6 +14,7 @@ from condgraph.methods.penalty import as_pair_matrix
 from condgraph.methods.sample import Sample
 from condgraph.selection import Selector
 from condgraph.selection.outcome import fit_network
+from condgraph.selection.recipes import as_selector_counts
 
 
 @dataclass(eq=False, repr=False)
@@ -37,6 +38,8 @@ class GraphicalLasso(GaussianEstimator):
         Multiplies `alpha` pair by pair, so that prior knowledge can go with selection and paths.
     penalize_diagonal : bool
         Also penalise K_jj, as R's glasso and huge do by default.
+    max_eigenvalue : float, optional
+        A bound on the eigenvalues of K, under which there is an optimum for every S and penalty.
     refit_weights : bool
         Return the unpenalised fit on the graph found, whose weights are not shrunk.
     tol : float
@@ -70,6 +73,7 @@ class GraphicalLasso(GaussianEstimator):
     standardize: bool = True
     penalty_weights: Any = None
     penalize_diagonal: bool = False
+    max_eigenvalue: float | None = None
     refit_weights: bool = False
     tol: float = 1e-6
 
@@ -84,12 +88,14 @@ class GraphicalLasso(GaussianEstimator):
             weights=None if given is None else as_pair_matrix(given, sample.covariance.names, what),
             standardize=self.standardize,
             penalize_diagonal=self.penalize_diagonal,
+            max_eigenvalue=self.max_eigenvalue,
             tol=self.tol,
         )
 
     def _network(self, sample: Sample) -> Network:
         alpha = 1.0 if np.ndim(self.alpha) else self.alpha
-        network = fit_network([self._method(sample)], alpha, self.select, self.refit_weights)
+        method = self._method(as_selector_counts(sample, self.select))
+        network = fit_network([method], alpha, self.select, self.refit_weights)
         certificate = network.info["certificate"]
         self.dual_gap_, self.n_iter_ = certificate["duality_gap"], certificate["sweeps"]
         return network

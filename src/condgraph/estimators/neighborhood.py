@@ -24,6 +24,8 @@ from condgraph.selection.planning import read_for
 from condgraph.selection.recipes import neighborhood_network
 
 _GAUSSIAN_DEFAULTS = {"kinds": None, "exposure": None, "weights": None, "standardize": True}
+_OTHER_DEFAULTS: dict[str, Any] = {"radius": None}
+_OTHER_DEFAULTS |= {option.name: option.default for option in fields(GaussianEstimator)}
 
 
 @dataclass(eq=False, repr=False)
@@ -42,6 +44,10 @@ class NeighborhoodSelection(GaussianEstimator):
         couplings; or standardised couplings, which are partial correlations for two Gaussians.
     rule : {"and", "or"}
         Whether an edge needs both of its ends to choose each other, or only one.
+    radius : float, optional
+        In the Gaussian family, a limit on |b|_1. If the covariance is indefinite, as after a
+        correction for noise, the problem is not convex and needs one: by default sqrt(n / log p).
+        The result is then a stationary point, and its certificate says where the limit is active.
     select : selector or str, optional
         `EBIC()`, `StARS()`, `RIC()` or `CrossValidation()`. The default is EBIC on refits: for the
         Gaussian family with gamma 0.5, and otherwise node by node with gamma 0.25.
@@ -91,6 +97,7 @@ class NeighborhoodSelection(GaussianEstimator):
     _: KW_ONLY
     family: str = "gaussian"
     rule: str = "and"
+    radius: float | None = None
     select: Selector | str | None = None
     refit_weights: bool | None = None
     standardize: bool = True
@@ -149,20 +156,30 @@ class NeighborhoodSelection(GaussianEstimator):
             raise AttributeError("Only the Gaussian family has a precision matrix: see network_.")
         return super()._model()
 
-    def _method(self, sample: Sample) -> NeighborhoodMethod:
+    def _method(self, sample: Sample, searching: bool = False) -> NeighborhoodMethod:
         if not self._is_gaussian:
             raise InputError(f"The {self.family} family needs the rows. Use fit with the table.")
         for name, default in _GAUSSIAN_DEFAULTS.items():
             if getattr(self, name) is not default:
                 raise InputError(f'The Gaussian family has no use for {name}. Use family="mixed".')
-        return NeighborhoodMethod(sample, rule=self.rule, tol=self.tol, n_jobs=self.n_jobs)
+        return NeighborhoodMethod(
+            sample,
+            rule=self.rule,
+            radius=self.radius,
+            searching=searching,
+            tol=self.tol,
+            n_jobs=self.n_jobs,
+        )
+
+    def _open_ended_method(self, sample: Sample) -> NeighborhoodMethod:
+        return self._method(sample, searching=True)
 
     def _read(self, X: Any, **reading: Any) -> Dataset:
         if self._is_gaussian:
             return super()._read(X, **reading)
-        for option in fields(GaussianEstimator):
-            if not np.array_equal(getattr(self, option.name), option.default):  # type: ignore[arg-type]
-                raise InputError(f"Only the Gaussian family takes {option.name}. Drop it.")
+        for name, default in _OTHER_DEFAULTS.items():
+            if not np.array_equal(getattr(self, name), default):
+                raise InputError(f"Only the Gaussian family takes {name}. Drop it.")
         reading = {"weights": self.weights, "exposure": self.exposure} | reading
         return read_for(X, self.family.lower(), self.kinds, **reading)
 
@@ -178,7 +195,7 @@ class NeighborhoodSelection(GaussianEstimator):
         return ExponentialMethod(dataset, family, rule=self.rule, tol=self.tol, **options)
 
     def _network(self, sample: Sample) -> Network:
-        return self._select(self._method(sample))
+        return self._select(self._method(sample, searching=self.alpha is None))
 
     def _select(self, method: NeighborhoodMethod | ExponentialMethod) -> Network:
         network = neighborhood_network(method, self.alpha, self.select, self.refit_weights)

@@ -56,20 +56,15 @@ class BayesianMethod(GaussianMethod):
 
     def _noise(self, matrix: Floats, order: Integers) -> tuple[float, Gaps]:
         """The number of rows, and how much less certain the correlations are than it suggests."""
-        if self.dataset is None and not is_definite(matrix, _ROUNDING):
+        rows, _, _, noise, overlap = self.covariance.errors
+        if self.dataset is None and not len(noise) and not is_definite(matrix, _ROUNDING):
             # No table gives such a matrix. How far it is from one hints at the size of its errors.
             least = float(linalg.eigvalsh(matrix, subset_by_index=(0, 0))[0])
-            noise = min(-least, 0.5)
-            return self.n_samples * (1 + noise) ** 2, Gaps(np.full(len(matrix), noise))
-        if self.dataset is None or self.sample.is_complete_table:
-            return self.n_samples, Gaps()
-        seen = ~np.isnan(self.dataset.values[:, order])
-        counted = seen[seen.any(axis=1)].astype(np.float32)
-        shares, overlap = counted.mean(axis=0), counted.T @ counted
-        overlap /= len(counted) * shares
-        overlap /= shares[:, np.newaxis]
-        gaps = Gaps(1 / shares.astype(float) - 1, np.minimum(overlap, 1, out=overlap))
-        return len(counted) * self.independence, gaps
+            size = min(-least, 0.5)
+            return rows * (1 + size) ** 2, Gaps(np.full(len(matrix), size))
+        noise = noise[order] if len(noise) else noise
+        overlap = overlap[np.ix_(order, order)] if len(overlap) else Gaps().overlap
+        return rows * self.independence, Gaps(noise, overlap)
 
     def best_threshold(self) -> float:
         """The one whose graph has the highest expected Matthews correlation with the true graph.

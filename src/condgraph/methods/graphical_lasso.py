@@ -11,13 +11,21 @@ from scipy import linalg
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import ConvergenceError, InputError, NoOptimumError, quoted
+from condgraph.core.errors import (
+    ConvergenceError,
+    InputError,
+    NoOptimumError,
+    number_at_least,
+    quoted,
+)
 from condgraph.methods.fits import Fit, ModelFit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.held_out import likelihood_scorer
 from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample
-from condgraph.solvers.glasso import Failure, GlassoSolver
+from condgraph.solvers.existence import is_definite
+from condgraph.solvers.glasso import Failure, GlassoSolver, Solution
+from condgraph.solvers.spectral import solve_bounded
 
 _SHARP = 1e-9  # the gap at which edges stop changing, on the real tables tried
 _EXTREME_SD = 1e152  # its square is still a double
@@ -27,7 +35,8 @@ _COMPARABLE_SCALES = 100  # the ratio of standard deviations beyond which one pe
 class GraphicalLassoMethod(GaussianMethod):
     """Minimises <S, K> - log det K + alpha sum_jk weights_jk |K_jk|.
 
-    S is the correlation matrix if `standardize`, and the covariance otherwise.
+    S is the correlation matrix if `standardize`, and the covariance otherwise. `max_eigenvalue`
+    bounds K on the same scale.
     """
 
     name = "graphical lasso"
@@ -39,10 +48,16 @@ class GraphicalLassoMethod(GaussianMethod):
         weights: Floats | None = None,
         standardize: bool = True,
         penalize_diagonal: bool = False,
+        max_eigenvalue: float | None = None,
         tol: float = 1e-6,
     ) -> None:
         options = {"standardize": standardize, "penalize_diagonal": penalize_diagonal}
-        super().__init__(sample, tol=tol, weights=weights, **options)
+        super().__init__(sample, tol=tol, weights=weights, max_eigenvalue=max_eigenvalue, **options)
+        self._ceiling = max_eigenvalue
+        if max_eigenvalue is not None:
+            self._ceiling = number_at_least(
+                1e-300, max_eigenvalue, "max_eigenvalue", "it bounds the precision"
+            )
         if penalize_diagonal and weights is not None and np.isinf(weights.diagonal()).any():
             raise InputError(
                 "The diagonal of the penalty is infinite. Make it finite, or set "
@@ -81,11 +96,44 @@ class GraphicalLassoMethod(GaussianMethod):
 
     def fit(self, alpha: float, sharp: bool = False) -> ModelFit:
         result = self._solver.solve(alpha, min(self.tol, _SHARP) if sharp else self.tol)
+        if self._ceiling is not None:
+            return self._bounded(alpha, self._ceiling, result)
         if sharp and isinstance(result, Failure) and not result.unbounded:
             return self.fit(alpha)
         if isinstance(result, Failure):
             raise self._explain(result, alpha)
         return ModelFit.of(result, alpha, self.tol, advice=self._advice_on_units)
+
+    def _bounded(self, alpha: float, ceiling: float, free: Solution | Failure) -> ModelFit:
+        """The fit under the spectral constraint, which is the `free` one if that obeys it."""
+        unit, size = self._unit, len(self._unit)
+        active = isinstance(free, Failure)
+        if not isinstance(free, Failure):
+            scale = free.scale * unit
+            active = not is_definite(
+                -free.precision.to_scipy().toarray() * np.outer(scale, scale), ceiling
+            )
+        if active:
+            matrix = self.covariance.matrix / np.outer(unit, unit)
+            np.fill_diagonal(matrix, self.covariance.variances / unit**2)
+            weights = np.ones((size, size)) if self._weights is None else self._weights
+            penalty = np.multiply(alpha, weights, out=weights.copy(), where=weights < np.inf)
+            if not self._penalize_diagonal:
+                np.fill_diagonal(penalty, 0)
+            free = solve_bounded(matrix, penalty, ceiling, self.tol)
+            if not isinstance(free, Failure):
+                free = free._replace(
+                    scale=free.scale / unit, log_det=free.log_det - 2 * float(np.log(unit).sum())
+                )
+        if isinstance(free, Failure):
+            raise ConvergenceError(
+                f"The graphical lasso reached a gap of {free.gap:.2g}, not {self.tol:g}, under "
+                f"max_eigenvalue = {ceiling:g}. Use a smaller bound, or a larger penalty or tol."
+            )
+        note = f"The bound of {ceiling:g} on the precision's eigenvalues is active."
+        fit = ModelFit.of(free, alpha, self.tol, advice=self._advice_on_units + (note,) * active)
+        fit.certificate.update(max_eigenvalue=ceiling, constraint_active=active)
+        return fit
 
     def scorer(self, held_out: Dataset) -> Callable[[ModelFit], float]:
         return likelihood_scorer(self.sample, held_out)
@@ -126,7 +174,8 @@ class GraphicalLassoMethod(GaussianMethod):
             return NoOptimumError(
                 f"The graphical lasso has no optimum {where}: the covariance matrix is not "
                 "positive definite, and the penalty is too small to make up for it, so the "
-                f"objective is unbounded below. {remedy}",
+                f"objective is unbounded below. {remedy} Or repair the matrix with project=True "
+                "(--project), or bound the precision with max_eigenvalue.",
                 working,
             )
         reached = f" (best gap {failure.gap:.2g})" if math.isfinite(failure.gap) else ""

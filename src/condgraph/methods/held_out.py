@@ -14,43 +14,32 @@ from condgraph.solvers.sparse import Sparse
 
 
 def likelihood_scorer(sample: Sample, held_out: Dataset) -> Callable[[ModelFit], float]:
-    """The mean log density. With gaps, each pair's product is averaged where both are seen."""
-    columns = np.ascontiguousarray(sample.centred(held_out).T)
+    """The mean log density."""
+    moments = sample.moments(held_out)
     constant = float(np.sum(math.log(2 * math.pi) + 2 * np.log(sample.covariance.scale)))
 
     def score(point: ModelFit) -> float:
-        return (point.log_det - _fit(columns, point.precision, point.scale) - constant) / 2
+        j, k = point.precision.rows(), point.precision.columns
+        fit = moments[j, k] @ (point.precision.values * point.scale[j] * point.scale[k])
+        return (point.log_det - float(fit) - constant) / 2
 
     return score
-
-
-@kernel
-def _fit(columns: Floats, precision: Sparse, scale: Floats) -> float:
-    """<S, K> for the held-out S, which is needed only on the edges."""
-    fit = 0.0
-    for j in range(len(columns)):
-        for entry in range(precision.starts[j], precision.starts[j + 1]):
-            k, total, count = precision.columns[entry], 0.0, 0
-            for i in range(columns.shape[1] if k <= j else 0):
-                product = columns[j, i] * columns[k, i]
-                total += product if product == product else 0.0
-                count += product == product
-            weight = precision.values[entry] * scale[j] * scale[k]
-            fit += (1 if k == j else 2) * weight * total / max(count, 1)
-    return fit
 
 
 def prediction_scorer(sample: Sample, held_out: Dataset) -> Callable[[NodewiseFit], float]:
-    """Minus the squared error in predicting each standardised variable from its neighbours.
+    """Minus the squared error in predicting each standardised variable from its neighbours."""
+    moments = sample.moments(held_out)
+    return lambda point: -_squared_error(moments, point.coef)
 
-    A missing neighbour counts as its mean.
-    """
-    columns = np.ascontiguousarray(sample.centred(held_out).T)
-    seen = ~np.isnan(columns)
-    columns[~seen] = 0
 
-    def score(point: NodewiseFit) -> float:
-        errors = (columns - point.coef.to_scipy() @ columns) * seen
-        return -float(np.vdot(errors, errors)) / len(held_out.values)
-
-    return score
+@kernel
+def _squared_error(moments: Floats, coef: Sparse) -> float:
+    total = 0.0
+    for j in range(len(moments)):
+        total += moments[j, j]
+        for a in range(coef.starts[j], coef.starts[j + 1]):
+            row, fitted = moments[coef.columns[a]], 0.0
+            for b in range(coef.starts[j], coef.starts[j + 1]):
+                fitted += row[coef.columns[b]] * coef.values[b]
+            total += coef.values[a] * (fitted - 2 * row[j])
+    return total

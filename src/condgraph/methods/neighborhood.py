@@ -2,33 +2,72 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import ConvergenceError, InputError, NoOptimumError, one_of
+from condgraph.core.errors import (
+    ConvergenceError,
+    InputError,
+    NoOptimumError,
+    number_at_least,
+    one_of,
+    quoted,
+)
 from condgraph.methods.fits import Fit, NodewiseFit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.held_out import prediction_scorer
 from condgraph.methods.sample import Sample
-from condgraph.solvers.nodewise import solve_nodewise
+from condgraph.solvers.ball import ON_THE_BALL, l1_norms, solve_in_ball
+from condgraph.solvers.existence import is_definite
+from condgraph.solvers.nodewise import NodewiseSolution, solve_nodewise
 from condgraph.solvers.sparse import allocate_sparse
 
 _BATCH = 32  # penalties solved together
 _ALL_CORES_FROM = 200  # variables; threads cost more than they save on fewer
+_ACTIVE = (
+    "The l1 constraint (radius {:.3g}) is active for {}: it, and not the penalty, limits those "
+    "regressions. A larger penalty is safer."
+)
+_NEGATIVE = (
+    "The regressions of {} reach a negative variance, because the covariance matrix is not "
+    "positive definite, so their weights are not partial correlations. Use a larger penalty."
+)
 
 
 class NeighborhoodMethod(GaussianMethod):
-    """Each standardised variable's lasso on the others, joined by the AND or the OR rule."""
+    """Each standardised variable's lasso on the others, joined by the AND or the OR rule.
+
+    The coefficients' l1 norm is at most `radius`. By default there is no such limit, unless the
+    matrix is indefinite, when the objective is unbounded without one. With `searching`, a fit that
+    the limit alone keeps finite counts as having no optimum.
+    """
 
     name = "neighbourhood lasso"
 
     def __init__(
-        self, sample: Sample, *, rule: str = "and", tol: float = 1e-6, n_jobs: int | None = None
+        self,
+        sample: Sample,
+        *,
+        rule: str = "and",
+        radius: float | None = None,
+        searching: bool = False,
+        tol: float = 1e-6,
+        n_jobs: int | None = None,
     ) -> None:
-        super().__init__(sample, tol=tol, rule=rule, n_jobs=n_jobs)
+        super().__init__(
+            sample, tol=tol, rule=rule, radius=radius, searching=searching, n_jobs=n_jobs
+        )
+        self._radius, self._searching = math.inf, searching
+        if radius is not None:
+            self._radius = number_at_least(1e-6, radius, "radius", "it bounds an l1 norm")
+        elif not sample.is_plain_table and not is_definite(
+            self.covariance.shared_correlation, 1e-6
+        ):
+            self._radius = math.sqrt(self.n_samples / math.log(max(self.n_variables, 2)))
         self._rule = one_of(("and", "or"), rule, "rule")
         self._n_jobs = -1 if n_jobs is None and self.n_variables >= _ALL_CORES_FROM else n_jobs
         self._warm = allocate_sparse(len(self.covariance.names), 0)
@@ -37,7 +76,7 @@ class NeighborhoodMethod(GaussianMethod):
         return next(self.path([alpha]))
 
     def path(self, alphas: Sequence[float]) -> Iterator[NodewiseFit]:
-        if 0 in alphas and self._correlation_factor() is None:
+        if 0 in alphas and self._radius == math.inf and self._correlation_factor() is None:
             raise InputError(
                 "With alpha = 0 the regressions have no unique solution, because there are too few "
                 "rows or some columns determine others. Use a positive penalty."
@@ -46,27 +85,40 @@ class NeighborhoodMethod(GaussianMethod):
         for first in range(0, len(alphas), _BATCH):
             batch = np.array(alphas[first : first + _BATCH], float)
             solutions = solve_nodewise(matrix, batch, self._warm, self.tol, self._n_jobs)
-            for alpha, (coef, variance, violation) in zip(batch.tolist(), solutions, strict=True):
-                self._check(alpha, float(variance.min()), violation)
-                self._warm = coef
-                certificate = {"kkt_residual": violation, "tol": self.tol}
-                both_ends = self._rule == "and"
-                yield NodewiseFit.of(
-                    coef, variance, both_ends, alpha=alpha, certificate=certificate
-                )
+            for alpha, solution in zip(batch.tolist(), solutions, strict=True):
+                yield self._finish(alpha, solution)
 
-    def _check(self, alpha: float, least_variance: float, violation: float) -> None:
-        if not least_variance > -1e-8:
+    def _finish(self, alpha: float, solution: NodewiseSolution) -> NodewiseFit:
+        certificate: dict[str, Any] = {}
+        advice: tuple[str, ...] = ()
+        if self._radius < math.inf:
+            limit = self._radius * ON_THE_BALL
+            if not (l1_norms(solution.coef).max() < limit and solution.violation <= self.tol):
+                matrix = self.covariance.shared_correlation
+                solution = solve_in_ball(matrix, alpha, self._radius, solution.coef, self.tol)
+            active = tuple(compress(self.covariance.names, l1_norms(solution.coef) >= limit))
+            certificate = {"radius": self._radius, "constraint_active": active}
+            advice = (_ACTIVE.format(self._radius, quoted(active)),) if active else ()
+        coef, variance, violation = solution
+        if self._searching and not variance.min() > -1e-8:
             raise NoOptimumError(
-                f"The neighbourhood lasso has no optimum at alpha = {alpha:g}: the covariance "
-                "matrix is not positive definite, and a regression reaches a negative variance. "
-                "Use a larger penalty, or the graphical lasso."
+                f"At alpha = {alpha:g} a regression reaches a negative variance, because the "
+                "covariance matrix is not positive definite. Use a larger penalty."
             )
-        if violation > self.tol:
+        if not violation <= self.tol:
             raise ConvergenceError(
                 f"The neighbourhood lasso reached a KKT residual of {violation:.2g}, not "
                 f"{self.tol:g}, at alpha = {alpha:g}. Use a larger penalty or tol."
             )
+        if (negative := variance < -1e-8).any():
+            advice += (_NEGATIVE.format(quoted(compress(self.covariance.names, negative))),)
+            variance = np.where(negative, 1, variance)
+        self._warm = coef
+        certificate = {"kkt_residual": violation, "tol": self.tol} | certificate
+        both_ends = self._rule == "and"
+        return NodewiseFit.of(
+            coef, variance, both_ends, alpha=alpha, certificate=certificate, advice=advice
+        )
 
     def least_deviance(self, refit: bool) -> float:
         if refit:

@@ -4,17 +4,22 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, Self
-
-import numpy as np
+from typing import Any, Self, cast
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, number_at_least
 from condgraph.core.network import Info
-from condgraph.covariance import Covariance, Treatment, given_covariance, sample_covariance
+from condgraph.covariance import (
+    Covariance,
+    Treatment,
+    corrected,
+    given_covariance,
+    sample_covariance,
+)
 from condgraph.covariance.advice import advice_on
-from condgraph.covariance.ranks import normal_scores
+from condgraph.covariance.errors import Errors
+from condgraph.covariance.held_out import held_out_moments
 from condgraph.data import as_matrix
 
 
@@ -52,16 +57,24 @@ class Sample:
         cls, matrix: object, n_samples: float | None, treatment: Treatment | None = None
     ) -> Self:
         """From a covariance matrix in an array, a frame or a file."""
-        return cls(given_covariance(*as_matrix(matrix), n_samples), None, treatment or Treatment())
+        treatment = treatment or Treatment()
+        covariance = corrected(given_covariance(*as_matrix(matrix), n_samples), treatment)
+        return cls(covariance, None, treatment)
 
     @property
     def n_samples(self) -> float:
         return self.covariance.n_samples * self.independence
 
     @property
-    def is_complete_table(self) -> bool:
-        """If so, the covariance is positive semidefinite."""
-        return self.dataset is not None and self.covariance.n_samples == len(self.dataset.values)
+    def is_plain_table(self) -> bool:
+        """If so, the covariance is that of complete rows, and positive semidefinite."""
+        covariance = self.covariance
+        return self.dataset is not None and not covariance.gaps and not len(covariance.errors.noise)
+
+    def at_face_value(self) -> Self:
+        """With n as other tools count it: the mean number of rows in which a pair is seen."""
+        shared = self.covariance.errors.shared
+        return replace(self, covariance=replace(self.covariance, errors=Errors(shared, shared)))
 
     def without_rows(self) -> Self:
         return replace(self, dataset=None)
@@ -70,14 +83,10 @@ class Sample:
         """The same treatment of another version of the table."""
         return self.of_part(dataset, self.treatment, self.independence)
 
-    def centred(self, other: Dataset) -> Floats:
-        """Other rows, transformed as these were, in the units of `covariance.matrix`."""
-        centred = (other.values - self.covariance.mean) / self.covariance.scale
-        centred[:, self.covariance.constant] = 0  # they have no scale, and no fit depends on them
-        if self.dataset is not None:
-            for j in np.flatnonzero(self.covariance.ranked):
-                centred[:, j] = normal_scores(other.values[:, j], self.dataset.values[:, j])
-        return centred
+    def moments(self, held_out: Dataset) -> Floats:
+        """Those of other rows, treated as these were, in the units of `covariance.matrix`."""
+        training = cast(Dataset, self.dataset)  # there are no folds without rows
+        return held_out_moments(self.covariance, training, held_out, self.treatment)
 
     @cached_property
     def info(self) -> dict[str, Any]:
@@ -91,7 +100,12 @@ class Sample:
             if self.whole
             else (),
         }
+        info["treatment"] = self.covariance.notes + (
+            (self.covariance.gaps,) if self.covariance.gaps else ()
+        )
         if dataset is not None:
+            info["correlation"] = self.treatment.correlation
+            info["polychoric"] = tuple(compress(dataset.names, self.covariance.ordinal))
             info["n_rows"] = len(dataset.values)
             info["normal_scores"] = tuple(compress(dataset.names, self.covariance.ranked))
             info["kinds"] = Info(dict(zip(dataset.names, dataset.kinds, strict=True)))

@@ -31,5 +31,5 @@ def require_memory(n_variables: int) -> None:
     raise InputError(
         f"{n_variables:,} variables need about {needed / 1e9:,.1f} GB of memory, and "
         f"{available / 1e9:,.1f} GB is available. Keep at most {most:,} columns, such as those "
-        "that vary most. If the variables are in the rows, transpose the table."
+        "that vary most. If the variables are in the rows, use transpose (--transpose)."
     )

@@ -15,7 +15,12 @@ from condgraph.methods.sample import Sample
 from condgraph.runtime.threads import blas_threads_for, one_blas_thread
 from condgraph.selection.outcome import fit_network, named_selector
 from condgraph.selection.planning import Plan
-from condgraph.selection.recipes import bayesian_network, neighborhood_network, stepwise_network
+from condgraph.selection.recipes import (
+    as_selector_counts,
+    bayesian_network,
+    neighborhood_network,
+    stepwise_network,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +64,14 @@ class Learner:
                         sample, alpha, option("backward"), select, self._running
                     )
                 case "neighborhood":
+                    given: dict[str, Any] = {name: option(name) for name in ("radius", "n_jobs")}
                     rule = option("rule") or "and"
-                    nodes = NeighborhoodMethod(sample, rule=rule, n_jobs=option("n_jobs"))
+                    nodes = NeighborhoodMethod(sample, rule=rule, searching=alpha is None, **given)
                     return neighborhood_network(nodes, alpha, select, None)
                 case _:
-                    return fit_network([GraphicalLassoMethod(sample)], alpha, select, refit=False)
+                    sample = as_selector_counts(sample, select)
+                    lasso = GraphicalLassoMethod(sample, max_eigenvalue=option("max_eigenvalue"))
+                    return fit_network([lasso], alpha, select, refit=False)
 
     @property
     def _running(self) -> dict[str, Any]:

@@ -16,6 +16,13 @@ _NODE_EBIC = EBIC(gamma=0.25)
 _BACKWARD_SHARES = (0.5, 1.0)  # of the forward threshold, as in the method's own R package
 
 
+def as_selector_counts(sample: Sample, select: Selector | str | None) -> Sample:
+    """To give qgraph's numbers, its criterion takes the rows at face value. It knows no noise."""
+    selector = as_selector(select)
+    is_qgraph = isinstance(selector, EBIC) and not selector.refit
+    return sample.at_face_value() if is_qgraph and not sample.treatment.corrects_noise else sample
+
+
 def bayesian_network(method: BayesianMethod, threshold: float | None) -> Network:
     """The edges that are more probable than `threshold`, with maximum likelihood weights."""
     if threshold is None:

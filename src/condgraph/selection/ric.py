@@ -60,4 +60,4 @@ def _null_alpha(method: AnyMethod, dataset: Dataset, seed: np.random.SeedSequenc
     """Shuffling also makes the rows independent, so only as many are kept as they are worth."""
     shuffled = np.random.default_rng(seed).permuted(dataset.values, axis=0)
     rows = np.arange(max(round(method.independence * len(shuffled)), 3))
-    return method.on(replace(dataset, values=shuffled).take(rows)).largest_alpha
+    return method.on(replace(dataset, values=shuffled, shuffled=True).take(rows)).largest_alpha

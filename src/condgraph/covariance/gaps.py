@@ -1,0 +1,91 @@
+"""The covariance of a table with gaps, by the treatment that suits it."""
+
+import numpy as np
+
+from condgraph.core.arrays import Booleans, Floats
+from condgraph.core.errors import InputError, quoted
+from condgraph.covariance.errors import Errors
+from condgraph.covariance.likelihood import complete_moments
+from condgraph.covariance.model import Covariance
+from condgraph.covariance.pairwise import FEWEST_SHARED_ROWS, pairwise_correlation
+from condgraph.covariance.scores import Scores
+from condgraph.covariance.treatment import Treatment
+
+_EM_UP_TO = 2500  # variables
+_EM_WORK = 5e10  # multiplications in a round: some seconds
+_BY_PAIRS = (
+    "Each correlation uses the rows in which both columns are seen. This assumes that whether a "
+    "cell is missing does not depend on the values."
+)
+_BY_EM = (
+    "The gaps were integrated out by EM{}. This assumes that whether a cell is missing does not "
+    "depend on its own value, given the cells that are seen."
+)
+
+
+class Gaps:
+    """Which cells of some scores are seen, alone and in pairs."""
+
+    def __init__(self, scores: Scores, seen: Booleans) -> None:
+        self._scores, self._seen, self._varying = scores, seen, ~scores.constant
+        ones = seen.astype(np.float32)
+        self._shared: Floats = ones @ ones.T
+        self._rows = int(seen[self._varying].any(axis=0).sum())
+
+    def check_pairs(self, names: tuple[str, ...]) -> None:
+        """Refuse columns that are hardly seen together: the data say nothing of their edge."""
+        rare = (self._shared < FEWEST_SHARED_ROWS) & np.outer(self._varying, self._varying)
+        if not rare.any():
+            return
+        sparse, other = sorted(np.argwhere(rare)[0], key=lambda j: self._shared[j, j])
+        company = "" if sparse == other else f" together with {quoted([names[other]])}"
+        raise InputError(
+            f"{quoted([names[sparse]])} is seen{company} in only {self._shared[sparse, other]:.0f} "
+            f"of {self._seen.shape[1]:,} rows, and a correlation needs {FEWEST_SHARED_ROWS}. Leave "
+            "it out with exclude (--exclude), or fill in its gaps."
+        )
+
+    def calls_for_em(self, treatment: Treatment) -> bool:
+        if treatment.missing != "auto":
+            return treatment.missing == "em"
+        work = ((~self._seen).sum(axis=0, dtype=float) ** 3).sum()
+        by_pairs = treatment.correlation in ("spearman", "kendall", "polychoric")
+        return not by_pairs and len(self._seen) <= _EM_UP_TO and work <= _EM_WORK
+
+    def by_pairs(self, names: tuple[str, ...]) -> Covariance:
+        matrix = pairwise_correlation(self._scores.values, self._seen, self._shared)
+        noise = np.where(self._varying, self._rows / self._shared.diagonal().astype(float) - 1, 0)
+        overlap = self._overlap()
+        errors = Errors(self._rows, self._mean(self._shared), self._mean(overlap), noise, overlap)
+        return self._scores.covariance(matrix, names, errors, gaps=_BY_PAIRS)
+
+    def by_em(self, names: tuple[str, ...]) -> Covariance:
+        scores, varying = self._scores, self._varying
+        block = np.ix_(varying, varying)
+        found = complete_moments(scores.values[varying], self._seen[varying], self._shared[block])
+        matrix, (mean, kept) = np.eye(len(varying)), np.zeros((2, len(varying)))
+        matrix[block], mean[varying], kept[varying] = found.covariance, found.mean, found.kept
+        overlap = self._overlap() * np.outer(kept, kept).astype(np.float32)
+        errors = Errors(self._rows, self._mean(self._shared), self._mean(overlap))
+        # A sparse model's fills hold no chance dependence, which evens out the pairs' errors.
+        errors = errors if found.penalised else errors._replace(overlap=overlap)
+        note = _BY_EM.format(", under a graphical lasso model" if found.penalised else "")
+        spread, scores = (
+            np.sqrt(matrix.diagonal()),
+            scores._replace(mean=scores.mean + scores.sd * mean),
+        )
+        matrix /= np.outer(spread, spread)
+        return scores._replace(sd=scores.sd * spread).covariance(matrix, names, errors, gaps=note)
+
+    def _overlap(self) -> Floats:
+        """Each pair's rows, over those expected if the two columns' gaps were independent."""
+        own = self._shared.diagonal()
+        overlap = self._shared * (self._rows / own)
+        overlap /= own[:, np.newaxis]
+        return np.minimum(overlap, 1, out=overlap)
+
+    def _mean(self, by_pair: Floats) -> float:
+        """Over the pairs of columns that vary."""
+        own, width = by_pair.diagonal()[self._varying].sum(dtype=float), int(self._varying.sum())
+        total = by_pair.sum(axis=1, dtype=float, where=self._varying)[self._varying].sum()
+        return float((total - own) / (width * (width - 1)) if width > 1 else own)

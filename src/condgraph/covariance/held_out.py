@@ -1,0 +1,41 @@
+"""The second moments of held-out rows, corrected as those of the training rows were."""
+
+import numpy as np
+
+from condgraph.core.arrays import Floats
+from condgraph.core.dataset import Dataset
+from condgraph.covariance.composition import centred_log_ratio
+from condgraph.covariance.covariates import residuals
+from condgraph.covariance.model import Covariance
+from condgraph.covariance.ranks import normal_scores
+from condgraph.covariance.scores import standardised
+from condgraph.covariance.treatment import Treatment
+
+
+def held_out_moments(
+    covariance: Covariance, training: Dataset, held_out: Dataset, treatment: Treatment
+) -> Floats:
+    """About the training means, in the units of `covariance.matrix`. Any number of rows will do."""
+    rows = _scores(covariance, training, held_out, treatment)
+    rows[:, covariance.constant] = 0  # they have no scale, and no fit depends on them
+    if covariance.signal is not None:  # now each is its Gaussian variable plus noise
+        rows /= np.sqrt(covariance.signal)
+    seen = ~np.isnan(rows)
+    rows[~seen] = 0
+    moments = rows.T @ rows
+    moments /= len(rows) if seen.all() else np.maximum(seen.T.astype(float) @ seen, 1)
+    return moments if covariance.signal is None else moments - covariance.noise()
+
+
+def _scores(
+    covariance: Covariance, training: Dataset, held_out: Dataset, treatment: Treatment
+) -> Floats:
+    parts, n_training = [training, held_out], len(training.values)
+    parts = [centred_log_ratio(part) for part in parts] if treatment.compositional else parts
+    table = np.vstack([part.values for part in parts])
+    for j in np.flatnonzero(covariance.ranked | covariance.ordinal):
+        table[:, j] = normal_scores(table[:, j], table[:n_training, j])
+    if training.covariates is not None and held_out.covariates is not None:
+        table = residuals(table, np.vstack([training.covariates, held_out.covariates]))
+    reference = standardised(table[:n_training])
+    return (table[n_training:] - reference.mean) / reference.sd

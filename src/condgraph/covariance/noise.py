@@ -1,0 +1,113 @@
+"""Removing additive measurement noise from a covariance."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from condgraph.core.arrays import Floats
+from condgraph.core.errors import InputError, check_known, quoted
+from condgraph.covariance.model import Covariance
+from condgraph.covariance.treatment import Treatment
+from condgraph.solvers.existence import is_definite
+
+_LEAST_SIGNAL = 0.05  # of a fold's variance, where chance has left less
+_FORMS = "Give one number, one per column, or a mapping from names to numbers"
+
+
+def without_noise(
+    covariance: Covariance, treatment: Treatment, unbias: float, strict: bool
+) -> Covariance:
+    """The covariance less the noise's. `unbias` is the factor that makes it unbiased first."""
+    names, sd = covariance.names, covariance.sd * np.sqrt(unbias)
+    if treatment.noise is None:
+        shares = 1 - _reliabilities(treatment.reliability, names)
+    else:
+        shares = noise_of(treatment.noise, names)
+        shares = shares / sd / (sd if shares.ndim == 1 else sd[:, np.newaxis])
+    shares[covariance.constant] = shares[..., covariance.constant] = 0
+    if not shares.any():
+        return covariance
+    own = shares if shares.ndim == 1 else shares.diagonal()
+    if strict and own.max() >= 1:
+        j = int(own.argmax())
+        raise InputError(
+            f"The noise variance of {quoted([names[j]])} is {own[j] * sd[j] ** 2:.3g}, but "
+            f"its whole variance is only {sd[j] ** 2:.3g}, so no penalty has a solution. "
+            "Give noise as a variance, in the data's units, or leave the column out."
+        )
+    signal = 1 - own if strict else np.maximum(1 - own, _LEAST_SIGNAL)
+    scaling = np.outer(signal**-0.5, signal**-0.5)
+    matrix = covariance.correlation() - (shares if shares.ndim == 2 else 0)
+    matrix *= scaling
+    np.fill_diagonal(matrix, 1)
+    note = (
+        f"The covariance was corrected for measurement noise, {_span(own[own > 0])} of the "
+        f"variance of {'every column' if own.all() else quoted(np.array(names)[own > 0])}."
+    )
+    corrected = replace(
+        covariance,
+        matrix=matrix,
+        variances=np.ones(len(names)),
+        scale=np.where(covariance.constant, covariance.sd, sd * np.sqrt(signal)),
+        errors=covariance.errors.with_noise(1 / signal - 1),
+    )
+    return corrected.attenuated_by(signal, shares * scaling if shares.ndim == 2 else None).noting(
+        note
+    )
+
+
+def _span(shares: Floats) -> str:
+    return " to ".join(dict.fromkeys(f"{share:.0%}" for share in (shares.min(), shares.max())))
+
+
+def _reliabilities(given: Any, names: tuple[str, ...]) -> Floats:
+    values = _by_column(given, names, "reliability", otherwise=1)
+    if values.ndim == 2 or not ((values > 0) & (values <= 1)).all():
+        raise InputError(f"A reliability must be above 0 and at most 1. {_FORMS}.")
+    return values
+
+
+def noise_of(given: Any, names: tuple[str, ...]) -> Floats:
+    """The user's noise as variances or as a matrix, in the order of `names`."""
+    values = _by_column(given, names, "noise", otherwise=0)
+    variances = values if values.ndim == 1 else values.diagonal()
+    if not np.isfinite(values).all() or (variances < 0).any():
+        raise InputError("noise holds a negative variance, a gap or an infinity. Correct it.")
+    if values.ndim == 1:
+        return values
+    sd = np.sqrt(np.where(variances > 0, variances, 1))
+    correlation = values / np.outer(sd, sd)
+    if np.abs(correlation - correlation.T).max() > 1e-6 or not is_definite(correlation, 1e-6):
+        raise InputError(
+            "The noise matrix is not a covariance: it must be symmetric and positive semidefinite. "
+            "Correct it, or give only its diagonal."
+        )
+    return (values + values.T) / 2
+
+
+def _by_column(given: Any, names: tuple[str, ...], what: str, otherwise: float) -> Floats:
+    """A vector or a matrix in the order of `names`. Whatever has labels is matched by them."""
+    size, labelled = len(names), pd.Series(given) if isinstance(given, Mapping) else given
+    if (
+        isinstance(labelled, pd.Series | pd.DataFrame)
+        and labelled.keys().inferred_type != "integer"
+    ):
+        labels = [str(label) for label in labelled.keys()]  # noqa: SIM118
+        check_known(labels, names, f"column for {what}")
+        if len(set(labels)) < len(labels) or len(labels) != len(labelled):
+            raise InputError(f"{what} must name each column once, and a matrix must be square.")
+        position = pd.Index(names).get_indexer(pd.Index(labels))
+        given = np.full((size,) * labelled.ndim, otherwise, object)
+        given[np.ix_(*[position] * labelled.ndim)] = labelled.to_numpy()
+    try:
+        values = np.array(given, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{what} holds something that is not a number. {_FORMS}.") from None
+    if values.shape not in ((), (size,), (size, size)):
+        raise InputError(
+            f"{what} has shape {values.shape}, and there are {size:,} variables. {_FORMS}."
+        )
+    return values if values.ndim else np.full(size, values)
