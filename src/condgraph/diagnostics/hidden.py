@@ -1,0 +1,174 @@
+"""Hidden variables: the observed precision is Θ = sparse - low_rank, and Y estimates Θ.
+
+The two-step estimator keeps the entries of Y above a threshold as the sparse part, and takes the
+rest as the low-rank part. s is the most non-zeros in a row of the sparse part.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from condgraph.core import gaussian
+from condgraph.core.arrays import Floats
+from condgraph.core.errors import InputError
+from condgraph.diagnostics.findings import (
+    Condition,
+    Guarantee,
+    Measure,
+    at_least,
+    constants,
+    noise_level,
+    non_negative,
+)
+from condgraph.diagnostics.truths import (
+    Gaussian,
+    as_gaussian,
+    as_symmetric,
+    eigenvalues,
+    largest_entry,
+    largest_row_sum,
+    most_per_row,
+    network_in,
+    without_rounding,
+)
+from condgraph.runtime.threads import blas_threads_for
+
+_CLAIM = "Thresholding finds no false edge; its parts are within sparse_error and low_rank_error."
+
+
+def spikiness(low_rank: Any) -> Measure:
+    """The least a with  |low_rank|_max <= a / d.  A spiky part cannot be told from a sparse one.
+
+    Parameters
+    ----------
+    low_rank : matrix, or a Network or fitted estimator with hidden variables
+        In the data's units, on which the result depends.
+
+    Examples
+    --------
+    >>> spikiness(np.full((4, 4), 0.25))
+    Measure(value=1.0, status='exact')
+    """
+    if (network := network_in(low_rank)) is None or hasattr(low_rank, "low_rank_"):
+        matrix = as_symmetric(getattr(low_rank, "low_rank_", low_rank), "low_rank")[0]
+        return Measure(len(matrix) * largest_entry(matrix))
+    if "loadings" not in network.node_parameters:
+        raise InputError(
+            "This network has no hidden variables. Fit LatentGraphicalLasso, or give a matrix."
+        )
+    # A semidefinite matrix has its largest entry on the diagonal.
+    parameters = network.node_parameters
+    diagonal = (parameters["loadings"] ** 2).sum(axis=1) / parameters["residual_sd"] ** 2
+    return Measure(len(diagonal) * largest_entry(diagonal))
+
+
+def thresholding_bound(
+    sparse: Any, low_rank: Any, covariance: Any, threshold: float | None = None
+) -> Guarantee:
+    """The two-step estimator's errors, when Y is the inverse of this estimated covariance.
+
+    It needs  threshold >= |Y - Θ|_max + |low_rank|_max,  which is the default. Then no edge is
+    false, `sparse_error` = 2 threshold bounds each entry, and
+    `low_rank_error` = |Y - Θ|₂ + s sparse_error  bounds the spectral norm.
+
+    Examples
+    --------
+    >>> result = thresholding_bound(np.eye(2), np.full((2, 2), 0.1), np.eye(2))
+    >>> print(round(result["threshold"], 3), round(result["low_rank_error"], 3), result.holds)
+    0.2 0.6 True
+    """
+    model, per_row, spike = _observed(sparse, low_rank)
+    with blas_threads_for(len(model.names)):
+        inverse = gaussian.invert_definite(np.ascontiguousarray(model.estimate(covariance)))
+    if inverse is None:
+        raise InputError("The covariance has no inverse. Use more rows than variables.")
+    errors = inverse - model.precision
+    least = largest_entry(errors) + spike
+    threshold = least if threshold is None else non_negative(threshold, "threshold")
+    return Guarantee(
+        _CLAIM,
+        [Condition("threshold >= max|Y - Theta| + max|low_rank|", threshold, ">=", least)],
+        threshold=threshold,
+        sparse_error=2 * threshold,
+        low_rank_error=largest_entry(eigenvalues(errors)) + per_row * 2 * threshold,
+    )
+
+
+def thresholding_guarantee(
+    sparse: Any,
+    low_rank: Any,
+    n_samples: float,
+    *,
+    delta: float = 0.0,
+    c0: float | None = None,
+    c1: float | None = None,
+    c2: float | None = None,
+) -> Guarantee:
+    """The same before the data is seen, at `threshold` = M (4 r + delta) + |low_rank|_max.
+
+    r is sqrt(log d / n), and M the square of the largest absolute row sum of Θ's matrix root.
+    `low_rank_error` is  M (2 sqrt(d / n) + delta) + s sparse_error,  and `probability` is
+    1 - c1 exp(-c2 n delta²).  Y's bias is of order d / n, so it needs  d / n <= c0  as well as
+    n > d. What needs a constant that was not given is None, or undecided.
+
+    Examples
+    --------
+    >>> result = thresholding_guarantee(np.eye(2), np.full((2, 2), 0.1), 10_000)
+    >>> print(round(result["threshold"], 3), result.holds)
+    0.133 None
+    """
+    model, per_row, spike = _observed(sparse, low_rank)
+    c0, c1, c2 = constants(c0=c0, c1=c1, c2=c2)
+    noise, delta = noise_level(len(model.names), n_samples), non_negative(delta, "delta")
+    scale, ratio = largest_row_sum(_root(model.precision)) ** 2, len(model.names) / n_samples
+    threshold = scale * (4 * noise + delta) + spike
+    return Guarantee(
+        _CLAIM,
+        [Condition("d / n < 1", ratio, "<", 1), Condition("d / n <= c0", ratio, "<=", c0)],
+        threshold=threshold,
+        sparse_error=2 * threshold,
+        low_rank_error=scale * (2 * math.sqrt(ratio) + delta) + per_row * 2 * threshold,
+        probability=at_least(c1, c2 * n_samples * delta**2),
+        M=scale,
+    )
+
+
+def inverse_guarantee(precision: Any, n_samples: float, *, delta: float) -> Guarantee:
+    """The inverse sample covariance has  |Y - Θ|₂ <= `spectral_error` = |Θ|₂ ((1 - ε)⁻² - 1).
+
+    It needs  ε = sqrt(d / n) + delta < 1,  and `probability` is  1 - 2 exp(-n delta² / 2).  The
+    mean of Y is `bias_factor` = n / (n - d - 1) times Θ. After centring, n is one less.
+
+    Examples
+    --------
+    >>> result = inverse_guarantee(np.eye(4), 400, delta=0.15)
+    >>> print(round(result["spectral_error"], 3), round(result["probability"], 3))
+    0.778 0.978
+    """
+    model, delta = as_gaussian(precision), non_negative(delta, "delta")
+    noise_level(size := len(model.names), n_samples)
+    spread = math.sqrt(size / n_samples) + delta
+    return Guarantee(
+        "The inverse of the sample covariance is within spectral_error of the precision matrix.",
+        [Condition("sqrt(d / n) + delta < 1", spread, "<", 1)],
+        spectral_error=model.eigenvalues[-1] * ((1 - spread) ** -2 - 1) if spread < 1 else math.nan,
+        probability=at_least(2, n_samples * delta**2 / 2),
+        bias_factor=n_samples / (n_samples - size - 1) if n_samples > size + 1 else math.nan,
+    )
+
+
+def _observed(sparse: Any, low_rank: Any) -> tuple[Gaussian, int, float]:
+    """The observed model, s, and the largest entry of the low-rank part."""
+    matrix, names = as_symmetric(sparse, "sparse")
+    hidden = as_symmetric(low_rank, "low_rank", len(names))[0]
+    model = as_gaussian(matrix - hidden)
+    named = Gaussian(names, model.precision, model.covariance)
+    return named, most_per_row(without_rounding(matrix)), largest_entry(hidden)
+
+
+def _root(matrix: Floats) -> Floats:
+    with blas_threads_for(len(matrix)):
+        values, vectors = linalg.eigh(matrix)
+        return vectors * np.sqrt(values.clip(min=0)) @ vectors.T
