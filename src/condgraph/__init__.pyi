@@ -10,6 +10,8 @@ from .api.inference import node_table as node_table
 from .api.learning import learn_network as learn_network
 from .api.learning import refit_network as refit_network
 from .api.planner import plan_sample_size as plan_sample_size
+from .api.pvalues import edge_pvalues as edge_pvalues
+from .api.pvalues import significant_network as significant_network
 from .api.replicates import combine_replicates as combine_replicates
 from .core.dataset import Dataset as Dataset
 from .core.discrete import average_product_correction as average_product_correction

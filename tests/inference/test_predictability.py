@@ -81,3 +81,9 @@ def test_impossible_folds_are_refused(folds):
     dataset, procedure = as_procedure(None, np.random.default_rng(0).normal(size=(6, 2)))
     with pytest.raises(cg.InputError, match="folds"):
         predictability(procedure, dataset, folds)
+
+
+def test_covariates_are_not_credited_to_the_network():
+    data = cg.simulate.gaussian("chain", 4, 1000).data
+    age = np.random.default_rng(1).normal(size=1000)
+    assert_allclose(scores(data.add(5 * age, axis=0), covariates=age), scores(data), atol=0.01)

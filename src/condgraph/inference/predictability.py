@@ -1,5 +1,6 @@
 """How well each variable is predicted by the others, on rows that the fit has not seen."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,8 +12,8 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network
 from condgraph.core.protocols import Procedure
-from condgraph.covariance import Treatment
-from condgraph.covariance.ranks import normal_scores
+from condgraph.covariance import Treatment, sample_covariance
+from condgraph.covariance.held_out import _scores
 from condgraph.methods.fits import Fit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.penalty import as_graph
@@ -64,17 +65,17 @@ def _errors(procedure: Procedure, dataset: Dataset, held_out: Integers) -> Float
 
 
 def _gaussian_errors(network: Network, train: Dataset, test: Dataset) -> Floats:
-    """A variable that was fitted as normal scores is judged as normal scores."""
-    ranked = [network.names.index(name) for name in network.info["normal_scores"]]
+    """A variable is judged as it was fitted: as normal scores, say, or less its covariates."""
+    info = network.info
+    treatment = Treatment(info["correlation"], compositional=info.get("compositional", False))
     if "residual_sd" not in network.node_parameters:  # only a graph
-        method = GaussianMethod(Sample.of_part(train, Treatment("auto" if ranked else "pearson")))
+        method = GaussianMethod(Sample.of_part(train, treatment))
         graph = Fit(alpha=0.0, precision=as_graph(network, network.names))
         network = method.network(method.model(graph))
-    mean, values = network.node_parameters["mean"], test.values.copy()
-    for j in ranked:
-        scores = normal_scores(values[:, j], train.values[:, j])
-        values[:, j] = mean[j] + np.nanstd(train.values[:, j]) * scores
-    predicted = gaussian.conditionals(network, values)[0]
+    # Unlike EM, pairwise correlations keep each column's own mean and scale, as the scores do.
+    margins = sample_covariance(train, replace(treatment, missing="pairwise"), strict=False)
+    values = margins.mean + margins.scale * _scores(margins, train, test, treatment)
+    predicted, mean = gaussian.conditionals(network, values)[0], network.node_parameters["mean"]
     return np.nansum([(values - predicted) ** 2, (values - mean) ** 2], axis=1)
 
 

@@ -70,7 +70,7 @@ def read_rows(
         given, optional = _frame(network, dict(given.items()), exposure), network.names
     table = _named(network, as_table(given))
     optional = set(optional)
-    table.check_has(name for name in network.names if name not in optional)
+    check_known((name for name in network.names if name not in optional), table.names, "column")
     present, levels = set(table.names), network.info.get("levels", {})
     values = np.full((len(table.numbers), len(network.names)), np.nan)
     if not len(values):
