@@ -19,7 +19,7 @@ def dense_matrices(size):
 
 def refused(size):
     with pytest.raises(cg.NoOptimumError):
-        cg.GraphicalLasso(0.02).fit(with_gaps(chain_rows(100, size), 0.5))
+        cg.GraphicalLasso(0.02, missing="pairwise").fit(with_gaps(chain_rows(100, size), 0.5))
 
 
 FITS = {
@@ -51,7 +51,7 @@ def test_the_peak_is_within_five_matrices(fit):
 def test_a_table_too_wide_for_memory_is_refused_with_a_width_that_fits(monkeypatch):
     monkeypatch.setattr(memory, "available_bytes", lambda: 10**9)
     with pytest.raises(cg.InputError, match=r"10,000 variables need about 4.0 GB.*at most 5,000"):
-        cg.GraphicalLasso(0.5).fit(chain_rows(3, 10_000))
+        cg.GraphicalLasso(0.5, correlation="kendall").fit(chain_rows(3, 10_000))
     memory.require_memory(5000)
 
 

@@ -15,13 +15,20 @@ from condgraph.covariance.treatment import Treatment
 def held_out_moments(
     covariance: Covariance, training: Dataset, held_out: Dataset, treatment: Treatment
 ) -> Floats:
-    """About the training means, in the units of `covariance.matrix`. Any number of rows will do."""
+    """About the training means, in the units of `covariance.matrix`. Any number of rows will do.
+
+    If that is smaller, the result is a factor Z of the moments Z Z', and is not square.
+    """
     rows = _scores(covariance, training, held_out, treatment)
     rows[:, covariance.constant] = 0  # they have no scale, and no fit depends on them
     if covariance.signal is not None:  # now each is its Gaussian variable plus noise
         rows /= np.sqrt(covariance.signal)
     seen = ~np.isnan(rows)
     rows[~seen] = 0
+    if covariance.factor or (
+        len(rows) < rows.shape[1] and seen.all() and covariance.signal is None
+    ):
+        return np.ascontiguousarray(rows.T) / np.sqrt(len(rows))
     moments = rows.T @ rows
     moments /= len(rows) if seen.all() else np.maximum(seen.T.astype(float) @ seen, 1)
     return moments if covariance.signal is None else moments - covariance.noise()

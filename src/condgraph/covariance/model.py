@@ -9,8 +9,9 @@ import numpy as np
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.covariance.errors import Errors
 from condgraph.runtime.jit import kernel, read_only
+from condgraph.solvers.factor import Factor
 
-_COPY = 1 - 1e-9  # a correlation this close to 1 is 1, up to rounding in a file
+COPY = 1 - 1e-9  # a correlation this close to 1 is 1, up to rounding in a file
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,8 @@ class Covariance:
         The covariances between different columns' noise that were taken from `matrix`.
     notes : tuple of str
         What was done to the data, as sentences for the user. `gaps` is the one on missing cells.
+    factor : Factor, optional
+        For a very wide table, what methods should use in place of `matrix`.
     """
 
     matrix: Floats
@@ -54,6 +57,7 @@ class Covariance:
     shared_noise: Floats | None = None
     notes: tuple[str, ...] = ()
     gaps: str = ""
+    factor: Factor | None = None
 
     @cached_property
     def n_samples(self) -> float:
@@ -114,10 +118,10 @@ class Covariance:
 def _find_copies(matrix: Floats, inverse_sd: Floats, original: Integers) -> None:
     """Point each variable at the first earlier one with which its correlation is 1 or -1."""
     for j in range(len(matrix)):
-        row, limit, count = matrix[j, :j], _COPY / inverse_sd[j], 0
+        row, limit, count = matrix[j, :j], COPY / inverse_sd[j], 0
         for k in range(j):
             count += abs(row[k]) * inverse_sd[k] > limit
         for k in range(j if count else 0):
-            if limit < abs(row[k]) * inverse_sd[k] < limit * (2 - _COPY) / _COPY:
+            if limit < abs(row[k]) * inverse_sd[k] < limit * (2 - COPY) / COPY:
                 original[j] = k
                 break

@@ -19,6 +19,7 @@ from condgraph.covariance.polychoric import correct_for_levels
 from condgraph.covariance.repair import projected
 from condgraph.covariance.scores import Scores, scores_of
 from condgraph.covariance.treatment import Treatment
+from condgraph.covariance.wide import WideCovariance, is_wide
 from condgraph.runtime.memory import require_memory
 from condgraph.runtime.threads import blas_threads_for, parallel_map
 
@@ -36,6 +37,8 @@ def sample_covariance(dataset: Dataset, treatment: Treatment, strict: bool = Tru
     Unless `strict`, a pair that is hardly seen together is uncorrelated and not an error, and so
     on: a fold must not fail on what the whole table can do.
     """
+    if is_wide(dataset, treatment):
+        return WideCovariance(dataset, treatment)
     n_rows, size = dataset.values.shape
     require_memory(size)
     with blas_threads_for(size, n_rows):

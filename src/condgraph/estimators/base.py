@@ -21,7 +21,7 @@ from condgraph.covariance import Correlation, Missing, Treatment
 from condgraph.covariance.composition import centred_log_ratio
 from condgraph.covariance.covariates import residuals
 from condgraph.data import as_dataset
-from condgraph.methods.fits import Fit
+from condgraph.methods.fits import Fit, ModelFit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample
@@ -154,6 +154,8 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
                 fit = method.model(
                     Fit(alpha=0.0, precision=as_graph(self.network_, held.covariance.names))
                 )
+            if not isinstance(fit, ModelFit):
+                raise InputError(f"There is no precision matrix. {fit.advice[-1]} See network_.")
             for advice in fit.advice:
                 warnings.warn(advice, AdviceWarning, stacklevel=4)
             held = self._model_or_sample[0] = method.network(fit)

@@ -10,11 +10,12 @@ from scipy import linalg, sparse
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network
-from condgraph.methods.fits import Fit, ModelFit
+from condgraph.methods.fits import Fit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.sample import Sample
 from condgraph.solvers.averaging import Gaps, edge_probabilities
 from condgraph.solvers.existence import is_definite
+from condgraph.solvers.factor import Factor
 from condgraph.solvers.sparse import Sparse
 
 _ROUNDING = 1e-6
@@ -41,8 +42,12 @@ class BayesianMethod(GaussianMethod):
         if self.n_variables < 2:
             return sparse.csr_array((size, size))
         order = self._canonical_order()
-        matrix = self.covariance.shared_correlation[np.ix_(order, order)]
-        n_samples, gaps = self._noise(matrix, order)
+        matrix: Floats | Factor
+        if factor := self.covariance.factor:
+            matrix, n_samples, gaps = Factor(factor.rows[order]), self.n_samples, Gaps()
+        else:
+            matrix = self.covariance.shared_correlation[np.ix_(order, order)]
+            n_samples, gaps = self._noise(matrix, order)
         rng = np.random.default_rng(self._seed)
         upper = edge_probabilities(matrix, n_samples, gaps, self._sweeps, rng)
         half = sparse.csr_array((upper.data, (order[upper.row], order[upper.col])), (size, size))
@@ -50,8 +55,12 @@ class BayesianMethod(GaussianMethod):
 
     def _canonical_order(self) -> Integers:
         """An order that the data alone decide, so that the columns' own cannot matter."""
-        matrix, varying = self.covariance.shared_correlation, ~self.covariance.constant
-        order = np.argsort(-np.einsum("ij,ij->i", matrix, matrix), kind="stable")
+        if factor := self.covariance.factor:
+            squares = np.vecdot(factor.rows @ (factor.rows.T @ factor.rows), factor.rows)
+        else:
+            matrix = self.covariance.shared_correlation
+            squares = np.vecdot(matrix, matrix)
+        order, varying = np.argsort(-squares, kind="stable"), ~self.covariance.constant
         return order[varying[order]]
 
     def _noise(self, matrix: Floats, order: Integers) -> tuple[float, Gaps]:
@@ -92,7 +101,7 @@ class BayesianMethod(GaussianMethod):
         return Fit(alpha=alpha, precision=Sparse.from_scipy(graph.tocsr()))
 
     def network(self, point: Fit) -> Network:
-        return super().network(point if isinstance(point, ModelFit) else self.model(point))
+        return super().network(self.model(point) if type(point) is Fit else point)
 
     def describe(self, point: Fit) -> dict[str, Any]:
         probabilities = self.probabilities.data

@@ -13,6 +13,7 @@ from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import ConvergenceError, NoOptimumError, number_at_least
 from condgraph.core.network import Network
+from condgraph.methods import wide
 from condgraph.methods.fits import Fit, ModelFit
 from condgraph.methods.sample import Sample
 from condgraph.runtime import progress
@@ -63,7 +64,7 @@ class GaussianMethod:
     def on(self, dataset: Dataset) -> Self:
         return type(self)(self.sample.on(dataset), tol=self.tol, **self._options)
 
-    def refit(self, point: Fit) -> ModelFit:
+    def refit(self, point: Fit) -> Fit:
         last = self._last_refit
         if last is None or not last.precision.has_pattern_of(point.precision):
             # The edge between two copies has infinite likelihood, which would end every search.
@@ -79,7 +80,10 @@ class GaussianMethod:
         # However many rows there are, the deviance must be right to well under an edge's cost.
         tol = min(self.tol, max(1 / (self.n_samples * len(self.covariance.names)), 1e-11))
         variances = self.covariance.variances * (1 + ridge)
-        result = glasso.refit(self.covariance.matrix, variances, graph, tol, persevere)
+        if factor := self.covariance.factor:
+            result = wide.refit_components(factor, variances, graph, tol, persevere)
+        else:
+            result = glasso.refit(self.covariance.matrix, variances, graph, tol, persevere)
         if not isinstance(result, Failure):
             return ModelFit.of(result, 0.0, tol, refitted=True)
         verdict = "has no maximum" if result.unbounded else "has no maximum that could be certified"
@@ -89,9 +93,11 @@ class GaussianMethod:
             "Use a sparser graph or a penalty."
         )
 
-    def model(self, point: Fit) -> ModelFit:
+    def model(self, point: Fit) -> Fit:
         """The refit or, where the likelihood has no maximum, one with a small ridge."""
         progress.report("Fitting the weights")
+        if self.covariance.factor and not wide.can_refit(point.precision):
+            return wide.by_regression(self.covariance.factor, point)
         small = self.n_variables <= _PERSEVERE_UP_TO
         # A large, nearly singular fit converges slowly unless the ridge is worth a few rows.
         ridges = [ridge for ridge in _RIDGES if small or ridge * self.n_samples >= 3]

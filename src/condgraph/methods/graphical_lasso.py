@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import linalg
@@ -21,8 +21,9 @@ from condgraph.core.errors import (
 from condgraph.methods.fits import Fit, ModelFit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.held_out import likelihood_scorer
-from condgraph.methods.penalty import as_graph
+from condgraph.methods.penalty import as_graph, round_up
 from condgraph.methods.sample import Sample
+from condgraph.methods.wide import WideGlassoSolver
 from condgraph.solvers.existence import is_definite
 from condgraph.solvers.glasso import Failure, GlassoSolver, Solution
 from condgraph.solvers.spectral import solve_bounded
@@ -75,7 +76,9 @@ class GraphicalLassoMethod(GaussianMethod):
         self._unit = np.sqrt(covariance.variances) if standardize else 1 / covariance.scale
 
     @cached_property
-    def _solver(self) -> GlassoSolver:
+    def _solver(self) -> GlassoSolver | WideGlassoSolver:
+        if self.covariance.factor and self._weights is None and self._ceiling is None:
+            return WideGlassoSolver(self.covariance.factor, self._unit, self._penalize_diagonal)
         matrix, variances = self.covariance.matrix, self.covariance.variances
         return GlassoSolver(matrix, variances, self._unit, self._weights, self._penalize_diagonal)
 
@@ -85,7 +88,8 @@ class GraphicalLassoMethod(GaussianMethod):
         if weights is None or not len(free := np.flatnonzero(np.triu(weights == 0, 1))):
             return self._solver.largest_alpha
         # Unpenalised edges already explain part of each covariance; the rest sets the threshold.
-        fit = self.model(Fit(alpha=0.0, precision=as_graph(weights == 0, self.covariance.names)))
+        graph = as_graph(weights == 0, self.covariance.names)
+        fit = cast(ModelFit, self.model(Fit(alpha=0.0, precision=graph)))
         explained = linalg.inv(fit.precision.to_scipy().toarray() * np.outer(fit.scale, fit.scale))
         excess = np.abs(self.covariance.matrix - explained) / np.outer(self._unit, self._unit)
         np.fill_diagonal(excess, 0)
@@ -161,7 +165,7 @@ class GraphicalLassoMethod(GaussianMethod):
         )
 
     def _explain(self, failure: Failure, alpha: float) -> Exception:
-        working: float | None = _round_up(
+        working: float | None = round_up(
             max(failure.working_alpha, alpha * (self._weights is None))
         )
         where, remedy = f"at alpha = {alpha:g}", f"Use a larger penalty: alpha = {working:g} works."
@@ -169,7 +173,7 @@ class GraphicalLassoMethod(GaussianMethod):
             where = "with these penalties"
             remedy = f"It has one if every pair's penalty is at least {working:g}."
             least = self._weights[~np.eye(len(self._weights), dtype=bool)].min()
-            working = _round_up(max(failure.working_alpha / least, alpha)) if least else None
+            working = round_up(max(failure.working_alpha / least, alpha)) if least else None
         if failure.unbounded:
             return NoOptimumError(
                 f"The graphical lasso has no optimum {where}: the covariance matrix is not "
@@ -183,9 +187,3 @@ class GraphicalLassoMethod(GaussianMethod):
             f"The graphical lasso could not certify an optimum {where} to tol = {self.tol:g}"
             f"{reached}: the problem is too close to singular. {remedy}"
         )
-
-
-def _round_up(value: float) -> float:
-    """The next larger number with two significant digits."""
-    step = 10.0 ** (math.floor(math.log10(value)) - 1)
-    return float(f"{(math.floor(value / step + 1e-9) + 1) * step:.2g}")

@@ -19,8 +19,12 @@ def likelihood_scorer(sample: Sample, held_out: Dataset) -> Callable[[ModelFit],
     constant = float(np.sum(math.log(2 * math.pi) + 2 * np.log(sample.covariance.scale)))
 
     def score(point: ModelFit) -> float:
-        j, k = point.precision.rows(), point.precision.columns
-        fit = moments[j, k] @ (point.precision.values * point.scale[j] * point.scale[k])
+        if _is_factor(moments):
+            scaled = moments * point.scale[:, np.newaxis]
+            fit = np.vdot(scaled, point.precision.to_scipy() @ scaled)
+        else:
+            j, k = point.precision.rows(), point.precision.columns
+            fit = moments[j, k] @ (point.precision.values * point.scale[j] * point.scale[k])
         return (point.log_det - float(fit) - constant) / 2
 
     return score
@@ -29,7 +33,13 @@ def likelihood_scorer(sample: Sample, held_out: Dataset) -> Callable[[ModelFit],
 def prediction_scorer(sample: Sample, held_out: Dataset) -> Callable[[NodewiseFit], float]:
     """Minus the squared error in predicting each standardised variable from its neighbours."""
     moments = sample.moments(held_out)
+    if _is_factor(moments):
+        return lambda point: -float(np.sum((moments - point.coef.to_scipy() @ moments) ** 2))
     return lambda point: -_squared_error(moments, point.coef)
+
+
+def _is_factor(moments: Floats) -> bool:
+    return moments.shape[1] < len(moments)
 
 
 @kernel

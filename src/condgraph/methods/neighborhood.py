@@ -21,10 +21,12 @@ from condgraph.methods.fits import Fit, NodewiseFit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.held_out import prediction_scorer
 from condgraph.methods.sample import Sample
+from condgraph.methods.wide import by_regression
 from condgraph.solvers.ball import ON_THE_BALL, l1_norms, solve_in_ball
 from condgraph.solvers.existence import is_definite
 from condgraph.solvers.nodewise import NodewiseSolution, solve_nodewise
 from condgraph.solvers.sparse import allocate_sparse
+from condgraph.solvers.wide_nodewise import solve_wide_nodewise
 
 _BATCH = 32  # penalties solved together
 _ALL_CORES_FROM = 200  # variables; threads cost more than they save on fewer
@@ -81,6 +83,11 @@ class NeighborhoodMethod(GaussianMethod):
                 "With alpha = 0 the regressions have no unique solution, because there are too few "
                 "rows or some columns determine others. Use a positive penalty."
             )
+        if factor := self.covariance.factor:
+            for alpha in alphas:
+                solution = solve_wide_nodewise(factor, alpha, self._warm, self.tol, self._n_jobs)
+                yield self._finish(alpha, solution)
+            return
         matrix = self.covariance.shared_correlation
         for first in range(0, len(alphas), _BATCH):
             batch = np.array(alphas[first : first + _BATCH], float)
@@ -119,6 +126,10 @@ class NeighborhoodMethod(GaussianMethod):
         return NodewiseFit.of(
             coef, variance, both_ends, alpha=alpha, certificate=certificate, advice=advice
         )
+
+    def refit(self, point: Fit) -> Fit:
+        factor = self.covariance.factor  # a search cannot change its measure when graphs connect
+        return by_regression(factor, point) if factor else super().refit(point)
 
     def least_deviance(self, refit: bool) -> float:
         if refit:

@@ -69,10 +69,14 @@ class Sample:
     def is_plain_table(self) -> bool:
         """If so, the covariance is that of complete rows, and positive semidefinite."""
         covariance = self.covariance
+        if covariance.factor is not None:
+            return True
         return self.dataset is not None and not covariance.gaps and not len(covariance.errors.noise)
 
     def at_face_value(self) -> Self:
         """With n as other tools count it: the mean number of rows in which a pair is seen."""
+        if self.is_plain_table:
+            return self
         shared = self.covariance.errors.shared
         return replace(self, covariance=replace(self.covariance, errors=Errors(shared, shared)))
 

@@ -27,7 +27,9 @@ def edge_entries(scene: Scene, weight_name: str, max_weight: float, rings: bool)
         samples = [_round_down(largest / 3), largest] if sizes.min() < largest / 2 else [largest]
         for size in reversed(samples) if sign == "negative" else samples:
             width, opacity = edge_style(size / max_weight, scene)
-            line = Line2D([], [], c=SIGN_COLORS[sign], lw=width, alpha=opacity, solid_capstyle="butt")
+            line = Line2D(
+                [], [], c=SIGN_COLORS[sign], lw=width, alpha=opacity, solid_capstyle="butt"
+            )
             entries.append((f"{prefix}{size:g}{' (no sign)' * (sign == 'unsigned')}", line))
     if rings:
         ring = Line2D([], [], lw=0, marker="o", ms=8, mfc="none", mec=RING_COLOR, mew=1.8)

@@ -22,12 +22,18 @@ def needed_bytes(n_variables: int) -> int:
     return _MATRICES * 8 * n_variables**2
 
 
+def most_variables(wanted: int) -> int:
+    """The most variables, up to `wanted`, whose dense fit has room in memory."""
+    if needed_bytes(wanted) <= _ALWAYS_FITS:
+        return wanted
+    return min(wanted, int((available_bytes() / needed_bytes(1)) ** 0.5))
+
+
 def require_memory(n_variables: int) -> None:
     """Raise an InputError unless a dense fit of this many variables fits in memory."""
-    needed = needed_bytes(n_variables)
-    if needed <= _ALWAYS_FITS or needed <= (available := available_bytes()):
+    if (most := most_variables(n_variables)) == n_variables:
         return
-    most = int((available / (_MATRICES * 8)) ** 0.5)
+    needed, available = needed_bytes(n_variables), available_bytes()
     raise InputError(
         f"{n_variables:,} variables need about {needed / 1e9:,.1f} GB of memory, and "
         f"{available / 1e9:,.1f} GB is available. Keep at most {most:,} columns, such as those "

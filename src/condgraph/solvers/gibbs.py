@@ -213,3 +213,40 @@ def screen(
         row[j] = -np.inf
         for k in members:
             row[k] = -np.inf
+
+
+@kernel
+def screen_listed(
+    chain: Chain,
+    matrix: Floats,
+    log_pull: Floats,
+    log_base: Floats,
+    first: int,
+    listed: Integers,
+    sizes: Integers,
+    columns: Integers,
+    out: Floats,
+) -> None:
+    """The same for each node's `columns`, to which those two steps away are added first."""
+    for row in range(len(out)):
+        j, size = first + row, sizes[row]
+        close = listed[: _list_two_steps_away(chain, j, listed)]
+        for k in close:
+            chain.marks[k] = 1
+        for k in columns[row, :size]:
+            chain.marks[k] *= 2
+        for k in close:
+            if chain.marks[k] == 1 and size < columns.shape[1]:
+                columns[row, size] = k
+                size += 1
+        for i in range(size):
+            k = int(columns[row, i])
+            if ls.place_of(chain.fits, j, k) < 0:
+                shared, own, other, given = ls.conditional(chain.fits, matrix, j, k)
+                explained = (
+                    shared * shared / (max(own, DETERMINED) * other) if other > DETERMINED else 0
+                )
+                prior = log_base[min(chain.marks[k], 1)] + log_pull[j] + log_pull[k]
+                out[row, i] = 0.5 * (chain.n_samples - given) * explained + prior
+        for k in close:
+            chain.marks[k] = 0

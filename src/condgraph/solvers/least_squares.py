@@ -1,7 +1,7 @@
 """Each variable's least-squares regression on its neighbours, updated one neighbour at a time.
 
-Everything comes from a correlation matrix R. A node with m neighbours keeps the inverse of their
-block of R, so that trying, adding or removing one costs m^2.
+Everything comes from a correlation matrix R, or its factor. A node with m neighbours keeps the
+inverse of their block of R, so that trying, adding or removing one costs m^2.
 """
 
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime.jit import inlined, kernel
+from condgraph.solvers.factor import entry
 from condgraph.solvers.sparse import Sparse, allocate_sparse
 
 DETERMINED = 1e-9  # a variable with less variance than this left is a function of the others
@@ -101,9 +102,9 @@ def conditional(
         other = 1 / inverse_row(fits, j, place)[place]
         own = fits.variance[j] + coef[place] ** 2 * other
         return coef[place] * other, own, other, len(members) - 1
-    shared, other, source = matrix[k, j], 1.0, matrix[k]
+    shared, other = entry(matrix, k, j), 1.0
     for a in range(len(members)):
-        fits.cross[a] = source[members[a]]
+        fits.cross[a] = entry(matrix, k, members[a])
     for a in range(len(members)):
         row, total = inverse_row(fits, j, a), 0.0
         for b in range(len(row)):
