@@ -165,7 +165,7 @@ def band(size, width):
         (lambda: incoherence([[1, 0.5], [0, 1]]), "not symmetric between 'x0' and 'x1'"),
         (lambda: incoherence([[1, np.nan], [np.nan, 1]]), "NaN"),
         (lambda: incoherence(np.ones((2, 3))), "square"),
-        (lambda: incoherence("net.json"), "square"),
+        (lambda: incoherence("net.json"), "read_network"),
         (lambda: incoherence(cg.GraphicalLasso()), "Fit it first"),
         (lambda: incoherence(cg.simulate.graph("chain", 3)), "simulate.precision"),
         (lambda: incoherence(cg.simulate.ising("chain", 3, 2)), "ising_incoherence"),

@@ -1,7 +1,6 @@
 """How many rows a study needs, found by simulating it."""
 
 import math
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,6 @@ from condgraph.api.trials import Study, Trials
 from condgraph.core.errors import InputError, number_at_least, whole_number
 from condgraph.core.network import Network
 from condgraph.diagnostics.truths import as_gaussian, network_in
-from condgraph.export import read_network
 from condgraph.simulate import limits
 
 _RESOLUTION = 1.1  # the search ends when a size that is enough is within this factor of one too few
@@ -79,7 +77,7 @@ def plan_sample_size(
 
     Parameters
     ----------
-    network : Network, saved network, fitted estimator, simulation or precision matrix
+    network : Network, fitted estimator, simulation or precision matrix
         The supposed truth, of any family.
     share, probability : float
         The goal: with this probability, at least this share of the edges is found.
@@ -148,7 +146,6 @@ def _search(enough: Callable[[int], bool], least: int, most: int) -> int | None:
 
 
 def _as_network(given: Any) -> Network:
-    given = read_network(given) if isinstance(given, str | os.PathLike) else given
     network = network_in(given)
     if network is not None and network.info.get("family", "gaussian") != "gaussian":
         return network

@@ -112,8 +112,8 @@ def _conditions(network: cg.Network, seed: int) -> Iterator[str]:
     checks, family = cg.diagnostics, network.info.get("family", "gaussian")
     degree = abs(network.weights.sign()).sum(axis=1).max()
     yield (
-        f"{len(network.names):,} variables, {network.n_edges:,} edges, degree at most {degree:,.0f}, "
-        f"{printable(str(family))} family"
+        f"{len(network.names):,} variables, {network.n_edges:,} edges, "
+        f"degree at most {degree:,.0f}, {printable(str(family))} family"
     )
     if family == "ising":
         found = checks.ising_incoherence(network, _ising_rows(network, seed))

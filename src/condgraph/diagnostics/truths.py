@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -91,6 +92,8 @@ def _precision(given: Any) -> tuple[Floats, tuple[str, ...]]:
             raise InputError(
                 "A graph is not a model. Give it weights with simulate.precision(graph)."
             )
+        if isinstance(matrix, str | PathLike):
+            raise InputError("Give the model, not its file. Open a saved one with read_network.")
         return as_symmetric(matrix, "precision")
     if (family := network.info.get("family", "gaussian")) != "gaussian":
         raise InputError(
