@@ -135,13 +135,15 @@ class Network:
         )
 
     def to_networkx(self) -> nx.Graph[str]:
-        """A networkx graph with every variable as a node and a `weight` on each edge."""
+        """A networkx graph of every variable, with each edge's `weight` and any statistics."""
         import networkx as nx
 
         graph: nx.Graph[str] = nx.Graph()
         graph.add_nodes_from(self.names)
+        for key, values in self.node_statistics.items():
+            nx.set_node_attributes(graph, dict(zip(self.names, values.tolist(), strict=True)), key)
         edges = self.edges()
-        attributes = edges.drop(columns=_ENDS).to_dict("records")
+        attributes: list[Any] = edges.drop(columns=_ENDS).to_dict("records")
         graph.add_edges_from(zip(edges["source"], edges["target"], attributes, strict=True))
         return graph
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from html import escape
 from typing import TYPE_CHECKING
 
-from condgraph.core.meaning import SIGN_COLORS, counted, printable, signs, weight_name
+from condgraph.core.meaning import SIGN_COLORS, signs, weight_name
+from condgraph.core.wording import number_of, printable
 
 if TYPE_CHECKING:
     from condgraph.core.network import Network
@@ -15,7 +16,7 @@ _EDGES_SHOWN = 10
 
 def as_html(network: Network) -> str:
     """The network's size and method, its strongest edges, and any advice."""
-    size = f"{counted(len(network.names), 'variable')}, {counted(network.n_edges, 'edge')}"
+    size = f"{number_of(len(network.names), 'variable')}, {number_of(network.n_edges, 'edge')}"
     method = network.info.get("method", "unknown method")
     notes = "".join(f"<li>{_text(note)}</li>" for note in network.info.get("advice", ()))
     return (

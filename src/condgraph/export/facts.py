@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from condgraph.core.errors import quoted
-from condgraph.core.meaning import MODELS, counted
+from condgraph.core.meaning import MODELS
 from condgraph.core.network import Network
+from condgraph.core.wording import number_of
 
 Info = Mapping[str, Any]
 
@@ -21,7 +22,7 @@ def facts(network: Network) -> dict[str, str]:
         "Transformed": _transformed(info),
         "Method": info.get("method", "") + rule,
         tuning_name(info).capitalize(): tuning(info),
-        "Hidden": counted(info["rank"], "variable") if "rank" in info else "",
+        "Hidden": number_of(info["rank"], "variable") if "rank" in info else "",
         "Certificate": certificate(info),
         "Network": size(network),
     }
@@ -32,7 +33,7 @@ def size(network: Network) -> str:
     n_nodes = len(network.names)
     isolated = int((network.weights.count_nonzero(axis=1) == 0).sum())
     density = network.n_edges / max(n_nodes * (n_nodes - 1) / 2, 1)
-    return f"{counted(network.n_edges, 'edge')} ({density:.1%} of pairs), {isolated:,} isolated"
+    return f"{number_of(network.n_edges, 'edge')} ({density:.1%} of pairs), {isolated:,} isolated"
 
 
 def kinds(info: Info) -> str:
@@ -74,7 +75,7 @@ def certificate(info: Info) -> str:
 
 
 def _data(info: Info, n_variables: int) -> str:
-    variables = counted(n_variables, "variable")
+    variables = number_of(n_variables, "variable")
     if "n_rows" in info:
         model = MODELS[info["family"]][0]
         return f"{info['n_rows']:,} rows, {variables} ({kinds(info)}), modelled as {model}"
@@ -86,7 +87,7 @@ def _data(info: Info, n_variables: int) -> str:
 def _guesses(info: Info) -> dict[str, str]:
     """In a mixed model, the columns of each kind."""
     columns: dict[str, list[str]] = {}
-    for name, kind in info["kinds"].items() if info.get("family") == "mixed" else ():
+    for name, kind in info.get("kinds", {}).items() if info.get("family") == "mixed" else ():
         columns.setdefault(f" {kind}", []).append(name)
     return {kind: quoted(names, 8) for kind, names in columns.items()}
 

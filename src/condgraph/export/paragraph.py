@@ -4,11 +4,16 @@ import platform
 from importlib.metadata import version
 
 from condgraph import __version__
-from condgraph.core.meaning import MODELS, counted, is_categorical, weight_name
+from condgraph.core.meaning import MODELS, is_categorical, weight_name
 from condgraph.core.network import Network
+from condgraph.core.wording import number_of
 from condgraph.export import facts
 from condgraph.export.facts import Info
 
+_METHODS = {
+    "stepwise": "a stepwise search",
+    "tests of partial correlations": "to test partial correlations",
+}
 _CORRELATIONS = {"pearson": "Pearson", "spearman": "Spearman", "kendall": "Kendall"}
 
 
@@ -29,7 +34,7 @@ def methods_paragraph(network: Network) -> str:
 
 
 def _model(info: Info, n_variables: int) -> str:
-    variables = counted(n_variables, "variable")
+    variables = number_of(n_variables, "variable")
     if "n_samples" not in info:
         return f"The network has {variables}."
     name = MODELS[info["family"]][0]
@@ -48,8 +53,7 @@ def _method(info: Info) -> str:
     if "n_samples" not in info:
         return ""
     method = info["method"]
-    method = f"the {method}" if method.endswith("lasso") else method
-    method = "a stepwise search" if method == "stepwise" else method
+    method = f"the {method}" if method.endswith("lasso") else _METHODS.get(method, method)
     if "rule" in info:
         method += f" with the {info['rule'].upper()} rule"
     if info.get("correlation") not in (None, "auto"):
@@ -76,9 +80,9 @@ def _tuning(info: Info) -> str:
 def _result(network: Network) -> str:
     info, n_nodes = network.info, len(network.names)
     pairs = n_nodes * (n_nodes - 1) // 2
-    text = f"The network has {counted(network.n_edges, 'edge')} among {counted(pairs, 'pair')}"
+    text = f"The network has {number_of(network.n_edges, 'edge')} among {number_of(pairs, 'pair')}"
     if "rank" in info:
-        text += f", given {counted(info['rank'], 'hidden variable')}"
+        text += f", given {number_of(info['rank'], 'hidden variable')}"
     text += "."
     if info.get("family") in MODELS:
         text += f" Edge weights are {weight_name(network)}s"
@@ -102,9 +106,10 @@ def _bootstrap(account: Info | None) -> str:
 def _tests(account: Info | None) -> str:
     if not account:
         return ""
+    kept = f" Edges are the pairs with q at most {account['fdr']:g}." if "fdr" in account else ""
     return (
-        f"Each pair was tested for conditional independence ({account['test']}), and q-values "
-        "adjust the p-values for the false discovery rate."
+        f"Each pair's partial correlation was tested ({account['test']} test), and q-values adjust "
+        f"the p-values for the false discovery rate.{kept}"
     )
 
 

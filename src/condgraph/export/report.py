@@ -8,9 +8,10 @@ from typing import Any, BinaryIO
 import jinja2
 import pandas as pd
 
-from condgraph.core.errors import whole_number
-from condgraph.core.meaning import SIGN_COLORS, counted, printable, signs, weight_name
+from condgraph.core.errors import InputError, whole_number
+from condgraph.core.meaning import SIGN_COLORS, signs, weight_name
 from condgraph.core.network import Network
+from condgraph.core.wording import number_of, printable
 from condgraph.export.facts import facts
 from condgraph.export.paragraph import methods_paragraph
 from condgraph.inference.centrality import Centralities
@@ -39,19 +40,25 @@ def write_report(
     edges = (edges if is_small else _core(edges)).head(whole_number(0, max_edges, "max_edges"))
     scene = Scene.of(network, edges, is_small, groups, layout, random_state)
 
+    try:
+        account = {"facts": facts(network), "methods": methods_paragraph(network)}
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(
+            f"The network's info does not describe a fit as condgraph records it ({error!r}). "
+            "Fit the network again, or write a picture."
+        ) from error
     folder = files(__package__) / "page"
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     page = environment.from_string((folder / "report.html").read_text("utf-8")).render(
-        title=title or f"Network of {counted(len(network.names), 'variable')}",
-        facts=facts(network),
+        title=title or f"Network of {number_of(len(network.names), 'variable')}",
+        **account,
         note=scene.note,
         n_edges=network.n_edges,
         n_listed=min(network.n_edges, _EDGES_LISTED),
         statistics=[*network.edge_statistics, *network.node_statistics],
         advice=network.info.get("advice", ()),
         reason=network.info.get("reason"),
-        methods=methods_paragraph(network),
         settings=dict(_settings(network.info)),
         data=_data(network, scene),
         style=(folder / "report.css").read_text("utf-8"),

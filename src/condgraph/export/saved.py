@@ -94,13 +94,16 @@ def _network(document: dict[str, Any]) -> Network:
     edges = _field(document, "edges", list)
     weights = _weights(edges, len(names))
     document = {"tables": [], "edge_statistics": {}, "node_statistics": {}} | document
+    # A network keeps its edges' statistics in the order of the upper triangle, whatever the file's.
+    statistics = _arrays(document, "edge_statistics", len(edges), "edge")
+    order = sorted(range(len(edges)), key=lambda k: sorted(edges[k][:2])) if statistics else []
     return Network(
         names,
         weights,
         _field(document, "info", dict),
         _arrays(document, "node_parameters", len(names), "name"),
         _tables(_field(document, "tables", list), names),
-        _arrays(document, "edge_statistics", len(edges), "edge"),
+        {key: values[order] for key, values in statistics.items()},
         _arrays(document, "node_statistics", len(names), "name"),
     )
 

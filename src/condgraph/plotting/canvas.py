@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
-from condgraph.core.meaning import printable
+from condgraph.core.wording import printable
 from condgraph.plotting.scene import INK
 
 Target: TypeAlias = Axes | Sequence[Axes] | Figure | None

@@ -76,7 +76,7 @@ def _settled(points: Floats, springs: Weights, rng: np.random.Generator) -> Floa
     degree = np.diff(springs.indptr)
     starts = np.repeat(np.arange(size), degree)
     # Springs have a length where edges are few, or chains would collapse and then tangle.
-    rest = np.minimum(2.4 / (degree[starts] * degree[springs.indices]), 0.6)
+    rest = np.minimum(5 / (degree[starts] * degree[springs.indices]), 0.6)
     gravity = np.array([1 / ASPECT, ASPECT]) ** 0.8  # alone, it would fill an ellipse evenly
     part = csgraph.connected_components(springs)[1]
     part_sizes = np.bincount(part)[part, None]

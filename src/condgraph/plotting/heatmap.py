@@ -11,7 +11,7 @@ from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import number_at_least, whole_number
 from condgraph.core.meaning import SIGN_COLORS, is_categorical, weight_name
 from condgraph.core.network import Network
-from condgraph.plotting.canvas import FAINT, MUTED, Target, as_text, panels, shortened
+from condgraph.plotting.canvas import MUTED, Target, as_text, panels, shortened
 from condgraph.plotting.positions import checked
 from condgraph.plotting.scene import Groups, as_groups
 
@@ -59,12 +59,11 @@ def plot_heatmap(
     matrix = network.weights[order][:, order].toarray()
     top = (abs(matrix).max() or 1) if max_weight is None else max_weight
     top = number_at_least(1e-300, top, "max_weight", "or leave it out")
-    np.fill_diagonal(matrix, np.nan)
 
     labels = [shortened(name, 30) for name in names[order]] if len(order) <= _NAMED else []
     side = min(2.6 + 0.1 * len(order), 10) + 0.06 * max(map(len, labels), default=0)
     (ax,) = panels(ax, (side + 0.9, side))
-    colors = LinearSegmentedColormap.from_list("weights", _SCALE, 255).with_extremes(bad=FAINT)
+    colors = LinearSegmentedColormap.from_list("weights", _SCALE, 255)
     image = ax.imshow(matrix, cmap=colors, norm=Normalize(-top, top), interpolation="none")
     bar = ax.figure.colorbar(image, ax=ax, shrink=0.5, aspect=25)
     unsigned = ", unsigned at a category" * any(is_categorical(network))
@@ -77,6 +76,7 @@ def plot_heatmap(
     if not labels and groups is not None:
         ticks = (starts + np.append(starts[1:], len(order)) - 1) / 2
         labels = ["" if pd.isna(name) else shortened(name, 30) for name in group[order][starts]]
+    ax.axline((0, 0), slope=1, color=MUTED, linewidth=0.5)
     for start in starts[1:]:
         ax.axhline(start - 0.5, color=MUTED, linewidth=0.5)
         ax.axvline(start - 0.5, color=MUTED, linewidth=0.5)

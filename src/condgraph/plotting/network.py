@@ -10,8 +10,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from condgraph.core.errors import InputError, number_at_least, quoted, whole_number
-from condgraph.core.meaning import counted, printable, weight_name
+from condgraph.core.meaning import weight_name
 from condgraph.core.network import Network
+from condgraph.core.wording import number_of, printable
 from condgraph.plotting import positions
 from condgraph.plotting.canvas import MUTED, Target, as_text, panels
 from condgraph.plotting.drawing import Drawing
@@ -103,7 +104,7 @@ def plot_network(
     if labels is True and 0 < len(texts) < len(scene.nodes):
         notes.append(f"The {len(texts) - crowded_out} strongest that fit are labelled.")
     elif crowded_out:
-        notes.append(f"No room for {counted(crowded_out, 'label')}.")
+        notes.append(f"No room for {number_of(crowded_out, 'label')}.")
     if note := textwrap.fill(" ".join(filter(None, notes)), max(int(width / 4), 20)):
         ax.text(0.5, 0, note, size=7, color=MUTED, ha="center", va="bottom", transform=ax.transAxes)
     return ax

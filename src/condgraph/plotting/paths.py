@@ -9,8 +9,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from condgraph.core.errors import InputError, whole_number
-from condgraph.core.meaning import SIGN_COLORS, counted, signs, weight_name
+from condgraph.core.meaning import SIGN_COLORS, signs, weight_name
 from condgraph.core.network import Network
+from condgraph.core.wording import number_of
 from condgraph.plotting.canvas import MUTED, Target, panels, tidy
 from condgraph.plotting.positions import checked
 from condgraph.plotting.scene import INK
@@ -103,7 +104,7 @@ def plot_selection(network: Network, ax: Target = None) -> Axes:
     if selection["selector"] == "StARS":
         ax.axhline(selection["threshold"], color=MUTED, linewidth=0.8, linestyle=":")
     alpha = network.info["alpha"]
-    choice = f"Chosen: {alpha:.3g}, with {counted(network.n_edges, 'edge')}"
+    choice = f"Chosen: {alpha:.3g}, with {number_of(network.n_edges, 'edge')}"
     line = ax.axvline(alpha, color=INK, linewidth=0.8, linestyle=(0, (4, 3)))
     ax.legend([line], [choice], fontsize=8, edgecolor="none")
     ax.set_ylabel(_SCORES.get(selection["selector"], "Score"), size=9)

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from condgraph.core.errors import InputError, number_at_least, quoted
-from condgraph.core.meaning import counted, printable, signs
+from condgraph.core.meaning import signs
 from condgraph.core.network import Network
+from condgraph.core.wording import number_of, printable
 from condgraph.plotting import positions
 
 Groups: TypeAlias = Mapping[Any, Any] | Iterable[Any] | None
@@ -135,9 +136,9 @@ def _is_named_series(groups: object) -> bool:
 
 
 def _note(network: Network, n_edges: int, n_nodes: int) -> str:
-    nodes = f"{n_nodes:,} of {counted(len(network.names), 'variable')}"
+    nodes = f"{n_nodes:,} of {number_of(len(network.names), 'variable')}"
     all_nodes = n_nodes == len(network.names)
     if n_edges == network.n_edges:
         return "" if all_nodes else f"Showing {nodes}; the others have no edge."
-    edges = f"{n_edges:,} of {counted(network.n_edges, 'edge')}"
+    edges = f"{n_edges:,} of {number_of(network.n_edges, 'edge')}"
     return f"Showing the strongest part: {edges}{'' if all_nodes else f' and {nodes}'}."

@@ -119,8 +119,8 @@ function showLegend() {
 function numberColumn([key, values]) {
   const words = key.replaceAll("_", " ");
   const title = TITLES[key] ?? words[0].toUpperCase() + words.slice(1);
-  const isWhole = key !== "inclusion" && !TITLES[key] && values.every(Number.isInteger);
-  const format = isWhole ? formatCount : formatNumber;
+  const isShare = key in TITLES || key === "inclusion";
+  const format = !isShare && values.every(Number.isInteger) ? formatCount : formatNumber;
   return { title, value: (row) => values[row], show: (row) => format(values[row]) };
 }
 
