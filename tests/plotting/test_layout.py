@@ -16,7 +16,7 @@ from condgraph.plotting import layout
 def test_the_seed_decides_the_layout():
     network = clusters(30, 10)
     assert_frame_equal(layout(network), layout(network))
-    assert not np.allclose(layout(network), layout(network, random_state=1))
+    assert not np.allclose(layout(network), layout(network, random_state=1), atol=1)
 
 
 @pytest.mark.parametrize(("size", "block"), [(60, 15), (1500, 150)])

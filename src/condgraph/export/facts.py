@@ -7,7 +7,7 @@ from typing import Any
 from condgraph.core.errors import quoted
 from condgraph.core.meaning import MODELS
 from condgraph.core.network import Network
-from condgraph.core.wording import number_of
+from condgraph.core.wording import number_of, printable
 
 Info = Mapping[str, Any]
 
@@ -19,7 +19,7 @@ def facts(network: Network) -> dict[str, str]:
     lines = {
         "Data": _data(info, len(network.names)),
         **_guesses(info),
-        "Transformed": _transformed(info),
+        "Treatment": "\n".join(map(printable, info.get("treatment", ()))),
         "Method": info.get("method", "") + rule,
         tuning_name(info).capitalize(): tuning(info),
         "Hidden": number_of(info["rank"], "variable") if "rank" in info else "",
@@ -61,7 +61,7 @@ def tuning(info: Info) -> str:
         setting = f"forward {info['forward']:.4g}, backward {info['backward']:.4g}"
     if "node_alphas" in selection:
         setting = f"one per variable (median {setting})"
-    if "rank_penalty" in info:
+    if info.get("rank_penalty"):
         setting += f" (rank penalty {info['rank_penalty']:.4g})"
     return f"{setting}, {_how_chosen(selection)}"
 
@@ -90,11 +90,6 @@ def _guesses(info: Info) -> dict[str, str]:
     for name, kind in info.get("kinds", {}).items() if info.get("family") == "mixed" else ():
         columns.setdefault(f" {kind}", []).append(name)
     return {kind: quoted(names, 8) for kind, names in columns.items()}
-
-
-def _transformed(info: Info) -> str:
-    names = info.get("normal_scores")
-    return f"to normal scores, against skew and outliers: {quoted(names, 3)}" if names else ""
 
 
 def _how_chosen(selection: Info) -> str:

@@ -36,7 +36,7 @@ def methods_paragraph(network: Network) -> str:
 def _model(info: Info, n_variables: int) -> str:
     variables = number_of(n_variables, "variable")
     if "n_samples" not in info:
-        return f"The network has {variables}."
+        return f"There are {variables}."
     name = MODELS[info["family"]][0]
     model = f"{'an' if name == 'Ising' else 'a'} {name} graphical model"
     effective = f"{info['n_samples']:,.0f}"
@@ -52,7 +52,7 @@ def _model(info: Info, n_variables: int) -> str:
 def _method(info: Info) -> str:
     if "n_samples" not in info:
         return ""
-    method = info["method"]
+    method: str = info["method"]
     method = f"the {method}" if method.endswith("lasso") else _METHODS.get(method, method)
     if "rule" in info:
         method += f" with the {info['rule'].upper()} rule"
@@ -86,7 +86,7 @@ def _result(network: Network) -> str:
     text += "."
     if info.get("family") in MODELS:
         text += f" Edge weights are {weight_name(network)}s"
-        text += ", refitted without a penalty on the selected graph" * bool(info.get("refitted"))
+        text += ", fitted on that graph without shrinkage" * bool(info.get("refitted"))
         text += "; those at a categorical variable have no sign" * any(is_categorical(network))
         text += "."
     return text

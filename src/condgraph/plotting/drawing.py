@@ -1,6 +1,6 @@
 """Draw a scene on Matplotlib axes, whose data units are set to points."""
 
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -26,13 +26,25 @@ _SMALLEST_FONT = 4.5
 _EDGES_AVOIDED = 1000
 
 
-def edge_style(share: Any, scene: Scene) -> tuple[Any, Any]:
-    """The width and opacity of edges with this share of the largest weight."""
-    share = np.minimum(share, 1)
-    widest = min(19 / len(scene.extent) ** 0.33, 6)
-    thinnest = max(0.07 * widest, 0.15)
-    opacity = np.minimum(scene.faintest + 2 * share**1.35, 0.95)
-    return thinnest + (widest - thinnest) * share, opacity
+class Pen(NamedTuple):
+    """How edges are drawn: the weight and width of the widest, and the faintest's opacity."""
+
+    max_weight: float
+    widest: float
+    faintest: float
+
+    @classmethod
+    def of(cls, scene: Scene, max_weight: float, area: float) -> Self:
+        n_nodes = len(scene.extent)
+        widest = min(6, 19 / n_nodes**0.33, 0.08 * (area / n_nodes) ** 0.5)
+        return cls(max_weight, widest, scene.faintest)
+
+    def stroke(self, size: Any) -> tuple[Any, Any]:
+        """The width and opacity for absolute weights."""
+        share = np.minimum(size / self.max_weight, 1)
+        thinnest = max(0.07 * self.widest, 0.15)
+        opacity = np.minimum(self.faintest + 2 * share**1.35, 0.95)
+        return thinnest + (self.widest - thinnest) * share, opacity
 
 
 class Drawing:
@@ -62,13 +74,12 @@ class Drawing:
         scale = _scale(extent, np.maximum(size - 2 * margin, size / 4))
         self._points = (scene.nodes[["x", "y"]].to_numpy() - middle) * scale + size / 2
 
-    def draw(self, max_weight: float, rings: Floats | None) -> int:
+    def draw(self, pen: Pen, rings: Floats | None) -> int:
         """Draw everything, and return how many labels found no room."""
         nodes, edges = self._scene.nodes, self._scene.edges[::-1]  # the strongest on top
         ends = [nodes.index.get_indexer(pd.Index(edges[end])) for end in ("source", "target")]
         segments = self._points[np.transpose(ends)]
-        share = edges["weight"].abs().to_numpy() / max_weight
-        widths, opacity = edge_style(share, self._scene)
+        widths, opacity = pen.stroke(edges["weight"].abs().to_numpy())
         colors = to_rgba_array([SIGN_COLORS[sign] for sign in edges["sign"]])
         colors[:, 3] = opacity
         lines = LineCollection(list(segments), linewidths=widths, colors=colors, zorder=1)
@@ -121,7 +132,8 @@ class Drawing:
 
     def _label_beside(self, sheet: Sheet) -> int:
         nodes = self._points[self._labelled]
-        centres, shrink = sheet.arrange(nodes, self._boxes, _SMALLEST_FONT / self._font)
+        boxes = 1.05 * self._boxes + 0.5  # hinting makes small type wider at some resolutions
+        centres, shrink = sheet.arrange(nodes, boxes, _SMALLEST_FONT / self._font)
         backing = {"boxstyle": "round,pad=0.06", "fc": "#ffffffb0", "lw": 0}
         for text, centre in zip(self._texts, centres, strict=True):
             text.set(position=centre, size=shrink * self._font, bbox=backing)

@@ -55,7 +55,7 @@ def _springs(weights: Weights) -> Weights:
 def _outline(springs: Weights, rng: np.random.Generator) -> Floats:
     """A start without folds: classical scaling of the distances to a few pivots."""
     size = springs.shape[0]
-    pivots = rng.choice(size, min(size, _PIVOTS), replace=False)
+    pivots = rng.integers(size, size=_PIVOTS)
     lengths = sparse.csr_array((springs.data**-0.5, springs.indices, springs.indptr), springs.shape)
     distances = csgraph.dijkstra(lengths, indices=pivots).T
     apart = np.isinf(distances)

@@ -9,24 +9,24 @@ from matplotlib.lines import Line2D
 
 from condgraph.core.meaning import SIGN_COLORS
 from condgraph.plotting.canvas import as_text, shortened, size_of
-from condgraph.plotting.drawing import RING_COLOR, SHAPES, edge_style
+from condgraph.plotting.drawing import RING_COLOR, SHAPES, Pen
 from condgraph.plotting.scene import INK, Scene
 
 Entries = list[tuple[str, Line2D]]
 FONT_SIZE = 8
 
 
-def edge_entries(scene: Scene, weight_name: str, max_weight: float, rings: bool) -> Entries:
+def edge_entries(scene: Scene, weight_name: str, pen: Pen, rings: bool) -> Entries:
     """Samples of each sign, at round weights that span those drawn."""
     entries = [] if scene.edges.empty else [(weight_name.capitalize(), Line2D([], [], lw=0))]
     for sign, prefix in (("negative", "\N{MINUS SIGN}"), ("positive", "+"), ("unsigned", "")):
         sizes = scene.edges["weight"][scene.edges["sign"] == sign].abs()
         if not sizes.any():
             continue
-        largest = _round_down(min(sizes.max(), max_weight))
+        largest = _round_down(min(sizes.max(), pen.max_weight))
         samples = [_round_down(largest / 3), largest] if sizes.min() < largest / 2 else [largest]
         for size in reversed(samples) if sign == "negative" else samples:
-            width, opacity = edge_style(size / max_weight, scene)
+            width, opacity = pen.stroke(size)
             line = Line2D(
                 [], [], c=SIGN_COLORS[sign], lw=width, alpha=opacity, solid_capstyle="butt"
             )

@@ -15,7 +15,7 @@ from condgraph.core.network import Network
 from condgraph.core.wording import number_of, printable
 from condgraph.plotting import positions
 from condgraph.plotting.canvas import MUTED, Target, as_text, panels
-from condgraph.plotting.drawing import Drawing
+from condgraph.plotting.drawing import Drawing, Pen
 from condgraph.plotting.labels import wrapped
 from condgraph.plotting.legend import FONT_SIZE, add_key, edge_entries, group_entries
 from condgraph.plotting.scene import INK, Groups, Scene, largest_weight, strongest_edges
@@ -76,7 +76,7 @@ def plot_network(
     """
     edges = strongest_edges(network, min_weight, whole_number(0, max_edges, "max_edges"))
     if isolated is None:
-        n_alone = np.count_nonzero(np.diff(network.weights.indptr) == 0)
+        n_alone = int(np.sum(np.diff(network.weights.indptr) == 0))
         isolated = n_alone <= _FEW or layout is not None
     scene = Scene.of(network, edges, isolated or edges.empty, groups, layout, random_state)
     texts = _labels(labels, scene, network)
@@ -91,14 +91,15 @@ def plot_network(
     if title:
         ax.set_title(printable(title), color=INK, **as_text([title]))
     width, height = _in_points(ax)
+    pen = Pen.of(scene, widest, width * height)
     foot = 1.3 * FONT_SIZE  # for the note
     if legend:
-        key = edge_entries(scene, weight_name(network), widest, rings is not None)
+        key = edge_entries(scene, weight_name(network), pen, rings is not None)
         for entries in (key, group_entries(scene)):
             foot = add_key(ax, entries, (width, height), foot)
     foot = min(foot + 4, height / 2)
     ax.set(xlim=(0, width), ylim=(-foot, height - foot), aspect="equal")
-    crowded_out = Drawing(ax, scene, np.array([width, height - foot]), texts).draw(widest, rings)
+    crowded_out = Drawing(ax, scene, np.array([width, height - foot]), texts).draw(pen, rings)
 
     notes = [scene.note, "No edges." * (not network.n_edges)]
     if labels is True and 0 < len(texts) < len(scene.nodes):
