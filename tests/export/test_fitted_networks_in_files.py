@@ -71,6 +71,14 @@ def test_a_bootstrap_keeps_its_statistics(tmp_path):
     assert list(strengths.values()) == list(loaded.node_statistics["strength"])
 
 
+@pytest.mark.parametrize("rank", [0, 1, 2])
+def test_loadings_keep_their_shape(tmp_path, rank):
+    plain, loadings = ring("abc"), np.arange(3.0 * rank).reshape(3, rank) / 7
+    network = cg.Network(plain.names, plain.weights, {}, {"loadings": loadings})
+    cg.write_network(network, tmp_path / "net.json")
+    assert_equal(cg.read_network(tmp_path / "net.json").node_parameters["loadings"], loadings)
+
+
 def test_statistics_follow_edges_that_a_file_lists_in_another_order(tmp_path):
     path = tmp_path / "net.json"
     cg.write_network(ring("abc"), path)

@@ -71,7 +71,9 @@ def export(
         tuple[float, float] | None,
         _image("Width and height in inches, from 2 to 50.", metavar="W H"),
     ] = None,
-    dpi: Annotated[int, _image("The resolution of a PNG.", min=30)] = 300,
+    dpi: Annotated[
+        int | None, _image("The resolution of a PNG; by default up to 300.", min=30)
+    ] = None,
 ) -> None:
     """Turn a saved network into a report, a picture or another format."""
     with running():

@@ -56,7 +56,7 @@ def write_figure(
     draw: Callable[[Any], object],
     path: str | os.PathLike[str],
     size: tuple[float, float] | None = None,
-    dpi: int = 300,
+    dpi: int | None = None,
 ) -> None:
     """Write what `draw` puts on an empty Matplotlib figure, by default at a size that suits it."""
     from condgraph.export.images import write_image

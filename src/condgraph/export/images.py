@@ -13,7 +13,7 @@ from condgraph.plotting.canvas import MUTED, lacks_font
 # Text stays editable, and the same network gives the same bytes.
 _SETTINGS: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "condgraph"}
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-_LONGEST_SIDE = 8000  # pixels
+_USUAL_SIDE, _LONGEST_SIDE = 3000, 8000  # pixels
 _NO_FONT = "No installed font has every letter. Install Noto Sans, or write .svg or .html."
 
 
@@ -22,7 +22,7 @@ def write_image(
     stream: BinaryIO,
     kind: str,
     size: tuple[float, float] | None,
-    dpi: int,
+    dpi: int | None,
 ) -> None:
     with rc_context(_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -31,5 +31,6 @@ def write_image(
         # An SVG's letters are drawn by its viewer, with the viewer's fonts.
         if kind != "svg" and lacks_font(text.get_text() for text in figure.findobj(Text)):
             figure.text(0.005, 0.995, _NO_FONT, size=7, color=MUTED, va="top")
-        resolution = min(dpi, _LONGEST_SIDE / max(figure.get_size_inches()))
+        side = max(figure.get_size_inches())
+        resolution = min(dpi, _LONGEST_SIDE / side) if dpi else min(300, _USUAL_SIDE / side)
         figure.savefig(stream, format=kind, dpi=resolution, metadata=_UNDATED.get(kind))
