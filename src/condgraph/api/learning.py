@@ -1,24 +1,24 @@
 """From a table to a network in one call."""
 
-import inspect
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError
+from condgraph.core.errors import InputError, check_known
 from condgraph.core.network import Network
 from condgraph.core.protocols import Procedure
 from condgraph.covariance import Correlation, Missing, Treatment
-from condgraph.data import as_dataset
+from condgraph.data import as_dataset, stream
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample, independence_of
+from condgraph.methods.streaming import streamed_sample
 from condgraph.runtime import progress
 from condgraph.runtime.threads import blas_threads_for
 from condgraph.selection import Selector
 from condgraph.selection.outcome import warn_of_advice
-from condgraph.selection.planning import asked_family, given_among, plan, read_for
+from condgraph.selection.planning import asked_family, given_among, is_streamed, plan, read_for
 from condgraph.selection.procedure import Learner
 
 _CHOOSING = ("columns", "exclude", "missing_values", "transpose")
@@ -115,35 +115,47 @@ def learn_network(
     2     x1     x2     0.5
     """
     options = dict(locals())
-    dataset, learner = prepare(options.pop("data"), options)
-    if dataset is None:
-        network = learner.on_sample(Sample.of_matrix(data, n_samples, learner.treatment))
-    else:
-        network = learner(dataset)
+    source, learner = prepare(options.pop("data"), options, may_stream=True)
+    network = learner(source) if isinstance(source, Dataset) else learner.on_sample(source)
     network = network.with_info(reason=learner.plan.reason) if learner.plan.reason else network
     warn_of_advice(network)
     return network
 
 
-def prepare(data: Any, options: dict[str, Any]) -> tuple[Dataset | None, Learner]:
-    """Read the table, unless it is a covariance, and settle what `learn_network` will do."""
+def prepare(
+    data: Any, options: dict[str, Any], may_stream: bool = False
+) -> tuple[Dataset | Sample, Learner]:
+    """Read the data, and settle what `learn_network` will do with it.
+
+    A covariance matrix, and a file that is streamed, leave no rows and so come as a `Sample`.
+    """
     progress.report("Reading")
-    call = inspect.signature(learn_network).bind(data, **options)
-    call.apply_defaults()
-    options, dataset = call.kwargs, None
+    defaults = learn_network.__kwdefaults__ or {}
+    check_known(options, defaults, "option")
+    options = defaults | options
     family = asked_family(options["method"], options["family"], options)
-    given = given_among(options)
-    if not options["covariance"]:
-        dataset = read_for(data, family, **{key: options[key] for key in _READING if key in given})
-    elif unusable := [name for name in given if name in (*_READING, *_NEED_ROWS)]:
-        raise InputError(
-            f"{unusable[0]} applies to a table of observations, not to a covariance matrix. Drop "
-            "it, and edit the matrix itself."
-        )
-    chosen = plan(dataset, options["method"], family, options)
-    independence = 1.0 if dataset is None else independence_of(dataset, options["n_samples"])
-    kept = {name: value for name, value in options.items() if name not in _READING}
-    return dataset, Learner(chosen, kept, independence)
+    given, n_samples = given_among(options), options["n_samples"]
+    reading = {name: options[name] for name in _READING if name in given}
+
+    def learner_for(dataset: Dataset | None) -> Learner:
+        kept = {name: value for name, value in options.items() if name not in _READING}
+        return Learner(plan(dataset, options["method"], family, options), kept)
+
+    if options["covariance"]:
+        if unusable := [name for name in given if name in (*_READING, *_NEED_ROWS)]:
+            raise InputError(
+                f"{unusable[0]} applies to a table of observations, not to a covariance matrix. "
+                "Drop it, and edit the matrix itself."
+            )
+        learner = learner_for(None)
+        return Sample.of_matrix(data, n_samples, learner.treatment), learner
+    if may_stream and is_streamed(data, options):
+        learner = learner_for(next(stream(data, categories=family != "gaussian", **reading)))
+        if learner.plan.family == "gaussian":
+            return streamed_sample(data, learner.treatment, n_samples, **reading), learner
+    dataset = read_for(data, family, **reading)
+    independence = independence_of(len(dataset.values), n_samples)
+    return dataset, replace(learner_for(dataset), independence=independence)
 
 
 def as_procedure(estimator: Any, data: Any, **options: Any) -> tuple[Dataset, Procedure]:
@@ -153,7 +165,7 @@ def as_procedure(estimator: Any, data: Any, **options: Any) -> tuple[Dataset, Pr
     """
     if estimator is None:
         dataset, learner = prepare(data, options)
-        if dataset is None:
+        if isinstance(dataset, Sample):
             raise InputError("Resampling needs the rows. Give the table, not its covariance.")
         return dataset, replace(learner, whole=False)
     if isinstance(estimator, type) or not hasattr(estimator, "procedure"):

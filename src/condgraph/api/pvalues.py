@@ -103,10 +103,8 @@ def significant_network(
 def _sample(data: Any, options: dict[str, Any]) -> Sample:
     if unusable := sorted(_OF_FITTING.intersection(options)):
         raise InputError(f"The tests do not depend on a fit, so drop {quoted(unusable)}.")
-    dataset, learner = prepare(data, options)
+    source, learner = prepare(data, options)
     if learner.plan.family != "gaussian":
         error = refuse(f"the {learner.plan.family} family")
         raise InputError(f"{learner.plan.reason} {error}".strip())
-    if dataset is None:
-        return Sample.of_matrix(data, options.get("n_samples"), learner.treatment)
-    return learner.sample(dataset)
+    return source if isinstance(source, Sample) else learner.sample(source)

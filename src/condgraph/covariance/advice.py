@@ -101,18 +101,18 @@ def _serial_correlation(covariance: Covariance, dataset: Dataset) -> Iterator[st
     head = dataset.values[: max(_SERIAL_CELLS // len(dataset.names), _SERIAL_ROWS)]
     scores = (head - covariance.mean) / covariance.sd
     scores = scores[:, ~covariance.constant] if covariance.constant.any() else scores
-    if covariance.gaps:
-        scores = np.nan_to_num(scores, copy=False)
+    scores[np.isnan(scores)] = 0
     n_rows = len(scores)
     if n_rows < 20 or not scores.size:
         return
     lagged = np.einsum("ij,ij->j", scores[1:], scores[:-1])
     lag_one = float(np.mean(lagged / np.maximum(np.einsum("ij,ij->j", scores, scores), 1e-300)))
     inflation = (1 + lag_one**2) / (1 - lag_one**2)  # for two independent AR(1) series
+    worth = covariance.errors.shared / inflation
     if inflation > _SERIAL_INFLATION and abs(lag_one) > 3 / np.sqrt(n_rows):
         yield (
             f"Successive rows are autocorrelated (mean lag-1 correlation {lag_one:.2f}), so they "
-            f"carry the information of about {len(dataset.values) / inflation:,.0f} independent "
+            f"carry the information of about {worth:,.0f} independent "
             "ones and some edges may be false. Give that as the effective n_samples (--samples), "
             "or prewhiten the series; turn prices into returns. If the rows are merely sorted, "
             "ignore this."

@@ -25,8 +25,10 @@ from condgraph.methods.fits import Fit, ModelFit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample
+from condgraph.methods.streaming import streamed_sample
 from condgraph.runtime.threads import blas_threads_for
 from condgraph.selection.outcome import fit_path, warn_of_advice
+from condgraph.selection.planning import is_streamed
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -76,7 +78,7 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Fit to a path, a frame or an array of shape (n_rows, n_variables). `y` is ignored."""
-        self._fit(Sample.of_rows(self._read(X), self._treatment), X)
+        self._fit(self._sample(X), X)
         warn_of_advice(self.network_)
         return self
 
@@ -95,7 +97,7 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
         By default, 30 penalties from the empty graph down to 1% of its penalty, or as far as
         there is an optimum. The estimator itself is left as it was.
         """
-        sample = Sample.of_rows(self._read(X), self._treatment)
+        sample = self._sample(X)
         build = self._open_ended_method if alphas is None else self._method
         with blas_threads_for(len(sample.covariance.names)):
             networks = fit_path(build(sample), alphas, bool(getattr(self, "refit_weights", False)))
@@ -135,6 +137,11 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
     @property
     def _treatment(self) -> Treatment:
         return Treatment.among(dict(vars(self)))
+
+    def _sample(self, X: Any) -> Sample:
+        if is_streamed(X, dict(vars(self))):
+            return streamed_sample(X, self._treatment)
+        return Sample.of_rows(self._read(X), self._treatment)
 
     def _read(self, X: Any, **reading: Any) -> Dataset:
         if self.covariates is not None:

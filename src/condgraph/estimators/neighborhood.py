@@ -119,7 +119,7 @@ class NeighborhoodSelection(GaussianEstimator):
                 'continuous columns, use family="mixed".'
             )
         if self._is_gaussian:
-            self._fit(Sample.of_rows(self._read(X), self._treatment), X)
+            self._fit(self._sample(X), X)
         else:
             with one_blas_thread():
                 dataset = self._read(X) if weights is None else self._read(X, weights=weights)

@@ -42,7 +42,9 @@ class Sample:
         cls, dataset: Dataset, treatment: Treatment, n_samples: float | None = None
     ) -> Self:
         """From a table. `n_samples` is its effective size, if the rows are not independent."""
-        return cls.of_part(dataset, treatment, independence_of(dataset, n_samples), whole=True)
+        return cls.of_part(
+            dataset, treatment, independence_of(len(dataset.values), n_samples), whole=True
+        )
 
     @classmethod
     def of_part(
@@ -95,35 +97,33 @@ class Sample:
     @cached_property
     def info(self) -> dict[str, Any]:
         """The entries of `Network.info` that describe the data."""
-        dataset, n_samples = self.dataset, self.n_samples
+        judge_order = self.independence == 1
+        advice = advice_on(self.covariance, self.dataset, judge_order) if self.whole else ()
+        return self.describe(self.dataset) | {"advice": advice}
+
+    def describe(self, dataset: Dataset | None) -> dict[str, Any]:
+        covariance, whole_rows = self.covariance, round(self.n_samples)
         info: dict[str, Any] = {
-            "n_samples": round(n_samples)
-            if math.isclose(n_samples, round(n_samples))
-            else n_samples,
-            "advice": advice_on(self.covariance, dataset, self.independence == 1)
-            if self.whole
-            else (),
+            "n_samples": whole_rows if math.isclose(self.n_samples, whole_rows) else self.n_samples,
+            "treatment": tuple(filter(None, (*covariance.notes, covariance.gaps))),
         }
-        info["treatment"] = self.covariance.notes + (
-            (self.covariance.gaps,) if self.covariance.gaps else ()
-        )
         if dataset is not None:
-            info["correlation"] = self.treatment.correlation
-            info["polychoric"] = tuple(compress(dataset.names, self.covariance.ordinal))
             info["n_rows"] = len(dataset.values)
-            info["normal_scores"] = tuple(compress(dataset.names, self.covariance.ranked))
             info["kinds"] = Info(dict(zip(dataset.names, dataset.kinds, strict=True)))
+            info["correlation"] = self.treatment.correlation
+            info["normal_scores"] = tuple(compress(dataset.names, covariance.ranked))
+            info["polychoric"] = tuple(compress(dataset.names, covariance.ordinal))
         return info
 
 
-def independence_of(dataset: Dataset, n_samples: float | None) -> float:
+def independence_of(n_rows: int, n_samples: float | None) -> float:
     """How many independent rows one row is worth, if all of them are worth `n_samples`."""
     if n_samples is None:
         return 1.0
-    if number_at_least(2, n_samples, "n_samples", "or leave it out") > len(dataset.values):
+    if number_at_least(2, n_samples, "n_samples", "or leave it out") > n_rows:
         raise InputError(
             f"The effective number of samples is {n_samples!r}, but the table has "
-            f"{len(dataset.values):,} rows. Give a number from 2 to that, or leave it out. If "
+            f"{n_rows:,} rows. Give a number from 2 to that, or leave it out. If "
             "the table is a covariance matrix, say so with covariance=True (--covariance)."
         )
-    return n_samples / len(dataset.values)
+    return n_samples / n_rows

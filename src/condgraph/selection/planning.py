@@ -4,8 +4,10 @@ from typing import Any, NamedTuple
 
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, one_of
-from condgraph.data import as_dataset
+from condgraph.data import as_dataset, is_tall
 from condgraph.methods.family import FAMILIES, KIND_OF, guess_family
+from condgraph.selection.ebic import EBIC
+from condgraph.selection.outcome import as_selector
 
 _PENALTY = ("alpha", "select")
 _DATA = ("correlation", "missing", "noise", "reliability", "covariates", "compositional", "project")
@@ -20,6 +22,7 @@ _OPTIONS = {
 }
 _DISCRETE_OPTIONS = (*_PENALTY, "rule", "weights", "exposure", "counts", "max_count")
 _GAUSSIAN_ONLY = {name for own in _OPTIONS.values() for name in own} - set(_DISCRETE_OPTIONS)
+_NEED_WHOLE_TABLE = {"transpose", "kinds", "weights", "exposure", "covariates", "compositional"}
 _SPELLINGS = {"graphical-lasso": "glasso", "neighbourhood": "neighborhood"}
 _AVERAGING = " Averaging over graphs recovers more of a known graph than any one penalty does."
 
@@ -55,6 +58,12 @@ def read_for(data: Any, family: str | None, kinds: Any = None, **reading: Any) -
         )
     kinds = KIND_OF.get(family or "", kinds)
     return as_dataset(data, categories=family != "gaussian", kinds=kinds, **reading)
+
+
+def is_streamed(data: Any, options: dict[str, Any]) -> bool:
+    """Whether this is a very tall file, and a Gaussian fit with these options needs no rows."""
+    by_covariance = is_tall(data) and isinstance(as_selector(options.get("select")), EBIC)
+    return by_covariance and _NEED_WHOLE_TABLE.isdisjoint(given_among(options))
 
 
 def plan(

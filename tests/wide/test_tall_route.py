@@ -1,0 +1,86 @@
+"""A file that is streamed gives what it gives when it is held whole."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from oracles import chain_rows, ignore_advice, with_gaps
+
+import condgraph as cg
+from condgraph.covariance import tall
+from condgraph.data import size, streaming
+
+pytestmark = ignore_advice
+
+ROWS = chain_rows(30_000, 5)
+
+
+@pytest.fixture
+def saved(tmp_path, monkeypatch):
+    """Save a table, which then counts as tall, and of which a third is sampled."""
+    monkeypatch.setattr(size, "TALL_CELLS", 1000)
+    monkeypatch.setattr(streaming, "BLOCK_CELLS", 20_000)
+    monkeypatch.setattr(tall, "_SAMPLE_CELLS", 50_000)
+
+    def save(rows, suffix=".parquet"):
+        path, table = tmp_path / f"tall{suffix}", pd.DataFrame(rows).add_prefix("x")
+        writers = {".parquet": table.to_parquet, ".csv": lambda p: table.to_csv(p, index=False)}
+        writers.get(suffix, lambda p: np.save(p, rows))(path)
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".csv", ".npy"])
+def test_the_model_is_exactly_the_same(saved, suffix):
+    rows = ROWS * [1, 1e-6, 1e6, 1, 1] + [0, 0, 0, 1e6, 0]
+    whole, streamed = (
+        cg.GraphicalLasso(0.01, tol=1e-12).fit(x) for x in (rows, saved(rows, suffix))
+    )
+    assert_allclose(streamed.covariance_, whole.covariance_, rtol=1e-6)
+    assert_allclose(streamed.location_, whole.location_, rtol=1e-6)
+    assert streamed.network_.info["n_rows"] == streamed.network_.info["n_samples"] == len(rows)
+
+
+def test_a_column_that_is_constant_only_at_first_keeps_its_edges(saved):
+    rows = np.column_stack([ROWS, np.full(len(ROWS), 0.1)])
+    rows[:10_000, 0] = 0
+    whole, streamed = (
+        cg.learn_network(x, alpha=0.01, family="gaussian") for x in (rows, saved(rows))
+    )
+    assert_allclose(streamed.weights.toarray(), whole.weights.toarray(), atol=1e-5)
+    assert streamed.info["advice"] == whole.info["advice"]
+
+
+def gaps_by_first_column(rows):
+    rows = rows.copy()
+    rows[rows[:, 0] > 0.3, 1] = np.nan
+    return rows
+
+
+IMPERFECT = {
+    "skewed and sorted": np.exp(2 * ROWS[np.argsort(ROWS[:, 0])]),
+    "ordinal": np.digitize(ROWS, [0, 0.8, 1.5]).astype(float),
+    "gaps": with_gaps(ROWS, 0.2),
+    "dependent gaps": gaps_by_first_column(ROWS),
+}
+
+
+@pytest.mark.parametrize("rows", IMPERFECT.values(), ids=list(IMPERFECT))
+def test_the_default_treats_imperfect_columns_alike(saved, rows):
+    whole, streamed = (
+        cg.learn_network(x, alpha=0, correlation="auto") for x in (rows, saved(rows))
+    )
+    assert_allclose(streamed.weights.toarray(), whole.weights.toarray(), atol=0.015)
+    assert set(whole.info["treatment"]) <= set(streamed.info["treatment"])
+    assert streamed.info["n_samples"] <= whole.info["n_samples"] * 1.05
+
+
+def test_noise_is_subtracted(saved):
+    whole, streamed = (cg.learn_network(x, alpha=0, noise=0.1) for x in (ROWS, saved(ROWS)))
+    assert_allclose(streamed.weights.toarray(), whole.weights.toarray(), atol=1e-4)
+
+
+def test_what_needs_rows_reads_the_file_whole(saved):
+    assert cg.learn_network(saved(ROWS), select="cv").info["selection"]["folds"] == 5
+    assert cg.learn_network(saved(ROWS > 0)).info["family"] == "ising"
