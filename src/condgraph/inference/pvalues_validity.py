@@ -45,7 +45,7 @@ def check_testable(sample: Sample, n_varying: int) -> None:
 def check_can_debias(test: str, n_samples: float, n_varying: int) -> None:
     if test == "exact":
         raise InputError(
-            f"The exact test needs at least two more rows than variables, none of which the others "
+            "The exact test needs at least two more rows than variables, none of which the others "
             f"determine. There are {n_samples:,.0f} effective rows and {n_varying:,} variables. "
             'Use test="debiased".'
         )
@@ -61,7 +61,7 @@ def advice_on(sample: Sample, table: pd.DataFrame) -> tuple[str, ...]:
     if untested := int(table["pvalue"].isna().sum()):
         advice.append(
             f"{untested:,} of {len(table):,} pairs have no p-value: a variable is constant or "
-            "determined by others, or too few rows are left."
+            "determined by others, or there are too few rows to estimate consistent correlations."
         )
     if ordinal := _taken_as_numbers(sample, "ordinal"):
         advice.append(
