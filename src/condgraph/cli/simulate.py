@@ -11,9 +11,9 @@ import condgraph as cg
 from condgraph.cli.terminal import printable, running
 from condgraph.core.errors import InputError, one_of
 
-_GRAPH, _MODEL = "Graph", "Model"
+_GRAPH, _MODEL, _FLAWS = "Graph", "Model", "Imperfect data (gaussian)"
 _FAMILY_OPTIONS = {
-    "gaussian": (),
+    "gaussian": ("hidden", "noise", "gaps", "gaps_depend_on"),
     "ising": (),
     "potts": ("levels",),
     "poisson": ("max_count",),
@@ -69,6 +69,25 @@ def simulate(
         float | None,
         Option(help="The chance that a small-world edge is moved (0.1).", rich_help_panel=_GRAPH),
     ] = None,
+    hidden: Annotated[
+        int | None,
+        Option(min=0, help="Hidden variables, joined to every column.", rich_help_panel=_FLAWS),
+    ] = None,
+    noise: Annotated[
+        float | None,
+        Option(min=0, help="The variance of the noise in each cell.", rich_help_panel=_FLAWS),
+    ] = None,
+    gaps: Annotated[
+        float | None,
+        Option(min=0, max=1, help="The share of cells left empty.", rich_help_panel=_FLAWS),
+    ] = None,
+    gaps_depend_on: Annotated[
+        list[str] | None,
+        Option(
+            help="A complete column, such as x0, whose high values bring gaps. May be repeated.",
+            rich_help_panel=_FLAWS,
+        ),
+    ] = None,
 ) -> None:
     """Draw rows from a known graph."""
     truths = truth or []
@@ -85,7 +104,15 @@ def simulate(
             group_size=group_size,
             rewiring=rewiring,
             random_state=seed,
-            **_model_options(family, levels=levels, max_count=max_count),
+            **_model_options(
+                family,
+                levels=levels,
+                max_count=max_count,
+                hidden=hidden,
+                noise=noise,
+                gaps=gaps,
+                gaps_depend_on=gaps_depend_on,
+            ),
         )
         if output:
             write_table(result.data, output)
@@ -97,7 +124,7 @@ def simulate(
         typer.echo(f"Wrote {printable(str(path))}", err=True)
 
 
-def _model_options(family: str, **options: int | None) -> dict[str, int]:
+def _model_options(family: str, **options: object) -> dict[str, object]:
     given = {name: value for name, value in options.items() if value is not None}
     for name in given:
         if name not in _FAMILY_OPTIONS[family]:

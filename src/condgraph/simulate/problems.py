@@ -10,14 +10,12 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from condgraph.core.arrays import Floats
 from condgraph.core.network import Network
 from condgraph.runtime import progress
 from condgraph.simulate.graphs import graph, kind_name
-from condgraph.simulate.limits import require_room_for_model, require_room_for_rows, whole_number
-from condgraph.simulate.precisions import precision
+from condgraph.simulate.limits import require_room_for_rows, whole_number
 from condgraph.simulate.samples import sample
 from condgraph.simulate.seeds import Seed
 from condgraph.simulate.truths import KINDS, true_network
@@ -31,63 +29,26 @@ class Simulation:
     ----------
     data : pandas frame of shape (n_rows, n_variables)
     precision : array of shape (n_variables, n_variables)
-        None unless the model is Gaussian.
+        None unless the model is Gaussian. With hidden variables it is dense: that of the columns.
     graph : networkx graph
     network : Network
         The true weights, node parameters and tables.
+    clean : pandas frame
+        The data before any noise and gaps.
+    hidden : pandas frame, optional
+        The hidden variables' values, if there are any.
     """
 
     data: pd.DataFrame
     precision: Floats | None
     graph: nx.Graph[str]
     network: Network
+    clean: pd.DataFrame
+    hidden: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         n_rows, size = self.data.shape
         return f"<Simulation: {n_rows:,} rows, {size:,} variables, {self.network.n_edges:,} edges>"
-
-
-def gaussian(
-    kind: str,
-    n_variables: int,
-    n_rows: int,
-    *,
-    degree: float | None = None,
-    group_size: int | None = None,
-    rewiring: float | None = None,
-    random_state: Seed = 0,
-    **model: Any,
-) -> Simulation:
-    """Call `graph`, `precision` and `sample` in turn, with the same seed.
-
-    `degree`, `group_size` and `rewiring` are options of `graph`. All others go to `precision`.
-
-    Examples
-    --------
-    >>> truth = gaussian("chain", 3, 100, weights=0.4, diagonal=1)
-    >>> truth
-    <Simulation: 100 rows, 3 variables, 2 edges>
-    >>> truth.network.edges()
-      source target  weight
-    0     x0     x1     0.4
-    1     x1     x2     0.4
-    """
-    kind = kind_name(kind)
-    require_room_for_model(whole_number(n_variables, "n_variables"), whole_number(n_rows, "n_rows"))
-    progress.report("Building the model")
-    structure = graph(
-        kind,
-        n_variables,
-        degree=degree,
-        group_size=group_size,
-        rewiring=rewiring,
-        random_state=random_state,
-    )
-    matrix = precision(structure, random_state=random_state, **model)
-    progress.report("Drawing rows")
-    rows = sample(matrix, n_rows, random_state=random_state)
-    data = pd.DataFrame(rows, columns=list(structure), copy=False)
-    return Simulation(data, matrix, structure, _gaussian_network(matrix, tuple(structure), kind))
 
 
 def ising(
@@ -105,7 +66,7 @@ def ising(
     Parameters
     ----------
     kind, n_variables, n_rows, random_state
-        As in `gaussian`.
+        As in `simulate.gaussian`.
     weights : float or (low, high), optional
         The strength of each edge, as a coupling between standardised variables: here, in the -1/+1
         coding. The network holds 0/1 couplings, which are 4 times as large. By default (0.25, 0.3),
@@ -224,17 +185,5 @@ def _simulate(
     network = build(structure, random_state).with_info(graph=kind_name(kind))
     data = sample(network, n_rows, random_state=random_state, **options)
     binary = {name: np.int64 for name, its in network.info["kinds"].items() if its == "binary"}
-    return Simulation(data.astype(binary), None, structure, network)
-
-
-def _gaussian_network(matrix: Floats, names: tuple[str, ...], kind: str) -> Network:
-    sd = 1 / np.sqrt(matrix.diagonal())
-    rows, columns = np.nonzero(matrix)
-    rows, columns = rows[rows != columns], columns[rows != columns]
-    weights = -matrix[rows, columns] * (sd[rows] * sd[columns])
-    return Network(
-        names,
-        sparse.csr_array((weights, (rows, columns)), shape=(len(names), len(names))),
-        {"method": "simulation", "family": "gaussian", "graph": kind},
-        {"mean": np.zeros(len(names)), "residual_sd": sd},
-    )
+    data = data.astype(binary)
+    return Simulation(data, None, structure, network, data)

@@ -15,6 +15,10 @@ class Step(IntEnum):
     GRAPH = 0
     WEIGHTS = 1
     ROWS = 2
+    COUPLINGS = 3
+    HIDDEN = 4
+    NOISE = 5
+    GAPS = 6
 
 
 def generator(random_state: Seed, step: Step) -> np.random.Generator:
