@@ -7,7 +7,7 @@ import numpy as np
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
 from condgraph.solvers.existence import is_definite
-from condgraph.solvers.splitting import map_eigenvalues, split
+from condgraph.solvers.splitting import semidefinite_part, split
 
 _ACCURACY = 0.01  # of the distance
 _ROUNDING = 1e-12  # of the largest variance
@@ -41,12 +41,9 @@ def nearest_definite(matrix: Floats, floor: float) -> tuple[Floats, float]:
         level = _water_level(np.abs(change), step)
         return target + np.clip(change, -level, level)
 
-    def semidefinite(point: Floats, step: float) -> Floats:
-        return map_eigenvalues(point, lambda values: np.maximum(values, 0))
-
-    start = semidefinite(target, 0)
+    start = semidefinite_part(target)
     best, upper, lower = start, math.inf, 0.0
-    for state in split(approach, semidefinite, start, float(np.abs(start - target).sum())):
+    for state in split(approach, semidefinite_part, start, float(np.abs(start - target).sum())):
         candidate = _with_diagonal(state.spectral, target.diagonal())
         if (distance := float(np.abs(candidate - target).max())) < upper:
             best, upper = candidate, distance

@@ -8,7 +8,7 @@ from scipy import linalg
 from condgraph.core.arrays import Floats
 from condgraph.solvers.glasso import Failure, Solution
 from condgraph.solvers.sparse import Sparse
-from condgraph.solvers.splitting import map_eigenvalues, split
+from condgraph.solvers.splitting import likelihood_prox, split
 
 _MOST_STEPS = 5000
 
@@ -38,11 +38,7 @@ def solve_bounded(matrix: Floats, penalty: Floats, radius: float, tol: float) ->
         return point - np.clip(point, -bound, bound)
 
     def likelihood(point: Floats, step: float) -> Floats:
-        def root(values: Floats) -> Floats:  # of k^2 - e k - step, without cancellation
-            larger = (np.abs(values) + np.sqrt(values**2 + 4 * step)) / 2
-            return np.minimum(np.where(values > 0, larger, step / larger), radius)
-
-        return map_eigenvalues(point - step * matrix, root)
+        return likelihood_prox(point - step * matrix, step, radius)
 
     diagonal = 1 / np.maximum(matrix.diagonal() + penalty.diagonal(), 1 / radius)
     least = math.inf

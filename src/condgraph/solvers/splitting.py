@@ -31,7 +31,7 @@ class Split(NamedTuple):
 def split(entrywise: Prox, spectral: Prox, start: Floats, step: float) -> Iterator[Split]:
     """Iterate without end, and report every few steps so that the caller can judge."""
     anderson, point, steps = Anderson(_MEMORY), start, 0
-    plain, least, last, next_tuning = start, math.inf, None, 2 * _BETWEEN_REPORTS
+    plain, least, last, next_tuning = start, math.inf, None, 2.0 * _BETWEEN_REPORTS
     while True:
         first = entrywise(point, step)
         reflected = 2 * first - point
@@ -63,7 +63,22 @@ def _balanced(last: Split, now: Split, step: float) -> float:
     return step * math.sqrt(np.clip(moved / (step * turned), 1e-2, 1e2)) if turned else 10 * step
 
 
-def map_eigenvalues(matrix: Floats, function: Callable[[Floats], Floats]) -> Floats:
+def likelihood_prox(point: Floats, step: float, radius: float = math.inf) -> Floats:
+    """The `Prox` of  -log det X, with the eigenvalues of X at most `radius`."""
+
+    def root(values: Floats) -> Floats:  # of x^2 - e x - step, without cancellation
+        larger = (np.abs(values) + np.sqrt(values**2 + 4 * step)) / 2
+        return np.minimum(np.where(values > 0, larger, step / larger), radius)
+
+    return _map_eigenvalues(point, root)
+
+
+def semidefinite_part(matrix: Floats, step: float = 0.0) -> Floats:
+    """The nearest semidefinite matrix, which is the `Prox` of that constraint at every step."""
+    return _map_eigenvalues(matrix, lambda values: np.maximum(values, 0))
+
+
+def _map_eigenvalues(matrix: Floats, function: Callable[[Floats], Floats]) -> Floats:
     """The matrix with each eigenvalue e replaced by function(e), which must not be negative."""
     values, vectors = linalg.eigh(matrix, driver="evd", check_finite=False)
     vectors *= np.sqrt(function(values))

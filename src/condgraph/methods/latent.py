@@ -1,0 +1,220 @@
+"""The sparse-minus-low-rank program as a `Method`, whose penalty is the edges' alpha."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any, cast
+
+import numpy as np
+from scipy import linalg
+
+from condgraph.core.arrays import Floats
+from condgraph.core.dataset import Dataset
+from condgraph.core.errors import (
+    ConvergenceError,
+    InputError,
+    NoOptimumError,
+    number_at_least,
+    quoted,
+)
+from condgraph.core.network import Network
+from condgraph.methods.fits import Fit, ModelFit
+from condgraph.methods.gaussian import GaussianMethod
+from condgraph.methods.held_out import likelihood_scorer
+from condgraph.methods.latent_rank import DENSEST, ENOUGH_DEVIANCE, factor_cost
+from condgraph.methods.sample import Sample
+from condgraph.solvers.factors import Decomposition, FactorSearch
+from condgraph.solvers.glasso import Failure
+from condgraph.solvers.latent import LatentSolver, Optimum
+from condgraph.solvers.latent_alternation import Alternation
+from condgraph.solvers.sparse import Sparse
+
+_EXTREME_SD = 1e50  # the solver multiplies a few variances together
+_MARGIN, _WIDEST = 1.07, 1.15  # a tuned beta, over the eigenvalue of the first factor left out
+_MOST_TUNINGS = 5
+_LEAST_BETA = 1e-6  # of the mean variance
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LatentFit(ModelFit):
+    """`precision` is the sparse part alone, and `log_det` that of the whole."""
+
+    parts: Decomposition
+
+    @property
+    def rank(self) -> int:
+        return len(self.parts.strengths)
+
+
+class LatentMethod(GaussianMethod):
+    """Minimises  <S, K - L> - log det(K - L) + alpha sum_{j != k} |K_jk| + beta tr L.
+
+    beta is `rank_penalty`. Without one, each fit takes about the least beta that leaves `rank`
+    factors, because that shrinks them least. With `sparse_only`, a graph with a mean degree over
+    60 counts as having no fit.
+    """
+
+    name = "latent graphical lasso"
+
+    def __init__(
+        self,
+        sample: Sample,
+        *,
+        rank_penalty: float | None = None,
+        rank: int = 0,
+        standardize: bool = True,
+        sparse_only: bool = False,
+        tol: float = 1e-6,
+    ) -> None:
+        options = {"rank": rank, "standardize": standardize, "sparse_only": sparse_only}
+        super().__init__(sample, tol=tol, rank_penalty=rank_penalty, **options)
+        self._beta = None if rank_penalty is None else as_rank_penalty(rank_penalty)
+        self._rank, self._standardize, self._sparse_only = rank, bool(standardize), sparse_only
+        sd = unit_of(sample, standardize)
+        self._matrix = self.covariance.correlation() * np.outer(sd, sd)
+        self._scale = sd / np.sqrt(self.covariance.variances)
+        self._solver = LatentSolver(self._matrix)
+        self._tuned: tuple[float, float] | None = None  # the last alpha and beta
+
+    @cached_property
+    def largest_alpha(self) -> float:
+        # No covariance that the factors leave can be this large.
+        parts = self._optimum(2 * float(np.abs(self._matrix).max())).parts
+        self._tuned = None
+        return 1.01 * float(np.abs(np.triu(self._matrix - parts.common(), 1)).max())
+
+    def fit(self, alpha: float, sharp: bool = False) -> LatentFit:
+        parts, gap, steps = self._optimum(float(alpha))
+        if self._sparse_only and parts.precision.nnz > (DENSEST + 1) * len(self._matrix):
+            raise NoOptimumError(f"The graph is too dense at alpha = {alpha:g}. Raise it.")
+        return self._point(parts, alpha, {"duality_gap": gap, "tol": self.tol, "steps": steps})
+
+    def _optimum(self, alpha: float) -> Optimum:
+        if self._beta is None:
+            result = self._tune(alpha)
+        else:
+            result = self._solver.solve(alpha, self._beta, self.tol)
+        if isinstance(result, Failure):
+            raise self._explain(result, alpha)
+        return result
+
+    def _tune(self, alpha: float) -> Optimum | Failure:
+        """Move beta towards the least value that leaves `rank` factors, within a bracket."""
+        if self._tuned and self._tuned[0]:
+            beta = self._tuned[1] * math.sqrt(max(alpha / self._tuned[0], 0.01))
+        else:
+            beta = _MARGIN * self._entry(self._matrix - np.diag(self._matrix.diagonal()) / 2)
+        low, high, tries, found = 0.0, math.inf, 0, None
+        while found is None or (tries < _MOST_TUNINGS and high > _WIDEST * low):
+            result, tries = self._solver.solve(alpha, beta, self.tol), tries + 1
+            if isinstance(result, Failure):
+                if beta > alpha * len(self._matrix):  # so large that it has no effect
+                    return found or result
+                low, beta = beta, min(4 * beta, math.sqrt(beta * high))
+                continue
+            entry = self._entry(result.parts.unexplained(self._matrix))
+            if len(result.parts.strengths) > self._rank:
+                low = beta
+            else:
+                high, found = beta, result
+                if beta <= _WIDEST * entry:
+                    break
+            beta = _MARGIN * entry if low < _MARGIN * entry < high else math.sqrt(low * high)
+            beta = beta or high / 2
+        self._tuned = alpha, high
+        return found
+
+    def _entry(self, unexplained: Floats) -> float:
+        """The beta below which one more factor would enter, if the graph stayed as it is."""
+        index = len(unexplained) - 1 - self._rank
+        value = linalg.eigvalsh(unexplained, subset_by_index=(index, index))[0]
+        return max(float(value), _LEAST_BETA * float(self._matrix.diagonal().mean()))
+
+    def refit(self, point: Any) -> LatentFit:
+        """Maximum likelihood with this point's graph and rank. It is a local maximum."""
+        alternation = Alternation(FactorSearch(self._matrix, point.rank))
+        parts = alternation.refit(point.parts, point.precision, ENOUGH_DEVIANCE / self.n_samples)
+        if parts is None:
+            raise NoOptimumError("The likelihood has no maximum on this graph. Raise alpha.")
+        return replace(self._point(parts, point.alpha, {}), refitted=True)
+
+    model = refit
+
+    def deviance(self, point: Any) -> float:
+        """With the charge for the factors, since a criterion counts only the edges."""
+        return super().deviance(point) + factor_cost(point.rank, self.n_variables, self.n_samples)
+
+    def scorer(self, held_out: Dataset) -> Callable[[LatentFit], float]:
+        score = likelihood_scorer(self.sample, held_out)
+
+        def of_whole(point: LatentFit) -> float:
+            loadings = point.parts.loadings()
+            whole = point.parts.precision.toarray() - loadings @ loadings.T
+            return score(replace(point, precision=Sparse.from_dense(whole)))
+
+        return of_whole
+
+    def describe(self, point: Any) -> dict[str, Any]:
+        penalty = point.parts.rank_penalty
+        return {"rank": point.rank, "rank_penalty": penalty, "standardize": self._standardize}
+
+    def network(self, point: Fit) -> Network:
+        network, parts = super().network(point), cast(LatentFit, point).parts
+        loadings = parts.loadings() / np.sqrt(parts.precision.diagonal())[:, np.newaxis]
+        loadings *= np.where(loadings.sum(axis=0) < 0, -1, 1)  # a factor's sign is arbitrary
+        parameters = {**network.node_parameters, "loadings": loadings}
+        return Network(network.names, network.weights, network.info, parameters)
+
+    def _point(self, parts: Decomposition, alpha: float, certificate: dict[str, Any]) -> LatentFit:
+        loadings, log_det = parts.loadings(), parts.log_det + 2 * float(np.log(self._scale).sum())
+        fit = parts.precision.multiply(self._matrix).sum()
+        fit -= np.vdot(loadings, self._matrix @ loadings)
+        return LatentFit(
+            alpha=alpha,
+            precision=Sparse.from_scipy(parts.precision),
+            deviance=float(fit) - log_det,
+            certificate=certificate,
+            scale=self._scale,
+            log_det=log_det,
+            parts=parts,
+        )
+
+    def _explain(self, failure: Failure, alpha: float) -> Exception:
+        where = f"at alpha = {alpha:g}"
+        where += "" if self._beta is None else f" and rank_penalty = {self._beta:g}"
+        if failure.unbounded:
+            return NoOptimumError(
+                f"The latent graphical lasso has no optimum {where}: the covariance matrix is not "
+                "positive definite, and the penalties are too small to make up for it, so the "
+                "objective is unbounded below. Raise both, or leave them out to have them chosen."
+            )
+        reached = f" (best gap {failure.gap:.2g})" if math.isfinite(failure.gap) else ""
+        return ConvergenceError(
+            f"The latent graphical lasso could not certify an optimum {where} to tol = "
+            f"{self.tol:g}{reached}: the problem is too close to singular. Raise the penalties."
+        )
+
+
+def as_rank_penalty(value: Any) -> float:
+    """One positive number."""
+    if beta := number_at_least(0, value, "rank_penalty", "or leave it out to have it chosen"):
+        return beta
+    raise InputError(
+        "rank_penalty is 0, so hidden factors would cost nothing and explain everything. Give a "
+        "positive number, or leave it out to have it chosen."
+    )
+
+
+def unit_of(sample: Sample, standardize: bool) -> Floats:
+    """Each variable's standard deviation in the units that a penalty or threshold refers to."""
+    covariance = sample.covariance
+    if standardize:
+        return np.ones(len(covariance.names))
+    if (extreme := np.abs(np.log(covariance.sd)) > math.log(_EXTREME_SD)).any():
+        raise InputError(
+            f"The variance of {quoted(compress(covariance.names, extreme))} is too extreme for "
+            "double precision. Rescale the data, or use standardize=True."
+        )
+    return covariance.sd
