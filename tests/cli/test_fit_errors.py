@@ -45,7 +45,10 @@ def test_a_table_too_wide_for_memory(run_fit, monkeypatch):
     monkeypatch.setattr(memory, "available_bytes", lambda: 10**8)
     lines = [[f"g{j}" for j in range(4000)], *chain_rows(4, 4000).round(3).astype(str)]
     Path("wide.csv").write_text("\n".join(map(",".join, lines)))
-    assert_refused(run_fit("wide.csv", "--alpha", 0.9), "4,000 variables need.*Keep at most 1,581")
+    assert_refused(
+        run_fit("wide.csv", "--method", "stepwise", "--alpha", 0.9),
+        "4,000 variables need.*Keep at most 1,581",
+    )
 
 
 def test_a_penalty_without_an_optimum_names_one_that_works(run_fit):

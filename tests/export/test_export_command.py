@@ -82,7 +82,7 @@ def test_any_name_stays_text_in_an_svg(tmp_path):
         ("absent.json -o n.png", "No such file"),
         ("items.csv -o n.png", "not JSON"),
         ("net.json -o n.png -o n.jpg", ".png, .svg, .pdf"),
-        ("net.json -o items.csv --groups items.csv", "also being read"),
+        ("net.json -o items.csv --groups items.csv", "it is the data file"),
         ("net.json -o n.png --groups absent.csv", "No such file"),
         ("net.json -o n.png --groups items.csv --group-column x", "'scale', 'half'"),
         ("net.json -o n.png --group-column x", "Give that too"),

@@ -16,8 +16,9 @@ from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample
 from condgraph.runtime.threads import blas_threads_for
 from condgraph.selection.outcome import warn_of_advice
+from condgraph.selection.planning import METHOD_OPTIONS
 
-_OF_FITTING = {"method", "alpha", "select", "rule", "backward", "radius", "max_eigenvalue"}
+OF_FITTING = {"method", *METHOD_OPTIONS}
 
 
 def edge_pvalues(
@@ -101,7 +102,7 @@ def significant_network(
 
 
 def _sample(data: Any, options: dict[str, Any]) -> Sample:
-    if unusable := sorted(_OF_FITTING.intersection(options)):
+    if unusable := sorted(OF_FITTING.intersection(options)):
         raise InputError(f"The tests do not depend on a fit, so drop {quoted(unusable)}.")
     source, learner = prepare(data, options)
     if learner.plan.family != "gaussian":

@@ -1,7 +1,7 @@
 """`condgraph fit`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -13,6 +13,11 @@ from condgraph.cli.options import DATA
 from condgraph.cli.summary import summarise
 from condgraph.cli.terminal import printable, running, tell
 from condgraph.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from condgraph.core.network import Network
 
 _TRUST = "Uncertainty"
 _READING = ("columns", "exclude", "missing_values", "transpose")
@@ -50,6 +55,27 @@ def fit(
     bootstrap: Annotated[
         int, Option(min=0, help="Resamples, for each edge's interval.", rich_help_panel=_TRUST)
     ] = 0,
+    pvalues: Annotated[
+        bool, Option("--pvalues", help="Test each edge of the network.", rich_help_panel=_TRUST)
+    ] = False,
+    fdr: Annotated[
+        float | None,
+        Option(
+            help="In place of a method: the pairs that pass at this false discovery rate.",
+            rich_help_panel=_TRUST,
+        ),
+    ] = None,
+    predictability: Annotated[
+        bool,
+        Option(
+            "--predictability",
+            help="Cross-validate each variable's prediction, for pictures' rings.",
+            rich_help_panel=_TRUST,
+        ),
+    ] = False,
+    nodes: Annotated[
+        Path | None, Option(help="Write centralities and predictability as .csv.")
+    ] = None,
     seed: Annotated[int, Option(min=0, help="Seeds whatever is random.")] = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -60,23 +86,60 @@ def fit(
     with running():
         if (data is None) == (example is None):
             raise InputError("Give either a data file or --example breast-cancer.")
-        _check_outputs(output or [], [path for path in (data, *(replicate or [])) if path])
+        _check_outputs(output or [], nodes, [data, *(replicate or [])])
         table: Any = data if example is None else cg.load_example(example)
         if replicate:
             table, fitting = _combined([table, *replicate], fitting)
         fitting |= {"covariance": covariance, "n_jobs": jobs, "random_state": seed}
         with on_cluster(scheduler):
-            if bootstrap:
-                network = cg.bootstrap_edges(None, table, bootstrap, **fitting).network
-            else:
-                network = cg.learn_network(table, **fitting)
+            network = _fitted(table, fitting, bootstrap, pvalues, fdr)
+            if nodes or predictability:
+                network = _with_nodes(network, table, fitting, nodes)
         for path in output or []:
             cg.write_network(network, path)
     typer.echo(summarise(network, top))
     for advice in network.info["advice"]:
         tell("Note", advice)
-    for path in output or []:
+    for path in filter(None, [*(output or []), nodes]):
         typer.echo(f"Wrote {printable(str(path))}", err=True)
+
+
+def _fitted(
+    table: Any, fitting: dict[str, Any], bootstrap: int, pvalues: bool, fdr: float | None
+) -> "Network":
+    if fdr is not None:
+        if bootstrap:
+            raise InputError("--fdr chooses the edges by their tests. Drop it, or --bootstrap.")
+        return cg.significant_network(table, fdr, **fitting)
+    # The tests come first, because they may refuse the data.
+    tests = _tests(table, fitting) if pvalues else None
+    if bootstrap:
+        network = cg.bootstrap_edges(None, table, bootstrap, **fitting).network
+    else:
+        network = cg.learn_network(table, **fitting)
+    if tests is None:
+        return network
+    account = {key: tests.attrs[key] for key in ("test", "standard_errors")}
+    advice = [*network.info["advice"], *tests.attrs["advice"]]
+    return network.with_statistics(tests).with_info(pvalues=account, advice=advice)
+
+
+def _tests(table: Any, fitting: dict[str, Any]) -> "pd.DataFrame":
+    from condgraph.api.pvalues import OF_FITTING
+
+    return cg.edge_pvalues(table, **{key: fitting[key] for key in fitting.keys() - OF_FITTING})
+
+
+def _with_nodes(
+    network: "Network", table: Any, fitting: dict[str, Any], path: Path | None
+) -> "Network":
+    from condgraph.export import write_table
+
+    of_rows = {} if fitting["covariance"] else {"data": table, **fitting}
+    nodes = cg.node_table(network, measures=None if path else ["strength"], **of_rows)
+    if path:
+        write_table(nodes.reset_index(), path)
+    return network.with_statistics(nodes=nodes)
 
 
 def _combined(tables: list[Any], fitting: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
@@ -87,11 +150,11 @@ def _combined(tables: list[Any], fitting: dict[str, Any]) -> tuple[Any, dict[str
     return table, fitting | {"noise": noise.drop(fitting.get("covariates", []), errors="ignore")}
 
 
-def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+def _check_outputs(outputs: list[Path], nodes: Path | None, inputs: list[Path | None]) -> None:
     """Refuse before a long fit what could not be written after it."""
-    from condgraph.export import check_destination
+    from condgraph.export import check_destination, check_table_destination
 
     for path in outputs:
-        check_destination(path)
-        if path.exists() and any(data.exists() and path.samefile(data) for data in inputs):
-            raise InputError(f"{str(path)!r} is the data file. Write the result to another name.")
+        check_destination(path, inputs)
+    if nodes:
+        check_table_destination(nodes, [*inputs, *outputs])

@@ -78,14 +78,14 @@ def check_destination(path: str | os.PathLike[str], sources: Iterable[Path | Non
 
     The `sources` are files being read, which must not be replaced.
     """
-    _check(path, [*DATA_WRITERS, REPORT, *IMAGES])
-    if _target(path) in map(_target, filter(None, sources)):
-        raise _refusal(path, "it is also being read. Write the result to another name.")
+    _check(path, [*DATA_WRITERS, REPORT, *IMAGES], sources)
 
 
-def check_table_destination(path: str | os.PathLike[str]) -> None:
+def check_table_destination(
+    path: str | os.PathLike[str], sources: Iterable[Path | None] = ()
+) -> None:
     """The same for `write_table`."""
-    _check(path, [".csv"])
+    _check(path, [".csv"], sources)
 
 
 @contextmanager
@@ -101,13 +101,20 @@ def _writing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         ) from error
 
 
-def _check(path: str | os.PathLike[str], extensions: Collection[str]) -> None:
+def _check(
+    path: str | os.PathLike[str], extensions: Collection[str], sources: Iterable[Path | None]
+) -> None:
     try:
         problem = _problem(_target(path), Path(path).suffix.lower(), extensions)
     except (OSError, ValueError, RuntimeError) as error:
         problem = f"{getattr(error, 'strerror', error)}. Choose another path."
     if problem:
         raise _refusal(path, problem)
+    target = _target(path)
+    for other in map(_target, filter(None, sources)):
+        # Where letter case does not count, different paths can name one file.
+        if target == other or (target.exists() and other.exists() and target.samefile(other)):
+            raise _refusal(path, "it is the data file, or another result. Choose another name.")
 
 
 def _target(path: str | os.PathLike[str]) -> Path:

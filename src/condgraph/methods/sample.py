@@ -111,6 +111,7 @@ class Sample:
             info["n_rows"] = len(dataset.values)
             info["kinds"] = Info(dict(zip(dataset.names, dataset.kinds, strict=True)))
             info["correlation"] = self.treatment.correlation
+            info["compositional"] = bool(self.treatment.compositional)
             info["normal_scores"] = tuple(compress(dataset.names, covariance.ranked))
             info["polychoric"] = tuple(compress(dataset.names, covariance.ordinal))
         return info

@@ -11,15 +11,16 @@ from condgraph.selection.outcome import as_selector
 
 _PENALTY = ("alpha", "select")
 _DATA = ("correlation", "missing", "noise", "reliability", "covariates", "compositional", "project")
-_OPTIONS = {
-    method: (*own, *_DATA, "n_samples")
-    for method, own in {
-        "bayesian": (),
-        "glasso": (*_PENALTY, "max_eigenvalue"),
-        "neighborhood": (*_PENALTY, "rule", "radius"),
-        "stepwise": (*_PENALTY, "backward"),
-    }.items()
+_OWN = {
+    "bayesian": (),
+    "glasso": (*_PENALTY, "max_eigenvalue"),
+    "neighborhood": (*_PENALTY, "rule", "radius"),
+    "stepwise": (*_PENALTY, "backward"),
+    "latent": (*_PENALTY, "rank_penalty"),
+    "latent-thresholding": ("alpha",),
 }
+METHOD_OPTIONS = {name for own in _OWN.values() for name in own}
+_OPTIONS = {method: (*own, *_DATA, "n_samples") for method, own in _OWN.items()}
 _DISCRETE_OPTIONS = (*_PENALTY, "rule", "weights", "exposure", "counts", "max_count")
 _GAUSSIAN_ONLY = {name for own in _OPTIONS.values() for name in own} - set(_DISCRETE_OPTIONS)
 _NEED_WHOLE_TABLE = {"transpose", "kinds", "weights", "exposure", "covariates", "compositional"}
@@ -84,6 +85,8 @@ def plan(
         method = _method_name(method)
     elif family != "gaussian":
         method = "neighborhood"
+    elif "rank_penalty" in given:
+        method = "latent"
     elif set(_PENALTY) & set(given):
         method = "glasso"
     else:
