@@ -13,6 +13,7 @@ from condgraph.core.network import Network
 from condgraph.core.protocols import Procedure
 from condgraph.covariance import Treatment
 from condgraph.data import read_labels
+from condgraph.data.cells import as_list
 from condgraph.inference.comparison import Comparison, compare
 from condgraph.inference.draws import Resampler
 from condgraph.inference.groups import Groups, aligned
@@ -71,7 +72,8 @@ def compare_networks(
     with progress_bar():
         progress.report("Reading")
         settings = options | getattr(estimator, "__dict__", {})
-        roles = [subjects, *map(settings.get, ("weights", "exposure", "covariates"))]
+        roles = [subjects, *map(settings.get, ("weights", "exposure"))]
+        roles += as_list(settings.get("covariates"))
         table, labels, names = pooled(data, groups, roles, options)
         dataset, procedure = read_without(
             estimator, table, [groups, subjects], random_state, options

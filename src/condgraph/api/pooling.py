@@ -35,8 +35,7 @@ def pooled(
     exclude = set(map(str, as_list(options.pop("exclude", None))))
     if unknown := exclude - present:
         raise InputError(f"No table has a column named {quoted(unknown)}, which is to be excluded.")
-    named = [item for role in roles for item in as_list(role) if isinstance(item, str)]
-    per_row = [name for name in dict.fromkeys(named) if name in present]
+    per_row = sorted(present.intersection(role for role in roles if isinstance(role, str)))
     variables, notes = _variables(tables, options.get("columns"), exclude | set(per_row), gaps)
     if options.get("columns") is not None:
         options["columns"] = variables

@@ -12,9 +12,8 @@ from scipy.sparse.csgraph import connected_components
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError
-from condgraph.runtime import progress
 from condgraph.runtime.jit import kernel
-from condgraph.runtime.threads import parallel_map
+from condgraph.runtime.threads import counted, parallel_map, worker_count
 
 # The rows of the result: sums over the other nodes, and over those of other communities.
 DISTANCE, NEARNESS, THROUGH, DISTANCE_ACROSS, THROUGH_ACROSS = range(5)
@@ -43,9 +42,9 @@ def path_sums(
         return _from_sources(graph, size, 0)
     _require_time(weights)
     sums, firsts = np.zeros((5, size)), range(0, size, stride)
-    parts = parallel_map(partial(_from_sources, graph, stride), firsts, n_jobs)
-    for first, part in zip(firsts, parts, strict=True):
-        progress.report("Finding shortest paths", first / size)
+    workers = worker_count(n_jobs, default=-1)
+    parts = parallel_map(partial(_from_sources, graph, stride), firsts, workers, local=True)
+    for part in counted(parts, len(firsts), "Finding shortest paths"):
         sums += part
     return sums
 

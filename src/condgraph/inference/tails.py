@@ -52,9 +52,10 @@ class Tails:
         codes = np.concatenate([np.repeat(self._pairs, self._kept), *(c for c, _ in self._waiting)])
         weights = np.concatenate([self._weights, *(w for _, w in self._waiting)])
         self._waiting, self._n_waiting = [], 0
-        order = np.argsort(weights)
-        order = order[np.argsort(codes[order], kind="stable")]
-        codes = codes[order]
+        # By pair and then by weight, as one key: several times as fast as np.lexsort.
+        order, bits = np.argsort(weights), len(weights).bit_length()
+        keys = np.sort(codes[order] << bits | np.arange(len(order)))
+        codes, order = keys >> bits, order[keys & (1 << bits) - 1]
         starts = np.flatnonzero(np.diff(codes, prepend=-1))
         pairs, sizes = codes[starts], np.diff(starts, append=len(codes))
         counts = sizes.copy()

@@ -5,7 +5,8 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
@@ -23,7 +24,7 @@ def can_fork() -> bool:
 
 
 def forked_map(
-    function: Callable[[Item], Result], items: Sequence[Item], workers: int, batch: int
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int
 ) -> Iterator[Result]:
     """Results in order. However this ends, even by a kill, the workers end with it."""
     context = multiprocessing.get_context("fork")
@@ -31,12 +32,9 @@ def forked_map(
     pool = ProcessPoolExecutor(workers, context, _start, (function, watched, held))
     try:
         with pool, watched, held:
-            batches = [
-                pool.submit(_run, items[at : at + batch]) for at in range(0, len(items), batch)
-            ]
-            batches.reverse()
-            while batches:  # a finished batch must not be kept
-                yield from batches.pop().result()
+            tasks = deque(pool.submit(_run, item) for item in items)
+            while tasks:  # a finished task must not be kept
+                yield tasks.popleft().result()
     except BrokenProcessPool as error:
         raise MemoryError("A worker was killed, probably for memory. Use fewer jobs.") from error
 
@@ -54,5 +52,5 @@ def _exit_when_closed(watched: Connection) -> None:
     os._exit(0)
 
 
-def _run(items: Sequence[Any]) -> list[Any]:
-    return list(map(_function, items))
+def _run(item: Any) -> Any:
+    return _function(item)

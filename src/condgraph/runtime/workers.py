@@ -14,7 +14,8 @@ Result = TypeVar("Result")
 # Seconds of remaining work that repay the start of a copy of this process, and of a new one.
 _REPAYS_FORK, _REPAYS_SPAWN = 0.1, 2.0
 _TRIAL_SECONDS = 0.01
-_BATCH_SECONDS = 0.04
+# A task must outweigh the cost of sending it, yet leave no worker idle for long at the end.
+_FORK_TASK_SECONDS, _TASK_SECONDS, _TASKS_PER_WORKER = 0.04, 1.0, 8
 
 
 def repeat(
@@ -50,8 +51,15 @@ def _results(
             workers = min(workers, len(rest), available_bytes() // size) if repaid else 1
         if workers <= 1 or not rest:
             yield from map(partial(threads.alone, function), rest)
-        elif can_fork() and not configured:
-            batch = max(int(min(_BATCH_SECONDS / seconds, len(rest) / workers / 4)), 1)
-            yield from forked_map(partial(threads.alone, function), rest, workers, batch)
-        else:
-            yield from threads.backend_map(function, rest, workers)
+            return
+        forking = can_fork() and not configured
+        length = (_FORK_TASK_SECONDS if forking else _TASK_SECONDS) / seconds
+        length = max(int(min(length, len(rest) / workers / _TASKS_PER_WORKER)), 1)
+        batches = [rest[first : first + length] for first in range(0, len(rest), length)]
+        run = forked_map if forking else threads.backend_map
+        for results in run(partial(_batch, function), batches, workers):
+            yield from results
+
+
+def _batch(function: Callable[[int], Result], indices: range) -> list[Result]:
+    return [threads.alone(function, index) for index in indices]
