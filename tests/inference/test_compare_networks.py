@@ -10,7 +10,9 @@ from typer.testing import CliRunner
 
 import condgraph as cg
 from condgraph.cli import app
+from condgraph.data import as_dataset
 from condgraph.inference.groups import Groups
+from condgraph.inference.propensity import log_propensities, relabelled
 
 pytestmark = ignore_advice
 NAMES = list("abcd")
@@ -95,6 +97,26 @@ def test_shuffling_keeps_subjects_together():
         assert_array_equal(first[[0, 3]], ~first[[2, 4]])
         seen.add(first.tobytes())
     assert len(seen) == 2 * 2 * 6 == round(np.exp(groups.log_arrangements))
+
+
+def test_relabelling_keeps_each_groups_frequencies_but_not_its_edges():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], [1500, 2500])
+    values = rng.random((4000, 2)) < np.where(labels, 0.6, 0.3)[:, np.newaxis]
+    values[:1500, 1] = np.where(rng.random(1500) < 0.6, values[:1500, 0], values[:1500, 1])
+    dataset, both = as_dataset(values), np.ones(2, bool)
+    groups = relabelled(log_propensities(dataset, both, labels), 0, rng)
+    assert_allclose(
+        [values[rows].mean(axis=0) for rows in groups], [[0.3] * 2, [0.6] * 2], atol=0.04
+    )
+    cells = [np.bincount(values[rows] @ [1, 2]) for rows in groups]
+    assert abs(np.diff(np.log(cells) @ [1, -1, -1, 1])[0]) < 0.5  # the log odds ratios were 3 and 0
+    assert log_propensities(dataset, both, np.arange(4000) % 2) is None
+
+
+def test_an_ising_edge_is_found_beside_other_frequencies():
+    result = compare(frame(500, 0) > 0, frame(500, 1, 0.6) > 0.4, alpha=0.03)
+    assert result.edges().loc[0, ["source", "target", "pvalue"]].tolist() == ["a", "d", 1 / 40]
+    assert any("frequencies" in note for note in result.info["advice"])
 
 
 def test_every_way_of_giving_the_groups_agrees():

@@ -90,9 +90,15 @@ def compare_networks(
             _network_of(name, procedure, dataset.take(own))
             for name, own in zip(names, design.rows(), strict=True)
         ]
-        dataset = aligned(dataset, design, *_movable(dataset, settings, procedure, networks[0]))
-        resampler = Resampler(procedure, dataset, n_jobs, random_state)
-        result = compare(resampler, design, networks, n_permutations)
+        treatment = (
+            procedure.treatment if isinstance(procedure, Learner) else Treatment.among(settings)
+        )
+        movable, discrete = _columns(dataset, treatment, networks[0].info["family"])
+        scale = treatment.noise is None and networks[0].info.get("standardize", True)
+        resampler = Resampler(
+            procedure, aligned(dataset, design, movable, scale), n_jobs, random_state
+        )
+        result = compare(resampler, design, networks, discrete, n_permutations)
     warn_of_advice(networks[0].with_info(advice=result.info["advice"]))
     return result
 
@@ -115,15 +121,10 @@ def _network_of(name: str, procedure: Procedure, part: Dataset) -> Network:
         raise type(error)(f"In group {name!r}: {error}") from error
 
 
-def _movable(
-    dataset: Dataset, settings: dict[str, Any], procedure: Procedure, network: Network
-) -> tuple[Booleans, bool]:
-    """The columns that a group can shift with no change in its fit, and whether to scale them."""
-    treatment = procedure.treatment if isinstance(procedure, Learner) else Treatment.among(settings)
-    kinds = {"continuous"}
+def _columns(dataset: Dataset, treatment: Treatment, family: str) -> tuple[Booleans, Booleans]:
+    """The columns that a group can shift with no change in its fit, and the discrete ones."""
+    numeric = ["continuous"]
     if treatment.correlation == "pearson":  # the others depend on which values are tied
-        kinds |= (
-            {"ordinal", "count", "binary"} if network.info["family"] == "gaussian" else {"ordinal"}
-        )
-    columns = np.array([kind in kinds and not treatment.compositional for kind in dataset.kinds])
-    return columns, treatment.noise is None and network.info.get("standardize", True)
+        numeric += ["ordinal", "count", "binary"] if family == "gaussian" else ["ordinal"]
+    movable, fitted_as_given = np.isin(dataset.kinds, numeric), not treatment.compositional
+    return movable & fitted_as_given, ~movable & fitted_as_given

@@ -13,9 +13,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from condgraph.core.arrays import Floats, Integers
+from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.core.dataset import Dataset
 from condgraph.core.network import Info, Network
-from condgraph.inference.draws import Resampler, advice_on_draws, edges_of, ends_of, weights_at
+from condgraph.inference.draws import (
+    Draw,
+    Resampler,
+    advice_on_draws,
+    edges_of,
+    ends_of,
+    weights_at,
+)
 from condgraph.inference.groups import Groups
 
 _TIE = 1e-7  # statistics this close differ only by the solver's error
@@ -97,15 +105,20 @@ class _Family:
 
 
 def compare(
-    resampler: Resampler, groups: Groups, networks: Sequence[Network], n_permutations: int
+    resampler: Resampler,
+    groups: Groups,
+    networks: Sequence[Network],
+    discrete: Booleans,
+    n_permutations: int,
 ) -> Comparison:
-    """`networks` are the groups' own, and the resampler's table is ready to be shuffled."""
+    """`networks` are the groups' own, and only the `discrete` columns still differ in mean."""
     names, tally = networks[0].names, Counter[str]()
     codes, weights, strengths = _side_by_side(networks)
     edges = _Family(weights, len(names) * (len(names) - 1) // 2)
     nodes, total = _Family(strengths, len(names)), _Family(_totals(strengths), 1)
     measure = partial(_ranges, codes)
-    for _, found in resampler.run(groups.shuffled, measure, n_permutations, "Permuting", tally):
+    draw, notes = _relabelling(resampler.dataset, groups, discrete)
+    for _, found in resampler.run(draw, measure, n_permutations, "Permuting", tally):
         for family, statistics in zip((edges, nodes, total), found, strict=True):
             family.add(*statistics)
 
@@ -124,6 +137,7 @@ def compare(
         **tally,
         "advice": [
             *resampler.dataset.notes,
+            *notes,
             *advice_on_draws(tally),
             *_advice(groups, len(codes), n_permutations),
         ],
@@ -135,6 +149,22 @@ def compare(
         by_edge.sort_values("difference", ascending=False, kind="stable", ignore_index=True),
         by_node.set_axis(pd.Index(names, name="name")),
     )
+
+
+def _relabelling(dataset: Dataset, groups: Groups, discrete: Booleans) -> tuple[Draw, list[str]]:
+    """How to draw the groups anew, and what the user should know about that."""
+    from condgraph.inference.propensity import log_propensities, relabelled
+
+    labels, differ = groups.label[groups.case], "The groups differ in their levels' frequencies"
+    if (logs := log_propensities(dataset, discrete, labels)) is None:
+        return groups.shuffled, []
+    if groups.is_paired or len(groups.label) < len(labels):
+        return groups.shuffled, [f"{differ}, which alone can make their strengths seem to differ."]
+    moving = 1 - np.exp(logs[np.arange(len(labels)), labels]).mean()
+    return partial(relabelled, logs), [
+        f"{differ}, so the shuffles keep those, and move {moving:.0%} of the rows. The fewer "
+        "that move, the less power the tests have."
+    ]
 
 
 def _side_by_side(networks: Sequence[Network]) -> tuple[Integers, Floats, Floats]:
