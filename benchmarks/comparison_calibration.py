@@ -57,7 +57,7 @@ CASES = {
     "three groups": (lambda rng: [normal(rng, n) for n in (100, 200, 300)], FIXED, False),
     "paired, other means": (paired, FIXED | {"paired": True}, False),
     "five-point items, other means": (likert, FIXED, False),
-    "the same, default method": (likert, {}, False),
+    "the same, polychoric": (likert, FIXED | {"correlation": "polychoric"}, False),
     "Ising": (lambda rng: (ising(rng, 300), ising(rng, 300)), {}, False),
     "Ising, other fields": (lambda rng: (ising(rng, 300), ising(rng, 300, -1.5)), {}, False),
     "one edge of 0.3 is absent": (lambda rng: (normal(rng, 400), normal(rng, 400, 0.3)), {}, True),

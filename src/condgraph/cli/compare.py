@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
 import condgraph as cg
 from condgraph.cli import options
-from condgraph.cli.options import DATA, METHOD
+from condgraph.cli.fitting import with_fitting_options
 from condgraph.cli.terminal import printable, running, tell
 from condgraph.core.errors import InputError
 
@@ -20,11 +20,12 @@ if TYPE_CHECKING:
     from condgraph.inference.comparison import Comparison
 
 _TEST = "Test"
-_AS_IN_FIT = "As in `condgraph fit`."
 _LEVEL = 0.05
 
 
+@with_fitting_options
 def compare(
+    fitting: dict[str, Any],
     data: Annotated[
         list[Path], typer.Argument(help="A table for each group, or one table with --group.")
     ],
@@ -48,27 +49,20 @@ def compare(
     nodes: Annotated[Path | None, Option(help="Write the tests of nodes as .csv.")] = None,
     tests: Annotated[Path | None, Option(help="Write the two overall tests as .csv.")] = None,
     top: Annotated[int, Option(min=0, help="How many edges to show.")] = 10,
-    columns: options.Columns = None,
-    exclude: options.Exclude = None,
-    missing_values: options.MissingValues = None,
-    kind: options.Kinds = None,
-    weights: options.Weights = None,
-    exposure: options.Exposure = None,
-    correlation: Annotated[str | None, Option(help=_AS_IN_FIT, rich_help_panel=DATA)] = None,
-    family: Annotated[str | None, Option(help=_AS_IN_FIT, rich_help_panel=METHOD)] = None,
-    method: Annotated[str | None, Option(help=_AS_IN_FIT, rich_help_panel=METHOD)] = None,
-    alpha: Annotated[float | None, Option(help=_AS_IN_FIT, rich_help_panel=METHOD)] = None,
-    select: Annotated[str | None, Option(help=_AS_IN_FIT, rich_help_panel=METHOD)] = None,
     seed: Annotated[int, Option(min=0, help="Seeds the shuffles.", rich_help_panel=_TEST)] = 0,
-    jobs: Annotated[int | None, Option(help="Cores to use; by default all.")] = None,
-    scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Test whether groups differ in their network's structure, strength or single edges."""
+    from condgraph.export import check_table_destination
     from condgraph.runtime.cluster import on_cluster
 
     outputs = [path for path in (output, nodes, tests) if path]
     with running():
-        _check_outputs(outputs, data)
+        for path in outputs:
+            check_table_destination(path, data)
+        if len({path.resolve() for path in outputs}) < len(outputs):
+            raise InputError("Two results would go to the same file. Give each its own name.")
         with on_cluster(scheduler):
             result = cg.compare_networks(
                 *data,
@@ -78,15 +72,7 @@ def compare(
                 n_permutations=permutations,
                 n_jobs=jobs,
                 random_state=seed,
-                family=family,
-                method=method,
-                alpha=alpha,
-                select=select,
-                correlation=correlation,
-                kinds=options.as_kinds(kind),
-                weights=weights,
-                exposure=exposure,
-                **options.reading(columns, exclude, missing_values),
+                **fitting,
             )
         _write(result.edges(), output)
         _write(result.nodes().reset_index(), nodes)
@@ -96,19 +82,6 @@ def compare(
         tell("Note", advice)
     for path in outputs:
         typer.echo(f"Wrote {printable(str(path))}", err=True)
-
-
-def _check_outputs(outputs: list[Path], data: list[Path]) -> None:
-    from condgraph.export import check_table_destination
-
-    taken = {path.resolve() for path in data}
-    for path in outputs:
-        check_table_destination(path)
-        if path.resolve() in taken:
-            raise InputError(
-                f"{str(path)!r} is a data file or another result. Choose another name."
-            )
-        taken.add(path.resolve())
 
 
 def _write(table: pd.DataFrame, path: Path | None) -> None:
