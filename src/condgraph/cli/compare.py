@@ -86,12 +86,9 @@ def compare(
 
 def _write(table: pd.DataFrame, path: Path | None) -> None:
     from condgraph.export import write_table
-    from condgraph.export.edges import FORMULA
 
     if path:
-        write_table(
-            table.map(lambda x: f"'{x}" if type(x) is str and FORMULA.match(x) else x), path
-        )
+        write_table(table, path)
 
 
 def _overall(result: Comparison) -> list[str]:

@@ -1,7 +1,10 @@
 """The edges in formats that other programs open."""
 
 import re
+from itertools import chain
 from typing import BinaryIO
+
+import pandas as pd
 
 from condgraph.core.errors import InputError
 from condgraph.core.network import Network
@@ -12,14 +15,20 @@ ILLEGAL_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uff
 
 
 def write_csv(network: Network, stream: BinaryIO) -> None:
-    """One line per edge, strongest first. An apostrophe keeps a name from running as a formula."""
-    as_text = {name: f"'{name}" if FORMULA.match(name) else name for name in network.names}
-    edges = network.edges()
-    for end in ("source", "target"):
-        edges[end] = edges[end].map(as_text)
+    """One line per edge, strongest first."""
+    write_rows(network.edges(), stream)
+
+
+def write_rows(table: pd.DataFrame, stream: BinaryIO) -> None:
+    """A table as CSV. An apostrophe keeps text from running as a formula in a spreadsheet."""
+    words = table.select_dtypes(exclude=["number", "bool"]).astype(object)
+    texts = {text for text in chain(table, *map(set, words.to_numpy().T)) if isinstance(text, str)}
+    escaped = {text: f"'{text}" for text in texts if FORMULA.match(text)}
+    if escaped:
+        table = table.astype(words.dtypes.to_dict()).replace(escaped).rename(columns=escaped)
     # The csv module quotes a carriage return in a name only if lines end with one.
-    line_end = "\r\n" if any("\r" in name for name in network.names) else "\n"
-    edges.to_csv(stream, index=False, lineterminator=line_end, errors="backslashreplace")
+    line_end = "\r\n" if any("\r" in text for text in texts) else "\n"
+    table.to_csv(stream, index=False, lineterminator=line_end, errors="backslashreplace")
 
 
 def write_graphml(network: Network, stream: BinaryIO) -> None:

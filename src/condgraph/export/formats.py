@@ -13,7 +13,7 @@ from condgraph import plotting
 from condgraph.core.errors import InputError, quoted
 from condgraph.core.network import Network
 from condgraph.export.atomic import replacing
-from condgraph.export.edges import write_csv, write_graphml
+from condgraph.export.edges import write_csv, write_graphml, write_rows
 from condgraph.export.saved import write_json
 
 DATA_WRITERS: dict[str, Callable[[Network, BinaryIO], None]] = {
@@ -67,10 +67,10 @@ def write_figure(
 
 
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write a table of numbers as .csv at full precision, whole or not at all."""
+    """Write a table as .csv at full precision, whole or not at all."""
     check_table_destination(path)
     with _writing(path) as stream:
-        table.to_csv(stream, index=False, lineterminator="\n")
+        write_rows(table, stream)
 
 
 def check_destination(path: str | os.PathLike[str], sources: Iterable[Path | None] = ()) -> None:

@@ -16,7 +16,7 @@ _FRAME_SECONDS = 0.1
 def progress_bar() -> Iterator[None]:
     """Draw the reports, unless nobody is watching or another listener has them."""
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    if progress._listener.get() or not watched:
+    if progress.has_listener() or not watched:
         yield
         return
     from rich.console import Console

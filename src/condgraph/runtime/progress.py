@@ -16,6 +16,10 @@ def report(activity: str, share_done: float | None = None) -> None:
         listener(activity, share_done)
 
 
+def has_listener() -> bool:
+    return _listener.get() is not None
+
+
 @contextmanager
 def listening(listener: Listener | None) -> Iterator[None]:
     """Send reports to `listener` for a while. A step that reports for its parts passes None."""

@@ -108,10 +108,15 @@ class Bisection(ABC):
             seen = Seen(-1, self.least_deviance, 0.0)
         else:
             seen = Seen(point.n_edges, self.model.deviance(scored), self.charge(scored))
-            if index == 0 or (seen.score, index) < (self.least.score, self._at):
+            if index == 0 or self._improves(seen, index):
                 self.best, self._at = point, index
         self.seen[index] = seen
         return seen
+
+    def _improves(self, seen: Seen, index: int) -> bool:
+        """Of the penalties that give one graph, the smallest shrinks its weights least."""
+        same_graph = seen.edges == self.least.edges and abs(seen.score - self.least.score) < 1e-6
+        return index > self._at if same_graph and seen.edges else seen.score < self.least.score
 
     def _span(self, first: int, last: int) -> tuple[float, int, int]:
         return self.seen[last].deviance + self.seen[first].charge, first, last

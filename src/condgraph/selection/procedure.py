@@ -13,6 +13,7 @@ from condgraph.methods.graphical_lasso import GraphicalLassoMethod
 from condgraph.methods.neighborhood import NeighborhoodMethod
 from condgraph.methods.sample import Sample
 from condgraph.runtime.threads import blas_threads_for, one_blas_thread
+from condgraph.selection.latent import latent_network, thresholded_network
 from condgraph.selection.outcome import fit_network, named_selector
 from condgraph.selection.planning import Plan
 from condgraph.selection.recipes import (
@@ -68,6 +69,10 @@ class Learner:
                     rule = option("rule") or "and"
                     nodes = NeighborhoodMethod(sample, rule=rule, searching=alpha is None, **given)
                     return neighborhood_network(nodes, alpha, select, None)
+                case "latent":
+                    return latent_network(sample, alpha, option("rank_penalty"), select)
+                case "latent-thresholding":
+                    return thresholded_network(sample, alpha)
                 case _:
                     sample = as_selector_counts(sample, select)
                     lasso = GraphicalLassoMethod(sample, max_eigenvalue=option("max_eigenvalue"))
