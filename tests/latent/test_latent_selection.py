@@ -77,6 +77,22 @@ def test_the_chosen_penalties_give_the_same_fit_again(truth, fitted):
     assert again.rank_ == fitted.rank_ == 2
 
 
+def test_a_refit_keeps_the_structure_and_undoes_the_shrinkage(truth, fitted):
+    refitted = cg.LatentGraphicalLasso(refit_weights=True).fit(truth.data)
+    assert ((refitted.sparse_ != 0) == (fitted.sparse_ != 0)).all()
+    assert refitted.rank_ == 2
+    shrunk, free = (np.linalg.norm(m.precision_ - truth.precision) for m in (fitted, refitted))
+    assert free < shrunk / 2
+
+
+@pytest.mark.parametrize(
+    ("flaw", "remedy"), [({"noise": 1}, {"noise": 1}), ({"gaps": 0.3}, {"missing": "pairwise"})]
+)
+def test_an_indefinite_corrected_covariance_adds_no_factors(flaw, remedy):
+    truth = cg.simulate.gaussian("chain", 40, 200, hidden=2, correlation=0.5, **flaw)
+    assert cg.LatentGraphicalLasso(**remedy).fit(truth.data).rank_ == 2
+
+
 def test_either_penalty_alone_is_kept(truth, fitted):
     by_alpha = cg.LatentGraphicalLasso(alpha=0.1).fit(truth.data)
     by_beta = cg.LatentGraphicalLasso(rank_penalty=fitted.rank_penalty_).fit(truth.data)
@@ -107,6 +123,11 @@ def test_constant_and_copied_columns_are_no_factors(truth):
 def test_the_score_is_the_whole_models_density(truth, fitted):
     density = stats.multivariate_normal(fitted.location_, fitted.covariance_)
     assert fitted.score(truth.data) == pytest.approx(density.logpdf(truth.data).mean())
+
+
+def test_too_many_variables_are_refused():
+    with pytest.raises(cg.InputError, match="there are 10,001"):
+        cg.LatentGraphicalLasso().fit(np.random.default_rng(0).normal(size=(5, 10_001)))
 
 
 def test_a_path_starts_empty_and_keeps_the_rank(truth):

@@ -58,10 +58,10 @@ def test_the_clean_rows_are_kept():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"noise": -1}, "not a covariance"),
-        ({"noise": [1, 2]}, "not a covariance"),
+        ({"noise": -1}, "negative variance"),
+        ({"noise": [1, 2]}, "has shape"),
         ({"noise": 1 - np.eye(3)}, "not a covariance"),
-        ({"noise": {"y": 1}}, "names 'y'"),
+        ({"noise": {"y": 1}}, "'y'"),
         ({"gaps": 2}, "from 0 to 1"),
         ({"gaps": 0.7, "gaps_depend_on": "x0"}, "stay complete"),
         ({"gaps_depend_on": "x0"}, "no share"),

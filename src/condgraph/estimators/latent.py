@@ -43,6 +43,8 @@ class LatentGraphicalLasso(_Decomposing):
         Another way to choose `alpha`: `EBIC()`, `CrossValidation()`, `StARS()` or `RIC()`.
     standardize : bool
         S is the correlation matrix. If False, it is the covariance with divisor n.
+    refit_weights : bool
+        Return the unpenalised fit with the graph and rank found. The gap is still the optimum's.
     tol : float
         The duality gap per variable at which to stop.
     correlation, missing, noise, reliability, covariates, compositional, project
@@ -75,6 +77,7 @@ class LatentGraphicalLasso(_Decomposing):
     _: KW_ONLY
     select: Selector | str | None = None
     standardize: bool = True
+    refit_weights: bool = False
     tol: float = 1e-6
 
     @property
@@ -105,7 +108,9 @@ class LatentGraphicalLasso(_Decomposing):
 
     def _network(self, sample: Sample) -> Network:
         options = {"standardize": self.standardize, "tol": self.tol}
-        network = latent_network(sample, self.alpha, self.rank_penalty, self.select, **options)
+        network = latent_network(
+            sample, self.alpha, self.rank_penalty, self.select, self.refit_weights, **options
+        )
         self.rank_, self.rank_penalty_ = network.info["rank"], network.info["rank_penalty"]
         certificate = network.info["certificate"]
         self.dual_gap_, self.n_iter_ = certificate["duality_gap"], certificate["steps"]

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 from typing import Any, cast
 
 import numpy as np
@@ -12,17 +11,12 @@ from scipy import linalg
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import (
-    ConvergenceError,
-    InputError,
-    NoOptimumError,
-    number_at_least,
-    quoted,
-)
+from condgraph.core.errors import ConvergenceError, InputError, NoOptimumError, number_at_least
 from condgraph.core.network import Network
 from condgraph.methods.fits import Fit, ModelFit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.held_out import likelihood_scorer
+from condgraph.methods.latent_inputs import require_room, unit_of
 from condgraph.methods.latent_rank import DENSEST, ENOUGH_DEVIANCE, factor_cost
 from condgraph.methods.sample import Sample
 from condgraph.solvers.factors import Decomposition, FactorSearch
@@ -31,9 +25,9 @@ from condgraph.solvers.latent import LatentSolver, Optimum
 from condgraph.solvers.latent_alternation import Alternation
 from condgraph.solvers.sparse import Sparse
 
-_EXTREME_SD = 1e50  # the solver multiplies a few variances together
 _MARGIN, _WIDEST = 1.07, 1.15  # a tuned beta, over the eigenvalue of the first factor left out
 _MOST_TUNINGS = 5
+_BETA_POWER = 0.25  # roughly how a tuned beta grows with alpha
 _LEAST_BETA = 1e-6  # of the mean variance
 
 
@@ -72,6 +66,7 @@ class LatentMethod(GaussianMethod):
         super().__init__(sample, tol=tol, rank_penalty=rank_penalty, **options)
         self._beta = None if rank_penalty is None else as_rank_penalty(rank_penalty)
         self._rank, self._standardize, self._sparse_only = rank, bool(standardize), sparse_only
+        require_room(len(self.covariance.names))
         sd = unit_of(sample, standardize)
         self._matrix = self.covariance.correlation() * np.outer(sd, sd)
         self._scale = sd / np.sqrt(self.covariance.variances)
@@ -103,7 +98,7 @@ class LatentMethod(GaussianMethod):
     def _tune(self, alpha: float) -> Optimum | Failure:
         """Move beta towards the least value that leaves `rank` factors, within a bracket."""
         if self._tuned and self._tuned[0]:
-            beta = self._tuned[1] * math.sqrt(max(alpha / self._tuned[0], 0.01))
+            beta = self._tuned[1] * max(alpha / self._tuned[0], 0.01) ** _BETA_POWER
         else:
             beta = _MARGIN * self._entry(self._matrix - np.diag(self._matrix.diagonal()) / 2)
         low, high, tries, found = 0.0, math.inf, 0, None
@@ -138,7 +133,7 @@ class LatentMethod(GaussianMethod):
         parts = alternation.refit(point.parts, point.precision, ENOUGH_DEVIANCE / self.n_samples)
         if parts is None:
             raise NoOptimumError("The likelihood has no maximum on this graph. Raise alpha.")
-        return replace(self._point(parts, point.alpha, {}), refitted=True)
+        return replace(self._point(parts, point.alpha, point.certificate), refitted=True)
 
     model = refit
 
@@ -205,16 +200,3 @@ def as_rank_penalty(value: Any) -> float:
         "rank_penalty is 0, so hidden factors would cost nothing and explain everything. Give a "
         "positive number, or leave it out to have it chosen."
     )
-
-
-def unit_of(sample: Sample, standardize: bool) -> Floats:
-    """Each variable's standard deviation in the units that a penalty or threshold refers to."""
-    covariance = sample.covariance
-    if standardize:
-        return np.ones(len(covariance.names))
-    if (extreme := np.abs(np.log(covariance.sd)) > math.log(_EXTREME_SD)).any():
-        raise InputError(
-            f"The variance of {quoted(compress(covariance.names, extreme))} is too extreme for "
-            "double precision. Rescale the data, or use standardize=True."
-        )
-    return covariance.sd

@@ -11,9 +11,11 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.methods.fits import Fit, NodewiseFit
+from condgraph.methods.latent_inputs import require_room
 from condgraph.methods.latent_pairs import unexplained_pairs, usable_inverse
 from condgraph.methods.sample import Sample
 from condgraph.runtime import progress
@@ -46,6 +48,7 @@ def factor_cost(rank: int, size: int, n_samples: float) -> float:
 def find_pilot(sample: Sample) -> Pilot:
     """Constant columns are left out, and so are copies, each of which would pass for a factor."""
     covariance = sample.covariance
+    require_room(len(covariance.names))
     kept = np.flatnonzero((covariance.originals < 0) & ~covariance.constant)
     if len(kept) < 2:
         return Pilot(0, kept[:0], {})
@@ -59,7 +62,9 @@ def _search_ranks(correlation: Floats, n_samples: float) -> Pilot:
     size = len(correlation)
     # Beyond Ledermann's bound, factors alone have more parameters than the matrix.
     most = int(min(size + 0.5 - math.sqrt(2 * size + 0.25), n_samples / 3))
-    matrix = correlation + np.eye(size) / n_samples  # keeps a total's likelihood finite
+    # Factors would chase the directions in which a corrected matrix is singular or worse.
+    least = float(linalg.eigvalsh(correlation, subset_by_index=(0, 0))[0])
+    matrix = correlation + (1 / n_samples - min(least, 0)) * np.eye(size)
     inverse = usable_inverse(matrix) if n_samples > 2 * size else None
     guess = np.eye(size) if inverse is None else unexplained_pairs(inverse, n_samples - size) * 1.0
     scores: dict[int, float] = {}
@@ -111,10 +116,12 @@ class _GraphSearch:
     def _improve(
         self, parts: Decomposition, propose: Callable[[Decomposition], Sparse]
     ) -> Iterator[tuple[float, Sparse]]:
-        least = math.inf
+        least, graph = math.inf, None
         for _ in range(_MOST_ROUNDS):
-            graph = propose(parts)
-            if (refitted := self._refit(parts, graph)) is None:
+            last, graph = graph, propose(parts)
+            if (last and graph.has_pattern_of(last)) or (
+                refitted := self._refit(parts, graph)
+            ) is None:
                 return
             parts, score = refitted, self._score(refitted)
             yield score, graph

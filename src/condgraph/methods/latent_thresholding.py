@@ -11,7 +11,7 @@ from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, quoted
 from condgraph.methods.fits import Fit, ModelFit
 from condgraph.methods.gaussian import GaussianMethod
-from condgraph.methods.latent import unit_of
+from condgraph.methods.latent_inputs import unit_of
 from condgraph.methods.latent_pairs import unexplained_pairs, usable_inverse
 from condgraph.methods.sample import Sample
 from condgraph.solvers.sparse import Sparse

@@ -27,22 +27,24 @@ def latent_network(
     alpha: float | None,
     rank_penalty: float | None,
     select: Selector | str | None = None,
+    refit: bool = False,
     **options: Any,
 ) -> Network:
     """The convex program's optimum, with each penalty that is None chosen.
 
-    `select` chooses only alpha. `options` are `standardize` and `tol`.
+    `select` chooses only alpha. `refit` frees the weights and loadings of shrinkage. `options` are
+    `standardize` and `tol`.
     """
     alpha = None if alpha is None else as_penalty(alpha)
     rank_penalty = None if rank_penalty is None else as_rank_penalty(rank_penalty)
     select = None if select is None else as_selector(select)
     if rank_penalty is not None and (alpha is not None or select):
         method = LatentMethod(sample, rank_penalty=rank_penalty, **options)
-        return fit_network([method], alpha, select, refit=False)
+        return fit_network([method], alpha, select, refit)
     pilot = find_pilot(sample)
     method = LatentMethod(sample, rank_penalty=rank_penalty, rank=pilot.rank, **options)
     select = select or (_Agreement(pilot.pairs) if alpha is None else None)
-    network = fit_network([method], alpha, select, refit=False)
+    network = fit_network([method], alpha, select, refit)
     ranks = {"ranks": list(pilot.scores), "rank_scores": list(pilot.scores.values())}
     return network.with_info(selection={**network.info["selection"], **ranks})
 

@@ -1,6 +1,6 @@
 """What spoils real tables: measurement noise, gaps and hidden variables."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,14 +8,14 @@ import pandas as pd
 from scipy import linalg, optimize, special
 
 from condgraph.core.arrays import Floats
-from condgraph.core.errors import InputError, number_at_least, quoted
+from condgraph.core.errors import InputError, check_known, number_at_least, quoted
+from condgraph.covariance.noise import noise_of
 from condgraph.simulate import limits
 from condgraph.simulate.seeds import Seed, Step, generator
 
 Table = TypeVar("Table", pd.DataFrame, Floats)
 
 _SLOPE = 2.0  # of a gap's log odds, per standard deviation of the column that it depends on
-_ROUNDING = 1e-9
 
 
 def add_noise(data: Table, noise: Any, *, random_state: Seed = 0) -> Table:
@@ -36,9 +36,12 @@ def add_noise(data: Table, noise: Any, *, random_state: Seed = 0) -> Table:
     frame = _as_frame(data)
     if wrong := [name for name, its in frame.dtypes.items() if its.kind not in "biuf"]:
         raise InputError(f"Noise cannot be added to {quoted(wrong)}. Give columns of numbers.")
-    root = _noise_root(noise, frame.columns)
+    covariance = noise_of(noise, _names(frame))
     draws = generator(random_state, Step.NOISE).standard_normal(frame.shape)
-    return _like(data, frame + (draws * root if root.ndim == 1 else draws @ root.T))
+    if covariance.ndim == 1:
+        return _like(data, frame + draws * np.sqrt(covariance))
+    variances, axes = np.linalg.eigh(covariance)  # it may be singular
+    return _like(data, frame + draws * np.sqrt(np.maximum(variances, 0)) @ axes.T)
 
 
 def add_gaps(
@@ -96,49 +99,19 @@ def _as_frame(data: Any) -> pd.DataFrame:
     return pd.DataFrame(data)
 
 
+def _names(frame: pd.DataFrame) -> tuple[str, ...]:
+    return tuple(map(str, frame.columns))
+
+
 def _like(data: Any, frame: pd.DataFrame) -> Any:
     return frame if isinstance(data, pd.DataFrame) else frame.to_numpy(copy=True)
 
 
-def _positions(wanted: Any, columns: pd.Index, option: str) -> list[int]:
-    position = {name: j for j, name in enumerate(columns)}
-    if unknown := [name for name in wanted if name not in position]:
-        raise InputError(
-            f"{option} names {quoted(unknown)}, which the data lacks. Its columns are "
-            f"{quoted(columns)}."
-        )
-    return [position[name] for name in wanted]
-
-
-def _noise_root(noise: Any, columns: pd.Index) -> Floats:
-    """Standard deviations, or a matrix R with RR' the covariance."""
-    size = len(columns)
-    if isinstance(noise, Mapping | pd.Series):
-        by_position = dict(
-            zip(_positions(noise.keys(), columns, "noise"), dict(noise).values(), strict=True)
-        )
-        noise = [by_position.get(j, 0) for j in range(size)]
-    elif isinstance(noise, pd.DataFrame) and set(noise.columns) == set(noise.index) == set(columns):
-        noise = noise.loc[columns, columns]
-    try:
-        values = np.asarray(noise, np.float64)
-    except (TypeError, ValueError):
-        values = np.array(np.nan)
-    if values.shape in ((), (size,)) and ((values >= 0) & (values < np.inf)).all():
-        return np.sqrt(np.broadcast_to(values, size))
-    if values.shape == (size, size) and np.isfinite(values).all() and np.allclose(values, values.T):
-        variances, axes = np.linalg.eigh(values)
-        if variances[0] >= -_ROUNDING * variances[-1]:
-            return axes * np.sqrt(np.maximum(variances, 0))
-    raise InputError(
-        f"noise is not a covariance for {size} columns. Give a variance of at least 0, one for "
-        "each column, or a symmetric matrix with no negative eigenvalue."
-    )
-
-
 def _dependent_chance(frame: pd.DataFrame, share: float, depends_on: Any) -> Floats:
-    wanted = list(depends_on) if pd.api.types.is_list_like(depends_on) else [depends_on]
-    causes, (n_rows, size) = _positions(wanted, frame.columns, "depends_on"), frame.shape
+    listed = depends_on if pd.api.types.is_list_like(depends_on) else [depends_on]
+    wanted, names, (n_rows, size) = [str(name) for name in listed], _names(frame), frame.shape
+    check_known(wanted, names, "column for depends_on")
+    causes = [names.index(name) for name in wanted]
     others = np.setdiff1d(np.arange(size), causes)
     if not causes or share * size >= len(others):
         raise InputError(
