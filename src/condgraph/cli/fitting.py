@@ -154,9 +154,14 @@ def _per_column(given: list[str] | None) -> Any:
         raise InputError(
             f"{','.join(items)!r} is not a number, a list of COLUMN=NUMBER, or the name of a file."
         ) from None
-    if any(equals for _, equals, _ in pairs):
-        return dict(zip([name for name, _, _ in pairs], numbers, strict=True))
-    return numbers[0] if len(numbers) == 1 else numbers
+    if not (names := [name for name, equals, _ in pairs if equals]):
+        return numbers[0] if len(numbers) == 1 else numbers
+    if len(set(names)) < len(numbers):
+        raise InputError(
+            f"In {','.join(items)!r}, give a name for every number or for none, and name each "
+            "column once."
+        )
+    return dict(zip(names, numbers, strict=True))
 
 
 def _from_file(path: Path) -> Any:

@@ -8,7 +8,9 @@ from scipy import linalg
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import quoted
+from condgraph.covariance.covariates import residuals
 from condgraph.covariance.model import Covariance
+from condgraph.covariance.scores import standardised
 
 _DEPENDENT = 1e-9  # an unexplained share of variance this small is 0, up to rounding in a file
 _FACTOR_UP_TO = 600  # variables; beyond this, looking for sums would slow every fit
@@ -18,7 +20,7 @@ _SERIAL_CELLS, _SERIAL_ROWS = 100_000, 300  # either is enough to see a serial c
 
 def advice_on(covariance: Covariance, dataset: Dataset | None, judge_order: bool) -> list[str]:
     """Sentences for the user. `judge_order` asks whether successive rows are independent."""
-    advice = [*_constants(covariance), *_redundancies(covariance)]
+    advice = [*_constants(covariance, dataset), *_redundancies(covariance)]
     if dataset is not None:
         advice = [*dataset.notes, *advice, *_gaps(covariance, dataset)]
     if dataset is not None and judge_order:
@@ -30,11 +32,12 @@ def _names(covariance: Covariance, columns: Integers) -> str:
     return quoted(covariance.names[j] for j in columns)
 
 
-def _constants(covariance: Covariance) -> Iterator[str]:
+def _constants(covariance: Covariance, dataset: Dataset | None) -> Iterator[str]:
     if covariance.constant.any():
+        adjusted = dataset is not None and dataset.covariates is not None
         yield (
-            f"Constant, so kept as isolated nodes with a variance of 1: "
-            f"{_names(covariance, np.flatnonzero(covariance.constant))}."
+            f"Constant{' given the covariates' * adjusted}, so kept as isolated nodes with a "
+            f"variance of 1: {_names(covariance, np.flatnonzero(covariance.constant))}."
         )
 
 
@@ -99,9 +102,10 @@ def _redundancies(covariance: Covariance) -> Iterator[str]:
 def _serial_correlation(covariance: Covariance, dataset: Dataset) -> Iterator[str]:
     """Rows that follow each other like a time series hold less information than their number."""
     head = dataset.values[: max(_SERIAL_CELLS // len(dataset.names), _SERIAL_ROWS)]
-    scores = (head - covariance.mean) / covariance.sd
-    scores = scores[:, ~covariance.constant] if covariance.constant.any() else scores
-    scores[np.isnan(scores)] = 0
+    if dataset.covariates is not None:  # batches and trends that were adjusted for do no harm
+        head = residuals(head, dataset.covariates[: len(head)])
+    columns = standardised(head)
+    scores = columns.values[~columns.constant].T
     n_rows = len(scores)
     if n_rows < 20 or not scores.size:
         return

@@ -13,7 +13,7 @@ _EXPLAINED = 1e-10  # of a variance: what is left is rounding
 
 def basis_of(covariates: Floats) -> Floats:
     """Uncorrelated columns of mean 0 and variance 1, which span what the covariates do."""
-    centred = covariates - covariates[0]  # a constant becomes exactly 0
+    centred = covariates - covariates[:1]  # a constant becomes exactly 0
     centred -= centred.mean(axis=0)
     centred /= np.maximum(np.abs(centred).max(axis=0), 1e-300)
     vectors, lengths, _ = np.linalg.svd(centred, full_matrices=False)
@@ -27,7 +27,15 @@ def residuals(table: Floats, covariates: Floats) -> Floats:
     design = np.column_stack([np.ones(len(table)), basis])
     for j in np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0)):
         slopes[:, j] = np.linalg.lstsq(design[~gaps[:, j]], table[~gaps[:, j], j])[0][1:]
-    return table - basis @ slopes
+    left = table - basis @ slopes
+    # Rounding must not pass for variation once a column is standardised.
+    explained = _width(left) <= _EXPLAINED**0.5 * _width(table)
+    left[:, explained] = np.where(gaps[:, explained], np.nan, np.fmax.reduce(left[:, explained]))
+    return left
+
+
+def _width(table: Floats) -> Floats:
+    return np.fmax.reduce(table) - np.fmin.reduce(table)
 
 
 def partial_out(joint: Covariance, n_terms: int) -> Covariance:

@@ -1,5 +1,7 @@
 """The second moments of held-out rows, corrected as those of the training rows were."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from condgraph.core.arrays import Floats
@@ -37,9 +39,9 @@ def held_out_moments(
 def _scores(
     covariance: Covariance, training: Dataset, held_out: Dataset, treatment: Treatment
 ) -> Floats:
-    parts, n_training = [training, held_out], len(training.values)
-    parts = [centred_log_ratio(part) for part in parts] if treatment.compositional else parts
-    table = np.vstack([part.values for part in parts])
+    table, n_training = np.vstack([training.values, held_out.values]), len(training.values)
+    if treatment.compositional:  # together, so that the same number is added to both for zeros
+        table = centred_log_ratio(replace(training, values=table)).values
     for j in np.flatnonzero(covariance.ranked | covariance.ordinal):
         table[:, j] = normal_scores(table[:, j], table[:n_training, j])
     if training.covariates is not None and held_out.covariates is not None:

@@ -45,12 +45,14 @@ def _taus(
             if last + 1 < len(order) and own[last + 1] == own[last]:
                 continue
             for i in range(first, last + 1):  # rows tied in `own` do not see each other
-                if rank := other[order[i]]:
+                rank = other[order[i]]
+                if rank:
                     below = _count_below(tree, rank)
                     balance += 2 * below + counts[rank] - entered
                     own_untied += entered
             for i in range(first, last + 1):
-                if rank := other[order[i]]:
+                rank = other[order[i]]
+                if rank:
                     other_tied += counts[rank]
                     counts[rank] += 1
                     entered += 1
@@ -71,7 +73,7 @@ def _count_below(tree: Integers, rank: int) -> int:
 
 @inlined
 def _enter(tree: Integers, rank: int) -> None:
-    node = int(rank)
+    node = np.intp(rank)
     while node < len(tree):
         tree[np.uintp(node)] += 1
         node += node & -node

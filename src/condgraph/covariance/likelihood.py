@@ -6,20 +6,24 @@ gaps are filled from a graphical lasso model, as in Stadler and Buhlmann's MissG
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.core.arrays import Booleans, Floats
 from condgraph.core.gaussian import invert_definite
 from condgraph.covariance.pilot import pilot_precision
 from condgraph.runtime import progress
-from condgraph.runtime.jit import kernel
+from condgraph.runtime.threads import parallel_map
+from condgraph.solvers.anderson import Anderson
+from condgraph.solvers.filling import GappyRows, fill_gaps
 
 _AMPLE = 5  # rows per variable, for the pair that has the fewest
-_MOST_ROUNDS, _PENALISED_ROUNDS = 200, 4
-_ACCURACY = 0.002  # standard errors, for a round's largest change
-_WORK_PER_CALL = 10**9
+_MOST_ROUNDS, _MOST_PENALISED_ROUNDS = 200, 6
+_ACCURACY = 1e-4  # for a round's largest change, on the scale of correlations
+_SETTLED = 0.5  # standard errors: the same for the means and deviations under a penalty
+_PARTS, _PARTS_FROM = 4, 400_000  # cells; the parts of a table run on threads
 
 
 class Completion(NamedTuple):
@@ -31,11 +35,10 @@ class Completion(NamedTuple):
     penalised: bool
 
 
-class _Gaps(NamedTuple):
-    """The incomplete rows, with equal patterns side by side, and the moments of the others."""
+class _Table(NamedTuple):
+    """The incomplete rows, and the sums of the others. A row with nothing seen does not count."""
 
-    rows: Floats
-    missing: Booleans
+    parts: list[GappyRows]
     total: Floats
     products: Floats
     n_rows: int
@@ -43,48 +46,54 @@ class _Gaps(NamedTuple):
 
 def complete_moments(scores: Floats, seen: Booleans, shared: Floats) -> Completion:
     """From a row of `scores` per variable, whose gaps are 0, and each pair's number of rows."""
-    gaps, start = _sorted_out(scores, seen), scores @ scores.T / np.maximum(shared, 1)
-    if shared.min() >= _AMPLE * len(scores) and (found := _maximise(gaps, start)):
+    table, matrix = _sorted_out(scores, seen), scores @ scores.T / np.maximum(shared, 1)
+    if shared.min() >= _AMPLE * len(scores) and (found := _maximise(table, matrix)):
         return found
-    mean, matrix = np.zeros(len(scores)), start
-    error = math.sqrt(shared.mean()) / gaps.n_rows
-    for done in range(_PENALISED_ROUNDS):
-        with progress.step("Filling the gaps", done / _PENALISED_ROUNDS):
+    mean, error = np.zeros(len(scores)), math.sqrt(shared.mean()) / table.n_rows
+    for done in range(_MOST_PENALISED_ROUNDS):
+        before = np.r_[mean, np.sqrt(matrix.diagonal())]
+        with progress.step("Filling the gaps", 1 - 0.5**done):
             precision = pilot_precision(matrix, error)
-        mean, matrix, unsure = _expect(gaps, mean, precision)
+        mean, matrix, unsure = _expect(table, mean, precision)
+        # These keep moving only where the gaps depend on the values, and then more rounds help.
+        change = np.abs(np.r_[mean, np.sqrt(matrix.diagonal())] - before).max()
+        if done and change < _SETTLED / math.sqrt(table.n_rows):
+            break
     return Completion(mean, matrix, _kept(precision, unsure), penalised=True)
 
 
-def _sorted_out(scores: Floats, seen: Booleans) -> _Gaps:
-    n_seen = seen.sum(axis=0)
-    whole = scores.T[n_seen == len(seen)]
-    partial = np.flatnonzero((n_seen > 0) & (n_seen < len(seen)))
-    partial = partial[np.lexsort(np.packbits(seen[:, partial], axis=0))]
-    n_rows = len(whole) + len(partial)
-    return _Gaps(scores.T[partial], ~seen.T[partial], whole.sum(axis=0), whole.T @ whole, n_rows)
+def _sorted_out(scores: Floats, seen: Booleans) -> _Table:
+    is_whole, is_used = seen.all(axis=0), seen.any(axis=0)
+    n_parts = _PARTS if scores.size >= _PARTS_FROM else 1
+    pieces = (np.array_split(a, n_parts, axis=-1) for a in (scores, seen, is_used & ~is_whole))
+    parts = _on_threads(lambda piece: GappyRows.of(*piece), list(zip(*pieces, strict=True)))
+    whole = scores.T[is_whole]
+    return _Table(list(parts), whole.sum(axis=0), whole.T @ whole, int(is_used.sum()))
 
 
-def _maximise(gaps: _Gaps, start: Floats) -> Completion | None:
-    """EM, extrapolated from its last steps (Anderson's method). None if it turns singular."""
-    size = len(start)
-    state = np.vstack([np.zeros(size), start])
-    safe = np.vstack([np.zeros(size), np.eye(size)])
-    results: list[Floats] = []
-    steps: list[Floats] = []
+def _on_threads(function: Callable[[Any], Any], parts: list[Any]) -> Iterator[Any]:
+    return parallel_map(function, parts, -1 if len(parts) > 1 else 1, local=True)
+
+
+def _maximise(table: _Table, start: Floats) -> Completion | None:
+    """EM, extrapolated from its last steps. None if it turns singular.
+
+    A state is the mean, above the covariance.
+    """
+    size, mixer = len(start), Anderson(4)
+    state, safe = np.vstack([np.zeros(size), start]), np.eye(size + 1, size, -1)
     for done in range(_MOST_ROUNDS):
         progress.report("Filling the gaps", 1 - 0.8**done)
         if (precision := _inverse(state[1:])) is None:
-            state, results, steps = safe, [], []
+            state = safe
+            mixer.forget()
             if (precision := _inverse(state[1:])) is None:
                 return None
-        mean, matrix, unsure = _expect(gaps, state[0], precision)
+        mean, matrix, unsure = _expect(table, state[0], precision)
         safe = np.vstack([mean, matrix])
-        results, steps = [*results[-4:], safe], [*steps[-4:], (safe - state).ravel()]
-        if np.abs(steps[-1]).max() < _ACCURACY / math.sqrt(gaps.n_rows):
+        if np.abs(safe - state).max() < _ACCURACY:
             return Completion(mean, matrix, _kept(precision, unsure), penalised=False)
-        changes = np.diff(steps, axis=0)
-        weights = np.linalg.lstsq(changes @ changes.T, changes @ steps[-1])[0] if done else []
-        state = safe - np.tensordot(weights, np.diff(results, axis=0), 1)
+        state = mixer.step(safe, safe - state)
     return None
 
 
@@ -93,70 +102,22 @@ def _inverse(matrix: Floats) -> Floats | None:
     return inverse if inverse is not None and inverse.diagonal().max() < 1e8 else None
 
 
-def _expect(gaps: _Gaps, mean: Floats, precision: Floats) -> tuple[Floats, Floats, Floats]:
+def _expect(table: _Table, mean: Floats, precision: Floats) -> tuple[Floats, Floats, Floats]:
     """The mean and covariance with the gaps filled in, and the part that is the fills' error."""
-    size, counts = len(mean), gaps.missing.sum(axis=1)
-    rows = (gaps.rows - mean) * ~gaps.missing
-    pulls, unsure, most = rows @ precision, np.zeros((size, size)), int(counts.max())
-    scratch = np.empty((most, most)), np.empty(size, np.uint32)
-    step = max(_WORK_PER_CALL // most**3, 1)
-    for part in (slice(first, first + step) for first in range(0, len(rows), step)):
-        _fill(rows[part], gaps.missing[part], pulls[part], precision, *scratch, unsure)
-    rows += mean
-    unsure = (unsure + unsure.T) / (2 * gaps.n_rows)
-    mean = (gaps.total + rows.sum(axis=0)) / gaps.n_rows
-    matrix = (gaps.products + rows.T @ rows) / gaps.n_rows + unsure - np.outer(mean, mean)
-    matrix[np.diag_indices(size)] = np.maximum(matrix.diagonal(), 1e-12)
-    return mean, matrix, unsure
+
+    def sums(part: GappyRows) -> tuple[Floats, Floats, Floats]:
+        unsure, rows = fill_gaps(part, mean, precision), part.values
+        return np.ones(len(rows)) @ rows, rows.T @ rows, unsure
+
+    totals = [table.total.copy(), table.products.copy(), np.zeros_like(precision)]
+    for found in _on_threads(sums, table.parts):
+        for total, more in zip(totals, found, strict=True):
+            total += more
+    centre, matrix, unsure = (total / table.n_rows for total in totals)
+    matrix += unsure - np.outer(centre, centre)
+    np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), 1e-12))
+    return centre, matrix, unsure
 
 
 def _kept(precision: Floats, unsure: Floats) -> Floats:
     return 1 - np.einsum("ij,ij->i", precision @ unsure, precision) / precision.diagonal()
-
-
-@kernel
-def _fill(
-    rows: Floats,
-    missing: Booleans,
-    pulls: Floats,
-    precision: Floats,
-    block: Floats,
-    gaps: Integers,
-    unsure: Floats,
-) -> None:
-    """Given the rest of a row x, its gaps m have covariance C = inv(K_mm) and mean -C (K x)_m."""
-    count = -1
-    for i in range(len(rows)):
-        same, before, count = True, count, 0
-        for j in range(rows.shape[1]):
-            if missing[i, j]:
-                same &= gaps[count] == j
-                gaps[count] = j
-                count += 1
-        if not same or count != before:
-            for a in range(count):
-                for b in range(count):
-                    block[a, b] = precision[gaps[a], gaps[b]]
-            _invert(block, count)
-        for a in range(count):
-            total, target = 0.0, unsure[gaps[a]]
-            for b in range(count):
-                total -= block[a, b] * pulls[i, gaps[b]]
-                target[gaps[b]] += block[a, b]
-            rows[i, gaps[a]] = total
-
-
-@kernel
-def _invert(block: Floats, size: int) -> None:
-    """Gauss-Jordan elimination. On a row's few gaps, a call to LAPACK would cost more."""
-    for k in range(size):
-        pivot, scale = block[k], 1 / block[k, k]
-        pivot[k] = 1
-        for b in range(size):
-            pivot[b] *= scale
-        for a in range(size):
-            if a != k:
-                row, factor = block[a], block[a, k]
-                row[k] = 0
-                for b in range(size):
-                    row[b] -= factor * pivot[b]

@@ -18,15 +18,25 @@ _FORMS = "Give one number, one per column, or a mapping from names to numbers"
 
 
 def without_noise(
-    covariance: Covariance, treatment: Treatment, unbias: float, strict: bool
+    covariance: Covariance,
+    treatment: Treatment,
+    unbias: float = 1.0,
+    whole_sd: Floats | None = None,
+    strict: bool = True,
 ) -> Covariance:
-    """The covariance less the noise's. `unbias` is the factor that makes it unbiased first."""
+    """The covariance less the noise's. `unbias` is the factor that makes it unbiased first.
+
+    A reliability is a share of the variance before any covariates, whose root is `whole_sd`.
+    """
     names, sd = covariance.names, covariance.sd * np.sqrt(unbias)
     if treatment.noise is None:
         shares = 1 - _reliabilities(treatment.reliability, names)
+        if whole_sd is not None:
+            shares *= np.where(covariance.constant, 0, whole_sd / sd) ** 2
     else:
-        shares = noise_of(treatment.noise, names)
-        shares = shares / sd / (sd if shares.ndim == 1 else sd[:, np.newaxis])
+        noise = noise_of(treatment.noise, names)
+        with np.errstate(over="ignore"):  # an infinite share is refused below
+            shares = noise / sd / (sd if noise.ndim == 1 else sd[:, np.newaxis])
     shares[covariance.constant] = shares[..., covariance.constant] = 0
     if not shares.any():
         return covariance
@@ -34,9 +44,9 @@ def without_noise(
     if strict and own.max() >= 1:
         j = int(own.argmax())
         raise InputError(
-            f"The noise variance of {quoted([names[j]])} is {own[j] * sd[j] ** 2:.3g}, but "
-            f"its whole variance is only {sd[j] ** 2:.3g}, so no penalty has a solution. "
-            "Give noise as a variance, in the data's units, or leave the column out."
+            f"The noise variance of {quoted([names[j]])} is {own[j]:.3g} times the variance that "
+            f"there is to correct ({sd[j] ** 2:.3g}), so no penalty has a solution. Give noise as "
+            "a variance, in the data's units, or leave the column out."
         )
     signal = 1 - own if strict else np.maximum(1 - own, _LEAST_SIGNAL)
     scaling = np.outer(signal**-0.5, signal**-0.5)
@@ -54,9 +64,8 @@ def without_noise(
         scale=np.where(covariance.constant, covariance.sd, sd * np.sqrt(signal)),
         errors=covariance.errors.with_noise(1 / signal - 1),
     )
-    return corrected.attenuated_by(signal, shares * scaling if shares.ndim == 2 else None).noting(
-        note
-    )
+    shared = shares * scaling if shares.ndim == 2 else None
+    return corrected.attenuated_by(signal, shared).noting(note)
 
 
 def _span(shares: Floats) -> str:
@@ -90,18 +99,11 @@ def noise_of(given: Any, names: tuple[str, ...]) -> Floats:
 
 def _by_column(given: Any, names: tuple[str, ...], what: str, otherwise: float) -> Floats:
     """A vector or a matrix in the order of `names`. Whatever has labels is matched by them."""
-    size, labelled = len(names), pd.Series(given) if isinstance(given, Mapping) else given
-    if (
-        isinstance(labelled, pd.Series | pd.DataFrame)
-        and labelled.keys().inferred_type != "integer"
-    ):
-        labels = [str(label) for label in labelled.keys()]  # noqa: SIM118
-        check_known(labels, names, f"column for {what}")
-        if len(set(labels)) < len(labels) or len(labels) != len(labelled):
-            raise InputError(f"{what} must name each column once, and a matrix must be square.")
-        position = pd.Index(names).get_indexer(pd.Index(labels))
-        given = np.full((size,) * labelled.ndim, otherwise, object)
-        given[np.ix_(*[position] * labelled.ndim)] = labelled.to_numpy()
+    size = len(names)
+    if isinstance(given, Mapping):
+        given = pd.Series(list(given.values()), list(map(str, given)), object)
+    if isinstance(given, pd.Series | pd.DataFrame) and given.keys().inferred_type != "integer":
+        given = _by_label(given, names, what, otherwise)
     try:
         values = np.array(given, float)
     except (TypeError, ValueError):
@@ -111,3 +113,15 @@ def _by_column(given: Any, names: tuple[str, ...], what: str, otherwise: float) 
             f"{what} has shape {values.shape}, and there are {size:,} variables. {_FORMS}."
         )
     return values if values.ndim else np.full(size, values)
+
+
+def _by_label(given: Any, names: tuple[str, ...], what: str, otherwise: float) -> Any:
+    labels = pd.Index(list(map(str, given.keys())))
+    check_known(labels, names, f"column for {what}")
+    if labels.has_duplicates or len(labels) != len(given):
+        raise InputError(f"{what} must name each column once, and a matrix must be square.")
+    if set(given.index) == set(given.keys()):  # a matrix's rows may be in another order
+        given = given.loc[given.keys()]
+    values = np.full((len(names),) * given.ndim, otherwise, object)
+    values[np.ix_(*[pd.Index(names).get_indexer(labels)] * given.ndim)] = given.to_numpy()
+    return values

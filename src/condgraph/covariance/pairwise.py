@@ -1,28 +1,39 @@
 """Correlations of a table with gaps: each pair uses the rows in which both are seen."""
 
 import numpy as np
+from scipy.linalg.blas import dgemm
 
 from condgraph.core.arrays import Booleans, Floats
+from condgraph.runtime.jit import kernel
 
 FEWEST_SHARED_ROWS = 3
-_BLOCK = 256  # rows of the result at a time, so that the sums need no more p x p arrays
+_BLOCK = 512  # rows of the table at a time, so that their squares stay in the cache
+_TILE = 32
 
 
 def pairwise_correlation(scores: Floats, seen: Booleans, shared: Floats) -> Floats:
     """From a row of `scores` per variable, whose gaps are 0, and each pair's number of rows."""
-    size, ones, squares = len(scores), seen.astype(float), scores * scores
-    correlation = np.empty((size, size))
-    for start in range(0, size, _BLOCK):
-        part = slice(start, start + _BLOCK)
-        counts = np.maximum(shared[part], 1)
-        left, right = scores[part] @ ones.T / counts, ones[part] @ scores.T / counts
-        left_variance = squares[part] @ ones.T / counts - left**2
-        right_variance = ones[part] @ squares.T / counts - right**2
-        undefined = (counts < FEWEST_SHARED_ROWS) | (
-            np.minimum(left_variance, right_variance) < 1e-12
-        )
-        spread = np.sqrt(np.where(undefined, np.inf, left_variance * right_variance))
-        correlation[part] = (scores[part] @ scores.T / counts - left * right) / spread
-        correlation[:start, part] = correlation[part, :start].T
-        correlation[part, part] = (correlation[part, part] + correlation[part, part].T) / 2
-    return correlation
+    sums, squares = np.zeros((2, *shared.shape))  # [j, k]: of j, in the rows where k is seen
+    for start in range(0, scores.shape[1], _BLOCK):
+        block, ones = scores[:, start : start + _BLOCK], seen[:, start : start + _BLOCK] * 1.0
+        for total, terms in ((sums, block), (squares, block * block)):
+            dgemm(1, ones.T, terms.T, beta=1, c=total.T, trans_a=True, overwrite_c=True)
+    products = scores @ scores.T
+    _correlate(products, sums, squares, shared)
+    np.fill_diagonal(products, 1)
+    return products
+
+
+@kernel
+def _correlate(products: Floats, sums: Floats, squares: Floats, shared: Floats) -> None:
+    """Overwrite the products. A column that is constant on the shared rows is uncorrelated."""
+    for band in range(0, len(products), _TILE):
+        for j in range(band, len(products)):
+            for k in range(band, min(band + _TILE, j)):
+                count, correlation = np.float64(shared[j, k]), 0.0
+                left = count * squares[j, k] - sums[j, k] ** 2
+                right = count * squares[k, j] - sums[k, j] ** 2
+                if count >= FEWEST_SHARED_ROWS and min(left, right) > 1e-12 * count**2:
+                    covariance = count * products[j, k] - sums[j, k] * sums[k, j]
+                    correlation = covariance / np.sqrt(left * right)
+                products[j, k] = products[k, j] = correlation

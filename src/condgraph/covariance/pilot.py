@@ -5,16 +5,33 @@ import math
 import numpy as np
 
 from condgraph.core.arrays import Floats
-from condgraph.solvers.glasso import Failure, GlassoSolver
+from condgraph.solvers.glasso import Failure, GlassoSolver, Solution, refit
 
-_PENALTY = 0.6  # of sqrt(log p) standard errors: less lets in false edges, and more hides true ones
+# Of sqrt(log p) standard errors: less lets in false edges, and more hides true ones.
+_PENALTY, _PENALTY_BEFORE_REFIT = 0.6, 1.5
+_TOLERANCE = 1e-3
 
 
 def pilot_precision(matrix: Floats, standard_error: float) -> Floats:
     """The graphical lasso of a covariance whose correlations have this error, as a dense matrix."""
-    alpha = _PENALTY * math.sqrt(math.log(len(matrix) + 1)) * standard_error
-    variances = matrix.diagonal().copy()
+    return _dense(_lasso(matrix, _PENALTY * standard_error))
+
+
+def refitted_precision(matrix: Floats, standard_error: float) -> Floats:
+    """The same with fewer edges, whose weights are not shrunk if the likelihood has a maximum."""
+    lasso = _lasso(matrix, _PENALTY_BEFORE_REFIT * standard_error)
+    variances = matrix.diagonal() * (1 + _TOLERANCE)
+    free = refit(matrix, variances, lasso.precision, _TOLERANCE / 10, persevere=False)
+    return _dense(lasso if isinstance(free, Failure) else free)
+
+
+def _lasso(matrix: Floats, level: float) -> Solution:
+    alpha, variances = level * math.sqrt(math.log(len(matrix) + 1)), matrix.diagonal().copy()
     solver = GlassoSolver(matrix, variances, np.sqrt(variances))
-    while isinstance(fit := solver.solve(alpha, 1e-3), Failure):
+    while isinstance(fit := solver.solve(alpha, _TOLERANCE), Failure):
         alpha *= 1.5
+    return fit
+
+
+def _dense(fit: Solution) -> Floats:
     return fit.precision.to_scipy().toarray() * np.outer(fit.scale, fit.scale)

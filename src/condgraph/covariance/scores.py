@@ -30,12 +30,9 @@ class Scores(NamedTuple):
     ranked: Booleans
     ordinal: dict[int, Ordinal]
 
-    def beside(self, table: Floats) -> "Scores":
-        """With more columns, which have no gaps and are not transformed."""
-        more = standardised(table)
-        seen = None if self.seen is None else np.vstack([self.seen, ~np.isnan(more.values)])
-        vectors = (np.concatenate(pair) for pair in zip(self[2:6], more[2:6], strict=True))
-        return Scores(np.vstack([self.values, more.values]), seen, *vectors, self.ordinal)  # type: ignore[call-arg, arg-type]
+    def table(self) -> Floats:
+        """The values with a column per variable again, and NaN for a gap."""
+        return (self.values if self.seen is None else np.where(self.seen, self.values, np.nan)).T
 
     def covariance(
         self, correlation: Floats, names: tuple[str, ...], errors: Errors, gaps: str = ""
@@ -57,7 +54,9 @@ def standardised(table: Floats) -> Scores:
     constant = sd == 0
     sd[constant] = 1
     complete = (counts[~constant] == len(table)).all()
-    seen = None if complete else np.ascontiguousarray(~np.isnan(table.T)) | constant[:, np.newaxis]
+    seen = None if complete else np.ascontiguousarray(~np.isnan(table.T))
+    if seen is not None:
+        seen[constant] = True
     return Scores(values, seen, mean, sd, constant, np.zeros(len(values), bool), {})
 
 
@@ -77,25 +76,45 @@ def scores_of(dataset: Dataset, treatment: Treatment) -> Scores:
                 scores.ordinal[j] = Ordinal.of(dataset.values[:, j], levels)
                 varying[j] = False
     if name == "auto" and varying.any():
-        scores.ranked[varying] = _distorted(scores, varying, dataset.covariates)
+        scores.ranked[:] = _distorted(scores, varying, dataset.covariates)
     elif name not in ("auto", "polychoric"):
         scores.ranked[:] = varying
 
     for j, column in scores.ordinal.items():
         _replace(scores, j, column.latent_means())
-    transform = rank_shares if name in ("spearman", "kendall") else normal_scores
+    transform = rank_shares if treatment.by_ranks else normal_scores
     for j in np.flatnonzero(scores.ranked).tolist():
         _replace(scores, j, transform(dataset.values[:, j]))
     return scores
 
 
+def with_covariates(scores: Scores, basis: Floats) -> Scores:
+    """Followed by the covariates, which inform EM and serve the ordinal columns.
+
+    The others become residuals first: errors from gaps would grow when the covariates' part left.
+    """
+    size = len(scores.values)
+    table = np.hstack([scores.table(), basis])
+    numeric = np.setdiff1d(np.arange(size), list(scores.ordinal))
+    table[:, numeric] = residuals(table[:, numeric], basis)
+    if scores.seen is not None:  # a row with nothing seen must not count
+        table[~scores.seen[~scores.constant].any(axis=0)] = np.nan
+    joint = standardised(table)
+    joint.mean[:size] = scores.mean + scores.sd * joint.mean[:size]
+    joint.sd[:size] *= scores.sd
+    joint.ranked[:size] = scores.ranked
+    return joint._replace(ordinal=scores.ordinal)
+
+
 def _distorted(scores: Scores, candidates: Booleans, covariates: Floats | None) -> Booleans:
-    values = scores.values if candidates.all() else scores.values[candidates]
-    seen = None if scores.seen is None else scores.seen[candidates]
     if covariates is not None:  # two batches make a Gaussian column look bimodal
-        table = values.T if seen is None else np.where(seen, values, np.nan).T
-        values = standardised(residuals(table, covariates)).values
-    return far_from_normal(values, seen)
+        scores = standardised(residuals(scores.table(), covariates))
+    judged = slice(None) if (tested := candidates & ~scores.constant).all() else tested
+    distorted = np.zeros(len(candidates), bool)
+    if tested.any():
+        seen = None if scores.seen is None else scores.seen[judged]
+        distorted[judged] = far_from_normal(scores.values[judged], seen)
+    return distorted
 
 
 def _replace(scores: Scores, j: int, column: Floats) -> None:

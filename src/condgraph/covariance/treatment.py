@@ -35,3 +35,7 @@ class Treatment:
     @property
     def corrects_noise(self) -> bool:
         return self.noise is not None or self.reliability is not None
+
+    @property
+    def by_ranks(self) -> bool:
+        return self.correlation in ("spearman", "kendall")
