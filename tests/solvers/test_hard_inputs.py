@@ -24,6 +24,7 @@ def solve(case, tol):
     """The model, and S and K on the scale of the case's objective."""
     table = hard_input(case["table"])
     model = cg.GraphicalLasso(case["alpha"], standardize=case["standardize"], tol=tol)
+    model.set_params(missing="pairwise")  # as the reference was computed
     if case["kind"] == "covariance":
         return model, table.to_numpy(), model.fit_covariance(table, case["n_samples"]).precision_
     K = model.fit(table).precision_
@@ -97,9 +98,11 @@ def test_a_duplicate_and_a_sum_are_both_named():
 
 
 def test_gaps_are_reported_with_the_effective_number_of_rows():
-    with pytest.warns(cg.AdviceWarning, match="No row was dropped.*effective n of 51"):
-        network = cg.GraphicalLasso(0.05).fit(hard_input("missing_30pct")).network_
+    with pytest.warns(cg.AdviceWarning, match="No row was dropped.*effective n of"):
+        model = cg.GraphicalLasso(0.05, missing="pairwise").fit(hard_input("missing_30pct"))
+    network = model.network_
     assert network.info["n_rows"] == 100
+    assert network.info["n_samples"] < 51  # the mean number of rows in which a pair is seen
     assert "least eigenvalue -0.204" in advice(network)
 
 

@@ -49,6 +49,10 @@ def complete_moments(scores: Floats, seen: Booleans, shared: Floats) -> Completi
     table, matrix = _sorted_out(scores, seen), scores @ scores.T / np.maximum(shared, 1)
     if shared.min() >= _AMPLE * len(scores) and (found := _maximise(table, matrix)):
         return found
+    # EM is slow to forget where it started at a mostly empty column, so chance must not start high.
+    is_sure = matrix**2 * shared > 4 * math.log(len(matrix) + 1)
+    matrix *= np.where(is_sure, 1, np.minimum(shared / shared.mean(), 1))
+    np.fill_diagonal(matrix, 1)
     mean, error = np.zeros(len(scores)), math.sqrt(shared.mean()) / table.n_rows
     for done in range(_MOST_PENALISED_ROUNDS):
         before = np.r_[mean, np.sqrt(matrix.diagonal())]
