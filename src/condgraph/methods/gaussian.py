@@ -17,8 +17,7 @@ from condgraph.methods import wide
 from condgraph.methods.fits import Fit, ModelFit
 from condgraph.methods.sample import Sample
 from condgraph.runtime import progress
-from condgraph.solvers import glasso
-from condgraph.solvers.glasso import Failure
+from condgraph.solvers.glasso import Failure, Refitter
 from condgraph.solvers.sparse import Sparse, partial_correlations
 
 _FINEST_TOLERANCE = 1e-13
@@ -73,17 +72,25 @@ class GaussianMethod:
         certificate = point.certificate | last.certificate
         return replace(last, alpha=point.alpha, certificate=certificate, advice=point.advice)
 
+    @cached_property
+    def _refit_tol(self) -> float:
+        """However many rows there are, the deviance must be right to well under an edge's cost."""
+        return min(self.tol, max(1 / (self.n_samples * len(self.covariance.names)), 1e-11))
+
+    @cached_property
+    def _refitter(self) -> Refitter:
+        return Refitter(self.covariance.matrix, self._refit_tol)
+
     def fit_graph(
         self, graph: Sparse, ridge: float | Floats = 0.0, persevere: bool = True
     ) -> ModelFit:
         """Maximum likelihood with no edges but these, and the variances times 1 + `ridge`."""
-        # However many rows there are, the deviance must be right to well under an edge's cost.
-        tol = min(self.tol, max(1 / (self.n_samples * len(self.covariance.names)), 1e-11))
+        tol = self._refit_tol
         variances = self.covariance.variances * (1 + ridge)
         if factor := self.covariance.factor:
             result = wide.refit_components(factor, variances, graph, tol, persevere)
         else:
-            result = glasso.refit(self.covariance.matrix, variances, graph, tol, persevere)
+            result = self._refitter.solve(variances, graph, persevere)
         if not isinstance(result, Failure):
             return ModelFit.of(result, 0.0, tol, refitted=True)
         verdict = "has no maximum" if result.unbounded else "has no maximum that could be certified"

@@ -7,10 +7,9 @@ from condgraph.core.errors import NoOptimumError
 from condgraph.methods.fits import Fit, NodewiseFit
 from condgraph.methods.penalty import round_up
 from condgraph.runtime.memory import most_variables
-from condgraph.solvers import glasso
 from condgraph.solvers.components import Linkage, component_labels, solve_by_components
 from condgraph.solvers.factor import Factor
-from condgraph.solvers.glasso import Failure, GlassoSolver, Solution
+from condgraph.solvers.glasso import Failure, GlassoSolver, Refitter, Solution
 from condgraph.solvers.sparse import Sparse
 from condgraph.solvers.wide_nodewise import least_squares_on
 
@@ -59,7 +58,7 @@ def can_refit(graph: Sparse) -> bool:
 def refit_components(
     factor: Factor, variances: Floats, graph: Sparse, tolerance: float, persevere: bool
 ) -> Solution | Failure:
-    """`glasso.refit` for a factor."""
+    """`Refitter.solve` for a factor."""
     if not can_refit(graph):
         raise NoOptimumError(
             f"The graph connects more than {LARGEST_REFIT:,} variables, too many for a maximum "
@@ -69,7 +68,7 @@ def refit_components(
 
     def solve(matrix: Floats, members: Integers) -> Solution | Failure:
         part = Sparse.from_scipy(edges[members][:, members])
-        return glasso.refit(matrix, variances[members], part, tolerance, persevere)
+        return Refitter(matrix, tolerance).solve(variances[members], part, persevere)
 
     return solve_by_components(factor, component_labels(edges), solve)
 

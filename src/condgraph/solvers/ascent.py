@@ -9,10 +9,10 @@ from condgraph.runtime import progress
 from condgraph.solvers.box import Box
 from condgraph.solvers.certificate import Certifier, allocate_certifier, certify
 from condgraph.solvers.dense import matrix_buffer
-from condgraph.solvers.pace import Pace
+from condgraph.solvers.pace import Pace, first_pace
 from condgraph.solvers.regression import allocate_regressions, resized
 from condgraph.solvers.sparse import Sparse
-from condgraph.solvers.sweep import FULL, INDEFINITE, Iterate, enter_box, sweep
+from condgraph.solvers.sweep import FULL, INDEFINITE, RUNNING, Iterate, enter_box, sweep
 from condgraph.solvers.symmetry import read_precision
 
 _SINGLE_PRECISION_FROM = 64  # variables; below this it gains nothing
@@ -50,6 +50,11 @@ class Ascent:
         self._careful = False
         self._certifier: Certifier | None = None
         self._gap_per_change: float | None = None
+
+    @property
+    def is_worth_keeping(self) -> bool:
+        """Whether unrelated problems of its size should use it in turn: it is small, and quick."""
+        return len(self.iterate.start) <= _KEEP_CERTIFIER_UP_TO and not self._careful
 
     def _use(self, dtype: type[np.floating]) -> None:
         self._dtype = dtype
@@ -89,16 +94,16 @@ class Ascent:
         closes much sooner on an ill-conditioned problem, but a user cannot recompute it.
         """
         squares, entries = self.enter(box, keep)
-        pace = Pace(squares / len(box.order), keep, self._careful, exact=own_dual and self._careful)
-        gap_per_change = self._gap_per_change or pace.first_gap_per_change
-        while not pace.stalled:
-            change = self._sweep(box, pace.accuracy, pace.relaxation) / max(entries, 1)
-            if not math.isfinite(change):
-                return None
+        overlap = max(squares / len(box.order), 1)
+        pace = first_pace(overlap, entries, keep, self._careful, exact=own_dual and self._careful)
+        # The gap is close to proportional to the mean squared change in a sweep.
+        gap_per_change = self._gap_per_change or 30 * overlap
+        while True:
             # A certificate costs up to several sweeps, so it waits until it is likely to succeed.
-            predicted = change * gap_per_change / tolerance
-            progress.report("Solving", 1 / (1 + math.log10(max(predicted, 1)) / 3))
-            if predicted <= 1:
+            status, change = self._sweep(box, pace, max(tolerance / gap_per_change, self._noise))
+            if status == INDEFINITE:
+                return None
+            if change * gap_per_change <= tolerance:
                 estimate = self._certify(box, own_dual)
                 gap = estimate.gap if estimate else math.inf
                 gap_per_change = min(1.5 * gap / (change or self._noise), 1e4 * gap_per_change)
@@ -106,9 +111,9 @@ class Ascent:
                     self._gap_per_change = gap_per_change
                     return estimate
                 del estimate
-            if change <= self._noise or self._noise * gap_per_change > 100 * tolerance:
+            hopeless = change <= self._noise or self._noise * gap_per_change > 100 * tolerance
+            if hopeless or pace["waited"] >= pace["patience"]:
                 break  # rounding will not let the gap close
-            pace.observe(change)
         if not self._careful:
             return None
         if not own_dual:
@@ -129,18 +134,16 @@ class Ascent:
     def _certify(self, box: Box, own_dual: bool) -> Estimate | None:
         return self.judge(box, read_precision(self.regressions, box.order, box.position), own_dual)
 
-    def _sweep(self, box: Box, accuracy: float, relaxation: float) -> float:
-        """The sum of the squared changes in one sweep; infinite if W is not positive definite."""
-        column, total = 0, 0.0
-        self.sweeps += 1
-        while column < len(box.order):
-            status, column, change = sweep(
-                box, self.iterate, self.regressions, column, accuracy, relaxation
-            )
-            if status == INDEFINITE:
-                return math.inf
+    def _sweep(self, box: Box, pace: Pace, enough: float) -> tuple[int, float]:
+        """Sweep until the mean squared change is `enough`. Return why it ended, and the change."""
+        while (status := sweep(box, self.iterate, self.regressions, pace, enough)) in (
+            RUNNING,
+            FULL,
+        ):
+            progress.report("Solving", 1 / (1 + math.log10(max(pace["change"][0] / enough, 1)) / 3))
             if status == FULL:
                 capacity = min(2 * self.regressions.coef.shape[1], len(box.order))
                 self.regressions = resized(self.regressions, capacity, self._dtype)
-            total += change
-        return total
+        self.sweeps += int(pace["sweeps"][0])
+        pace["sweeps"] = 0
+        return status, float(pace["change"][0])

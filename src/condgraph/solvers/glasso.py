@@ -106,42 +106,44 @@ class GlassoSolver:
         return result
 
 
-def refit(
-    matrix: Floats, variances: Floats, graph: Sparse, tolerance: float, persevere: bool
-) -> Solution | Failure:
-    """Maximum likelihood on a graph: L = 0 on the entries of `graph`, and infinity elsewhere.
+class Refitter:
+    """Maximum likelihood on graphs: L = 0 on a graph's entries, and infinity elsewhere."""
 
-    Unless told to `persevere`, it gives up where it would have to search for a starting point.
-    """
-    size = len(matrix)
-    order, link = label_components(graph)
-    box = _box(matrix, variances, np.sqrt(variances), order, _UNWEIGHTED)
-    box = box._replace(free_start=graph.starts, free=box.position[graph.columns], alpha=math.inf)
-    split_components(link, 0.0, box.start, box.stop)
-    return _minimise(
-        box, Ascent(size, tolerance), 0.0, 0.0, tolerance, 1 / np.sqrt(variances), persevere
-    )
+    def __init__(self, matrix: Floats, tolerance: float) -> None:
+        self._matrix, self._tolerance = matrix, tolerance
+        self._ascent: Ascent | None = None
+
+    def solve(self, variances: Floats, graph: Sparse, persevere: bool) -> Solution | Failure:
+        """Unless told to `persevere`, it gives up where it would have to search for a start."""
+        order, link = label_components(graph)
+        sd = np.sqrt(variances)
+        box = _box(self._matrix, variances, sd, order, _UNWEIGHTED, math.inf, graph)
+        split_components(link, 0.0, box.start, box.stop)
+        ascent = self._ascent or Ascent(len(order), self._tolerance)
+        ascent.regressions.size[:] = 0  # another graph's have other positions
+        result = _minimise(box, ascent, 0.0, 0.0, self._tolerance, 1 / sd, persevere)
+        self._ascent = ascent if ascent.is_worth_keeping else None
+        return result
 
 
-def _box(matrix: Floats, variances: Floats, unit: Floats, order: Integers, weights: Floats) -> Box:
-    size = len(order)
-    position = np.empty_like(order)
+def _box(
+    matrix: Floats,
+    variances: Floats,
+    unit: Floats,
+    order: Integers,
+    weights: Floats,
+    alpha: float = 0.0,
+    free: Sparse | None = None,
+) -> Box:
+    size, position = len(order), np.empty_like(order)
     position[order] = np.arange(size)
     scale = 1 / np.sqrt(variances[order])
-    start, stop = np.empty((2, size), np.intp)
-    return Box(
-        read_only(matrix),
-        read_only(weights),
-        np.zeros(size + 1, np.intp),
-        order[:0],
-        order,
-        position,
-        scale,
-        scale * unit[order],
-        start,
-        stop,
-        0.0,
+    pairs = (
+        (free.starts, position[free.columns]) if free else (np.zeros(size + 1, np.intp), order[:0])
     )
+    ranges = np.empty(size, np.intp), np.empty(size, np.intp)
+    given = read_only(matrix), read_only(weights)
+    return Box(*given, *pairs, order, position, scale, scale * unit[order], *ranges, alpha)
 
 
 def _minimise(

@@ -1,4 +1,4 @@
-"""One sweep of block coordinate ascent on the dual, over-relaxed.
+"""Sweeps of block coordinate ascent on the dual, over-relaxed.
 
 With the rest of W fixed, the best column is the point of the box nearest to zero in the norm of
 that rest's inverse: the fit of a lasso. Aiming instead at (1 - r) times the old column is again a
@@ -14,9 +14,10 @@ from condgraph.core.arrays import Floats, Index, Integers
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.solvers.box import Box, load_bound, load_target
 from condgraph.solvers.dense import LANES, clip
+from condgraph.solvers.pace import Pace, end_sweep
 from condgraph.solvers.regression import Regressions, refine
 
-RUNNING, FULL, INDEFINITE = range(3)
+RUNNING, QUIET, STALLED, FULL, INDEFINITE = range(5)
 _WORK_PER_CALL = 2_000_000_000  # a fraction of a second, so that Ctrl-C is heard
 _MAX_ROUNDS = 60
 _NEGLIGIBLE = 1e-15  # entries decay along chains, and subnormal numbers are slow
@@ -76,34 +77,34 @@ def _restrict(regressions: Regressions, j: int, start: int, stop: int) -> None:
 
 
 @kernel
-def sweep(
-    box: Box,
-    iterate: Iterate,
-    regressions: Regressions,
-    first: int,
-    tolerance: float,
-    relaxation: float,
-) -> tuple[int, int, float]:
-    """Update the columns from `first` on, for a bounded time.
+def sweep(box: Box, iterate: Iterate, regressions: Regressions, paces: Pace, enough: float) -> int:
+    """Update the columns in turn, until a sweep's mean squared change is at most `enough`.
 
-    Returns a status, the next column to update, and the sum of the squared changes to W.
+    Returns a status, sooner if time is up or the regressions need more room.
     """
-    dual, status, j, change, work = iterate.dual, RUNNING, first, 0.0, 0
+    dual, pace, status, work = iterate.dual, paces[0], RUNNING, 0
     # Writing a column touches a cache line per entry. So an update writes its row only, and
     # rows pending:j are copied into their columns together.
-    pending = first
-    while j < len(box.order) and work < _WORK_PER_CALL:
+    pending = j = int(pace.column)
+    while status == RUNNING and work < _WORK_PER_CALL:
+        if j == len(box.order):
+            end_sweep(pace)
+            pending = j = 0
+            status = QUIET if pace.change <= enough else RUNNING
+            status = STALLED if status == RUNNING and pace.waited >= pace.patience else status
+            status = status if pace.change < np.inf else INDEFINITE
+            continue
         start, stop = box.start[j], box.stop[j]
         if stop - start == 1:
             pending = j = j + 1
             continue
         _catch_up(dual, j, pending, j)
-        _aim(box, iterate, regressions, j, relaxation)
-        status, spent = _fit_column(dual, regressions, pending, j, start, stop, tolerance)
+        _aim(box, iterate, regressions, j, pace.relaxation)
+        status, spent = _fit_column(dual, regressions, pending, j, start, stop, pace.accuracy)
         if status != RUNNING:
             break
         work += spent
-        change += _move(dual[j], regressions, j, start, stop, relaxation)
+        pace.squares += _move(dual[j], regressions, j, start, stop, pace.relaxation)
         for i in range(pending, j):
             dual[i, j] = dual[j, i]
         j += 1
@@ -112,7 +113,8 @@ def sweep(
             pending = j
     if pending < j:
         _flush(dual, box.start[pending], box.stop[pending], pending, j)
-    return status, j, change
+    pace.column = j
+    return status
 
 
 @inlined
