@@ -13,7 +13,12 @@ from oracles import chain_rows
 needs_terminal = pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
 
 # All work counts as long, so that the bar does not depend on the speed of the computer.
-WITH_BAR = "from condgraph.cli import main, terminal; terminal._QUIET_SECONDS = -1; main()"
+WITH_BAR = """
+from condgraph.cli import main
+from condgraph.runtime import bar
+bar._QUIET_SECONDS = bar._FRAME_SECONDS = -1
+main()
+"""
 
 
 def run(*arguments, python=(), **environment):

@@ -123,8 +123,8 @@ def test_the_account_lists_the_penalties_tried_and_they_are_few(refit):
     model = cg.GraphicalLasso(select=cg.EBIC(0.25, refit)).fit(chain_rows(300, 20))
     account = model.network_.info["selection"]
     assert (account["selector"], account["gamma"], account["refit"]) == ("EBIC", 0.25, refit)
-    best = np.argmin(account["scores"])
-    assert account["alphas"][best] == model.alpha_
+    best = np.flatnonzero(np.array(account["scores"]) < min(account["scores"]) + 1e-6)[-1]
+    assert account["alphas"][best] == model.alpha_  # of those with the best graph, the smallest
     assert account["n_edges"][best] == model.network_.n_edges
     steps = np.log(np.divide(account["alphas"], account["alphas"][0])) / np.log(RATIO)
     assert_allclose(steps, steps.round(), atol=1e-9)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from condgraph.core import gaussian
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.errors import InputError, NoOptimumError, quoted
 from condgraph.core.network import Network
@@ -102,6 +103,8 @@ def _of_network(network: Network) -> Side:
     if (sd := network.node_parameters.get("residual_sd")) is not None:
         scale = sparse.diags_array(1 / sd, format="csr")
         precision = scale @ (sparse.eye_array(len(sd), format="csr") - weights) @ scale
+        if "loadings" in network.node_parameters:
+            precision = sparse.csr_array(gaussian.precision(network))
     return Side(network.names, weights, family != "potts", precision)
 
 

@@ -61,7 +61,7 @@ def write_figure(
     """Write what `draw` puts on an empty Matplotlib figure, by default at a size that suits it."""
     from condgraph.export.images import write_image
 
-    _check(path, IMAGES)
+    _check(path, IMAGES, ())
     with _writing(path) as stream:
         write_image(draw, stream, Path(path).suffix.lower()[1:], size, dpi)
 

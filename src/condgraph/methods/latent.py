@@ -19,10 +19,10 @@ from condgraph.methods.held_out import likelihood_scorer
 from condgraph.methods.latent_inputs import require_room, unit_of
 from condgraph.methods.latent_rank import DENSEST, ENOUGH_DEVIANCE, factor_cost
 from condgraph.methods.sample import Sample
-from condgraph.solvers.factors import Decomposition, FactorSearch
 from condgraph.solvers.glasso import Failure
 from condgraph.solvers.latent import LatentSolver, Optimum
 from condgraph.solvers.latent_alternation import Alternation
+from condgraph.solvers.latent_factors import Decomposition, FactorSearch
 from condgraph.solvers.sparse import Sparse
 
 _MARGIN, _WIDEST = 1.07, 1.15  # a tuned beta, over the eigenvalue of the first factor left out

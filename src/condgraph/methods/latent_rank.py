@@ -19,8 +19,8 @@ from condgraph.methods.latent_inputs import require_room
 from condgraph.methods.latent_pairs import unexplained_pairs, usable_inverse
 from condgraph.methods.sample import Sample
 from condgraph.runtime import progress
-from condgraph.solvers.factors import Decomposition, FactorSearch
 from condgraph.solvers.latent_alternation import Alternation
+from condgraph.solvers.latent_factors import Decomposition, FactorSearch
 from condgraph.solvers.least_squares import read_coefficients
 from condgraph.solvers.sparse import Sparse
 from condgraph.solvers.stepwise import StepwiseSearch

@@ -136,11 +136,11 @@ class Ascent:
 
     def _sweep(self, box: Box, pace: Pace, enough: float) -> tuple[int, float]:
         """Sweep until the mean squared change is `enough`. Return why it ended, and the change."""
-        while (status := sweep(box, self.iterate, self.regressions, pace, enough)) in (
-            RUNNING,
-            FULL,
-        ):
-            progress.report("Solving", 1 / (1 + math.log10(max(pace["change"][0] / enough, 1)) / 3))
+        status = RUNNING
+        while status in (RUNNING, FULL):
+            to_go = math.log10(max(pace["change"][0] / enough, 1))
+            progress.report("Solving", 1 / (1 + to_go / 3))
+            status = sweep(box, self.iterate, self.regressions, pace, enough)
             if status == FULL:
                 capacity = min(2 * self.regressions.coef.shape[1], len(box.order))
                 self.regressions = resized(self.regressions, capacity, self._dtype)

@@ -18,9 +18,9 @@ from condgraph.core.arrays import Floats
 from condgraph.core.gaussian import invert_definite
 from condgraph.runtime import progress
 from condgraph.solvers.existence import SINGULAR, is_definite
-from condgraph.solvers.factors import Decomposition, FactorSearch
 from condgraph.solvers.glasso import Failure
 from condgraph.solvers.latent_alternation import Alternation
+from condgraph.solvers.latent_factors import Decomposition, FactorSearch
 from condgraph.solvers.splitting import likelihood_prox, semidefinite_part, split
 
 _OWN_DUAL_FROM, _MOST_SPLITTING_STEPS = 250, 3000

@@ -17,7 +17,7 @@ from condgraph.runtime.jit import read_only
 from condgraph.solvers.anderson import Anderson
 from condgraph.solvers.ascent import Ascent
 from condgraph.solvers.box import Box
-from condgraph.solvers.factors import Decomposition, FactorSearch
+from condgraph.solvers.latent_factors import Decomposition, FactorSearch
 from condgraph.solvers.sparse import Sparse
 
 _MEMORY = 5
