@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from condgraph.core.arrays import Floats
-from condgraph.solvers.glasso import Failure, GlassoSolver, Solution, refit
+from condgraph.solvers.glasso import Failure, GlassoSolver, Solution
 
 # Of sqrt(log p) standard errors: less lets in false edges, and more hides true ones.
 _PENALTY, _PENALTY_BEFORE_REFIT = 0.6, 1.5
