@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from condgraph.core.arrays import Floats
-from condgraph.solvers.glasso import Failure, GlassoSolver, Solution
+from condgraph.solvers.glasso import Failure, GlassoSolver, Refitter, Solution
 
 # Of sqrt(log p) standard errors: less lets in false edges, and more hides true ones.
 _PENALTY, _PENALTY_BEFORE_REFIT = 0.6, 1.5
@@ -21,7 +21,7 @@ def refitted_precision(matrix: Floats, standard_error: float) -> Floats:
     """The same with fewer edges, whose weights are not shrunk if the likelihood has a maximum."""
     lasso = _lasso(matrix, _PENALTY_BEFORE_REFIT * standard_error)
     variances = matrix.diagonal() * (1 + _TOLERANCE)
-    free = refit(matrix, variances, lasso.precision, _TOLERANCE / 10, persevere=False)
+    free = Refitter(matrix, _TOLERANCE / 10).solve(variances, lasso.precision, persevere=False)
     return _dense(lasso if isinstance(free, Failure) else free)
 
 
