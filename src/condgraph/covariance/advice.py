@@ -13,6 +13,7 @@ from condgraph.covariance.model import Covariance
 from condgraph.covariance.scores import standardised
 
 _DEPENDENT = 1e-9  # an unexplained share of variance this small is 0, up to rounding in a file
+_CLEARLY_FREE = 0.1  # a residual standard deviation that single precision cannot invent
 _FACTOR_UP_TO = 600  # variables; beyond this, looking for sums would slow every fit
 _SERIAL_INFLATION = 1.25  # of the variance of a correlation, above which false edges appear
 _SERIAL_CELLS, _SERIAL_ROWS = 100_000, 300  # either is enough to see a serial correlation
@@ -69,6 +70,11 @@ def _redundancies(covariance: Covariance) -> Iterator[str]:
             "splits their other edges. Keep one of each."
         )
     if size > _FACTOR_UP_TO or covariance.errors.rows <= size:
+        return
+    rough, failed = linalg.lapack.spotrf(
+        covariance.shared_correlation.astype(np.float32).T, overwrite_a=True
+    )
+    if not failed and rough.diagonal().min() > _CLEARLY_FREE:  # most tables, at half the cost
         return
 
     def without_copies() -> Floats:

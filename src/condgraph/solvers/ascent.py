@@ -97,12 +97,15 @@ class Ascent:
         overlap = max(squares / len(box.order), 1)
         pace = first_pace(overlap, entries, keep, self._careful, exact=own_dual and self._careful)
         # The gap is close to proportional to the mean squared change in a sweep.
-        gap_per_change = self._gap_per_change or 30 * overlap
+        gap_per_change, is_known = self._gap_per_change or overlap, bool(self._gap_per_change)
         while True:
             # A certificate costs up to several sweeps, so it waits until it is likely to succeed.
             status, change = self._sweep(box, pace, max(tolerance / gap_per_change, self._noise))
             if status == INDEFINITE:
                 return None
+            if not is_known:  # the larger the precision, the more an error in W costs
+                size = float(np.mean(self.regressions.variance**-2))
+                gap_per_change, is_known = overlap * min(30 * size - 28, 300), True
             if change * gap_per_change <= tolerance:
                 estimate = self._certify(box, own_dual)
                 gap = estimate.gap if estimate else math.inf
