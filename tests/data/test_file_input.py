@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from condgraph.core.errors import InputError
-from condgraph.data import as_dataset
+from condgraph.data import as_dataset, stream
 
 CLEAN = "größe,age,score\n1.5,31,2\n2.25,,4\n-0.5,47,3\n8,29,\n"
 NAMES = ("größe", "age", "score")
@@ -72,6 +72,7 @@ def test_the_same_table_saved_another_way(read, contents):
         ("My study, wave 1\n" + EUROPEAN, "Skipped 1 line"),
         ("Year,2024,\nBy,me,\n,,\n" + CLEAN, "Skipped 2 line"),
         ("sep=;\n" + EUROPEAN, "Skipped 1 line"),
+        (CLEAN.replace("score\n", "score\nm,years,points\n"), "line 2, a further header with 'm'"),
         (CLEAN.replace("4\n-", "4\n\n,,\n-"), "Skipped 2 empty line"),
         (FRAME.to_csv(), "row names"),
         (FRAME.reset_index(names="Unnamed: 0").to_csv(), "row names"),
@@ -108,6 +109,46 @@ def test_numbers_can_be_names(read, text, names):
     assert "as column names" in dataset.notes[0]
 
 
+QUALTRICS = pd.DataFrame({"Progress": 100, "ResponseId": [f"R_{row}" for row in range(24)]})
+
+
+@pytest.mark.parametrize("answers", [[1, 2, 3], ["Never", "Sometimes", "Often"]])
+@pytest.mark.parametrize(("name", "n_headers"), [("data.csv", 2), ("data.xlsx", 1)])
+def test_a_qualtrics_export(tmp_path, answers, name, n_headers):
+    items = pd.DataFrame({"Q1": answers * 8, "Q2": answers[::-1] * 8})
+    export = QUALTRICS.join(items)
+    headers = [[f"How, then,\nis {c}?" for c in export], [f'{{"ImportId":"{c}"}}' for c in export]]
+    export = pd.concat([pd.DataFrame(headers[:n_headers], columns=export.columns), export])
+    (export.to_csv if name == "data.csv" else export.to_excel)(tmp_path / name, index=False)
+    found, expected = (as_dataset(data, categories=True) for data in (tmp_path / name, items))
+    assert (found.names, found.labels) == (("Q1", "Q2"), expected.labels)
+    assert_array_equal(found.values, expected.values)
+    assert sum("further header" in note for note in found.notes) == n_headers
+    assert any("look like ratings" in note for note in found.notes) == bool(found.labels)
+
+
+def test_a_first_row_with_one_rare_level_is_data(read):
+    assert len(read("a,b,c\nodd,u,x\n" + "p,u,x\nq,v,y\n" * 10, categories=True).values) == 21
+
+
+def test_a_redcap_export_with_two_visits(read):
+    export = pd.DataFrame({"record_id": np.arange(40) // 2, "party_id": np.arange(40) % 7})
+    export = export.assign(redcap_event_name=["before", "after"] * 20, form_complete=2)
+    dataset = read(export.to_csv(index=False))
+    assert dataset.names == ("party_id",)
+    assert "'record_id': identifiers are not variables. Some repeat" in dataset.notes[1]
+
+
+def test_a_point_that_may_separate_thousands_is_pointed_out(read):
+    assert "Read 1.200 as a fraction" in read("a;b\n850;1\n1.200;2\n2.400;4\n").notes[0]
+
+
+@pytest.mark.parametrize("top", ["", "#1.2\n2\t3\n"])
+def test_a_gene_length_is_not_a_sample(read, top):
+    text = "Geneid\tChr\tLength\ta\tb\tc\ng1\tX\t900\t1\t2\t3\ng2\t1\t750\t4\t5\t7\n"
+    assert_array_equal(read(top + text, transpose=True).values, [[1, 4], [2, 5], [3, 7]])
+
+
 def test_one_column(read):
     assert_array_equal(read("a\n1.5\n2\n3\n").values, [[1.5], [2], [3]])
 
@@ -135,8 +176,13 @@ def test_a_letter_far_down_decides_the_encoding(read):
     text = "a,who\n" + "1,one\n" * 100_000 + "2,café\n"
     for encoding in ("utf-8", "cp1252"):
         assert read(text.encode(encoding), categories=True).labels == {"who": ("café", "one")}
-    with pytest.raises(InputError, match=r"encoding changes at .*caf"):
-        read("ä".encode() + text.encode("cp1252"))
+
+
+def test_a_change_of_encoding_in_a_streamed_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("condgraph.data.text.BLOCK_BYTES", 1)
+    (path := tmp_path / "data.csv").write_bytes("ä,b\n1,2\n".encode() + "3,café".encode("cp1252"))
+    with pytest.raises(InputError, match=r"encoding changes at .*xe9"):
+        list(stream(path))
 
 
 def test_a_quoted_delimiter_cannot_hide_a_short_line(read):
@@ -181,7 +227,8 @@ def test_a_likely_missing_code_is_pointed_out(read):
         (CLEAN.replace("47", "4,7"), "line 4 has 4 cell"),
         (CLEAN.replace("47", '"47'), "line 4 never ends"),
         (CLEAN.replace("score", "age"), "repeated: 'age'"),
-        (CLEAN.replace("score\n", "score\nm,years,points\n"), "'m' on line 2.*units"),
+        (CLEAN.replace("score\n", "score\nm,,\n"), "'m' on line 2.*units"),
+        (EUROPEAN.replace("47", "1.047"), "'1.047' on line 4.*thousands separator"),
         ("a,b\n1.5,2,3\n2.5,4,5\n3.5,6,7\n", "line 2 has 3 cell"),
         ("a\tb\n1,200\t1\n3,400\t2\n5,600\t2\n", "'1,200' on line 2.*thousands separator"),
         (EUROPEAN.replace("47", "1.047,5"), "'1.047,5' on line 4.*decimal comma"),

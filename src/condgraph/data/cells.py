@@ -137,7 +137,7 @@ def text_error(table: Table, column: int, parsed: Parsed) -> InputError:
     elif 2 * max(parsed.n_numbers, n_truths) >= parsed.n_numbers + len(parsed.words):
         remedy = "Fix the cell, or declare it as a gap with missing_values (--missing-values)."
         if row == 0 and table.lines is not None:
-            remedy += " If the line holds units or a second header, keep only one header line."
+            remedy += " If the line holds units or a second header, delete it."
     else:
         remedy = "Code the column as numbers, or leave it out with exclude (--exclude)."
     return InputError(

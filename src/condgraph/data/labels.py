@@ -12,10 +12,21 @@ from condgraph.data.cells import Gaps, Parsed, distinct_cells
 from condgraph.data.table import Cells, Table
 
 ROW_NAMES = re.compile(r"|Unnamed: 0(\.\d+)?|rownames|row\.names")
-IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[ ._-])?id|id[ ._-].*|index|row|no\.?|nr\.?|#"
-    r"|(subject|participant|respondent|patient|case|sample|user)(id)?)|.*[a-z]I[Dd]"
+UNIT_NAME = re.compile(
+    r"(?i:(.*[ ._-])?id|id[ ._-].*|(subject|participant|respondent|patient)(id)?)|.*[a-z]I[Dd]"
 )
+IDENTIFIER_NAME = re.compile(
+    rf"{UNIT_NAME.pattern}|(?i:index|row|no\.?|nr\.?|#|(case|sample|user)(id)?)"
+)
+# Names that only a survey platform's export has, and the columns that it adds to the answers.
+PLATFORMS = {
+    r"ResponseId|DistributionChannel": (  # Qualtrics
+        r"(Start|End|Recorded)Date|Status|IPAddress|Progress|Duration \(in seconds\)|Finished"
+        r"|ResponseId|Recipient(LastName|FirstName|Email)|ExternalReference"
+        r"|Location(Latitude|Longitude)|DistributionChannel|UserLanguage"
+    ),
+    r"record_id|redcap_.+": r"redcap_.+|.+_(complete|timestamp)",
+}
 DATE_NAME = re.compile(r"date|datetime|timestamp", re.IGNORECASE)
 DATE_WORD = re.compile(r"(?i:(?<![a-z])(date|datetime|timestamp)(?![a-z]))|[a-z]Date$")
 DAY_NUMBERS = ((10_000, 60_000), (19_000_101, 21_000_101))  # a spreadsheet's, and 20240131
@@ -30,6 +41,8 @@ DATE = re.compile(
 QUANTITY = re.compile(r"[^\w#]{0,3}\d[\d.,'\s]*(\W{0,2}|\s\D{1,5}|[a-zµ]{2,3})")
 # In a shorter table, 1, 2, 3, ... may well be a variable.
 MIN_COUNTER_ROWS = 20
+# With fewer values, party_id or the like is a variable.
+MIN_UNITS = 12
 
 
 def holds_dates(cells: Cells, gaps: Gaps) -> bool:
@@ -82,6 +95,24 @@ def row_name_columns(table: Table) -> list[int]:
     while len(found) < len(table.names) and ROW_NAMES.fullmatch(table.names[len(found)]):
         found.append(len(found))
     return found
+
+
+def bookkeeping_columns(names: tuple[str, ...]) -> list[int]:
+    """The columns in which Qualtrics or REDCap describes each response."""
+    found: list[int] = []
+    for sign, added in PLATFORMS.items():
+        if any(map(re.compile(sign).fullmatch, names)):
+            found += [j for j, name in enumerate(names) if re.fullmatch(added, name)]
+    return found
+
+
+def holds_repeated_identifiers(table: Table, column: int) -> bool:
+    """Whether the column says whose row it is, and some have several."""
+    if not UNIT_NAME.fullmatch(table.names[column]):
+        return False
+    positions, distinct = distinct_cells(table.unparsed.get(column, table.numbers[:, column]))
+    is_whole = column in table.unparsed or are_distinct_integers(distinct)
+    return is_whole and MIN_UNITS <= len(distinct) < np.count_nonzero(positions >= 0)
 
 
 def numeric_identifier_columns(names: tuple[str, ...], values: Floats) -> list[int]:

@@ -17,7 +17,7 @@ Row = list[str]
 HEAD_ROWS, HEAD_CELLS = 200, 20_000
 WITH_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
 WITH_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
-MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Layout:
 
     names: tuple[str, ...]
     first_line: int
-    decimal: str | None
+    decimal: str
     notes: tuple[str, ...]
 
     def apply(self, body: Table, lines: Integers, n_empty: int) -> Table:
@@ -74,38 +74,49 @@ def first_rows(rows: Iterable[tuple[int, Row]]) -> list[tuple[int, Row]]:
     return head
 
 
-def find_layout(head: list[tuple[int, Row]]) -> Layout:
+def find_layout(head: list[tuple[int, Row]], delimiter: str = "") -> Layout:
     """Tell the title from the header from the data, given the first rows."""
     if not head:
         raise InputError("it is empty. Export the data again.")
-    top = _count_titles([row for _, row in head])
-    line, first = head[top]
-    below = [row for _, row in head[top + 1 :]]
+    lines, rows = map(list, zip(*head, strict=True))
+    top = _count_titles(rows)
+    line, first, below = lines[top], rows[top], rows[top + 1 :]
     notes = []
     if top:
-        title = " ".join(head[0][1]).strip()[:40]
+        title = " ".join(rows[0]).strip()[:40]
         notes.append(f"Skipped {top} line(s) above the table, starting with {title!r}.")
-    if not _is_header(first, below):
+    if _is_header(first, below):
+        if 2 * sum(_number(cell) is not None for cell in first) > extent(first):
+            notes.append(
+                f"Took the numbers on line {line} as column names. If they are data, add a header."
+            )
+        line += 1 + "".join(first).count("\n")
+        while below and _describes_columns(below[0], below[1:]):
+            caption = next(filter(_is_word, below[0]))[:40]
+            notes.append(f"Skipped line {lines[-len(below)]}, a further header with {caption!r}.")
+            del below[0]
+            line = lines[-len(below)]
+        names = ("", *first) if _lacks_corner(first, below) else tuple(first)
+    else:
         notes.append(f"Line {line} holds data, not names, so the columns are called x0, x1, ...")
-        width = max(map(extent, [first, *below]))
-        names = default_names(min(width, len(first)))
+        below = rows[top:]
+        names = default_names(min(max(map(extent, below)), len(first)))
         names += ("",) * (len(first) - len(names))
-        return Layout(names, line, _decimal_mark([first, *below]), tuple(notes))
-    if 2 * sum(_number(cell) is not None for cell in first) > extent(first):
-        notes.append(
-            f"Took the numbers on line {line} as column names. If they are data, add a header."
-        )
-    header = ("", *first) if _lacks_corner(first, below) else tuple(first)
-    return Layout(header, line + 1 + "".join(first).count("\n"), _decimal_mark(below), tuple(notes))
+    decimal, doubt = _decimal_mark([cell for row in below for cell in row], delimiter)
+    return Layout(names, line, decimal, (*notes, *doubt))
 
 
-def _decimal_mark(rows: list[Row]) -> str | None:
-    """The mark that the first rows prove. 1,200 proves nothing."""
-    cells = [cell for row in rows for cell in row]
-    if any(map(WITH_POINT.fullmatch, cells)):
-        return "."
-    with_comma = filter(WITH_COMMA.fullmatch, cells)
-    return None if all(map(MAYBE_THOUSANDS.fullmatch, with_comma)) else ","
+def _decimal_mark(cells: list[str], delimiter: str) -> tuple[str, list[str]]:
+    """The mark that the first cells prove, or the likelier one. 1,200 and 1.200 prove nothing."""
+    for mark, pattern in ((".", WITH_POINT), (",", WITH_COMMA)):
+        if not all(map(MAYBE_THOUSANDS.fullmatch, filter(pattern.fullmatch, cells))):
+            return mark, []
+    if delimiter != ";":
+        return ".", []
+    if cell := next(filter(WITH_POINT.fullmatch, cells), None):
+        return ".", [f"Read {cell} as a fraction. If the point separates thousands, remove it."]
+    # Semicolons are there to make room for decimal commas, which may first appear far down.
+    return ",", []
 
 
 def _number(cell: str) -> float | None:
@@ -120,12 +131,14 @@ def _is_word(cell: str) -> bool:
     return cell.casefold() not in GAP_WORDS and not _is_value(cell)
 
 
+def _is_title(row: Row, width: int) -> bool:
+    """Words on a line narrower than the table, or a far shorter line, as of a matrix's size."""
+    return (extent(row) < width and any(map(_is_word, row))) or 2 * len(row) < width
+
+
 def _count_titles(rows: list[Row]) -> int:
-    """Titles are the leading rows of words that are narrower than the table."""
     width = median_high(map(extent, rows[len(rows) // 2 :]))
-    top = next(
-        i for i, row in enumerate(rows) if extent(row) >= width or not any(map(_is_word, row))
-    )
+    top = next(i for i, row in enumerate(rows) if not _is_title(row, width))
     is_short_header = top and any(map(_is_value, rows[top])) and 2 * extent(rows[top - 1]) > width
     return top - 1 if is_short_header else top
 
@@ -147,6 +160,20 @@ def _is_header(row: Row, below: list[Row]) -> bool:
         return True
     counts_up = len(set(np.diff(numbers))) == 1 and numbers[1] > numbers[0]
     return counts_up and (len(numbers) >= 6 or (not row[0] and numbers[0] == 0))
+
+
+def _describes_columns(row: Row, below: list[Row]) -> bool:
+    """Units or a survey's questions: words that never recur, mostly above numbers or levels."""
+    if any(map(_is_value, row)):
+        return False
+    n_unlike = 0
+    for j in (j for j, cell in enumerate(row) if _is_word(cell)):
+        column = [other[j] for other in below if j < len(other)]
+        if not column or row[j] in column:
+            return False
+        is_numbers = 2 * sum(map(_is_word, column)) < len(column)
+        n_unlike += is_numbers or 4 * len(set(column)) <= len(column)
+    return n_unlike > max(1, extent(row) / 2)
 
 
 def _lacks_corner(header: Row, below: list[Row]) -> bool:

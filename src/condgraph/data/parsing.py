@@ -23,7 +23,7 @@ def parse_block(block: Block, delimiter: str, layout: Layout) -> Table:
     width = len(layout.names)
     options = {
         "sep": delimiter,
-        "decimal": layout.decimal or ".",
+        "decimal": layout.decimal,
         "skipinitialspace": True,
         "skip_blank_lines": False,
         "keep_default_na": False,

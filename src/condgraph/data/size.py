@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from condgraph.data import formats
-from condgraph.data.files import FORMATS
-from condgraph.data.text import DELIMITERS, unzipped
+from condgraph.data.files import FORMATS, read_blocks
+from condgraph.data.text import unzipped
 
 TALL_CELLS = 50_000_000  # 400 MB as doubles
 ROWS_PER_COLUMN = 20
@@ -51,7 +51,7 @@ def _text_shape(path: Path) -> tuple[float, float]:
     with path.open("rb") as file:
         sample = unzipped(file).read(SAMPLE_BYTES)
         share = file.tell() / path.stat().st_size
-    n_lines = max(1, sample.count(b"\n"), sample.count(b"\r"))
-    n_marks = max(map(sample.count, DELIMITERS.strip(" ").encode()))
-    n_cells = n_marks + n_lines if n_marks >= n_lines - 1 else len(sample.split())
-    return n_lines / share, n_cells / n_lines
+    if len(sample) / share < TALL_CELLS:  # a cell takes a byte at least
+        return 0, 0
+    n_lines = max(sample.count(b"\n"), sample.count(b"\r"))
+    return n_lines / share, len(next(read_blocks(path, block_cells=1)).names)

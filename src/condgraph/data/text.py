@@ -21,7 +21,7 @@ GZIP_SIGNATURE = b"\x1f\x8b"
 # A table of numbers has too few letters to tell one legacy code page from another.
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 DELIMITERS = ",;\t| "
-SAMPLE_BYTES, SAMPLE_LINES, SAMPLE_CHARACTERS = 2**18, 60, 10_000
+BLOCK_BYTES, SAMPLE_LINES, SAMPLE_CHARACTERS = 2**22, 60, 10_000
 LINE_START = re.compile(rf"(?:[^{DELIMITERS}\n]*[{DELIMITERS}]+){{,300}}[^{DELIMITERS}\n]*")
 
 
@@ -36,7 +36,7 @@ def read_text(file: io.BufferedReader, block_cells: int | None) -> Iterator[Tabl
     # The start is read several times. A pipe cannot go back, and gzip only by starting again.
     if not file.seekable() or (source is not file and not block_cells):
         source = io.BytesIO(source.read())
-    encoding = _encoding(_sample(source))
+    encoding = _encoding(_start(source) if block_cells else source.read())
     with io.TextIOWrapper(source, encoding) as text:
         try:
             for table in _tables(text, block_cells):
@@ -49,24 +49,21 @@ def read_text(file: io.BufferedReader, block_cells: int | None) -> Iterator[Tabl
             raise InputError(f"its encoding changes at {found!r}. Save it as UTF-8.") from error
 
 
-def _sample(source: BinaryIO) -> bytes:
-    """The start, and the first stretch that is not ASCII, on which encodings differ."""
-    start = stretch = source.read(SAMPLE_BYTES)
-    while stretch and stretch.isascii():
-        stretch = source.read(SAMPLE_BYTES)
-    sample = start if stretch is start else start + stretch
-    while not sample[-1:].isascii() and (more := source.read(4)):  # finish the character
-        sample += more
-    return sample
+def _start(source: BinaryIO) -> bytes:
+    """The first block of a file too large to hold, up to the end of a character."""
+    start = source.read(BLOCK_BYTES)
+    while not start[-1:].isascii() and (more := source.read(4)):
+        start += more
+    return start
 
 
-def _encoding(sample: bytes) -> str:
+def _encoding(contents: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # Digits and separators are not prose, and scoring them as prose rejects valid UTF-8. With
     # one character to score, the first encoding that decodes everything wins.
     match = from_bytes(
-        sample,
+        contents,
         steps=1,
         chunk_size=1,
         threshold=np.inf,
@@ -106,13 +103,9 @@ def _tables(text: TextIO, block_cells: int | None) -> Iterator[Table]:
         (number, [cell.strip() for cell in split_row(number, line, lines, delimiter)])
         for number, line in lines
     )
-    layout = find_layout(head)
+    layout = find_layout(head, delimiter)
     text.seek(0)
     for block in checked_blocks(text, delimiter, layout, block_cells):
         line_numbers = np.concatenate(block.lines)
         n_empty = bisect(block.empty_lines, line_numbers.max(initial=0))
-        table = layout.apply(parse_block(block, delimiter, layout), line_numbers, n_empty)
-        # Semicolons are there to make room for decimal commas, which may first appear far down.
-        if delimiter == ";" and layout.decimal is None:
-            table = replace(table, decimal_comma=True)
-        yield table
+        yield layout.apply(parse_block(block, delimiter, layout), line_numbers, n_empty)

@@ -16,17 +16,24 @@ FEATURE_NAME = re.compile(
     r"([ ._-]?(id|name|symbol))?|symbol|id_ref|entrez.*|ensembl.*",
     re.IGNORECASE,
 )
+# Numbers that describe a gene, as featureCounts and cBioPortal put before the samples.
+ANNOTATION = re.compile(
+    rf"{FEATURE_NAME.pattern}|description|chr(om(osome)?)?|start|end|(gene.?)?length", re.IGNORECASE
+)
 
 
 def transposed(table: Table) -> Table:
     """Rows become columns under their row names, without the text that describes them."""
     parsed = {column: parse_column(table, column, Gaps()) for column in table.unparsed}
-    is_text = [j in parsed and not parsed[j].n_numbers for j in range(len(table.names))]
+    is_text = [
+        (j in parsed and not parsed[j].n_numbers) or bool(ANNOTATION.fullmatch(name))
+        for j, name in enumerate(table.names)
+    ]
     names, first = _row_names(table, has_words=0 in parsed and bool(parsed[0].words))
     notes = list(table.notes)
     # Where every column is text, the text is the data.
     if not all(is_text[first:]) and (start := is_text.index(False, first)) > first:
-        notes.append(f"Left out {quoted(table.names[first:start])}: text about the variables.")
+        notes.append(f"Left out {quoted(table.names[first:start])}: they describe the variables.")
         first = start
     numbers = table.numbers[:, first:].T
     parsed = {column - first: cells for column, cells in parsed.items() if column >= first}

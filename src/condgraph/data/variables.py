@@ -1,5 +1,6 @@
 """Sort a table's columns into numbers, labels, and those that are not variables."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -19,14 +20,24 @@ NOTES = {
     "row names": "Left out the first column, which holds row names.",
     "dates": "Left out {}: dates are not variables.",
     "identifiers": "Left out {}: identifiers are not variables.",
+    "bookkeeping": "Left out {}: the survey platform's own columns are not variables.",
+    "repeated identifiers": (
+        "Left out {}: identifiers are not variables. Some repeat, so the rows may not be "
+        "independent, as the methods assume."
+    ),
     "truths": "Read yes or true as 1, and no or false as 0, in {}.",
     "value labels": (
         "Used the numbers behind the value labels of {}. Where they have no order, make the "
         "column categorical with kinds (--kind)."
     ),
+    "ratings": (
+        "The answers in {} look like ratings, but were read as categories with no order. To keep "
+        "their order and the edges' signs, export them as numbers."
+    ),
     "tidied": "Merged labels that differ only in letter case, padding or the like in {}.",
     "cased": "Kept labels that differ only in letter case as separate levels in {}.",
 }
+RATING = re.compile(r"agree|satisfied|likely|never|rarely|sometimes|often|always", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -61,16 +72,24 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
     labels.check_no_summary_row(table)
     doubtful = {j for j in chosen if table.names[j] not in reading.wanted}
     found: defaultdict[str, list[int]] = defaultdict(list)
-    found["row names"] = [j for j in labels.row_name_columns(table) if j in doubtful]
-    doubtful.difference_update(found["row names"])
+    for key, columns in {
+        "row names": labels.row_name_columns(table),
+        "bookkeeping": labels.bookkeeping_columns(table.names),
+        "repeated identifiers": [
+            j for j in doubtful if labels.holds_repeated_identifiers(table, j)
+        ],
+    }.items():
+        found[key] = [j for j in columns if j in doubtful]
+        doubtful.difference_update(columns)
+    left_out = {j for columns in found.values() for j in columns}
     converted: dict[int, Floats] = {}
     coded: dict[int, Coded] = {}
-    for j in [j for j in chosen if j in table.value_labels]:
+    for j in [j for j in chosen if j in table.value_labels and j not in left_out]:
         if reading.kinds.get(table.names[j]) == "categorical":
             coded[j] = code_levels(table, j, reading.gaps)
         elif table.names[j] not in reading.kinds:
             found["value labels"].append(j)
-    for j in [j for j in chosen if j in table.unparsed and j not in found["row names"]]:
+    for j in [j for j in chosen if j in table.unparsed and j not in left_out]:
         name, cells = table.names[j], table.unparsed[j]
         if j in doubtful and labels.holds_dates(cells, reading.gaps):
             found["dates"].append(j)
@@ -89,6 +108,12 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
             if not is_categorical:
                 _check_is_labels(table, j, parsed, reading)
             coded[j] = code_levels(table, j, reading.gaps)
+    found["ratings"] = [
+        j
+        for j in coded
+        if table.names[j] not in reading.kinds
+        and len([*filter(RATING.search, coded[j].levels)]) > 2
+    ]
     found["tidied"] = [j for j in coded if coded[j].was_tidied]
     found["cased"] = [j for j in coded if coded[j].case_matters]
     converted |= {j: coded[j].codes for j in coded}
@@ -104,7 +129,7 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
         ]
         counters = labels.numeric_identifier_columns(table.names, values)
         found["identifiers"] += doubtful.intersection(counters)
-    left_out = {*found["row names"], *found["dates"], *found["identifiers"]}
+    left_out.update(found["dates"], found["identifiers"])
     kept = [j for j in chosen if j not in left_out]
     if kept != list(range(len(table.names))):
         values = values[:, kept]
