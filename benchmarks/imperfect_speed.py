@@ -20,7 +20,7 @@ recovery = judge("recovery")
 
 SIZES = ["500x30", "20000x50", "400x200", "2000x500"]
 FITS = {"default": {}, "EBIC": {"select": "ebic"}, "alpha = 0.15": {"alpha": 0.15}}
-ITEMS = ["ptsd_armour", "bfi", "autism_small", "big5"]
+ITEMS = ["ptsd_armour", "bfi", "big5"]
 
 
 def corrections(n, p):
