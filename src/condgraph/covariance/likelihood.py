@@ -76,7 +76,7 @@ def _sorted_out(scores: Floats, seen: Booleans) -> _Table:
 
 
 def _on_threads(function: Callable[[Any], Any], parts: list[Any]) -> Iterator[Any]:
-    return parallel_map(function, parts, -1 if len(parts) > 1 else 1, local=True)
+    return parallel_map(function, parts, -1, local=True) if parts[1:] else map(function, parts)
 
 
 def _maximise(table: _Table, start: Floats) -> Completion | None:
