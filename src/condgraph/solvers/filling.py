@@ -11,6 +11,7 @@ import numpy as np
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.solvers.dense import combine_rows, matrix_buffer
+from condgraph.solvers.factor import dot
 
 _WORK_PER_CALL = 10**9
 
@@ -90,9 +91,9 @@ def _fill(
                 target[later[b]] += (stop - start) * source[b]
         for i in range(start, stop):
             for a in range(count):
-                pulls[a] = pull[gaps[a]] - _dot(precision[gaps[a]], rows.values[i])
+                pulls[a] = pull[gaps[a]] - dot(precision[gaps[a]], rows.values[i])
             for a in range(count):
-                rows.values[i, gaps[a]] += _dot(pulls[:count], block[a])
+                rows.values[i, gaps[a]] += dot(pulls[:count], block[a])
 
 
 @inlined
@@ -125,11 +126,3 @@ def _invert(scratch: _Scratch, size: int) -> None:
             row[a] += weights[k] * row[picked[k]]
         for k in range(a + 1, size):
             block[k, a] = row[k]
-
-
-@inlined
-def _dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for i in range(len(first)):
-        total += first[i] * second[i]
-    return total
