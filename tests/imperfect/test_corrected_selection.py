@@ -63,6 +63,14 @@ def test_the_default_finds_the_chain_with_less_than_a_false_edge_per_table(case)
     assert np.mean([len(edges - chain_edges(6)) for edges in found]) < 1
 
 
+@pytest.mark.parametrize("options", [{"noise": 0.25}, {"reliability": 0.5}])
+def test_the_stepwise_search_keeps_its_way_on_an_indefinite_matrix(options):
+    rows = with_noise(chain_rows(100, 60), 0.25)
+    network = cg.learn_network(rows, method="stepwise", **options)
+    assert "shrunk by" in "".join(network.info["advice"])
+    assert len(edge_set(network) & chain_edges(60)) > 30
+
+
 def test_the_score_of_noisy_rows_estimates_that_of_clean_ones():
     clean = chain_rows(40_000, 4)
     model = cg.GraphicalLasso(0.02, noise=0.3).fit(with_noise(clean, 0.3))

@@ -63,6 +63,16 @@ def test_replicates_supply_the_noise(run_fit, survey):
     assert_same_fit(result, cg.learn_network(data, noise=noise))
 
 
+def test_replicates_may_have_a_covariate_of_text(run_fit, survey):
+    first, second = (with_noise(survey, 0.4, seed) for seed in (1, 2))
+    site = pd.DataFrame({"site": ["north", "south"] * 250})
+    first.join(site).to_csv("first.csv", index=False)
+    second.to_csv("second.csv", index=False)
+    data, noise = cg.combine_replicates([first, second])
+    result = run_fit("first.csv", "--replicate=second.csv", "--covariates=site", "-o", "net.json")
+    assert_same_fit(result, cg.learn_network(data, noise=noise, covariates=site))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -119,3 +119,4 @@ def test_the_default_finds_the_items_and_says_so():
     network = cg.learn_network(table)
     assert network.info["polychoric"] == tuple(table.columns)
     assert "Treated as ordinal" in network.info["treatment"][0]
+    assert network.n_edges > 0

@@ -146,8 +146,13 @@ def _combined(tables: list[Any], fitting: dict[str, Any]) -> tuple[Any, dict[str
     if not fitting.keys().isdisjoint(("noise", "reliability")):
         raise InputError("--replicate estimates the noise. Drop --noise and --reliability.")
     reading = {name: fitting.pop(name) for name in _READING if name in fitting}
+    if names := fitting.get("covariates"):  # from the first table: they may be text
+        from condgraph.data import as_dataset
+
+        first = as_dataset(tables[0], covariates=names, **reading)
+        fitting["covariates"], reading["columns"] = first.covariates, first.names
     table, noise = cg.combine_replicates(tables, **reading)
-    return table, fitting | {"noise": noise.drop(fitting.get("covariates", []), errors="ignore")}
+    return table, fitting | {"noise": noise}
 
 
 def _check_outputs(outputs: list[Path], nodes: Path | None, inputs: list[Path | None]) -> None:

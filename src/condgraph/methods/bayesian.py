@@ -78,10 +78,11 @@ class BayesianMethod(GaussianMethod):
     def best_threshold(self) -> float:
         """The one whose graph has the highest expected Matthews correlation with the true graph.
 
-        It gives the empty graph unless some edge is more likely than not.
+        It gives the empty graph unless some edge is more likely than not, or edges are surely
+        many and only their places in doubt, as among the items of one scale.
         """
         ranked = -np.sort(-sparse.triu(self.probabilities).data)
-        if not len(ranked) or ranked[0] <= 0.5:
+        if not len(ranked) or (ranked[0] <= 0.5 and ranked.sum() < self.n_variables / 2):
             return 0.5
         n_pairs, true, kept = (
             math.comb(self.n_variables, 2),

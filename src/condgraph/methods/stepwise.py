@@ -6,13 +6,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
+from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, NoOptimumError, number_at_least, whole_number
 from condgraph.methods.fits import Fit, NodewiseFit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.held_out import prediction_scorer
 from condgraph.methods.sample import Sample
+from condgraph.solvers.existence import is_definite
 from condgraph.solvers.least_squares import read_coefficients
 from condgraph.solvers.stepwise import CYCLED, TOO_DENSE, StepwiseSearch
 
@@ -20,6 +23,10 @@ _DENSEST = 60  # mean degree
 _CYCLE = (
     "The search kept adding and removing the same edges, and was stopped there. Make the backward "
     "threshold smaller than the forward one."
+)
+_SHRUNK = (
+    "The correlation matrix is not positive definite, so the search used correlations shrunk by "
+    "{:.0%}, which makes it so. The weights are fitted to the unshrunk ones."
 )
 
 
@@ -62,7 +69,24 @@ class StepwiseMethod(GaussianMethod):
 
     @cached_property
     def largest_alpha(self) -> float:
-        return self.covariance.largest_correlation() * (1 + 1e-9)  # the threshold is inclusive
+        largest = self.covariance.largest_correlation() / (1 + self._ridge)
+        return largest * (1 + 1e-9)  # the threshold is inclusive
+
+    @cached_property
+    def _ridge(self) -> float:
+        """On an indefinite matrix residual variances vanish by chance, and the search runs away."""
+        if self.sample.is_plain_table or is_definite(self.covariance.shared_correlation, 1e-6):
+            return 0.0
+        least = linalg.eigvalsh(self.covariance.shared_correlation, subset_by_index=(0, 0))[0]
+        return -1.001 * float(least)
+
+    @cached_property
+    def _matrix(self) -> Floats:
+        matrix = self.covariance.shared_correlation
+        if self._ridge:
+            matrix = matrix / (1 + self._ridge)
+            np.fill_diagonal(matrix, 1)
+        return matrix
 
     def _backward_at(self, forward: float) -> float:
         share = self._backward_share
@@ -75,12 +99,14 @@ class StepwiseMethod(GaussianMethod):
         # Without backward steps the order of entry is the same at every threshold, so the whole
         # path is one run.
         if self._search is None or backward > 0 or alpha > self._reached:
-            self._search = StepwiseSearch(self.covariance.shared_correlation, self._max_degree)
+            self._search = StepwiseSearch(self._matrix, self._max_degree)
         status, fits = self._search.run(alpha, backward, self._max_edges), self._search.fits
         self._reached = alpha
         if status == TOO_DENSE:
             raise NoOptimumError(f"The graph is too dense at forward = {alpha:g}. Raise it.")
         advice: tuple[str, ...] = (_CYCLE,) if status == CYCLED else ()
+        if self._ridge:
+            advice += (_SHRUNK.format(self._ridge / (1 + self._ridge)),)
         capped = np.count_nonzero(fits.size >= self._max_degree)
         if capped and self._max_degree < self.n_variables - 1:
             advice += (f"{capped:,} variables reached the limit of {self._max_degree} neighbours.",)

@@ -12,7 +12,7 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, whole_number
 from condgraph.core.protocols import AnyMethod
 from condgraph.runtime.threads import each
-from condgraph.selection.resampling import measure_path, rows_of
+from condgraph.selection.resampling import fit_from, measure_path, rows_of
 from condgraph.selection.search import Choice, descending
 
 _RATIO = 0.65
@@ -74,7 +74,7 @@ class CrossValidation:
         alphas = [alpha for alpha in sorted(scores, reverse=True) if math.isfinite(scores[alpha])]
         account = {"selector": "cross-validation", "folds": len(folds), "shuffle": self.shuffle}
         account |= {"alphas": alphas, "scores": [scores[alpha] for alpha in alphas]}
-        return Choice(method.fit(best), account, [], scores[best])
+        return Choice(fit_from(method, best), account, [], scores[best])
 
     def _split(self, n_rows: int) -> list[Integers]:
         if n_rows < max(self.folds, 6):

@@ -29,3 +29,14 @@ def measure_path(
         for point in method.path(alphas):
             results.append(measure(point))
     return results
+
+
+def fit_from(method: AnyMethod, alpha: float) -> Any:
+    """The fit at `alpha` or, where only other versions of the table have one, a little above."""
+    while True:
+        try:
+            return method.fit(alpha)
+        except NoOptimumError:
+            if not 0 < alpha < method.largest_alpha:
+                raise
+            alpha = min(1.05 * alpha, method.largest_alpha)

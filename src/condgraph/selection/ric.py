@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError, NoOptimumError, number_at_least, whole_number
+from condgraph.core.errors import InputError, number_at_least, whole_number
 from condgraph.core.protocols import AnyMethod
 from condgraph.runtime.threads import each
-from condgraph.selection.resampling import rows_of
+from condgraph.selection.resampling import fit_from, rows_of
 from condgraph.selection.search import Choice
 
 
@@ -46,14 +46,7 @@ class RIC:
         seeds = np.random.SeedSequence(self.random_state).spawn(self.n_shuffles)
         alphas = sorted(each(null_alpha, seeds, "Shuffling the columns", self.n_jobs), reverse=True)
         account = {"selector": "RIC", "quantile": float(self.quantile), "alphas": alphas}
-        alpha = float(np.quantile(alphas, self.quantile))
-        while True:
-            try:
-                return Choice(method.fit(alpha), account, [])
-            except NoOptimumError:
-                if not 0 < alpha < method.largest_alpha:
-                    raise
-                alpha = min(1.05 * alpha, method.largest_alpha)
+        return Choice(fit_from(method, float(np.quantile(alphas, self.quantile))), account, [])
 
 
 def _null_alpha(method: AnyMethod, dataset: Dataset, seed: np.random.SeedSequence) -> float:

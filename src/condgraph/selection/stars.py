@@ -13,7 +13,7 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, number_at_least, whole_number
 from condgraph.core.protocols import AnyMethod
 from condgraph.runtime.threads import each
-from condgraph.selection.resampling import measure_path, rows_of
+from condgraph.selection.resampling import fit_from, measure_path, rows_of
 from condgraph.selection.search import Choice, descending
 
 _RATIO, _BATCH = 0.8, 3
@@ -94,7 +94,7 @@ class StARS:
             "alphas": alphas,
             "scores": [instability[alpha] for alpha in alphas],
         }
-        point, advice = method.fit(best), []
+        point, advice = fit_from(method, best), []
         if len(dataset.values) < _FEW_ROWS:
             advice.append(
                 f"StARS is unreliable with only {len(dataset.values)} rows: its subsamples overlap "
