@@ -33,7 +33,7 @@ def make_precision(path):
 
 # Files that stand for the reader's own, where a page does not make them.
 STAND_INS = {
-    **dict.fromkeys(["data.csv", "survey.csv", "before.csv", "after.csv"], make_table),
+    **dict.fromkeys(["survey.csv", "before.csv", "after.csv", "a.csv", "b.csv"], make_table),
     **dict.fromkeys(["net.json", "men.json", "women.json"], make_network),
     "precision.csv": make_precision,
     "items.csv": lambda path: Path(path).write_text("name,scale\nx0,a\nx1,a\nx2,b\n"),
@@ -41,9 +41,7 @@ STAND_INS = {
 
 
 def run_command(line):
-    words = shlex.split(line, comments=True)
-    if "--scheduler" in words:  # it needs the reader's cluster
-        return
+    words = shlex.split(re.sub(r"--scheduler[ =]\S+", "", line), comments=True)  # no cluster here
     for word in words:
         if word in STAND_INS and not Path(word).exists():
             STAND_INS[word](word)
