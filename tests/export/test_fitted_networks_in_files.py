@@ -25,13 +25,13 @@ PARTS = ("node_parameters", "tables", "edge_statistics", "node_statistics")
     ("data", "options", "phrase"),
     [
         (ROWS, {}, "Bayesian model averaging"),
-        (ROWS.assign(flat=1), {"alpha": 0.125}, "penalty was 0.125, as given"),
-        (ROWS, {"select": "qgraph"}, "EBIC (gamma 0.5) on penalised fits"),
+        (ROWS.assign(flat=1), {"alpha": 0.125}, "penalty (0.125) was set by hand"),
+        (ROWS, {"select": "qgraph"}, "gamma = 0.5) of the penalised fits"),
         (ROWS, {"select": "stars"}, "rows, instability at most"),
         (ROWS, {"select": "ric", "method": "neighborhood", "rule": "or"}, "the OR rule"),
         (ROWS, {"method": "stepwise"}, "-fold cross-validation"),
         (ROWS.cov(), {"covariance": True, "n_samples": 300}, "covariance matrix of 300"),
-        (ROWS > 0, {}, "an Ising graphical model of 4 variables (4 binary) from 300 observations"),
+        (ROWS > 0, {}, "an Ising graphical model of 4 binary variables from 300 observations"),
         (LEVELS, {}, "categorical variable have no sign"),
         (COUNTS, {"family": "poisson"}, "weights are couplings"),
         (ROWS.assign(a=LEVELS["a"], b=ROWS["b"] > 0), {}, "a mixed graphical model"),
@@ -52,9 +52,9 @@ def test_a_fit_is_saved_whole_and_described(tmp_path, data, options, phrase):
 def test_the_paragraph_tells_what_was_done_to_the_data():
     sentence = "Age was regressed out."
     network = ring("abc", n_samples=50, n_rows=60, method="graphical lasso", treatment=[sentence])
-    network = network.with_info(correlation="polychoric", rank=2, pvalues={"test": "exact"})
-    text = methods_paragraph(network)
-    for phrase in (sentence, "polychoric", "2 hidden variables", "exact test", "sample size 50"):
+    tests = {"test": "exact", "standard_errors": "jackknife"}
+    text = methods_paragraph(network.with_info(correlation="polychoric", rank=2, pvalues=tests))
+    for phrase in (sentence, "polychoric", "2 hidden variables", "jackknife", "sample size 50"):
         assert phrase in text
 
 
@@ -74,7 +74,9 @@ def test_a_bootstrap_keeps_its_statistics(tmp_path):
 @pytest.mark.parametrize("rank", [0, 1, 2])
 def test_loadings_keep_their_shape(tmp_path, rank):
     plain, loadings = ring("abc"), np.arange(3.0 * rank).reshape(3, rank) / 7
-    network = cg.Network(plain.names, plain.weights, {}, {"loadings": loadings})
+    network = cg.Network(
+        plain.names, plain.weights, {}, {"loadings": loadings, "residual_sd": np.ones(3)}
+    )
     cg.write_network(network, tmp_path / "net.json")
     assert_equal(cg.read_network(tmp_path / "net.json").node_parameters["loadings"], loadings)
 

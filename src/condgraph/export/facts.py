@@ -51,19 +51,31 @@ def tuning(info: Info) -> str:
     if "expected_false_edges" in info:
         return (
             f"edges more than {info['threshold']:.0%} probable; about "
-            f"{info['expected_false_edges']:,.1f} of them are expected to be false"
+            f"{expected_false(info)} of them are expected to be false"
         )
     if not info.get("alpha") and "selection" not in info:
         return ""
     selection = info.get("selection", {"selector": "given"})
-    setting = f"{info['alpha']:.4g}"
+    value = (
+        f"one per variable (median {setting(info)})"
+        if "node_alphas" in selection
+        else setting(info)
+    )
+    return f"{value}, {_how_chosen(selection)}"
+
+
+def setting(info: Info) -> str:
+    """The value of the penalty or threshold, or of a pair of them."""
     if "forward" in info:
-        setting = f"forward {info['forward']:.4g}, backward {info['backward']:.4g}"
-    if "node_alphas" in selection:
-        setting = f"one per variable (median {setting})"
-    if info.get("rank_penalty"):
-        setting += f" (rank penalty {info['rank_penalty']:.4g})"
-    return f"{setting}, {_how_chosen(selection)}"
+        return f"forward {info['forward']:.4g}, backward {info['backward']:.4g}"
+    rank = f", with {info['rank_penalty']:.4g} on the rank" if info.get("rank_penalty") else ""
+    return f"{info['alpha']:.4g}{rank}"
+
+
+def expected_false(info: Info) -> str:
+    """A rough number, so with a decimal only when it is small."""
+    number = info["expected_false_edges"]
+    return f"{number:,.{int(number < 10)}f}"
 
 
 def certificate(info: Info) -> str:

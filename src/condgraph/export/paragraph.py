@@ -11,8 +11,33 @@ from condgraph.export import facts
 from condgraph.export.facts import Info
 
 _METHODS = {
-    "stepwise": "a stepwise search",
-    "tests of partial correlations": "to test partial correlations",
+    "Bayesian model averaging": (
+        "approximate Bayesian model averaging, in which a Gibbs sampler over graphs, with a prior "
+        "learned from the data, gives each edge a probability"
+    ),
+    "graphical lasso": "the graphical lasso (L1-penalised maximum likelihood)",
+    "neighbourhood lasso": "the neighbourhood lasso (regressing each variable on the rest)",
+    "stepwise": "a stepwise search that adds and removes edges",
+    "latent graphical lasso": (
+        "the latent graphical lasso (penalised likelihood with a sparse and a low-rank part)"
+    ),
+    "latent thresholding": "thresholding the precision matrix into a sparse and a low-rank part",
+    "tests of partial correlations": "testing partial correlations",
+}
+_RULES = {"and": "both its regressions", "or": "either of its regressions"}
+_SELECTORS = {
+    "cross-validation": "{folds}-fold cross-validation",
+    "StARS": (
+        "the stability approach to regularisation selection (StARS; {n_subsamples} subsamples of "
+        "{subsample_rows:,} rows, instability at most {threshold:g})"
+    ),
+    "RIC": "the rotation information criterion (RIC)",
+    "agreement with an unshrunk fit": "its graph's agreement with that of an unpenalised search",
+    "EBIC": "the extended Bayesian information criterion (EBIC, gamma = {gamma:g})",
+}
+_TESTS = {
+    "exact": "given all other variables",
+    "debiased": "given the variables that sparse regressions chose for either end",
 }
 _CORRELATIONS = {"pearson": "Pearson", "spearman": "Spearman", "kendall": "Kendall"}
 
@@ -40,47 +65,66 @@ def _model(info: Info, n_variables: int) -> str:
     name = MODELS[info["family"]][0]
     model = f"{'an' if name == 'Ising' else 'a'} {name} graphical model"
     effective = f"{info['n_samples']:,.0f}"
+    if len(kinds := set(info.get("kinds", {}).values())) == 1:
+        variables = number_of(n_variables, f"{min(kinds)} variable")
+    elif kinds:
+        variables += f" ({facts.kinds(info)})"
     if "n_rows" not in info:
         source = f"the covariance matrix of {effective} observations"
         return f"We estimated {model} of {variables} from {source}."
     source = f"{info['n_rows']:,} observations"
     if round(info["n_samples"]) != info["n_rows"]:
         source += f" (effective sample size {effective})"
-    return f"We estimated {model} of {variables} ({facts.kinds(info)}) from {source}."
+    return f"We estimated {model} of {variables} from {source}."
 
 
 def _method(info: Info) -> str:
     if "n_samples" not in info:
         return ""
-    method: str = info["method"]
-    method = f"the {method}" if method.endswith("lasso") else _METHODS.get(method, method)
-    if "rule" in info:
-        method += f" with the {info['rule'].upper()} rule"
+    text = f"We found the graph by {_METHODS.get(info['method'], info['method'])}"
     if info.get("correlation") not in (None, "auto"):
         name = _CORRELATIONS.get(info["correlation"], info["correlation"])
-        method += f", applied to {name} correlations"
+        text += f", applied to {name} correlations"
     if info.get("standardize") is False:
-        method += ", without standardising the variables"
-    return f"The method was {method}."
+        text += ", without standardising the variables"
+    if "rule" in info:
+        rule = info["rule"]
+        text += f". An edge had to be selected by {_RULES[rule]} (the {rule.upper()} rule)"
+    if info.get("max_count"):
+        text += f". Counts were modelled as Poisson, truncated at {info['max_count']:,}"
+    return f"{text}."
 
 
 def _tuning(info: Info) -> str:
+    selection = info.get("selection", {"selector": "given"})
     if "expected_false_edges" in info:
-        return f"We kept {facts.tuning(info)}."
-    if not (setting := facts.tuning(info)):
+        chosen = ", a threshold chosen by the expected Matthews correlation with the true graph"
+        return (
+            f"We kept edges with a probability above {info['threshold']:.2g}"
+            f"{chosen * (selection['selector'] != 'given')}; about {facts.expected_false(info)} "
+            "of them are expected to be false."
+        )
+    if not info.get("alpha") and "selection" not in info:
         return ""
-    selection = info.get("selection", {})
-    if selection.get("selector") == "StARS":
-        subsamples = f"{selection['n_subsamples']} subsamples of {selection['subsample_rows']:,}"
-        setting += f" ({subsamples} rows, instability at most {selection['threshold']:g})"
-    weighted = " It was weighted pair by pair." if info.get("weighted_penalty") else ""
-    return f"The {facts.tuning_name(info)} was {setting}.{weighted}"
+    subject = f"The {facts.tuning_name(info)} ({facts.setting(info)})"
+    if "node_alphas" in selection:
+        subject = f"Each regression's penalty (median {info['alpha']:.3g})"
+    how = "set by hand"
+    if (selector := selection["selector"]) != "given":
+        how = "chosen by " + (
+            _SELECTORS[selector].format_map(selection) if selector in _SELECTORS else selector
+        )
+    if selector == "EBIC":
+        how += " of the unpenalised refits" if selection.get("refit") else " of the penalised fits"
+    return (
+        f"{subject} was {how}{', and weighted pair by pair' * bool(info.get('weighted_penalty'))}."
+    )
 
 
 def _result(network: Network) -> str:
     info, n_nodes = network.info, len(network.names)
     pairs = n_nodes * (n_nodes - 1) // 2
-    text = f"The network has {number_of(network.n_edges, 'edge')} among {number_of(pairs, 'pair')}"
+    text = f"The network has {network.n_edges:,} of {number_of(pairs, 'possible edge')}"
     if "rank" in info:
         text += f", given {number_of(info['rank'], 'hidden variable')}"
     text += "."
@@ -98,7 +142,7 @@ def _bootstrap(account: Info | None) -> str:
     draws = "bootstrap resamples" if account.get("replace", True) else "random halves"
     return (
         f"The estimation was repeated on {account['n_resamples']:,} {draws} of the "
-        f"{account.get('units', 'rows')}, which gave each edge an interval and its inclusion: the "
+        f"{account.get('units', 'rows')}, which gave each edge a 95% percentile interval and the "
         "share of resamples that contain it. These describe stability, and are not tests."
     )
 
@@ -107,9 +151,10 @@ def _tests(account: Info | None) -> str:
     if not account:
         return ""
     kept = f" Edges are the pairs with q at most {account['fdr']:g}." if "fdr" in account else ""
+    errors = ", with jackknife standard errors" * (account.get("standard_errors") == "jackknife")
     return (
-        f"Each pair's partial correlation was tested ({account['test']} test), and q-values adjust "
-        f"the p-values for the false discovery rate.{kept}"
+        f"We tested each pair's partial correlation {_TESTS[account['test']]}{errors}, and "
+        f"adjusted the p-values to q-values by the Benjamini-Hochberg procedure.{kept}"
     )
 
 

@@ -42,7 +42,7 @@ def write_report(
 
     try:
         account = {"facts": facts(network), "methods": methods_paragraph(network)}
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(
             f"The network's info does not describe a fit as condgraph records it ({error!r}). "
             "Fit the network again, or write a picture."

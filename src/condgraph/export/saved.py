@@ -11,6 +11,7 @@ from scipy import sparse
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
 from condgraph.core.network import Network
+from condgraph.export.schema import check_info
 
 FORMAT = "condgraph-network"
 VERSION = 1
@@ -91,6 +92,8 @@ def _network(document: dict[str, Any]) -> Network:
     names = tuple(_field(document, "names", list))
     if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
         raise ValueError("the names are not distinct strings")
+    parameters = _arrays(document, "node_parameters", len(names), "name")
+    check_info(_field(document, "info", dict), names, parameters)
     edges = _field(document, "edges", list)
     weights = _weights(edges, len(names))
     document = {"tables": [], "edge_statistics": {}, "node_statistics": {}} | document
@@ -100,8 +103,8 @@ def _network(document: dict[str, Any]) -> Network:
     return Network(
         names,
         weights,
-        _field(document, "info", dict),
-        _arrays(document, "node_parameters", len(names), "name"),
+        document["info"],
+        parameters,
         _tables(_field(document, "tables", list), names),
         {key: values[order] for key, values in statistics.items()},
         _arrays(document, "node_statistics", len(names), "name"),

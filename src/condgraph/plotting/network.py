@@ -102,6 +102,8 @@ def plot_network(
     crowded_out = Drawing(ax, scene, np.array([width, height - foot]), texts).draw(pen, rings)
 
     notes = [scene.note, "No edges." * (not network.n_edges)]
+    if network.info.get("rank"):
+        notes.append(f"Given {number_of(network.info['rank'], 'hidden variable')}, not drawn.")
     if labels is True and 0 < len(texts) < len(scene.nodes):
         notes.append(f"The {len(texts) - crowded_out} strongest that fit are labelled.")
     elif crowded_out:

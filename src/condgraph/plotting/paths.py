@@ -98,16 +98,18 @@ def plot_selection(network: Network, ax: Target = None) -> Axes:
             "This network has no selection curve, because no single penalty was chosen by scores. "
             'Fit it with select="cv" or "stars", or for continuous data with "ebic".'
         )
+    alphas, scores = (np.array(selection.get(key, ()), float) for key in ("alphas", "scores"))
+    alpha = network.info.get("alpha")
+    if alpha is None or len(alphas) != len(scores) or not (alphas > 0).any():
+        raise InputError("The network's record of its selection is damaged. Fit it again.")
     (ax,) = panels(ax, (6, 3.2))
-    alphas, scores = (np.array(selection[key], float) for key in ("alphas", "scores"))
     ax.plot(alphas, scores, "o-", color=MUTED, markersize=2.5, linewidth=1)
-    if selection["selector"] == "StARS":
+    if "threshold" in selection:  # of StARS
         ax.axhline(selection["threshold"], color=MUTED, linewidth=0.8, linestyle=":")
-    alpha = network.info["alpha"]
     choice = f"Chosen: {alpha:.3g}, with {number_of(network.n_edges, 'edge')}"
     line = ax.axvline(alpha, color=INK, linewidth=0.8, linestyle=(0, (4, 3)))
     ax.legend([line], [choice], fontsize=8, edgecolor="none")
-    ax.set_ylabel(_SCORES.get(selection["selector"], "Score"), size=9)
+    ax.set_ylabel(_SCORES.get(selection.get("selector"), "Score"), size=9)
     ax.ticklabel_format(axis="y", useOffset=False)
     _penalty_axis(ax, network)
     return ax

@@ -40,7 +40,7 @@ def plot_intervals(network: Any, ax: Target = None, *, top: int = 40) -> Axes:
     2
     """
     network = checked(getattr(network, "network", network))
-    bounds = next((pair for pair in _INTERVALS if pair[0] in network.edge_statistics), None)
+    bounds = next((pair for pair in _INTERVALS if {*pair} <= {*network.edge_statistics}), None)
     if bounds is None:
         raise InputError(
             "This network has no intervals. Give the result of bootstrap_edges, or fit it with "

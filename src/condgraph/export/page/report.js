@@ -2,7 +2,13 @@
 // Joins the picture, the side panel and the tables.
 
 const PANEL_ROWS = 200;
-const TITLES = { pvalue: "p-value", qvalue: "q-value" };
+const TITLES = {
+  pvalue: "p-value",
+  qvalue: "q-value",
+  partial_correlation: "Tested value",
+  partial_low: "Test low",
+  partial_high: "Test high",
+};
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const { names, ends, edges, nodes } = data;
@@ -119,7 +125,7 @@ function showLegend() {
 function numberColumn([key, values]) {
   const words = key.replaceAll("_", " ");
   const title = TITLES[key] ?? words[0].toUpperCase() + words.slice(1);
-  const isShare = key in TITLES || key === "inclusion";
+  const isShare = ["pvalue", "qvalue", "inclusion"].includes(key);
   const format = !isShare && values.every(Number.isInteger) ? formatCount : formatNumber;
   return { title, value: (row) => values[row], show: (row) => format(values[row]) };
 }

@@ -17,8 +17,9 @@ function formatCount(count) {
 
 function formatNumber(value) {
   if (value === null) return "";
-  const tiny = value !== 0 && Math.abs(value) < 0.001;
-  return (tiny ? value.toExponential(1) : value.toFixed(3)).replace(/^-/, "\u2212");
+  const size = Math.abs(value) || 1;
+  const text = size < 0.001 ? value.toExponential(1) : value.toFixed(size < 0.01 ? 4 : 3);
+  return text.replace(/^-/, "\u2212");
 }
 
 /**
