@@ -112,6 +112,16 @@ def parse_column(table: Table, column: int, gaps: Gaps) -> Parsed:
     return Parsed(numbers[positions], word_rows, words[positions[word_rows]].tolist())
 
 
+def column_numbers(table: Table, column: int, gaps: Gaps) -> Floats:
+    """A copy of a column that must hold nothing but numbers and gaps."""
+    if column not in table.unparsed:
+        return gaps.blank(table.numbers[:, column])
+    parsed = parse_column(table, column, gaps)
+    if parsed.words:
+        raise text_error(table, column, parsed)
+    return gaps.blank(parsed.numbers)
+
+
 def _as_float(cell: Any, table: Table, row: int, column: int) -> float:
     try:
         if isinstance(cell, complex | np.complexfloating):

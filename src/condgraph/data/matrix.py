@@ -4,7 +4,7 @@ import numpy as np
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, quoted
-from condgraph.data.cells import Gaps, parse_column, text_error
+from condgraph.data.cells import Gaps, column_numbers, parse_column
 from condgraph.data.labels import row_name_columns
 from condgraph.data.observations import check_distinct
 from condgraph.data.sources import as_table
@@ -30,10 +30,7 @@ def as_matrix(data: object) -> tuple[Floats, tuple[str, ...]]:
     check_distinct(names)
     for column in sorted(table.unparsed):
         if column >= first:
-            parsed = parse_column(table, column, Gaps())
-            if parsed.words:
-                raise text_error(table, column, parsed)
-            values[:, column - first] = parsed.numbers
+            values[:, column - first] = column_numbers(table, column, Gaps())
     if first:
         return _aligned(values, _first_column_as_text(table), names), names
     if table.index is not None:

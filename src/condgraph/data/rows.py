@@ -1,12 +1,14 @@
 """What belongs to a row without being a variable: its weight and its exposure."""
 
+from dataclasses import replace
+
 import numpy as np
-import pandas as pd
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Kind
 from condgraph.core.errors import InputError
-from condgraph.data.cells import Gaps, parse_column
+from condgraph.data.cells import Gaps, column_numbers
+from condgraph.data.groups import beside
 from condgraph.data.table import Table
 
 
@@ -43,36 +45,13 @@ def _per_row(table: Table, given: object, option: str, gaps: Gaps) -> tuple[Floa
     """The option's own copy of its numbers, and what a message calls them."""
     if isinstance(given, str):
         subject = f"The {option} column {given!r}"
-        return _column(table, given, subject, gaps), subject
-    wanted = f"Give a number for each of the {len(table.numbers):,} rows, or the name of a column."
-    try:
-        cells = np.asarray(given)
-        if cells.dtype.kind in "cmM":
-            raise TypeError(f"its type is {cells.dtype}")
-        values = np.where(pd.isna(cells), np.nan, cells.astype(object)).astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{option} does not hold real numbers ({error}). {wanted}") from error
-    if values.shape != (len(table.numbers),):
-        raise InputError(f"{option} has shape {values.shape}. {wanted}")
-    if isinstance(given, np.ma.MaskedArray):
-        values[np.ma.getmaskarray(given)] = np.nan
-    return values, option
-
-
-def _column(table: Table, name: str, subject: str, gaps: Gaps) -> Floats:
-    if name in table.labels:
-        raise InputError(f"{subject} holds labels. Name a column of numbers.")
-    position = table.position(name)
-    values = table.numbers[:, position]
-    if position in table.unparsed:
-        parsed = parse_column(table, position, gaps)
-        if parsed.words:
-            raise InputError(
-                f"{subject} holds {parsed.words[0][:40]!r} on {table.place(parsed.word_rows[0])}, "
-                "which is not a number. Fix the cell, or name a column of numbers."
-            )
-        values = parsed.numbers
-    return gaps.blank(values)
+        if given in table.labels:
+            raise InputError(f"{subject} holds labels. Name a column of numbers.")
+        return column_numbers(table, table.position(given), gaps), subject
+    other = beside(table, given, f"The values of {option}")
+    if len(other.names) != 1:
+        raise InputError(f"{option} has {len(other.names)} columns. Give one number for each row.")
+    return column_numbers(replace(other, names=(option,)), 0, Gaps()), option
 
 
 def _check(table: Table, values: Floats, subject: str, allow_zero: bool) -> None:

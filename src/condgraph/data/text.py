@@ -70,7 +70,7 @@ def _encoding(contents: bytes) -> str:
         cp_isolation=ENCODINGS,
         preemptive_behaviour=False,
     ).best()
-    if match is None or "\0" in str(match):
+    if match is None or (b"\0" in contents and match.encoding not in ("utf_16", "utf_32")):
         raise InputError(
             "it is not text in UTF-8, UTF-16 or Windows-1252. Export the table as UTF-8 CSV, "
             "or give the file the extension of its format, such as .xlsx, .parquet or .sav."

@@ -57,7 +57,7 @@ class Sheet:
             for label in order:
                 centres[label], paid[label] = self._place(cost, nodes[label], shrink * boxes[label])
             blocked = paid >= 4 * _ON_NODE
-            faults = blocked.sum() + 3 * np.isinf(paid).sum() + len(nodes) * (1 - shrink) / 10
+            faults = blocked.sum() + 3 * np.isinf(paid).sum() + len(nodes) * (1 - shrink) / 25
             attempts.append((faults, centres, float(shrink)))
             if not blocked.any():
                 break
