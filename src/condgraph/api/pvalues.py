@@ -14,6 +14,7 @@ from condgraph.methods.fits import Fit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample
+from condgraph.runtime.bar import progress_bar
 from condgraph.runtime.threads import blas_threads_for
 from condgraph.selection.outcome import warn_of_advice
 from condgraph.selection.planning import METHOD_OPTIONS
@@ -58,8 +59,7 @@ def edge_pvalues(
     >>> edge_pvalues(walk).query("qvalue < 0.05")[["source", "target"]].to_numpy().tolist()
     [['x1', 'x2'], ['x0', 'x1']]
     """
-    sample = _sample(data, options)
-    table = pvalue_table(sample, test, n_jobs, random_state)
+    sample, table = _tested(data, test, n_jobs, random_state, options)
     if advice := (*sample.info["advice"], *table.attrs["advice"]):
         warnings.warn("\n".join(advice), AdviceWarning, stacklevel=2)
     return table
@@ -86,8 +86,8 @@ def significant_network(
     >>> significant_network(walk, fdr=0.05)
     <Network: 3 variables, 2 edges, tests of partial correlations>
     """
-    fdr, sample = check_rate(fdr), _sample(data, options)
-    table = pvalue_table(sample, test, n_jobs, random_state)
+    fdr = check_rate(fdr)
+    sample, table = _tested(data, test, n_jobs, random_state, options)
     passed = table[table["qvalue"] <= fdr]
     names = sample.covariance.names
     graph = as_graph(passed, names)
@@ -101,11 +101,15 @@ def significant_network(
     return network
 
 
-def _sample(data: Any, options: dict[str, Any]) -> Sample:
+def _tested(
+    data: Any, test: str, n_jobs: int | None, random_state: int, options: dict[str, Any]
+) -> tuple[Sample, pd.DataFrame]:
     if unusable := sorted(OF_FITTING.intersection(options)):
         raise InputError(f"The tests do not depend on a fit, so drop {quoted(unusable)}.")
-    source, learner = prepare(data, options)
-    if learner.plan.family != "gaussian":
-        error = refuse(f"the {learner.plan.family} family")
-        raise InputError(f"{learner.plan.reason} {error}".strip())
-    return source if isinstance(source, Sample) else learner.sample(source)
+    with progress_bar():
+        source, learner = prepare(data, options)
+        if learner.plan.family != "gaussian":
+            error = refuse(f"the {learner.plan.family} family")
+            raise InputError(f"{learner.plan.reason} {error}".strip())
+        sample = source if isinstance(source, Sample) else learner.sample(source)
+        return sample, pvalue_table(sample, test, n_jobs, random_state)

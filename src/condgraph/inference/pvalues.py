@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from condgraph.core.errors import one_of, whole_number
 from condgraph.inference.pvalues_errors import Tests, jackknife_tests, normal_tests
@@ -52,16 +51,16 @@ def pvalue_table(
 
 
 def _table(names: tuple[str, ...], tests: Tests) -> pd.DataFrame:
-    order = np.lexsort((-np.abs(tests.correlations), tests.pvalues))
+    underflowed = tests.pvalues == 0
+    order = np.argsort(np.where(underflowed, -abs(tests.correlations), tests.pvalues), stable=True)
     correlations, pvalues, margins = (column[order] for column in tests)
-    qvalues, tested = pvalues.copy(), np.count_nonzero(~np.isnan(pvalues))
-    qvalues[:tested] = stats.false_discovery_control(pvalues[:tested])
+    rates = pvalues * np.count_nonzero(~np.isnan(pvalues)) / np.arange(1, len(pvalues) + 1)
     source, target = (pd.Index(names)[ends[order]] for ends in np.triu_indices(len(names), 1))
     columns = {
         "source": source,
         "target": target,
         "pvalue": pvalues,
-        "qvalue": qvalues,
+        "qvalue": np.fmin.accumulate(rates[::-1])[::-1],  # Benjamini and Hochberg's
         "partial_correlation": correlations,
         "partial_low": np.tanh(np.arctanh(correlations) - margins),
         "partial_high": np.tanh(np.arctanh(correlations) + margins),

@@ -16,15 +16,21 @@ from condgraph.runtime.jit import inlined, kernel, read_only
 from condgraph.runtime.threads import each
 from condgraph.solvers.least_squares import DETERMINED
 
-_NODES_PER_TASK = 64
+_LANES = 32  # nodes that are paired with another at once, so that the innermost loops vectorise
+_PARTNERS_PER_CALL = 64
 
 
-class _Factor(NamedTuple):
-    """The Cholesky factor of the given variables, which grows by one at a time."""
+class _Lanes(NamedTuple):
+    """Some nodes, and a Cholesky factor for each. The last axis of every array is the node.
 
-    members: Integers
+    A factor's members are the node's neighbours, its partner's, the node, and the partner.
+    """
+
+    own: Integers  # the node's neighbours, padded with the node, and then the node
+    cross: Floats  # each variable's correlations with those, which are slow to look up one by one
     rows: Floats
-    inverse_pivots: Floats
+    variances: Floats  # of each member, given those before it
+    inverse_pivots: Floats  # 0 for a member that is left out
 
 
 def given_all(matrix: Floats, n_varying: int) -> tuple[Floats, Floats]:
@@ -42,64 +48,113 @@ def given_neighbours(
 ) -> tuple[Floats, Floats]:
     """`neighbours` has a row for each variable, and need not be symmetric."""
     starts, columns = neighbours.indptr.astype(np.intp), neighbours.indices.astype(np.intp)
-    task = partial(_task, read_only(matrix), starts, columns)
-    firsts = range(0, len(matrix) - 1, _NODES_PER_TASK)
-    correlations, counts = np.hstack(list(each(task, firsts, "Testing each pair", n_jobs)))
-    return correlations, counts
+    # Lanes then have about as many neighbours as each other, and more than their partners.
+    order, size = np.argsort(np.diff(starts), kind="stable"), len(matrix)
+    firsts, results = range(0, size, _LANES), np.empty((2, size * (size - 1) // 2))
+    task = partial(_with_earlier, read_only(matrix), starts, columns, order)
+    for first, found in zip(firsts, each(task, firsts, "Testing each pair", n_jobs), strict=True):
+        for lane, j in enumerate(order[first : first + _LANES]):
+            low, high = np.minimum(order[: first + lane], j), np.maximum(order[: first + lane], j)
+            results[:, low * (2 * size - low - 3) // 2 + high - 1] = found[
+                : first + lane, :, lane
+            ].T
+    return results[0], results[1]
 
 
-def _task(matrix: Floats, starts: Integers, columns: Integers, first: int) -> Floats:
-    size, most = len(matrix), 2 * int(np.diff(starts).max()) + 2
-    factor = _Factor(np.empty(most, np.intp), np.empty((most, most)), np.empty(most))
-    parts = []
-    for j in range(first, min(first + _NODES_PER_TASK, size - 1)):
-        parts.append(np.empty((2, size - j - 1)))
-        _later_pairs(j, matrix, starts, columns, factor, parts[-1])
-    return np.hstack(parts)
+def _with_earlier(
+    matrix: Floats, starts: Integers, columns: Integers, order: Integers, first: int
+) -> Floats:
+    """Both results, for the nodes from `first` in the order and every node up to their last."""
+    nodes, partners = np.resize(order[first : first + _LANES], _LANES), order[: first + _LANES]
+    own = np.tile(nodes, (np.diff(starts)[nodes].max() + 1, 1))
+    for lane, j in enumerate(nodes):
+        own[: starts[j + 1] - starts[j], lane] = columns[starts[j] : starts[j + 1]]
+    shape = 2 * len(own), _LANES
+    scratch = np.empty((shape[0], *shape)), np.empty(shape), np.empty(shape)
+    lanes = _Lanes(own, matrix.take(own, axis=1), *scratch)
+    results = np.empty((len(partners), 2, _LANES))
+    for start in range(0, len(partners), _PARTNERS_PER_CALL):
+        part = slice(start, start + _PARTNERS_PER_CALL)
+        _pairs(matrix, starts, columns, lanes, partners[part], results[part])
+    return results
 
 
 @kernel
-def _later_pairs(
-    j: int, matrix: Floats, starts: Integers, columns: Integers, factor: _Factor, results: Floats
+def _pairs(
+    matrix: Floats,
+    starts: Integers,
+    columns: Integers,
+    lanes: _Lanes,
+    partners: Integers,
+    results: Floats,
 ) -> None:
-    """The factor of j's own neighbours serves every k that is not one of them."""
-    own, n_own, is_whole = columns[starts[j] : starts[j + 1]], 0, False
-    for k in range(j + 1, len(matrix)):
-        is_neighbour = False
-        for member in own:
+    """The factors of the nodes' own neighbours serve every partner that is not one of those."""
+    own, n_own, pivots, is_whole = lanes.own, len(lanes.own) - 1, lanes.inverse_pivots, False
+    for at, k in enumerate(partners):
+        theirs, is_neighbour = columns[starts[k] : starts[k + 1]], False
+        for member in own.flat:
             is_neighbour |= member == k
-        if is_neighbour or not is_whole:
-            n_own, is_whole = _extend(matrix, factor, 0, own, k), not is_neighbour
-        count = _extend(matrix, factor, n_own, columns[starts[k] : starts[k + 1]], j)
-        first = _regress(matrix, factor, count, j, factor.rows[count])
-        second = _regress(matrix, factor, count, k, factor.rows[count + 1])
-        product = matrix[j, k]
-        for c in range(count):
-            product -= factor.rows[count, c] * factor.rows[count + 1, c]
-        is_left = min(first, second) > DETERMINED
-        results[0, k - j - 1] = product / np.sqrt(first * second) if is_left else np.nan
-        results[1, k - j - 1] = count
-
-
-@kernel
-def _extend(matrix: Floats, factor: _Factor, count: int, added: Integers, skipped: int) -> int:
-    """Add the variables that the first `count` do not determine, and return the new count."""
-    for variable in added:
-        variance = _regress(matrix, factor, count, variable, factor.rows[count])
-        if variable != skipped and variance > DETERMINED:
-            factor.members[count], factor.inverse_pivots[count] = variable, 1 / np.sqrt(variance)
-            count += 1
-    return count
+        given = n_own + len(theirs)
+        for a in range(n_own if is_whole and not is_neighbour else 0, given + 2):
+            _look_up(matrix, lanes, theirs, k, a)
+            _regress(lanes, a)
+            for lane in range(_LANES if a < given else 0):
+                member = own[a, lane] if a < n_own else theirs[a - n_own]
+                pivots[a, lane] *= member != k and member != own[n_own, lane]
+        is_whole = not is_neighbour
+        for lane in range(_LANES):
+            shared, count = lanes.rows[given + 1, given, lane], 0
+            variance = lanes.variances[given + 1, lane] + shared**2
+            is_left = min(lanes.variances[given, lane], variance) > DETERMINED
+            for a in range(given):
+                count += pivots[a, lane] > 0
+            results[at, 0, lane] = shared / np.sqrt(variance) if is_left else np.nan
+            results[at, 1, lane] = count
 
 
 @inlined
-def _regress(matrix: Floats, factor: _Factor, count: int, variable: int, row: Floats) -> float:
-    """Write the variable's row of the factor, and return its residual variance."""
-    variance = 1.0
-    for b in range(count):
-        entry = matrix[factor.members[b], variable]
-        for c in range(b):
-            entry -= row[c] * factor.rows[b, c]
-        row[b] = entry * factor.inverse_pivots[b]
-        variance -= row[b] * row[b]
-    return variance
+def _look_up(matrix: Floats, lanes: _Lanes, theirs: Integers, k: int, a: int) -> None:
+    """Fill row `a` of the factors with its member's correlations with the earlier members."""
+    n_own, row = len(lanes.own) - 1, lanes.rows[a]
+    given = n_own + len(theirs)
+    is_own = a < n_own or a == given
+    variable = theirs[a - n_own] if n_own <= a < given else k
+    for b in range(a):
+        if is_own and b < n_own:
+            for lane in range(_LANES):
+                row[b, lane] = lanes.cross[lanes.own[min(a, n_own), lane], b, lane]
+        elif is_own or b < n_own or b == given:
+            source = lanes.cross[theirs[b - n_own] if is_own else variable, min(b, n_own)]
+            for lane in range(_LANES):
+                row[b, lane] = source[lane]
+        else:
+            shared = matrix[variable, theirs[b - n_own]]
+            for lane in range(_LANES):
+                row[b, lane] = shared
+
+
+@inlined
+def _regress(lanes: _Lanes, a: int) -> None:
+    """Solve for row `a` of the factors. A member that the earlier ones determine is left out."""
+    row, variance = lanes.rows[a], lanes.variances[a]
+    for lane in range(_LANES):
+        variance[lane] = 1
+    for b in range(a):
+        entry, other, pivot = row[b], lanes.rows[b], lanes.inverse_pivots[b]
+        for c in range(0, b - b % 4, 4):
+            for lane in range(_LANES):
+                entry[lane] -= (
+                    row[c, lane] * other[c, lane]
+                    + row[c + 1, lane] * other[c + 1, lane]
+                    + row[c + 2, lane] * other[c + 2, lane]
+                    + row[c + 3, lane] * other[c + 3, lane]
+                )
+        for c in range(b - b % 4, b):
+            for lane in range(_LANES):
+                entry[lane] -= row[c, lane] * other[c, lane]
+        for lane in range(_LANES):
+            entry[lane] *= pivot[lane]
+            variance[lane] -= entry[lane] ** 2
+    for lane in range(_LANES):
+        is_left = variance[lane] > DETERMINED
+        lanes.inverse_pivots[a, lane] = 1 / np.sqrt(variance[lane]) if is_left else 0
