@@ -13,11 +13,12 @@ from condgraph.core.errors import InputError, whole_number
 from condgraph.core.protocols import AnyMethod
 from condgraph.runtime.threads import each
 from condgraph.selection.resampling import fit_from, measure_path, rows_of
-from condgraph.selection.search import Choice, descending
+from condgraph.selection.search import SMALLEST_SHARE, Choice, descending
 
 _RATIO = 0.65
 _TALL = 50  # rows per variable
-_REFINED = np.array([-3, -2, -1, 1, 2, 3]) / 4  # steps of the grid, around its best point
+_WARY_FROM = 100  # variables
+_QUARTERS = np.array([-3, -2, -1, 1, 2, 3]) / 4  # steps of the grid, around its best point
 
 
 @dataclass(frozen=True)
@@ -61,15 +62,21 @@ class CrossValidation:
             scores.update(zip(alphas, (total / len(dataset.values)).tolist(), strict=True))
             return max(sorted(scores, reverse=True), key=scores.__getitem__)
 
-        top = method.largest_alpha
+        top, (n_rows, size) = method.largest_alpha, dataset.values.shape
         grid = descending(top, _RATIO)
         # Each round reads the rows again, but a step too far can be the slowest fit of all.
-        batch = 4 if len(dataset.values) > _TALL * len(dataset.names) else 1
+        batch = 4 if n_rows > _TALL * size else 1
+        wary = batch == 1 and size >= _WARY_FROM and top > 0
         best = evaluate(list(islice(grid, 2 + batch)))
-        while best == min(scores) and (more := list(islice(grid, batch))):
+        while best == min(scores) and not (wary and _is_levelling(list(scores.values()))):
+            if not (more := list(islice(grid, batch))):
+                break
             best = evaluate(more)
-        if nearby := [alpha for alpha in (best * _RATIO**_REFINED).tolist() if 0 < alpha < top]:
+        steps = _QUARTERS[:4] if wary else _QUARTERS
+        if nearby := [alpha for alpha in (best * _RATIO**steps).tolist() if 0 < alpha < top]:
             best = evaluate(nearby)
+        while wary and best == nearby[-1] > SMALLEST_SHARE * top:
+            best = evaluate(nearby := [best * _RATIO**0.25])
 
         alphas = [alpha for alpha in sorted(scores, reverse=True) if math.isfinite(scores[alpha])]
         account = {"selector": "cross-validation", "folds": len(folds), "shuffle": self.shuffle}
@@ -86,6 +93,11 @@ class CrossValidation:
         if self.shuffle:
             np.random.default_rng(self.random_state).shuffle(rows)
         return list(np.array_split(rows, self.folds))
+
+
+def _is_levelling(scores: list[float]) -> bool:
+    """Whether the parabola through the last three scores peaks within half a step of the last."""
+    return scores[-1] - scores[-2] < (scores[-2] - scores[-3]) / 2
 
 
 def _held_out(method: AnyMethod, dataset: Dataset, alphas: list[float], rows: Integers) -> Floats:

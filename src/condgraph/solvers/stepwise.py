@@ -23,6 +23,7 @@ FINISHED, CYCLED, TOO_DENSE, _PAUSED, _FULL = range(5)
 _FORWARD, _BACKWARD = 0, 1
 _MOVES, _EDGES, _HASH, _SAVED_HASH, _NEXT_SAVE = range(5)
 _TIE = 1e-12  # scores this close are equal, and the first pair wins
+_MOVES_PER_EDGE = 5  # a search can trade edges for ever without an exact repeat
 _WORK_PER_CALL = 200_000_000
 
 
@@ -90,7 +91,8 @@ def _run(
                 _toggle(fits, matrix, search, j, k)
 
         # Brent's method: a cycle returns to a graph saved at a power of two.
-        if counters[_HASH] == counters[_SAVED_HASH] or counters[_MOVES] > 4 * size * size:
+        wandering = counters[_MOVES] > _MOVES_PER_EDGE * (counters[_EDGES] + size)
+        if counters[_HASH] == counters[_SAVED_HASH] or wandering:
             return CYCLED
         if counters[_MOVES] >= counters[_NEXT_SAVE]:
             counters[_SAVED_HASH], counters[_NEXT_SAVE] = counters[_HASH], 2 * counters[_MOVES]
