@@ -112,7 +112,7 @@ def holds_repeated_identifiers(table: Table, column: int) -> bool:
         return False
     positions, distinct = distinct_cells(table.unparsed.get(column, table.numbers[:, column]))
     is_whole = column in table.unparsed or are_distinct_integers(distinct)
-    return is_whole and MIN_UNITS <= len(distinct) < np.count_nonzero(positions >= 0)
+    return is_whole and MIN_UNITS <= len(distinct) < int(np.sum(positions >= 0))
 
 
 def numeric_identifier_columns(names: tuple[str, ...], values: Floats) -> list[int]:
