@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from condgraph.core.errors import InputError
-from condgraph.data import as_dataset, stream
+from condgraph.data import as_dataset
 
 CLEAN = "größe,age,score\n1.5,31,2\n2.25,,4\n-0.5,47,3\n8,29,\n"
 NAMES = ("größe", "age", "score")
@@ -178,11 +178,11 @@ def test_a_letter_far_down_decides_the_encoding(read):
         assert read(text.encode(encoding), categories=True).labels == {"who": ("café", "one")}
 
 
-def test_a_change_of_encoding_in_a_streamed_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("condgraph.data.text.BLOCK_BYTES", 1)
+def test_a_change_of_encoding_beyond_the_sample(tmp_path, monkeypatch):
+    monkeypatch.setattr("condgraph.data.text.SAMPLE_BYTES", 1)
     (path := tmp_path / "data.csv").write_bytes("ä,b\n1,2\n".encode() + "3,café".encode("cp1252"))
     with pytest.raises(InputError, match=r"encoding changes at .*xe9"):
-        list(stream(path))
+        as_dataset(path)
 
 
 def test_a_quoted_delimiter_cannot_hide_a_short_line(read):

@@ -21,7 +21,7 @@ GZIP_SIGNATURE = b"\x1f\x8b"
 # A table of numbers has too few letters to tell one legacy code page from another.
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 DELIMITERS = ",;\t| "
-BLOCK_BYTES, SAMPLE_LINES, SAMPLE_CHARACTERS = 2**22, 60, 10_000
+SAMPLE_BYTES, SAMPLE_LINES, SAMPLE_CHARACTERS = 2**23, 60, 10_000
 LINE_START = re.compile(rf"(?:[^{DELIMITERS}\n]*[{DELIMITERS}]+){{,300}}[^{DELIMITERS}\n]*")
 
 
@@ -36,7 +36,7 @@ def read_text(file: io.BufferedReader, block_cells: int | None) -> Iterator[Tabl
     # The start is read several times. A pipe cannot go back, and gzip only by starting again.
     if not file.seekable() or (source is not file and not block_cells):
         source = io.BytesIO(source.read())
-    encoding = _encoding(_start(source) if block_cells else source.read())
+    encoding = _encoding(_start(source))
     with io.TextIOWrapper(source, encoding) as text:
         try:
             for table in _tables(text, block_cells):
@@ -50,8 +50,8 @@ def read_text(file: io.BufferedReader, block_cells: int | None) -> Iterator[Tabl
 
 
 def _start(source: BinaryIO) -> bytes:
-    """The first block of a file too large to hold, up to the end of a character."""
-    start = source.read(BLOCK_BYTES)
+    """The first 8 MB or so, up to the end of a character."""
+    start = source.read(SAMPLE_BYTES)
     while not start[-1:].isascii() and (more := source.read(4)):
         start += more
     return start
