@@ -46,8 +46,8 @@ class LatentMethod(GaussianMethod):
     """Minimises  <S, K - L> - log det(K - L) + alpha sum_{j != k} |K_jk| + beta tr L.
 
     beta is `rank_penalty`. Without one, each fit takes about the least beta that leaves `rank`
-    factors, because that shrinks them least. With `sparse_only`, a graph with a mean degree over
-    60 counts as having no fit.
+    factors, because that shrinks them least. `weights`, which are positive, multiply alpha pair by
+    pair. With `sparse_only`, a graph with a mean degree over 60 counts as having no fit.
     """
 
     name = "latent graphical lasso"
@@ -58,27 +58,28 @@ class LatentMethod(GaussianMethod):
         *,
         rank_penalty: float | None = None,
         rank: int = 0,
+        weights: Floats | float = 1.0,
         standardize: bool = True,
         sparse_only: bool = False,
         tol: float = 1e-6,
     ) -> None:
         options = {"rank": rank, "standardize": standardize, "sparse_only": sparse_only}
-        super().__init__(sample, tol=tol, rank_penalty=rank_penalty, **options)
+        super().__init__(sample, tol=tol, rank_penalty=rank_penalty, weights=weights, **options)
         self._beta = None if rank_penalty is None else as_rank_penalty(rank_penalty)
         self._rank, self._standardize, self._sparse_only = rank, bool(standardize), sparse_only
         require_room(len(self.covariance.names))
         sd = unit_of(sample, standardize)
         self._matrix = self.covariance.correlation() * np.outer(sd, sd)
         self._scale = sd / np.sqrt(self.covariance.variances)
-        self._solver = LatentSolver(self._matrix)
+        self._solver, self._weights = LatentSolver(self._matrix), weights
         self._tuned: tuple[float, float] | None = None  # the last alpha and beta
 
     @cached_property
     def largest_alpha(self) -> float:
         # No covariance that the factors leave can be this large.
-        parts = self._optimum(2 * float(np.abs(self._matrix).max())).parts
+        parts = self._optimum(2 * float(np.abs(self._matrix / self._weights).max())).parts
         self._tuned = None
-        return 1.01 * float(np.abs(np.triu(self._matrix - parts.common(), 1)).max())
+        return 1.01 * float(np.abs(np.triu((self._matrix - parts.common()) / self._weights, 1)).max())
 
     def fit(self, alpha: float, sharp: bool = False) -> LatentFit:
         parts, gap, steps = self._optimum(float(alpha))
@@ -90,7 +91,7 @@ class LatentMethod(GaussianMethod):
         if self._beta is None:
             result = self._tune(alpha)
         else:
-            result = self._solver.solve(alpha, self._beta, self.tol)
+            result = self._solver.solve(alpha * self._weights, self._beta, self.tol)
         if isinstance(result, Failure):
             raise self._explain(result, alpha)
         return result
@@ -103,7 +104,7 @@ class LatentMethod(GaussianMethod):
             beta = _MARGIN * self._entry(self._matrix - np.diag(self._matrix.diagonal()) / 2)
         low, high, tries, found = 0.0, math.inf, 0, None
         while found is None or (tries < _MOST_TUNINGS and high > _WIDEST * low):
-            result, tries = self._solver.solve(alpha, beta, self.tol), tries + 1
+            result, tries = self._solver.solve(alpha * self._weights, beta, self.tol), tries + 1
             if isinstance(result, Failure):
                 if beta > alpha * len(self._matrix):  # so large that it has no effect
                     return found or result

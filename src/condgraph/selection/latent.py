@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from condgraph.core.arrays import Integers
+from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import ConvergenceError, NoOptimumError, number_at_least
 from condgraph.core.network import Network
-from condgraph.core.protocols import AnyMethod, Point
+from condgraph.core.protocols import AnyMethod
 from condgraph.methods.latent import LatentMethod, as_rank_penalty
 from condgraph.methods.latent_rank import find_pilot
 from condgraph.methods.latent_thresholding import ThresholdingMethod
@@ -18,7 +18,8 @@ from condgraph.runtime import progress
 from condgraph.selection.outcome import as_selector, fit_network
 from condgraph.selection.search import Choice, Selector, descending
 
-_RATIO = 0.75
+_RATIO = 0.6
+_DISCOUNT = 0.1  # the share of alpha that the pilot's edges pay
 _POOR_OVERLAP = 0.6
 
 
@@ -42,11 +43,22 @@ def latent_network(
         method = LatentMethod(sample, rank_penalty=rank_penalty, **options)
         return fit_network([method], alpha, select, refit)
     pilot = find_pilot(sample)
+    account: dict[str, Any] = {"ranks": [*pilot.scores], "rank_scores": [*pilot.scores.values()]}
+    if alpha is None and select is None:
+        # With one penalty for all pairs, shrinking the true edges calls in false ones.
+        names = sample.covariance.names
+        select, options["weights"] = _Agreement(pilot.pairs), _discounts(pilot.pairs, len(names))
+        pairs = [[names[j] for j in divmod(pair, len(names))] for pair in pilot.pairs.tolist()]
+        account |= {"discount": _DISCOUNT, "discounted_pairs": pairs}
     method = LatentMethod(sample, rank_penalty=rank_penalty, rank=pilot.rank, **options)
-    select = select or (_Agreement(pilot.pairs) if alpha is None else None)
     network = fit_network([method], alpha, select, refit)
-    ranks = {"ranks": list(pilot.scores), "rank_scores": list(pilot.scores.values())}
-    return network.with_info(selection={**network.info["selection"], **ranks})
+    return network.with_info(selection={**network.info["selection"], **account})
+
+
+def _discounts(pairs: Integers, size: int) -> Floats:
+    weights = np.ones((size, size))
+    weights.flat[pairs] = _DISCOUNT
+    return np.minimum(weights, weights.T)
 
 
 def thresholded_network(sample: Sample, threshold: float | None, **options: Any) -> Network:
@@ -61,47 +73,35 @@ def thresholded_network(sample: Sample, threshold: float | None, **options: Any)
 
 @dataclass(frozen=True)
 class _Agreement:
-    """Chooses the alpha whose graph overlaps most with `pairs`, by Dice's coefficient."""
+    """Chooses the least alpha whose graph overlaps most with `pairs`, by Dice's coefficient."""
 
     pairs: Integers
 
     def choose(self, method: AnyMethod) -> Choice:
-        wanted, top = self.pairs, method.largest_alpha
-        fits: dict[float, tuple[float, Point]] = {}
-
-        def overlap(alpha: float) -> float:
-            """Negative where there is no fit."""
+        fits: dict[float, tuple[float, int]] = {}  # each alpha's overlap and edges
+        agreement = -1.0
+        for alpha in descending(method.largest_alpha, _RATIO):
             try:
                 with progress.step(f"Choosing the penalty: trying {alpha:.3g}"):
                     point = method.fit(alpha)
             except (NoOptimumError, ConvergenceError):
                 if not fits:
                     raise
-                return -1.0
-            total = len(wanted) + point.n_edges
-            shared = 2 * float(np.isin(point.pairs(), wanted).sum())
-            fits[alpha] = shared / total if total else 1.0, point
-            return fits[alpha][0]
-
-        def best() -> float:
-            return max(sorted(fits, reverse=True), key=lambda alpha: fits[alpha][0])
-
-        for alpha in descending(top, _RATIO):
-            now = overlap(alpha)
-            if now in (-1, 1) or (alpha != best() and fits[alpha][1].n_edges > len(wanted)):
                 break
-        for step in (_RATIO**0.5, _RATIO**0.25):
-            for alpha in (best() * step, best() / step):
-                if alpha < top and fits[best()][0] < 1:
-                    overlap(alpha)
+            total = len(self.pairs) + point.n_edges
+            overlap = 2 * float(np.isin(point.pairs(), self.pairs).sum()) / total if total else 1.0
+            fits[alpha] = overlap, point.n_edges
+            if overlap >= agreement:
+                agreement, best = overlap, point
+            elif point.n_edges > len(self.pairs):
+                break
 
-        alphas, (agreement, point) = sorted(fits, reverse=True), fits[best()]
-        account = {"selector": "agreement with an unshrunk fit", "alphas": alphas}
-        account |= {"n_edges": [fits[alpha][1].n_edges for alpha in alphas]}
-        account |= {"scores": [fits[alpha][0] for alpha in alphas]}
+        scores, n_edges = zip(*fits.values(), strict=True)
+        account = {"selector": "agreement with an unshrunk fit", "alphas": list(fits)}
+        account |= {"n_edges": list(n_edges), "scores": list(scores)}
         advice = (
             f"At best, this graph overlaps by {agreement:.0%} with that of an unpenalised search. "
             "The data do not clearly separate edges from hidden factors, so trust only the "
             "strongest edges."
         )
-        return Choice(point, account, [advice] if agreement < _POOR_OVERLAP else [])
+        return Choice(best, account, [advice] if agreement < _POOR_OVERLAP else [])

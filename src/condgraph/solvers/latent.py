@@ -1,8 +1,8 @@
 """The sparse-minus-low-rank program, over K - FF' positive definite:
 
-    minimise  <S, K - FF'> - log det(K - FF') + alpha sum_{j != k} |K_jk| + beta tr FF'.
+    minimise  <S, K - FF'> - log det(K - FF') + sum_{j != k} alpha_jk |K_jk| + beta tr FF'.
 
-Its dual maximises  log det(S + D) + p  over hollow D with |D_jk| <= alpha and D + beta I
+Its dual maximises  log det(S + D) + p  over hollow D with |D_jk| <= alpha_jk and D + beta I
 semidefinite. A quick alternation is tried first, and then a splitting that always converges.
 """
 
@@ -20,7 +20,7 @@ from condgraph.runtime import progress
 from condgraph.solvers.existence import SINGULAR, is_definite
 from condgraph.solvers.glasso import Failure
 from condgraph.solvers.latent_alternation import Alternation
-from condgraph.solvers.latent_factors import Decomposition, FactorSearch
+from condgraph.solvers.latent_factors import Decomposition, FactorSearch, Penalty
 from condgraph.solvers.splitting import likelihood_prox, semidefinite_part, split
 
 _OWN_DUAL_FROM, _MOST_SPLITTING_STEPS = 250, 3000
@@ -47,10 +47,10 @@ class LatentSolver:
         self._alternation = Alternation(self._search)
         self._last: Decomposition | None = None
 
-    def solve(self, alpha: float, beta: float, tolerance: float) -> Optimum | Failure:
+    def solve(self, alpha: Penalty, beta: float, tolerance: float) -> Optimum | Failure:
         """Minimise to a duality gap of `tolerance` per variable. `beta` is positive."""
         self._search.rank_penalty = beta
-        if alpha == 0:
+        if not np.any(alpha):
             return self._invert(tolerance)
         start, least = self._last or self._search.diagonal(), math.inf
         candidates = chain(self._alternate(start, alpha, tolerance), self._split(alpha, tolerance))
@@ -76,7 +76,7 @@ class LatentSolver:
         return Optimum(parts, gap, 0) if gap <= tolerance else Failure(False, gap, math.nan)
 
     def _alternate(
-        self, start: Decomposition, alpha: float, tolerance: float
+        self, start: Decomposition, alpha: Penalty, tolerance: float
     ) -> Iterator[_Candidate]:
         worthwhile = 30 + len(self._matrix) // 8  # steps; the splitting's cost grows faster
         gap_per_change = 1e-2
@@ -87,12 +87,12 @@ class LatentSolver:
                 gap_per_change = min(gap / change, 30 * gap_per_change)
             yield parts, gap
 
-    def _slope(self, parts: Decomposition, alpha: float) -> Floats:
+    def _slope(self, parts: Decomposition, alpha: Penalty) -> Floats:
         """The fitted covariance less S, moved onto the box's face wherever K has an edge."""
         signs = np.sign(parts.precision.toarray())
         return np.where(signs != 0, alpha * signs, parts.common() - parts.unexplained(self._matrix))
 
-    def _split(self, alpha: float, tolerance: float) -> Iterator[_Candidate]:
+    def _split(self, alpha: Penalty, tolerance: float) -> Iterator[_Candidate]:
         """Two blocks on the pair (K - FF', FF'), in units that make the variances 1."""
         size, scale = len(self._matrix), 1 / np.sqrt(self._matrix.diagonal())
         units = np.outer(scale, scale)
@@ -121,7 +121,7 @@ class LatentSolver:
             if state.steps >= _MOST_SPLITTING_STEPS:
                 return
 
-    def _gap(self, parts: Decomposition, alpha: float, slope: Floats) -> float:
+    def _gap(self, parts: Decomposition, alpha: Penalty, slope: Floats) -> float:
         """The duality gap per variable, with the slope clipped and shrunk to be feasible."""
         move = np.clip(slope, -alpha, alpha)
         np.fill_diagonal(move, 0)

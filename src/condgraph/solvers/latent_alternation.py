@@ -17,7 +17,7 @@ from condgraph.runtime.jit import read_only
 from condgraph.solvers.anderson import Anderson
 from condgraph.solvers.ascent import Ascent
 from condgraph.solvers.box import Box
-from condgraph.solvers.latent_factors import Decomposition, FactorSearch
+from condgraph.solvers.latent_factors import Decomposition, FactorSearch, Penalty
 from condgraph.solvers.sparse import Sparse
 
 _MEMORY = 5
@@ -34,7 +34,7 @@ class Alternation:
         self._ascent: Ascent | None = None
 
     def steps(
-        self, start: Decomposition, alpha: float, graph: Sparse | None = None
+        self, start: Decomposition, alpha: Penalty, graph: Sparse | None = None
     ) -> Iterator[tuple[Decomposition, float]]:
         """Ever better fits, each with its change in C, for as long as they keep improving.
 
@@ -75,7 +75,7 @@ class Alternation:
         return best
 
     def _step(
-        self, common: Floats, alpha: float, graph: Sparse | None, gap: float, accuracy: float
+        self, common: Floats, alpha: Penalty, graph: Sparse | None, gap: float, accuracy: float
     ) -> Decomposition | None:
         rest = self._search.matrix - common
         if not rest.diagonal().min() > 0:
@@ -85,8 +85,8 @@ class Alternation:
             estimate = self._ascent.run(box, 1.0, gap, own_dual=True) if self._ascent else None
             if estimate is None:
                 self._ascent = Ascent(len(rest), _FINEST)
-                top = float(np.abs(np.triu(rest, 1)).max())
-                keep = alpha / top if alpha < top else 1.0
+                top, least = float(np.abs(np.triu(rest, 1)).max()), float(np.min(alpha))
+                keep = least / top if least < top else 1.0
                 estimate = self._ascent.run(box, keep, gap, own_dual=True)
         if estimate is None:
             self._ascent = None
@@ -98,13 +98,14 @@ class Alternation:
         return self._search.complete(precision, log_det, alpha, accuracy)
 
 
-def _whole_box(matrix: Floats, alpha: float, graph: Sparse | None) -> Box:
+def _whole_box(matrix: Floats, alpha: Penalty, graph: Sparse | None) -> Box:
     """The dual as one component in the given order, so that it stays put from step to step."""
     size, scale = len(matrix), 1 / np.sqrt(matrix.diagonal())
     order = np.arange(size, dtype=np.uint32)
+    weights, level = (alpha, 1.0) if isinstance(alpha, np.ndarray) else (np.empty((0, 0)), alpha)
     return Box(
         matrix=read_only(matrix),
-        weights=read_only(np.empty((0, 0))),
+        weights=read_only(weights),
         free_start=np.zeros(size + 1, np.intp) if graph is None else graph.starts,
         free=order[:0] if graph is None else graph.columns,
         order=order,
@@ -113,5 +114,5 @@ def _whole_box(matrix: Floats, alpha: float, graph: Sparse | None) -> Box:
         unit=scale,
         start=np.zeros(size, np.intp),
         stop=np.full(size, size),
-        alpha=alpha if graph is None else math.inf,
+        alpha=level if graph is None else math.inf,
     )

@@ -14,6 +14,7 @@ from condgraph.core.arrays import Floats
 from condgraph.core.gaussian import invert_definite
 
 Rows: TypeAlias = "sparse.csr_array[np.float64]"
+Penalty: TypeAlias = float | Floats  # one for all pairs, or a positive one for each
 
 _SPARE = 5  # eigenvectors followed besides the factors', which may yet become factors
 _DEPTH = 4  # blocks in a Krylov space
@@ -63,13 +64,14 @@ class FactorSearch:
         self._random = np.random.default_rng(0)
 
     def complete(
-        self, precision: Rows, log_det: float, alpha: float, accuracy: float
+        self, precision: Rows, log_det: float, alpha: Penalty, accuracy: float
     ) -> Decomposition:
         """Add the factors to K, with eigenvectors that are right to about `accuracy`."""
         strengths, vectors = self._leading(precision, accuracy)
         entries = precision.tocoo()
         fit = self.matrix[entries.row, entries.col] @ entries.data
-        paid = alpha * np.abs(entries.data[entries.row != entries.col]).sum()
+        prices = np.broadcast_to(alpha, entries.shape)[entries.row, entries.col]
+        paid = prices @ np.abs(entries.data * (entries.row != entries.col))
         log_det -= float(np.log(strengths).sum())
         linear = float(fit + paid - (strengths - 1).sum())
         return Decomposition(precision, strengths, vectors, self.rank_penalty, log_det, linear)
