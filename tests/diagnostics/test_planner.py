@@ -29,6 +29,14 @@ def test_the_plan_matches_the_power_of_a_correlation():
     assert (answer["low"], answer["high"]) == pytest.approx(tuple(interval))
 
 
+def test_a_network_with_hidden_variables_is_planned_for_a_method_that_allows_for_them():
+    rows = cg.simulate.gaussian("chain", 12, 2000, correlation=0.4, hidden=1).data
+    fitted = cg.LatentGraphicalLasso().fit(rows)
+    plan = cg.plan_sample_size(fitted, n_trials=3, min_rows=2000, max_rows=2000)
+    assert plan.n_rows == 2000
+    assert plan.curve["false_discovery_proportion"].item() < 0.1
+
+
 @pytest.mark.parametrize("family", ["gaussian", "ising", "potts", "poisson", "mixed"])
 def test_every_family_gets_a_size_that_works(family):
     truth = getattr(cg.simulate, family)("chain", 4, 2)

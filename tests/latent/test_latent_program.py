@@ -18,9 +18,9 @@ def factor_correlation(size, n_rows, strength, seed=0):
     return np.corrcoef((own + strength * common).T)
 
 
-def objective(matrix, model):
+def objective(matrix, model, weights=1):
     sparse = model.sparse_
-    paid = model.alpha_ * (np.abs(sparse).sum() - np.trace(sparse))
+    paid = model.alpha_ * (np.abs(weights * sparse).sum() - np.trace(sparse))
     paid += model.rank_penalty_ * np.trace(model.low_rank_)
     return np.vdot(matrix, model.precision_) - np.linalg.slogdet(model.precision_)[1] + paid
 
@@ -29,7 +29,7 @@ def cvxpy_minimum(matrix, alpha, beta):
     size = len(matrix)
     sparse, low = cp.Variable((size, size), symmetric=True), cp.Variable((size, size), PSD=True)
     loss = cp.trace(matrix @ (sparse - low)) - cp.log_det(sparse - low) + beta * cp.trace(low)
-    loss += alpha * cp.sum(cp.multiply(1 - np.eye(size), cp.abs(sparse)))
+    loss += cp.sum(cp.multiply(alpha * (1 - np.eye(size)), cp.abs(sparse)))
     return cp.Problem(cp.Minimize(loss)).solve(solver=cp.CLARABEL)
 
 
@@ -53,6 +53,19 @@ def test_it_is_within_its_gap_of_cvxpys_minimum(n_rows, strength, alpha, beta, t
     excess = objective(matrix, model) - cvxpy_minimum(matrix, alpha, beta)
     assert model.dual_gap_ <= tol
     assert -1e-5 <= excess <= 9 * model.dual_gap_ + 1e-6
+
+
+def test_a_selected_fit_is_the_minimum_for_the_penalties_that_it_reports():
+    matrix = factor_correlation(12, 3000, 1, seed=1)
+    model = cg.LatentGraphicalLasso().fit_covariance(matrix, 3000)
+    selection, weights = model.network_.info["selection"], np.ones((12, 12))
+    for pair in selection["discounted_pairs"]:
+        j, k = map(model.network_.names.index, pair)
+        weights[j, k] = weights[k, j] = selection["discount"]
+    assert model.rank_ > 0
+    assert weights.min() < 1
+    minimum = cvxpy_minimum(matrix, model.alpha_ * weights, model.rank_penalty_)
+    assert objective(matrix, model, weights) == pytest.approx(minimum, abs=2e-5)
 
 
 def test_without_standardising_the_penalties_are_in_the_datas_units():

@@ -71,14 +71,20 @@ def test_the_loadings_predict_the_hidden_variables_nearly_as_well_as_the_data_ca
     assert unexplained(truth.data @ fitted.loadings_) < unexplained(truth.data) + 0.1
 
 
-def test_the_chosen_penalties_give_the_same_fit_again(truth, fitted):
-    again = cg.LatentGraphicalLasso(fitted.alpha_, fitted.rank_penalty_).fit(truth.data)
-    assert np.allclose(again.sparse_, fitted.sparse_, atol=1e-2)
-    assert again.rank_ == fitted.rank_ == 2
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("kind", "size", "n_rows"), [("grid", 25, 2000), ("random", 40, 20_000)])
+def test_strong_factors_of_uneven_size_add_no_edges(kind, size, n_rows, seed):
+    truth = cg.simulate.gaussian(kind, size, n_rows, least_eigenvalue=0.5, random_state=seed)
+    rng = np.random.default_rng(100 + seed)
+    common = rng.normal(size=(n_rows, 3)) * [1.5, 0.7, 0.4] @ rng.normal(size=(3, size))
+    model = cg.LatentGraphicalLasso().fit(truth.data + common)
+    assert model.rank_ == 3
+    assert matthews(model, truth) > 0.9
 
 
-def test_a_refit_keeps_the_structure_and_undoes_the_shrinkage(truth, fitted):
-    refitted = cg.LatentGraphicalLasso(refit_weights=True).fit(truth.data)
+def test_a_refit_keeps_the_structure_and_undoes_the_shrinkage(truth):
+    fitted = cg.LatentGraphicalLasso(0.1).fit(truth.data)
+    refitted = cg.LatentGraphicalLasso(0.1, refit_weights=True).fit(truth.data)
     assert ((refitted.sparse_ != 0) == (fitted.sparse_ != 0)).all()
     assert refitted.rank_ == 2
     shrunk, free = (np.linalg.norm(m.precision_ - truth.precision) for m in (fitted, refitted))

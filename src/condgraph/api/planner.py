@@ -11,6 +11,7 @@ import pandas as pd
 
 from condgraph.api.trials import Study, Trials
 from condgraph.core.errors import InputError, number_at_least, whole_number
+from condgraph.core.gaussian import is_model, n_hidden
 from condgraph.core.network import Network
 from condgraph.diagnostics.truths import as_gaussian, network_in
 from condgraph.simulate import limits
@@ -87,7 +88,8 @@ def plan_sample_size(
     min_weight : float
         Only edges at least this strong have to be found. Weaker ones stay in the model.
     estimator : estimator, optional
-        By default `learn_network`, in the network's family.
+        By default `learn_network`, in the network's family, and by the latent graphical lasso if
+        it has hidden variables.
     n_trials : int
         The trials at the size returned. Other sizes stop as soon as their verdict is clear.
     min_rows, max_rows : int
@@ -147,9 +149,7 @@ def _search(enough: Callable[[int], bool], least: int, most: int) -> int | None:
 
 def _as_network(given: Any) -> Network:
     network = network_in(given)
-    if network is not None and network.info.get("family", "gaussian") != "gaussian":
-        return network
-    if network is not None and {"mean", "residual_sd"} <= network.node_parameters.keys():
+    if network and (network.info.get("family", "gaussian") != "gaussian" or is_model(network)):
         return network
     return as_gaussian(given).network()
 
@@ -168,6 +168,8 @@ def _strong_part(network: Network, min_weight: float) -> Network:
 def _reading(network: Network) -> dict[str, Any]:
     """A few rows can look like another family, so it is not left to be guessed."""
     family = network.info.get("family", "gaussian")
+    if n_hidden(network):  # other methods would join all pairs
+        return {"family": family, "method": "latent"}
     if family != "mixed":
         return {"family": family}
     kinds = {name: kind for name, kind in network.info["kinds"].items() if kind != "constant"}

@@ -109,6 +109,8 @@ def _standardized(network: cg.Network) -> cg.Network:
 
 
 def _conditions(network: cg.Network, seed: int) -> Iterator[str]:
+    from condgraph.core.gaussian import n_hidden
+
     checks, family = cg.diagnostics, network.info.get("family", "gaussian")
     degree = abs(network.weights.sign()).sum(axis=1).max()
     yield (
@@ -123,8 +125,11 @@ def _conditions(network: cg.Network, seed: int) -> Iterator[str]:
         verdict = "form" if existence.holds else "do not form"
         lines = [f"  {condition}" for condition in existence.conditions]
         yield "\n".join([f"The conditionals {verdict} a joint distribution.", *lines])
-    elif "loadings" in network.node_parameters:
-        yield f"Spikiness of the low-rank part: {checks.spikiness(network).value:.4g} (exact)"
+    elif n_hidden(network):
+        yield (
+            f"Hidden variables: {n_hidden(network)}\n"
+            f"  Spikiness of the low-rank part: {checks.spikiness(network).value:.4g} (exact)"
+        )
     else:
         yield from _gaussian_conditions(network)
     yield "For the rows that this network needs, add --plan."

@@ -72,6 +72,7 @@ def query(
 ) -> None:
     with running():
         check_known([question], list(_QUESTIONS), "question")
+        from condgraph.core.gaussian import n_hidden
         from condgraph.export import read_network
 
         saved = read_network(network)
@@ -86,7 +87,7 @@ def query(
             tell("Note", "There are none.")
         elif any(True for _ in answers):
             tell("Note", f"These are the first {top:,}. Raise --top for more.")
-    if "loadings" in saved.node_parameters and question != "independent":
+    if n_hidden(saved) and question != "independent":
         tell("Note", "This network has hidden variables. Its graph takes them as given too.")
 
 

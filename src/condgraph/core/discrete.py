@@ -1,4 +1,4 @@
-"""Other views of the parameters of Ising and Potts networks."""
+"""Other views of the parameters of Ising, Potts, Poisson and mixed networks."""
 
 import numpy as np
 import pandas as pd
@@ -7,6 +7,22 @@ from scipy import sparse
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, one_of
 from condgraph.core.network import Network
+
+
+def parameter_tables(network: Network) -> dict[tuple[str, ...], Floats]:
+    """Any of these families' parameters, in the layout of `Network.tables`."""
+    if network.tables:
+        return dict(network.tables)
+    levels = network.info["levels"]
+    basis = {
+        name: np.arange(len(levels[name])) if name in levels else np.ones(1)
+        for name in network.names
+    }
+    fields = zip(network.names, network.node_parameters["field"], strict=True)
+    tables: dict[tuple[str, ...], Floats] = {(name,): field * basis[name] for name, field in fields}
+    for source, target, weight in network.edges().iloc[:, :3].itertuples(index=False):
+        tables[source, target] = weight * np.outer(basis[source], basis[target])
+    return tables
 
 
 def ising_parameters(

@@ -17,6 +17,25 @@ from condgraph.core.network import Network
 _NOT_A_MODEL = "The network's weights do not form a Gaussian model. Use refit_network."
 
 
+def is_model(network: Network) -> bool:
+    """Whether it is a whole distribution, and not only a graph."""
+    return {"mean", "residual_sd"} <= network.node_parameters.keys()
+
+
+def require_model(network: Network) -> None:
+    if not is_model(network):
+        raise InputError(
+            "This network is only a graph, as after separate regressions or thresholding: it has "
+            "no precision matrix. Fit a Gaussian model on it with refit_network(data, network), or "
+            "use another method."
+        )
+
+
+def n_hidden(network: Network) -> int:
+    """The number of hidden variables."""
+    return _loadings(network).shape[1]
+
+
 def _unit_precision(network: Network) -> Floats:
     """The precision in units of `residual_sd`."""
     matrix = (-network.weights).toarray()

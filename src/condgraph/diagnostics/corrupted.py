@@ -22,7 +22,7 @@ from condgraph.diagnostics.findings import (
 )
 from condgraph.diagnostics.truths import (
     ROUNDING,
-    Gaussian,
+    TrueGaussian,
     as_gaussian,
     as_symmetric,
     largest_entry,
@@ -207,6 +207,6 @@ def projection_bound(precision: Any, covariance: Any, floor: float) -> Guarantee
     )
 
 
-def _regressions(model: Gaussian) -> Floats:
+def _regressions(model: TrueGaussian) -> Floats:
     """Column j has 1 at j, and minus the slopes of its regression elsewhere."""
     return model.precision / model.precision.diagonal()

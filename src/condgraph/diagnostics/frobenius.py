@@ -10,7 +10,7 @@ from condgraph.diagnostics.findings import (
     noise_level,
     non_negative,
 )
-from condgraph.diagnostics.truths import Gaussian, as_gaussian, largest_entry
+from condgraph.diagnostics.truths import TrueGaussian, as_gaussian, largest_entry
 
 
 def frobenius_bound(precision: Any, covariance: Any, penalty: float | None = None) -> Guarantee:
@@ -55,7 +55,7 @@ def frobenius_guarantee(precision: Any, n_samples: float, *, delta: float) -> Gu
 
 
 def _guarantee(
-    model: Gaussian, penalty: float, conditions: list[Condition], **values: float
+    model: TrueGaussian, penalty: float, conditions: list[Condition], **values: float
 ) -> Guarantee:
     entries = (model.degree + 1) * len(model.names)
     error = 3 * (model.eigenvalues[-1] + 1) ** 2 * math.sqrt(entries) * penalty

@@ -23,7 +23,7 @@ from condgraph.diagnostics.findings import (
     non_negative,
 )
 from condgraph.diagnostics.truths import (
-    Gaussian,
+    TrueGaussian,
     as_gaussian,
     as_symmetric,
     eigenvalues,
@@ -159,12 +159,12 @@ def inverse_guarantee(precision: Any, n_samples: float, *, delta: float) -> Guar
     )
 
 
-def _observed(sparse: Any, low_rank: Any) -> tuple[Gaussian, int, float]:
+def _observed(sparse: Any, low_rank: Any) -> tuple[TrueGaussian, int, float]:
     """The observed model, s, and the largest entry of the low-rank part."""
     matrix, names = as_symmetric(sparse, "sparse")
     hidden = as_symmetric(low_rank, "low_rank", len(names))[0]
     model = as_gaussian(matrix - hidden)
-    named = Gaussian(names, model.precision, model.covariance)
+    named = TrueGaussian(names, model.precision, model.covariance)
     return named, most_per_row(without_rounding(matrix)), largest_entry(hidden)
 
 

@@ -13,6 +13,7 @@ from scipy import sparse
 from condgraph.core import gaussian
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.errors import InputError, NoOptimumError, quoted
+from condgraph.core.matrices import as_square
 from condgraph.core.network import Network
 
 Matrix: TypeAlias = "sparse.csr_array[np.float64]"
@@ -166,16 +167,8 @@ def _of_matrix(given: Any, labels: Any, role: str) -> Side:
 
 def _as_sparse(given: Any, role: str) -> Matrix:
     """A copy without stored zeros."""
-    try:
-        values: Any = given if sparse.issparse(given) else np.asarray(given)
-    except ValueError:  # rows of different lengths
-        values = np.empty(0)
-    shape = values.shape
-    if len(shape) != 2 or not shape[0] == shape[1] > 0 or values.dtype.kind not in "fiub":
-        raise InputError(
-            f"The {role} is {type(given).__name__} of shape {shape}. Give a Network, a fitted "
-            "estimator, a networkx graph, a simulation, or a square matrix of numbers."
-        )
+    others = "a Network, a fitted estimator, a networkx graph, a simulation"
+    values = as_square(given, f"The {role}", others)
     matrix: Matrix = sparse.csr_array(values, dtype=np.float64, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()

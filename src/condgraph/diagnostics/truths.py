@@ -14,17 +14,17 @@ from scipy.sparse.csgraph import connected_components
 from condgraph.core import gaussian
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, quoted
+from condgraph.core.matrices import as_square, symmetric_copy
 from condgraph.core.network import Network
 from condgraph.data.table import default_names
 from condgraph.runtime.memory import require_memory
 from condgraph.runtime.threads import blas_threads_for
 
 ROUNDING = 1e-9  # a partial correlation below this is what inverting a matrix leaves of a zero
-_ASYMMETRY = 1e-6  # relative to the largest entry
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussian:
+class TrueGaussian:
     """A positive definite precision matrix, whose zeros are exact, and its inverse."""
 
     names: tuple[str, ...]
@@ -64,9 +64,9 @@ def network_in(given: Any) -> Network | None:
     return next((network for network in held if isinstance(network, Network)), None)
 
 
-def as_gaussian(given: Any, standardize: bool = False) -> Gaussian:
+def as_gaussian(given: Any, standardize: bool = False) -> TrueGaussian:
     """From a precision matrix, or from a network, simulation or estimator that has one."""
-    if isinstance(given, Gaussian):
+    if isinstance(given, TrueGaussian):
         return given
     matrix, names = _precision(given)
     with blas_threads_for(len(matrix)):
@@ -79,8 +79,8 @@ def as_gaussian(given: Any, standardize: bool = False) -> Gaussian:
     matrix = without_rounding(matrix)
     if standardize:
         scale = np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
-        return Gaussian(names, matrix * scale, covariance / scale)
-    return Gaussian(names, matrix, covariance)
+        return TrueGaussian(names, matrix * scale, covariance / scale)
+    return TrueGaussian(names, matrix, covariance)
 
 
 def _precision(given: Any) -> tuple[Floats, tuple[str, ...]]:
@@ -101,45 +101,23 @@ def _precision(given: Any) -> tuple[Floats, tuple[str, ...]]:
             "ising_incoherence for an Ising network, or plan_sample_size for any family."
         )
     require_memory(len(network.names))
-    if "residual_sd" in network.node_parameters:
-        return gaussian.precision(network), network.names
-    if hasattr(given, "precision_"):
+    if not gaussian.is_model(network) and hasattr(given, "precision_"):
         return given.precision_.copy(), network.names
-    raise InputError(
-        "This network has no precision matrix: its weights come from separate regressions. Get one "
-        "with refit_network(data, network), or fit with the default method."
-    )
+    gaussian.require_model(network)
+    return gaussian.precision(network), network.names
 
 
 def as_symmetric(given: Any, role: str, size: int | None = None) -> tuple[Floats, tuple[str, ...]]:
     """A dense, exactly symmetric copy of a matrix, and its names."""
-    try:
-        values: Any = given if sparse.issparse(given) else np.asarray(given)
-    except ValueError:  # rows of different lengths
-        values = np.empty(0)
-    shape = values.shape
-    if (
-        shape != (size or max(shape, default=0),) * 2
-        or not shape[0]
-        or values.dtype.kind not in "fiu"
-    ):
+    square = as_square(given, role)
+    if size not in (None, found := square.shape[0]):
         raise InputError(
-            f"{role} is {type(given).__name__} of shape {shape}. Give a square matrix of numbers"
-            + (f", with a row for each of the {size:,} variables." if size else ".")
+            f"{role} has {found:,} rows. Give a square matrix with a row for each of the {size:,} "
+            "variables."
         )
-    require_memory(shape[0])
-    labels = getattr(given, "columns", None)
-    names = default_names(shape[0]) if labels is None else tuple(map(str, labels))
-    matrix = np.array(values.toarray() if sparse.issparse(given) else values, float, order="C")
-    if not np.isfinite(matrix).all():
-        raise InputError(f"{role} has a NaN or an infinity. Give finite numbers.")
-    uneven = np.abs(matrix - matrix.T) > _ASYMMETRY * np.abs(matrix).max()
-    for j, k in np.argwhere(uneven)[:1]:
-        raise InputError(
-            f"{role} is not symmetric between {quoted([names[j]])} and {quoted([names[k]])}. "
-            "Put its rows in the order of its columns, or average it with its transpose."
-        )
-    return (matrix + matrix.T) / 2, names
+    require_memory(found)
+    names = tuple(map(str, getattr(given, "columns", default_names(found))))
+    return symmetric_copy(square, names, role), names
 
 
 def without_rounding(precision: Floats) -> Floats:

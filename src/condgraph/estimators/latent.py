@@ -36,7 +36,9 @@ class LatentGraphicalLasso(_Decomposing):
     Parameters
     ----------
     alpha : float, optional
-        By default, the one whose graph is closest to that of an unpenalised search.
+        By default the penalty is adaptive: the edges that an unpenalised search finds pay a tenth
+        of it, and it is the least whose graph is closest to theirs. Given, or chosen by `select`,
+        it is the same for all pairs.
     rank_penalty : float, optional
         By default, about the least that leaves the number of factors that BIC prefers.
     select : selector or str, optional

@@ -97,12 +97,10 @@ class Gaussian(Distribution):
         is dense. The network's graph is that of the distribution with `given_hidden`, which holds
         the hidden variables at their means.
         """
-        parameters = network.node_parameters if isinstance(network, Network) else {}
-        if not {"mean", "residual_sd"} <= parameters.keys():
-            raise InputError(
-                "This is not a whole Gaussian model. Give a Network fitted to continuous data; "
-                "after the neighbourhood lasso, use refit_network first."
-            )
+        if not isinstance(network, Network) or network.info.get("family", "gaussian") != "gaussian":
+            raise InputError("This is not a Gaussian network. Give one fitted to continuous data.")
+        gaussian.require_model(network)
+        parameters = network.node_parameters
         require_memory(len(network.names))
         mean, names = parameters["mean"], network.names
         if given_hidden:

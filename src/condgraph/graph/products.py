@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from condgraph.core.arrays import Floats
+from condgraph.core.discrete import parameter_tables
 from condgraph.core.errors import InputError, quoted
 from condgraph.core.network import Network
 from condgraph.graph.distribution import Distribution, real_array
@@ -115,24 +115,13 @@ def as_distribution(model: Distribution | Network) -> Distribution:
     family = model.info.get("family", "gaussian")
     if family == "gaussian":
         return Gaussian.from_network(model)
-    if family not in ("ising", "potts") or not {"levels"} <= model.info.keys():
+    if family not in ("ising", "potts") or "levels" not in model.info:
         raise InputError(
             f"This {family} network is neither a Gaussian nor a joint table. Ask about its graph."
         )
     sizes = [len(model.info["levels"][name]) for name in model.names]
     require_room(sizes)
-    terms = model.tables if family == "potts" else _ising_terms(model, sizes)
     flat = {(name,): np.zeros(size) for name, size in zip(model.names, sizes, strict=True)}
     # A constant has one level and no edges, and its stored field means nothing.
-    varying = {key: term for key, term in terms.items() if term.size > 1}
+    varying = {key: term for key, term in parameter_tables(model).items() if term.size > 1}
     return joint_from_potentials(flat | varying, log=True)
-
-
-def _ising_terms(network: Network, sizes: list[int]) -> Mapping[tuple[str, ...], Floats]:
-    names, upper = network.names, sparse.triu(network.weights, k=1, format="coo")
-    fields = zip(names, network.node_parameters["field"], sizes, strict=True)
-    couplings = zip(upper.row, upper.col, upper.data, strict=True)
-    return {
-        **{(name,): np.array([0, field][:size]) for name, field, size in fields},
-        **{(names[j], names[k]): np.diag([0, value]) for j, k, value in couplings},
-    }

@@ -79,7 +79,9 @@ class LatentMethod(GaussianMethod):
         # No covariance that the factors leave can be this large.
         parts = self._optimum(2 * float(np.abs(self._matrix / self._weights).max())).parts
         self._tuned = None
-        return 1.01 * float(np.abs(np.triu((self._matrix - parts.common()) / self._weights, 1)).max())
+        return 1.01 * float(
+            np.abs(np.triu((self._matrix - parts.common()) / self._weights, 1)).max()
+        )
 
     def fit(self, alpha: float, sharp: bool = False) -> LatentFit:
         parts, gap, steps = self._optimum(float(alpha))

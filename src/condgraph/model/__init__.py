@@ -1,11 +1,11 @@
 """Use a fitted network as a distribution: condition, fill gaps, sample, and score new rows."""
 
-from condgraph.model.conditioning import Gaussian, condition, conditional
+from condgraph.model.conditioning import Moments, condition, conditional
 from condgraph.model.filling import fill_missing, sample
 from condgraph.model.scores import log_likelihood, pseudo_log_likelihood
 
 __all__ = [
-    "Gaussian",
+    "Moments",
     "condition",
     "conditional",
     "fill_missing",

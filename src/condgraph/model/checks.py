@@ -1,5 +1,6 @@
 """Whether a network holds a whole model, and of which sort."""
 
+from condgraph.core import gaussian
 from condgraph.core.errors import InputError
 from condgraph.core.network import Network
 from condgraph.runtime.memory import require_memory
@@ -7,24 +8,22 @@ from condgraph.simulate.networks import FAMILIES
 
 
 def is_gaussian(network: Network) -> bool:
-    """Whether the model is Gaussian. A Gaussian network that is not a model is refused."""
+    return network.info.get("family") not in FAMILIES
+
+
+def require_model(network: Network) -> None:
     if not isinstance(network, Network):
         raise InputError(
             f"Expected a Network, but got {type(network).__name__}. Give the result of "
             "learn_network or read_network, or an estimator's network_."
         )
-    if network.info.get("family") in FAMILIES:
-        return False
-    if not {"mean", "residual_sd"} <= network.node_parameters.keys():
-        raise InputError(
-            "This network is only a graph, as after separate regressions: it has no mean and "
-            "residual_sd. Fit a Gaussian model on it with refit_network(data, network)."
-        )
-    require_memory(len(network.names))
-    return True
+    if is_gaussian(network):
+        gaussian.require_model(network)
+        require_memory(len(network.names))
 
 
 def require_gaussian(network: Network, alternative: str) -> None:
+    require_model(network)
     if not is_gaussian(network):
         raise InputError(
             f"This needs a Gaussian network, and the family is {network.info['family']!r}. "

@@ -10,7 +10,7 @@ from condgraph.core import gaussian
 from condgraph.core.errors import InputError, check_known, quoted
 from condgraph.core.network import Network
 from condgraph.data.cells import as_list
-from condgraph.model.checks import is_gaussian, require_gaussian
+from condgraph.model.checks import is_gaussian, require_gaussian, require_model
 from condgraph.model.distributions import Levels
 from condgraph.model.gibbs import SWEEPS, Chains
 from condgraph.model.nodes import nodes_of
@@ -19,8 +19,8 @@ from condgraph.runtime.threads import blas_threads_for
 from condgraph.simulate.seeds import Seed, Step, generator
 
 
-class Gaussian(NamedTuple):
-    """A multivariate normal distribution, labelled by variable."""
+class Moments(NamedTuple):
+    """Those of a multivariate normal distribution, labelled by variable."""
 
     mean: "pd.Series[float]"
     covariance: pd.DataFrame
@@ -70,14 +70,14 @@ def conditional(
     0   0.5  0.5
     1   0.1  0.9
     """
-    is_normal = is_gaussian(network)
+    require_model(network)
     check_known([variable], network.names)
     rows, j = read_rows(network, given, exposure, [variable]), network.names.index(variable)
     rows.strange[:, j] = False
     rows.refuse_strange_levels()
     if network.info.get("kinds", {}).get(variable) == "constant":
         raise InputError(f"{quoted([variable])} was constant, so it has no distribution.")
-    if is_normal:
+    if is_gaussian(network):
         with blas_threads_for(len(network.names)):
             mean, sd = gaussian.conditionals(network, rows.values)
         return pd.DataFrame({"mean": mean[:, j], "sd": sd[:, j]}, rows.index)
@@ -96,7 +96,7 @@ def conditional(
     return pd.DataFrame({"mean": mean, "sd": np.sqrt(variance)}, rows.index)
 
 
-def condition(network: Network, given: Any, variables: Iterable[str] | None = None) -> Gaussian:
+def condition(network: Network, given: Any, variables: Iterable[str] | None = None) -> Moments:
     """The joint distribution of a Gaussian network's other variables, given the values of some.
 
     Parameters
@@ -132,4 +132,4 @@ def condition(network: Network, given: Any, variables: Iterable[str] | None = No
     with blas_threads_for(len(network.names)):
         mean = pd.Series(gaussian.filled(network, values)[0, unknown], names, name="mean")
         covariance = gaussian.covariance_given_the_rest(network, unknown)
-    return Gaussian(mean[wanted], pd.DataFrame(covariance, names, names).loc[wanted, wanted])
+    return Moments(mean[wanted], pd.DataFrame(covariance, names, names).loc[wanted, wanted])

@@ -11,7 +11,7 @@ from condgraph.core import gaussian
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, quoted, whole_number
 from condgraph.core.network import Network
-from condgraph.model.checks import is_gaussian
+from condgraph.model.checks import is_gaussian, require_model
 from condgraph.model.gibbs import SWEEPS, Chains
 from condgraph.model.nodes import nodes_of
 from condgraph.model.rows import Rows, read_rows
@@ -51,7 +51,7 @@ def fill_missing(
         x0   x1   x2
     0  1.0  2.0  3.0
     """
-    is_gaussian(network)
+    require_model(network)
     read = read_rows(network, rows, exposure)
     read.warn_of_strange_levels()
     values = _filled(read, draw, sweeps, generator(random_state, Step.ROWS))
@@ -84,7 +84,7 @@ def sample(
     >>> sample(network, 10_000, {"x1": 2.0}).mean().round(1).tolist()
     [1.0, 2.0, 1.0]
     """
-    is_gaussian(network)
+    require_model(network)
     if given is None:
         return simulate.sample(network, n_rows, random_state=random_state, **options)
     if unusable := options.keys() - {"exposure", "sweeps"}:

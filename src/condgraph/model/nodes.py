@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from condgraph.core.arrays import Floats, Integers
+from condgraph.core.discrete import parameter_tables
 from condgraph.core.errors import InputError
 from condgraph.core.network import Network
 from condgraph.model.distributions import Distribution, Levels, Normal, Poisson, TruncatedPoisson
@@ -71,7 +72,7 @@ def predictors_of(nodes: dict[int, Node], values: Floats, reference: Floats) -> 
 
 
 def _nodes(network: Network) -> Iterator[tuple[int, Node]]:
-    kinds, tables = network.info["kinds"], _tables(network)
+    kinds, tables = network.info["kinds"], parameter_tables(network)
     columns = {name: j for j, name in enumerate(network.names) if kinds[name] != "constant"}
     widths = [len(tables[name,]) for name in columns]
     own = dict(zip(columns, pairwise(np.cumsum([0, *widths]).tolist()), strict=True))
@@ -84,17 +85,8 @@ def _nodes(network: Network) -> Iterator[tuple[int, Node]]:
         predictors = np.array([k for other in edges[name] for k in range(*own[other])], np.intp)
         couplings = np.hstack([field[:, :0], *edges[name].values()])
         neighbours = [columns[other] for other in edges[name]]
-        yield (
-            j,
-            Node(
-                _distribution(network, j),
-                slice(*own[name]),
-                field,
-                neighbours,
-                predictors,
-                couplings,
-            ),
-        )
+        distribution, span = _distribution(network, j), slice(*own[name])
+        yield j, Node(distribution, span, field, neighbours, predictors, couplings)
 
 
 def _distribution(network: Network, j: int) -> Distribution:
@@ -104,19 +96,3 @@ def _distribution(network: Network, j: int) -> Distribution:
     if info["kinds"][name] != "count":
         return Normal(float(network.node_parameters["residual_sd"][j]))
     return Poisson() if info.get("max_count") is None else TruncatedPoisson(info["max_count"])
-
-
-def _tables(network: Network) -> dict[tuple[str, ...], Floats]:
-    """Every family's parameters in the layout of `Network.tables`."""
-    if network.tables:
-        return dict(network.tables)
-    levels = network.info["levels"]
-    basis = {
-        name: np.arange(len(levels[name])) if name in levels else np.ones(1)
-        for name in network.names
-    }
-    fields = zip(network.names, network.node_parameters["field"], strict=True)
-    tables: dict[tuple[str, ...], Floats] = {(name,): field * basis[name] for name, field in fields}
-    for source, target, weight in network.edges().iloc[:, :3].itertuples(index=False):
-        tables[source, target] = weight * np.outer(basis[source], basis[target])
-    return tables

@@ -11,7 +11,7 @@ from condgraph.core import gaussian
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.network import Network
-from condgraph.model.checks import is_gaussian, require_gaussian
+from condgraph.model.checks import is_gaussian, require_gaussian, require_model
 from condgraph.model.nodes import nodes_of, predictors_of
 from condgraph.model.rows import Rows, read_rows
 from condgraph.runtime.threads import blas_threads_for
@@ -51,7 +51,7 @@ def pseudo_log_likelihood(
     >>> pseudo_log_likelihood(network, [[1, 1], [1, 0]]).round(1).tolist()
     [-0.9, -2.0]
     """
-    is_gaussian(network)
+    require_model(network)
     read = read_rows(network, rows, exposure)
     read.warn_of_strange_levels()
     return pd.Series(_by_row(read), read.index, name="pseudo_log_likelihood")

@@ -4,19 +4,19 @@ from typing import Any, Unpack, overload
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse
+from scipy import linalg
 
 from condgraph.core import gaussian
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
+from condgraph.core.matrices import as_square, symmetric_copy
 from condgraph.core.network import Network
+from condgraph.data.table import default_names
 from condgraph.runtime.threads import blas_threads_for
 from condgraph.simulate.drawing import Sampling
 from condgraph.simulate.limits import require_room_for_model, whole_number
 from condgraph.simulate.networks import FAMILIES, network_rows
 from condgraph.simulate.seeds import Seed, Step, generator
-
-_ROUNDING = 1e-6  # the asymmetry, in partial correlations, that a computed inverse may have
 
 
 @overload
@@ -90,38 +90,16 @@ def sample(
 
 
 def _of_network(network: Network, n_rows: int) -> Floats:
-    if not {"mean", "residual_sd"} <= network.node_parameters.keys():
-        raise InputError(
-            "This network is not a whole Gaussian model: it lacks a mean and a residual_sd for "
-            "each variable. Get them with refit_network(data, network)."
-        )
+    gaussian.require_model(network)
     require_room_for_model(len(network.names), n_rows)
     return gaussian.precision(network)
 
 
 def _of_matrix(precision: Any, n_rows: int) -> Floats:
     """A copy that may be overwritten."""
-    try:
-        given: Any = precision if sparse.issparse(precision) else np.asarray(precision)
-    except ValueError:  # rows of different lengths
-        given = np.empty(0)
-    if given.ndim != 2 or not given.shape[0] == given.shape[1] > 0 or given.dtype.kind not in "fiu":
-        raise InputError(
-            f"Expected a square matrix of numbers or a Network, but got {type(precision).__name__} "
-            f"of shape {given.shape}. Give an estimator's network_, or simulate.precision(graph)."
-        )
-    require_room_for_model(given.shape[0], n_rows)
-    dense = given if isinstance(given, np.ndarray) else given.toarray()
-    matrix = np.array(dense, np.float64, order="C")
-    if not np.isfinite(matrix).all():
-        raise InputError("The precision matrix has a NaN or an infinity. Give finite numbers.")
-    root = np.sqrt(np.abs(matrix.diagonal()))
-    for j, row in enumerate(matrix):
-        if (np.abs(row - matrix[:, j]) > _ROUNDING * root[j] * root).any():
-            raise InputError(
-                f"The precision matrix is not symmetric in row {j}. Average it with its transpose."
-            )
-    return matrix
+    square = as_square(precision, "precision", "a Network, simulate.precision(graph)")
+    require_room_for_model(size := square.shape[0], n_rows)
+    return symmetric_copy(square, getattr(precision, "columns", default_names(size)), "precision")
 
 
 def _draw(matrix: Floats, n_rows: int, rng: np.random.Generator) -> Floats:
