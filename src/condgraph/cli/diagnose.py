@@ -11,7 +11,7 @@ import typer
 from typer import Option
 
 import condgraph as cg
-from condgraph.cli.terminal import printable, running
+from condgraph.cli.terminal import printable, running, tell
 from condgraph.core.errors import InputError, check_known, one_of
 
 _THEOREM, _PLAN = "A theorem", "Planning a study"
@@ -73,6 +73,7 @@ def diagnose(
             raise InputError("Give --theorem and --samples together, or no option of a theorem.")
         model, sections = _read(network), []
         if theorem:
+            _note_hidden(model)
             about = _standardized(model) if standardize else model
             sections.append(repr(_guarantee(about, theorem, samples, constant or [], seed)))
         if plan or goal:
@@ -100,6 +101,13 @@ def _read(path: Path) -> cg.Network:
             "-o net.json"
         ) from None
     return as_gaussian(pd.DataFrame(values, columns=list(names))).network()
+
+
+def _note_hidden(network: cg.Network) -> None:
+    from condgraph.core.gaussian import n_hidden
+
+    if n_hidden(network):
+        tell("Note", "The theorem is about the observed variables alone, whose graph is dense.")
 
 
 def _standardized(network: cg.Network) -> cg.Network:

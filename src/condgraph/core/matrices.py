@@ -29,7 +29,8 @@ def as_square(given: Any, role: str, others: str = "") -> Any:
 
 def symmetric_copy(square: Any, names: Sequence[str], role: str) -> Floats:
     """A dense, exactly symmetric copy. What counts as rounding does not depend on the units."""
-    matrix = np.array(square.toarray() if sparse.issparse(square) else square, float, order="C")
+    dense = square if isinstance(square, np.ndarray) else square.toarray()
+    matrix = np.array(dense, np.float64, order="C")
     if not np.isfinite(matrix).all():
         raise InputError(f"{role} has a NaN or an infinity. Give finite numbers.")
     root = np.sqrt(np.abs(matrix.diagonal()))

@@ -155,8 +155,12 @@ class LatentMethod(GaussianMethod):
         return of_whole
 
     def describe(self, point: Any) -> dict[str, Any]:
-        penalty = point.parts.rank_penalty
-        return {"rank": point.rank, "rank_penalty": penalty, "standardize": self._standardize}
+        return {
+            "rank": point.rank,
+            "rank_penalty": point.parts.rank_penalty,
+            "standardize": self._standardize,
+            "weighted_penalty": bool(np.ndim(self._weights)),
+        }
 
     def network(self, point: Fit) -> Network:
         network, parts = super().network(point), cast(LatentFit, point).parts
