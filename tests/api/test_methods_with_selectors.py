@@ -60,7 +60,7 @@ def test_a_covariance_is_enough_for_ebic_only(method):
     [
         ({"method": "pc"}, "method is 'pc'.*'stepwise'"),
         ({"method": "bayesian", "select": "stars"}, "no use for select.*'glasso'"),
-        ({"method": "bayesian", "alpha": 0.1}, "no use for alpha"),
+        ({"method": "bayesian", "select": "cv"}, "no use for select"),
         ({"rule": "or"}, "no use for rule.*'neighborhood'"),
         ({"method": "neighborhood", "backward": 0.1}, "no use for backward.*'stepwise'"),
         ({"method": "neighborhood", "rule": "xor"}, "rule is 'xor'.*'and', 'or'"),

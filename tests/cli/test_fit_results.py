@@ -98,7 +98,7 @@ def test_advice_goes_to_standard_error(run_fit, survey):
 
 def test_a_transformation_is_disclosed(run_fit):
     result = run_fit("survey.csv", "--alpha", 0.1, "--correlation", "normal-scores")
-    assert re.search(r"Treatment +Replaced by normal scores.*'sleep'", result.stdout)
+    assert re.search(r"Treatment +Normal scores replaced.*'sleep'", result.stdout)
 
 
 def test_control_characters_in_names_never_reach_the_terminal(run_fit, survey):

@@ -49,7 +49,8 @@ def _gaps(covariance: Covariance, dataset: Dataset) -> Iterator[str]:
     worst = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
     yield (
         f"{gaps.sum():,} cells ({gaps.sum() / dataset.values.size:.1%}) are missing, in "
-        f"{_names(covariance, worst)}. No row was dropped, and the table has an effective n of "
+        f"{_names(covariance, worst)}. No row was dropped. With all of its corrections, the "
+        "table has an effective n of "
         f"{covariance.n_samples:,.0f}. {covariance.gaps}"
     )
 
@@ -91,9 +92,9 @@ def _redundancies(covariance: Covariance) -> Iterator[str]:
     if least < -1e-6:
         yield (
             f"The correlation matrix is not positive definite (least eigenvalue {least:.3g}), as "
-            "happens with pairwise, polychoric or noise-corrected correlations. Small penalties "
-            "have no optimum, so a selected one stays above them. It is repaired only on request, "
-            "with project=True (--project)."
+            "happens with pairwise, polychoric or noise-corrected correlations. Dense graphs and "
+            "small penalties then have no fit, so a selected network stops short of them. The "
+            "matrix is repaired only on request, with project=True (--project)."
         )
         return
     j = small[0] if len(small) else failed - 1

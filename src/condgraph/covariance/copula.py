@@ -14,7 +14,9 @@ from condgraph.covariance.kendall import kendall_matrix
 from condgraph.covariance.model import Covariance
 from condgraph.covariance.polychoric import correct_for_levels
 from condgraph.covariance.scores import Scores
+from condgraph.solvers.existence import is_definite
 
+_AMPLE = 50  # rows per variable
 _RANK_NOISE = np.pi / 3 - 1  # a normal variable explains 3 / pi of its own ranks
 
 
@@ -29,14 +31,26 @@ def from_ranks(covariance: Covariance, scores: Scores, pairwise: Floats, name: s
     return _moved(covariance, matrix, pairwise, noise).noting(f"The correlations are {formula}.")
 
 
-def from_levels(covariance: Covariance, scores: Scores, pairwise: Floats) -> Covariance:
-    """Polychoric and polyserial correlations, wherever a variable is ordinal."""
+def from_levels(
+    covariance: Covariance, scores: Scores, pairwise: Floats, insist: bool
+) -> Covariance:
+    """Polychoric and polyserial correlations, wherever a variable is ordinal.
+
+    If ample rows give an indefinite matrix, no Gaussian variables lie behind the levels. Unless
+    told to `insist`, the scores' own correlations are then kept.
+    """
     matrix, signal = pairwise.copy(), np.ones(len(pairwise))
     signal[list(scores.ordinal)] = [column.reliability for column in scores.ordinal.values()]
     correct_for_levels(matrix, scores)
     names = quoted((covariance.names[j] for j in scores.ordinal), 3)
-    note = f"Treated as ordinal, with polychoric or polyserial correlations: {names}."
-    return _moved(covariance, matrix, pairwise, 1 / signal - 1).attenuated_by(signal).noting(note)
+    latent = _moved(covariance, matrix, pairwise, 1 / signal - 1)
+    if insist or covariance.errors.rows < _AMPLE * len(matrix) or is_definite(latent.matrix, 1e-6):
+        note = f"Polychoric or polyserial correlations were used for {names}, as ordinal."
+        return latent.attenuated_by(signal).noting(note)
+    ranked, ordinal = covariance.ranked | covariance.ordinal, np.zeros(len(matrix), bool)
+    return replace(covariance, ranked=ranked, ordinal=ordinal).noting(
+        f"Normal scores replaced {names}, whose polychoric correlations were not positive definite."
+    )
 
 
 def _moved(covariance: Covariance, matrix: Floats, pairwise: Floats, noise: Floats) -> Covariance:

@@ -16,12 +16,12 @@ from condgraph.covariance.treatment import Treatment
 _EM_UP_TO = 2500  # variables
 _EM_WORK = 5e10  # multiplications in a round: some seconds
 _BY_PAIRS = (
-    "Each correlation uses the rows in which both columns are seen. This assumes that whether a "
+    "Each correlation used the rows in which both columns were seen. This assumes that whether a "
     "cell is missing does not depend on the values."
 )
 _BY_EM = (
-    "The gaps were integrated out by EM{}. This assumes that whether a cell is missing does not "
-    "depend on its own value, given the cells that are seen."
+    "Missing values were handled by expectation-maximisation (EM){}. This assumes that whether a "
+    "cell is missing does not depend on its own value, given the cells that are seen."
 )
 
 
@@ -71,15 +71,19 @@ class Gaps:
 
     def by_em(self) -> Covariance:
         scores, varying = self._scores, self._varying
-        block = np.ix_(varying, varying)
         used = slice(None) if varying.all() else varying  # a slice copies nothing
-        found = complete_moments(scores.values[used], self._seen[used], self._shared[block])
-        matrix, (mean, kept) = np.eye(len(varying)), np.zeros((2, len(varying)))
-        matrix[block], mean[varying], kept[varying] = found.covariance, found.mean, found.kept
+        shared = self._shared[used][:, used]
+        found = complete_moments(scores.values[used], self._seen[used], shared)
+        matrix, (mean, kept) = found.covariance, np.zeros((2, len(varying)))
+        mean[used], kept[used] = found.mean, found.kept
+        if not varying.all():
+            matrix = np.eye(len(varying))
+            matrix[np.ix_(varying, varying)] = found.covariance
         # Under a sparse model the fills hold no chance dependence. So an absent edge is known as
         # well as from all the rows, and a present one less well: the efficiency lies between.
         kept = np.sqrt(np.maximum(kept, 0)) if found.penalised else kept
-        overlap = self._overlap() * np.outer(kept, kept).astype(np.float32)
+        overlap = self._overlap()
+        overlap *= np.outer(kept, kept)
         errors = Errors(self._rows, self._mean(self._shared), self._mean(overlap))
         errors = errors if found.penalised else errors._replace(overlap=overlap)
         note = _BY_EM.format(", under a graphical lasso model" if found.penalised else "")

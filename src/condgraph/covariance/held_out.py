@@ -21,24 +21,24 @@ def held_out_moments(
 
     If that is smaller, the result is a factor Z of the moments Z Z', and is not square.
     """
-    rows = _scores(covariance, training, held_out, treatment)
+    rows = held_out_scores(covariance, training, held_out, treatment)
     rows[:, covariance.constant] = 0  # they have no scale, and no fit depends on them
     if covariance.signal is not None:  # now each is its Gaussian variable plus noise
         rows /= np.sqrt(covariance.signal)
     seen = ~np.isnan(rows)
     rows[~seen] = 0
-    if covariance.factor or (
-        len(rows) < rows.shape[1] and seen.all() and covariance.signal is None
-    ):
+    is_plain = seen.all() and covariance.signal is None
+    if covariance.factor or (is_plain and len(rows) < rows.shape[1]):
         return np.ascontiguousarray(rows.T) / np.sqrt(len(rows))
     moments = rows.T @ rows
     moments /= len(rows) if seen.all() else np.maximum(seen.T.astype(float) @ seen, 1)
     return moments if covariance.signal is None else moments - covariance.noise()
 
 
-def _scores(
+def held_out_scores(
     covariance: Covariance, training: Dataset, held_out: Dataset, treatment: Treatment
 ) -> Floats:
+    """The rows, transformed and standardised as the training rows were."""
     table, n_training = np.vstack([training.values, held_out.values]), len(training.values)
     if treatment.compositional:  # together, so that the same number is added to both for zeros
         table = centred_log_ratio(replace(training, values=table)).values

@@ -7,6 +7,7 @@ gaps are filled from a graphical lasso model, as in Stadler and Buhlmann's MissG
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,33 +47,41 @@ class _Table(NamedTuple):
 
 def complete_moments(scores: Floats, seen: Booleans, shared: Floats) -> Completion:
     """From a row of `scores` per variable, whose gaps are 0, and each pair's number of rows."""
-    table, matrix = _sorted_out(scores, seen), scores @ scores.T / np.maximum(shared, 1)
+    table, matrix = _sorted_out(scores, seen), scores @ scores.T
+    matrix /= np.maximum(shared, 1)
     if shared.min() >= _AMPLE * len(scores) and (found := _maximise(table, matrix)):
         return found
     # EM is slow to forget where it started at a mostly empty column, so chance must not start high.
-    is_sure = matrix**2 * shared > 4 * math.log(len(matrix) + 1)
-    matrix *= np.where(is_sure, 1, np.minimum(shared / shared.mean(), 1))
+    doubt = np.minimum(shared / shared.mean(), 1)
+    np.multiply(matrix, doubt, out=matrix, where=matrix**2 * shared < 4 * math.log(len(matrix) + 1))
     np.fill_diagonal(matrix, 1)
     mean, error = np.zeros(len(scores)), math.sqrt(shared.mean()) / table.n_rows
-    for done in range(_MOST_PENALISED_ROUNDS):
+    del doubt
+    done = 0
+    while True:
+        done += 1
         before = np.r_[mean, np.sqrt(matrix.diagonal())]
         with progress.step("Filling the gaps", 1 - 0.5**done):
             precision = pilot_precision(matrix, error)
+        del matrix
         mean, matrix, unsure = _expect(table, mean, precision)
         # These keep moving only where the gaps depend on the values, and then more rounds help.
         change = np.abs(np.r_[mean, np.sqrt(matrix.diagonal())] - before).max()
-        if done and change < _SETTLED / math.sqrt(table.n_rows):
-            break
-    return Completion(mean, matrix, _kept(precision, unsure), penalised=True)
+        if done == _MOST_PENALISED_ROUNDS or (done > 1 and change**2 * table.n_rows < _SETTLED**2):
+            return Completion(mean, matrix, _kept(precision, unsure), penalised=True)
+        del precision, unsure
 
 
 def _sorted_out(scores: Floats, seen: Booleans) -> _Table:
-    is_whole, is_used = seen.all(axis=0), seen.any(axis=0)
-    n_parts = _PARTS if scores.size >= _PARTS_FROM else 1
+    is_used, size = seen.any(axis=0), len(scores)
+    is_whole = seen.all(axis=0)
+    is_whole &= is_whole.sum() > size  # fewer rows take less room than their products
+    n_parts = _PARTS if scores.size >= max(_PARTS_FROM, _PARTS * size**2) else 1
     pieces = (np.array_split(a, n_parts, axis=-1) for a in (scores, seen, is_used & ~is_whole))
     parts = _on_threads(lambda piece: GappyRows.of(*piece), list(zip(*pieces, strict=True)))
     whole = scores.T[is_whole]
-    return _Table(list(parts), whole.sum(axis=0), whole.T @ whole, int(is_used.sum()))
+    products = whole.T @ whole if len(whole) else np.zeros(1)
+    return _Table(list(parts), whole.sum(axis=0), products, int(is_used.sum()))
 
 
 def _on_threads(function: Callable[[Any], Any], parts: list[Any]) -> Iterator[Any]:
@@ -113,15 +122,25 @@ def _expect(table: _Table, mean: Floats, precision: Floats) -> tuple[Floats, Flo
         unsure, rows = fill_gaps(part, mean, precision), part.values
         return np.ones(len(rows)) @ rows, rows.T @ rows, unsure
 
-    totals = [table.total.copy(), table.products.copy(), np.zeros_like(precision)]
-    for found in _on_threads(sums, table.parts):
-        for total, more in zip(totals, found, strict=True):
-            total += more
-    centre, matrix, unsure = (total / table.n_rows for total in totals)
-    matrix += unsure - np.outer(centre, centre)
+    found = _on_threads(sums, table.parts)
+    centre, matrix, unsure = totals = next(found)
+    for more in chain(found, [(table.total, table.products, 0)]):
+        for total, term in zip(totals, more, strict=True):
+            total += term
+    for total in totals:
+        total /= table.n_rows
+    matrix += unsure
+    for band in _bands(len(matrix)):
+        matrix[band] -= np.outer(centre[band], centre)
     np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), 1e-12))
     return centre, matrix, unsure
 
 
 def _kept(precision: Floats, unsure: Floats) -> Floats:
-    return 1 - np.einsum("ij,ij->i", precision @ unsure, precision) / precision.diagonal()
+    lost = [np.vecdot(precision[band] @ unsure, precision[band]) for band in _bands(len(unsure))]
+    return 1 - np.concatenate(lost) / precision.diagonal()
+
+
+def _bands(size: int) -> list[slice]:
+    """Some rows at a time, so that no more p x p arrays are needed."""
+    return [slice(first, first + 128) for first in range(0, size, 128)]

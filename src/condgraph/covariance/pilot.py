@@ -34,4 +34,6 @@ def _lasso(matrix: Floats, level: float) -> Solution:
 
 
 def _dense(fit: Solution) -> Floats:
-    return fit.precision.to_scipy().toarray() * np.outer(fit.scale, fit.scale)
+    values, columns, _ = precision = fit.precision
+    scaled = values * (fit.scale[precision.rows()] * fit.scale[columns])
+    return precision._replace(values=scaled).to_scipy().toarray()

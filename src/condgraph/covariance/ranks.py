@@ -12,13 +12,16 @@ from scipy.special import ndtri
 from condgraph.core.arrays import Booleans, Floats
 
 _FALSE_ALARMS = 0.01  # the chance of picking any column of a truly Gaussian table
-_ENOUGH_ROWS = 5000  # a departure that only more rows reveal is harmless
+_ENOUGH_ROWS = 5000  # where the approximation ends
+# A column's share of variance that is not normal biases its partial correlations by up to as much.
+_HARMLESS = 0.5  # standard errors
 
 
 def far_from_normal(scores: Floats, seen: Booleans | None) -> Booleans:
     """The Shapiro-Francia test on each row of standardised scores, in Royston's approximation.
 
-    Where the columns fail it as a whole, it has probably missed some, and all are picked.
+    Where the columns fail it as a whole, it has probably missed some, and all are picked. A
+    departure too small to harm the network does not count: ranks have their own cost.
     """
     size, n_rows = scores.shape
     counts = np.full(size, n_rows) if seen is None else seen.sum(axis=1)
@@ -31,11 +34,10 @@ def far_from_normal(scores: Floats, seen: Booleans | None) -> Booleans:
         explained[counts == count] = (ordered[counts == count, :count] @ expected) ** 2
     log_n = np.log(np.clip(counts, 5, _ENOUGH_ROWS))
     mean = -1.2725 + 1.0521 * (np.log(log_n) - log_n)
-    z = (np.log(np.maximum(1 - explained, 1e-9)) - mean) / (
-        1.0308 - 0.26758 * (np.log(log_n) + 2 / log_n)
-    )
-    as_a_whole = np.clip(z, -3, 3).mean() > 0.2 + 2.5 / math.sqrt(size)
-    return (z > -ndtri(_FALSE_ALARMS / size)) | as_a_whole
+    spread, lost = 1.0308 - 0.26758 * (np.log(log_n) + 2 / log_n), np.maximum(1 - explained, 1e-9)
+    z, harm = (np.log(lost) - mean) / spread, lost * np.sqrt(counts)
+    as_a_whole = np.clip(z, -3, 3).mean() > 0.2 + 2.5 / math.sqrt(size) and harm.mean() > _HARMLESS
+    return ((z > -ndtri(_FALSE_ALARMS / size)) & (harm > _HARMLESS)) | as_a_whole
 
 
 def rank_shares(values: Floats, reference: Floats | None = None) -> Floats:

@@ -89,11 +89,13 @@ def _joint(
     if treatment.by_ranks:
         return from_ranks(covariance, scores, pairwise, treatment.correlation)
     if scores.ranked.any():
+        ranked = quoted(compress(names, scores.ranked), 3)
         covariance = covariance.noting(
-            "Replaced by normal scores, against skew and outliers: "
-            f"{quoted(compress(names, scores.ranked), 3)}."
+            f"Normal scores replaced {ranked}, against skew and outliers."
         )
-    return from_levels(covariance, scores, pairwise) if scores.ordinal else covariance
+    if not scores.ordinal:
+        return covariance
+    return from_levels(covariance, scores, pairwise, insist=treatment.correlation != "auto")
 
 
 def _cross_products(scores: Floats) -> Floats:
@@ -101,6 +103,7 @@ def _cross_products(scores: Floats) -> Floats:
     if n_rows < 4 * size or not _HALVED_FROM <= n_rows * size**2 <= _HALVED_UP_TO:
         return scores @ scores.T
     # BLAS's own threads would spin for a while afterwards, taking cores from a brief fit.
-    first, second = parallel_map(lambda half: half @ half.T, np.array_split(scores, 2, axis=1), 2)
+    halves = np.array_split(scores, 2, axis=1)
+    first, second = parallel_map(lambda half: half @ half.T, halves, 2, local=True)
     first += second
     return first

@@ -29,6 +29,7 @@ from condgraph.methods.streaming import streamed_sample
 from condgraph.runtime.threads import blas_threads_for
 from condgraph.selection.outcome import fit_path, warn_of_advice
 from condgraph.selection.planning import is_streamed
+from condgraph.selection.recipes import treatment_for
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -136,7 +137,7 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def _treatment(self) -> Treatment:
-        return Treatment.among(dict(vars(self)))
+        return treatment_for(dict(vars(self)))
 
     def _sample(self, X: Any) -> Sample:
         if is_streamed(X, dict(vars(self))):

@@ -13,7 +13,7 @@ from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network
 from condgraph.core.protocols import Procedure
 from condgraph.covariance import Treatment, sample_covariance
-from condgraph.covariance.held_out import _scores
+from condgraph.covariance.held_out import held_out_scores
 from condgraph.methods.fits import Fit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.penalty import as_graph
@@ -74,7 +74,7 @@ def _gaussian_errors(network: Network, train: Dataset, test: Dataset) -> Floats:
         network = method.network(method.model(graph))
     # Unlike EM, pairwise correlations keep each column's own mean and scale, as the scores do.
     margins = sample_covariance(train, replace(treatment, missing="pairwise"), strict=False)
-    values = margins.mean + margins.scale * _scores(margins, train, test, treatment)
+    values = margins.mean + margins.scale * held_out_scores(margins, train, test, treatment)
     predicted, mean = gaussian.conditionals(network, values)[0], network.node_parameters["mean"]
     return np.nansum([(values - predicted) ** 2, (values - mean) ** 2], axis=1)
 

@@ -12,7 +12,7 @@ from condgraph.selection.outcome import as_selector
 _PENALTY = ("alpha", "select")
 _DATA = ("correlation", "missing", "noise", "reliability", "covariates", "compositional", "project")
 _OWN = {
-    "bayesian": (),
+    "bayesian": ("alpha",),
     "glasso": (*_PENALTY, "max_eigenvalue"),
     "neighborhood": (*_PENALTY, "rule", "radius"),
     "stepwise": (*_PENALTY, "backward"),
@@ -80,6 +80,8 @@ def plan(
     if family is None and dataset is not None:
         declared = bool({"kinds", "weights", "exposure", "counts", "max_count"} & set(given))
         family, reason = guess_family(dataset, declared)
+    elif options.get("family") is None and dataset is not None and set(dataset.kinds) == {"binary"}:
+        reason = "The columns are binary, but the options given are for the Gaussian family."
     family = family or "gaussian"
     if method is not None:
         method = _method_name(method)

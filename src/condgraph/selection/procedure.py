@@ -21,6 +21,7 @@ from condgraph.selection.recipes import (
     bayesian_network,
     neighborhood_network,
     stepwise_network,
+    treatment_for,
 )
 
 
@@ -36,9 +37,7 @@ class Learner:
     @property
     def treatment(self) -> Treatment:
         default = "auto" if self.plan.method == "bayesian" else "pearson"
-        return Treatment.among(
-            self.options | {"correlation": self.options["correlation"] or default}
-        )
+        return treatment_for(self.options | {"correlation": self.options["correlation"] or default})
 
     def sample(self, dataset: Dataset) -> Sample:
         return Sample.of_part(dataset, self.treatment, self.independence, self.whole)
@@ -59,7 +58,7 @@ class Learner:
             match self.plan.method:
                 case "bayesian":
                     seed = self.options["random_state"]
-                    return bayesian_network(BayesianMethod(sample, random_state=seed), None)
+                    return bayesian_network(BayesianMethod(sample, random_state=seed), alpha)
                 case "stepwise":
                     return stepwise_network(
                         sample, alpha, option("backward"), select, self._running

@@ -5,6 +5,7 @@ from typing import Any
 from condgraph.core.errors import InputError, number_at_least
 from condgraph.core.network import Network
 from condgraph.core.protocols import AnyMethod, Separable
+from condgraph.covariance import Treatment
 from condgraph.methods.bayesian import BayesianMethod
 from condgraph.methods.sample import Sample
 from condgraph.methods.stepwise import StepwiseMethod
@@ -16,11 +17,22 @@ _NODE_EBIC = EBIC(gamma=0.25)
 _BACKWARD_SHARES = (0.5, 1.0)  # of the forward threshold, as in the method's own R package
 
 
+def _is_qgraphs(select: Selector | str | None) -> bool:
+    selector = None if select is None else as_selector(select)
+    return isinstance(selector, EBIC) and not selector.refit
+
+
+def treatment_for(options: dict[str, Any]) -> Treatment:
+    """From a call's options. To give qgraph's numbers, its criterion treats gaps as it does."""
+    if options.get("missing") in (None, "auto") and _is_qgraphs(options.get("select")):
+        options = options | {"missing": "pairwise"}
+    return Treatment.among(options)
+
+
 def as_selector_counts(sample: Sample, select: Selector | str | None) -> Sample:
-    """To give qgraph's numbers, its criterion takes the rows at face value. It knows no noise."""
-    selector = as_selector(select)
-    is_qgraph = isinstance(selector, EBIC) and not selector.refit
-    return sample.at_face_value() if is_qgraph and not sample.treatment.corrects_noise else sample
+    """qgraph's criterion takes the rows at face value, and knows no noise."""
+    plain = _is_qgraphs(select) and not sample.treatment.corrects_noise
+    return sample.at_face_value() if plain else sample
 
 
 def bayesian_network(method: BayesianMethod, threshold: float | None) -> Network:

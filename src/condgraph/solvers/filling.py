@@ -58,7 +58,9 @@ def fill_gaps(rows: GappyRows, mean: Floats, precision: Floats) -> Floats:
     for first in range(0, len(rows.missing), step):
         last = min(first + step, len(rows.missing))
         _fill(rows, first, last, order, precision, pull, scratch, half)
-    return half + half.T - np.diag(half.diagonal())
+    half += half.T
+    np.fill_diagonal(half, half.diagonal() / 2)
+    return half
 
 
 @kernel
