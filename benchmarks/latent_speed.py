@@ -1,4 +1,6 @@
-"""The sparse-minus-low-rank program beside GGLasso, each at its default tolerances.
+"""The sparse-minus-low-rank program beside GGLasso, which runs at its default tolerances.
+
+Ours is timed at its default `tol`, and at a looser one that is nearer to GGLasso's accuracy.
 
 python benchmarks/latent_speed.py [most variables]
 """
@@ -7,6 +9,7 @@ import contextlib
 import io
 import sys
 import time
+from functools import partial
 
 import numpy as np
 from gglasso.solver.single_admm_solver import ADMM_SGL
@@ -40,19 +43,20 @@ def gglasso(matrix, alpha, beta):
 
 
 def compare(name, matrix, alpha, beta):
-    model = cg.LatentGraphicalLasso(alpha, beta)
-    ours = seconds(lambda: model.fit_covariance(matrix, 1000))
     theirs, their_objective = gglasso(matrix, alpha, beta)
-    excess = objective(matrix, alpha, beta, model.sparse_, model.low_rank_) - their_objective
-    times = duration(ours), duration(theirs), f"{theirs / ours:.0f}x"
-    print_row(name, len(matrix), alpha, beta, model.rank_, *times, f"{excess:.1e}")
+    for tol in (1e-6, 1e-4):
+        model = cg.LatentGraphicalLasso(alpha, beta, tol=tol)
+        ours = seconds(partial(model.fit_covariance, matrix, 1000))
+        excess = objective(matrix, alpha, beta, model.sparse_, model.low_rank_) - their_objective
+        times = duration(ours), duration(theirs), f"{theirs / ours:.1f}x"
+        print_row(name, len(matrix), alpha, beta, model.rank_, tol, *times, f"{excess:.1e}")
 
 
 if __name__ == "__main__":
     most = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
     gglasso(np.eye(3), 0.1, 1.0)  # compiles it
     columns = "condgraph", "GGLasso", "Ratio", "Our objective less theirs"
-    print_header("Data", "p", "alpha", "rank_penalty", "Rank", *columns)
+    print_header("Data", "p", "alpha", "rank_penalty", "Rank", "tol", *columns)
     for problem in problems():
         if len(problem[1]) <= most:
             compare(*problem)
