@@ -79,6 +79,19 @@ def test_partial_correlations_given_neighbours_match_least_squares(seed, density
         assert correlation == pytest.approx(expected)
 
 
+def test_pairs_across_groups_of_lanes_match_the_inverse():
+    rng = np.random.default_rng(0)
+    matrix = np.corrcoef(rng.normal(size=(200, 70)).cumsum(axis=1).T)
+    chosen = (rng.random((70, 70)) < rng.random((70, 1)) / 10) & ~np.eye(70, dtype=bool)
+    expected = []
+    for j, k in zip(*np.triu_indices(70, 1), strict=True):
+        members = [j, k, *np.setdiff1d(np.flatnonzero(chosen[j] | chosen[k]), [j, k])]
+        inverse = np.linalg.inv(matrix[np.ix_(members, members)])
+        expected.append((-inverse[0, 1] / np.sqrt(inverse[0, 0] * inverse[1, 1]), len(members) - 2))
+    found = given_neighbours(matrix, sparse.csr_array(1.0 * chosen), 2)
+    assert_allclose(np.transpose(found), expected, atol=1e-10)
+
+
 @pytest.mark.parametrize(("kind", "size"), [("chain", 40), ("chain", 140), ("hub", 140)])
 def test_false_discoveries_and_coverage(kind, size):
     results = pd.concat([outcome(kind, size, 120, seed) for seed in range(12)])

@@ -62,6 +62,18 @@ print(one.edges().equals(three.edges()), one.nodes().equals(three.nodes()))
 
 
 @linux
+def test_a_job_in_the_callers_own_pool_stays_there():
+    script = """
+import multiprocessing
+def job():
+    return set(repeat(slowly, 10, "", None, 1)) == {os.getpid()}
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply(job))
+"""
+    assert output(script) == ["True"]
+
+
+@linux
 def test_a_workers_error_or_death_reaches_the_caller():
     script = """
 def fail(index):

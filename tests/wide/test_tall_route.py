@@ -76,6 +76,20 @@ def test_the_default_treats_imperfect_columns_alike(saved, rows):
     assert streamed.info["n_samples"] <= whole.info["n_samples"] * 1.05
 
 
+@pytest.mark.parametrize("column", ["rare", "gaps"])
+def test_the_error_in_one_columns_correction_does_not_pass_for_edges(saved, monkeypatch, column):
+    monkeypatch.setattr(tall, "_SAMPLE_CELLS", 20_000)
+    rows, rng = chain_rows(60_000, 20), np.random.default_rng(1)
+    extra, share = rng.normal(size=len(rows)), rng.random(len(rows))
+    extra = (
+        share < 0.005 if column == "rare" else np.where(share < 0.7, np.nan, extra + rows[:, -1])
+    )
+    network = cg.learn_network(saved(np.column_stack([rows, extra])), family="gaussian")
+    true = np.eye(21, k=1, dtype=bool)
+    true[19, 20] = column == "gaps"
+    assert (network.weights.toarray() != 0).tolist() == (true | true.T).tolist()
+
+
 def test_noise_is_subtracted(saved):
     whole, streamed = (cg.learn_network(x, alpha=0, noise=0.1) for x in (ROWS, saved(ROWS)))
     assert_allclose(streamed.weights.toarray(), whole.weights.toarray(), atol=1e-4)

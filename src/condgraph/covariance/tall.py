@@ -12,6 +12,7 @@ import numpy as np
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
+from condgraph.core.errors import InputError
 from condgraph.covariance.errors import Errors
 from condgraph.covariance.model import Covariance
 from condgraph.covariance.ranks import normal_scores
@@ -73,7 +74,12 @@ def streamed_covariance(
     own = replace(treatment, noise=None, reliability=None, project=False)
     if treatment.corrects_noise and treatment.correlation == "auto":
         own = replace(own, correlation="pearson")
-    guide, rows = sample_covariance(sample, own), sample.values
+    try:
+        guide, rows = sample_covariance(sample, own), sample.values
+    except InputError as error:
+        raise InputError(
+            f"In a random sample of the file's {sums.n_rows:,} rows: {error}"
+        ) from error
 
     if len(transformed := np.flatnonzero(guide.ranked)):
         transform = _transformation(rows, transformed)
@@ -83,13 +89,11 @@ def streamed_covariance(
             scored.add(transform(block.values))
         matrix = scored.moments()[2]
 
-    n_rows, lost = sums.n_rows, 1 - guide.n_samples / len(rows)
-    errors, notes = Errors(n_rows, n_rows), guide.notes
-    if lost > 0:
+    errors, notes = Errors(sums.n_rows, sums.n_rows), guide.notes
+    if guide.n_samples < len(rows):
         plain = sample_covariance(replace(sample, values=rows), Treatment(missing="pairwise"))
         matrix = np.clip(matrix + guide.matrix - plain.matrix, -1, 1)
-        worth = 1 / (1 / n_rows + lost / (1 - lost) / len(rows))
-        errors = Errors(worth, n_rows)
+        errors = _errors_after_correction(guide, rows, sums.n_rows)
         notes += (f"That correction was estimated from {len(rows):,} random rows.",)
     scale, constant = np.where(sd > 0, sd, 1), sd == 0
     if guide.gaps:  # EM's means and variances stay right if gaps depend on the values
@@ -113,6 +117,22 @@ def first_pass(blocks: Iterable[Dataset]) -> tuple[Sums, Dataset, Floats]:
         sums.add(block.values)
         progress.report(f"Reading: {sums.n_rows:,} rows")
     return sums, first, kept[: sums.n_rows]
+
+
+def _errors_after_correction(guide: Covariance, rows: Floats, n_rows: int) -> Errors:
+    """A correction has the error of the sample's rows, in proportion to its columns' noise.
+
+    The typical column's goes into the number of rows. One that is noisier keeps the rest as its
+    own, or the error in its correction would pass for edges.
+    """
+    noise = 1 / np.maximum(np.mean(~np.isnan(rows), axis=0), 1 / len(rows)) - 1
+    if len(guide.errors.noise):
+        noise = np.maximum(noise, guide.errors.noise)
+    noise[guide.constant] = 0
+    typical = float(np.median(noise))
+    worth = 1 / (1 / n_rows + ((1 + typical) ** 2 - 1) / len(rows))
+    excess = np.maximum(noise - typical, 0) * (worth / n_rows + worth / len(rows))
+    return Errors(worth, n_rows, noise=excess)
 
 
 def _transformation(sample: Floats, columns: Integers) -> Callable[[Floats], Floats]:

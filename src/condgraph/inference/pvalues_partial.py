@@ -69,14 +69,19 @@ def _with_earlier(
     own = np.tile(nodes, (np.diff(starts)[nodes].max() + 1, 1))
     for lane, j in enumerate(nodes):
         own[: starts[j + 1] - starts[j], lane] = columns[starts[j] : starts[j + 1]]
-    shape = 2 * len(own), _LANES
-    scratch = np.empty((shape[0], *shape)), np.empty(shape), np.empty(shape)
-    lanes = _Lanes(own, matrix.take(own, axis=1), *scratch)
+    scratch = _aligned(2 * len(own) + 2, 2 * len(own), _LANES)
+    lanes = _Lanes(own, matrix.take(own, axis=1), scratch[2:], scratch[0], scratch[1])
     results = np.empty((len(partners), 2, _LANES))
     for start in range(0, len(partners), _PARTNERS_PER_CALL):
         part = slice(start, start + _PARTNERS_PER_CALL)
         _pairs(matrix, starts, columns, lanes, partners[part], results[part])
     return results
+
+
+def _aligned(*shape: int) -> Floats:
+    """An empty array that starts a cache line, so that no vector straddles two."""
+    buffer = np.empty(np.prod(shape) + 8)
+    return buffer[-buffer.ctypes.data % 64 // 8 :][: len(buffer) - 8].reshape(shape)
 
 
 @kernel

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -32,7 +33,10 @@ def forked_map(
     pool = ProcessPoolExecutor(workers, context, _start, (function, watched, held))
     try:
         with pool, watched, held:
-            tasks = deque(pool.submit(_run, item) for item in items)
+            with warnings.catch_warnings():
+                # Python counts native threads too, such as Arrow's, which no worker relies on.
+                warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning)
+                tasks = deque(pool.submit(_run, item) for item in items)
             while tasks:  # a finished task must not be kept
                 yield tasks.popleft().result()
     except BrokenProcessPool as error:

@@ -1,5 +1,6 @@
 """Many small fits on processes. Threads would mostly wait for the interpreter."""
 
+import multiprocessing
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -25,7 +26,8 @@ def repeat(
 
     By default it uses every core, as far as there is memory for `size` bytes in each.
     """
-    workers = threads.worker_count(n_jobs, default=-1)
+    in_a_pool = multiprocessing.current_process().daemon  # such a process may start no others
+    workers = threads.worker_count(n_jobs, default=1 if in_a_pool else -1)
     return threads.counted(_results(function, count, workers, size), count, activity)
 
 
