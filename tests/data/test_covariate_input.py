@@ -27,7 +27,7 @@ def test_named_covariates_become_a_design_without_an_intercept():
     dataset = as_dataset(TABLE, covariates=["age", "site"])
     assert dataset.names == ("a", "b", "batch")
     assert_array_equal(dataset.covariates, np.c_[AGE, SITE])
-    assert dataset.notes == ("Adjusted for 'age', 'site' (3 levels).",)
+    assert dataset.adjusted_for == ("'age'", "'site' (3 levels)")
     assert_array_equal(as_dataset(dataset, exclude="a").covariates, dataset.covariates)
     assert_array_equal(as_dataset(dataset, covariates="a").covariates[:, :3], dataset.covariates)
 

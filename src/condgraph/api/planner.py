@@ -12,8 +12,8 @@ import pandas as pd
 from condgraph.api.trials import Study, Trials
 from condgraph.core.errors import InputError, number_at_least, whole_number
 from condgraph.core.gaussian import is_model, n_hidden
-from condgraph.core.network import Network
-from condgraph.diagnostics.truths import as_gaussian, network_in
+from condgraph.core.network import Network, network_in
+from condgraph.diagnostics.truths import as_gaussian
 from condgraph.simulate import limits
 
 _RESOLUTION = 1.1  # the search ends when a size that is enough is within this factor of one too few

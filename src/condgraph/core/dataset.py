@@ -31,6 +31,8 @@ class Dataset:
         Each row's weight, and the offset of its counts. They follow the rows through resampling.
     covariates : array of shape (n_rows, n_terms), optional
         What the variables are to be adjusted for. They follow the rows too.
+    adjusted_for : tuple of str
+        The covariates, as the user knows them.
     shuffled : bool
         Each column was shuffled on its own, so that not even their noise is correlated.
     """
@@ -43,6 +45,7 @@ class Dataset:
     weights: Floats | None = None
     log_exposure: Floats | None = None
     covariates: Floats | None = None
+    adjusted_for: tuple[str, ...] = ()
     shuffled: bool = False
 
     def take(self, rows: Integers) -> Self:

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, one_of
-from condgraph.core.network import Network
+from condgraph.core.network import Network, as_network
 
 
 def parameter_tables(network: Network) -> dict[tuple[str, ...], Floats]:
@@ -32,6 +32,7 @@ def ising_parameters(
 
     In both, the upper value stands for a variable's second level in `info["levels"]`.
     """
+    network = as_network(network)
     if network.info.get("family") != "ising":
         raise InputError('This is not an Ising network. Fit one with family="ising".')
     couplings, fields = network.weights, network.node_parameters["field"]
@@ -46,6 +47,7 @@ def average_product_correction(network: Network) -> pd.DataFrame:
     It subtracts  mean_j mean_k / mean  from each strength, where the means are over all of a
     position's pairs and over all pairs: positions that merely vary a lot couple with everything.
     """
+    network = as_network(network)
     edges, size = network.edges(), len(network.names)
     means = pd.Series(abs(network.weights).sum(axis=1) / max(size - 1, 1), list(network.names))
     background = means[edges["source"]].to_numpy() * means[edges["target"]].to_numpy()

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from condgraph.core.arrays import Floats
+from condgraph.core.errors import InputError
 from condgraph.core.notebook import as_html
 
 if TYPE_CHECKING:
@@ -180,3 +181,19 @@ class Network:
 
     def _repr_html_(self) -> str:
         return as_html(self)
+
+
+def network_in(given: object) -> Network | None:
+    """The network of a fitted estimator, a bootstrap or a simulation, or the network itself."""
+    held = (given, getattr(given, "network", None), getattr(given, "network_", None))
+    return next((network for network in held if isinstance(network, Network)), None)
+
+
+def as_network(given: object) -> Network:
+    """The same, or an InputError."""
+    if (network := network_in(given)) is None:
+        raise InputError(
+            f"Expected a Network, but got {type(given).__name__}. Give the result of "
+            "learn_network or read_network, or a fitted estimator."
+        )
+    return network

@@ -9,7 +9,7 @@ import pandas as pd
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Kind
-from condgraph.core.errors import InputError, listed
+from condgraph.core.errors import InputError
 from condgraph.data.categories import code_levels, is_untidy_numbers
 from condgraph.data.cells import Gaps, parse_column, text_error
 from condgraph.data.declared import LABELLED_KINDS, declared_kinds
@@ -84,10 +84,6 @@ def read_terms_like(terms: list[Term], table: Table, covariates: object, gaps: G
 def design_matrix(terms: list[Term]) -> Floats:
     """The terms side by side, without an intercept."""
     return np.hstack([term.columns() for term in terms])
-
-
-def adjustment_note(terms: list[Term]) -> str:
-    return f"Adjusted for {listed([str(term) for term in terms], limit=10)}."
 
 
 def _locate(table: Table, covariates: object) -> tuple[Table, list[int]]:

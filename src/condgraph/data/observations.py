@@ -12,7 +12,6 @@ from condgraph.core.errors import InputError, check_known, quoted
 from condgraph.data import rows
 from condgraph.data.cells import Gaps, as_list
 from condgraph.data.covariates import (
-    adjustment_note,
     covariate_names,
     design_matrix,
     read_terms,
@@ -101,12 +100,13 @@ def as_dataset(
         row_weights = rows.row_weights(table, weights, gaps)
     if exposure is not None:
         offsets = rows.log_exposure(table, exposure, gaps, values, found)
-    design = earlier.covariates if earlier else None
+    design, adjusted_for = (earlier.covariates, earlier.adjusted_for) if earlier else (None, ())
     if terms := read_terms(table, covariates, gaps, kinds):
         design = design_matrix(terms) if design is None else np.c_[design, design_matrix(terms)]
-        notes.append(adjustment_note(terms))
+        adjusted_for += tuple(map(str, terms))
     all_notes = (*table.notes, *notes)
-    return Dataset(values, names, found, all_notes, variables.labels, row_weights, offsets, design)
+    of_rows = row_weights, offsets, design
+    return Dataset(values, names, found, all_notes, variables.labels, *of_rows, adjusted_for)
 
 
 def _inherited_kinds(earlier: Dataset | None, missing_values: object) -> dict[str, Kind]:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError
-from condgraph.core.network import Network
+from condgraph.core.network import Network, network_in
 from condgraph.diagnostics.findings import Condition, Guarantee, non_negative
 from condgraph.diagnostics.truths import (
     ROUNDING,
@@ -16,7 +16,6 @@ from condgraph.diagnostics.truths import (
     as_symmetric,
     eigenvalues,
     largest_entry,
-    network_in,
 )
 from condgraph.runtime.memory import require_memory
 

@@ -13,6 +13,7 @@ from scipy import linalg
 from condgraph.core import gaussian
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
+from condgraph.core.network import network_in
 from condgraph.diagnostics.findings import (
     Condition,
     Guarantee,
@@ -30,7 +31,6 @@ from condgraph.diagnostics.truths import (
     largest_entry,
     largest_row_sum,
     most_per_row,
-    network_in,
     without_rounding,
 )
 from condgraph.runtime.threads import blas_threads_for

@@ -10,9 +10,10 @@ from scipy import sparse
 from condgraph.core.arrays import Floats
 from condgraph.core.discrete import ising_parameters
 from condgraph.core.errors import InputError, one_of, quoted
+from condgraph.core.network import network_in
 from condgraph.data import as_dataset
 from condgraph.diagnostics.sides import Matrix
-from condgraph.diagnostics.truths import as_symmetric, network_in
+from condgraph.diagnostics.truths import as_symmetric
 
 
 @dataclass(frozen=True, eq=False)

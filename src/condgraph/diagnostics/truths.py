@@ -15,7 +15,7 @@ from condgraph.core import gaussian
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, quoted
 from condgraph.core.matrices import as_square, symmetric_copy
-from condgraph.core.network import Network
+from condgraph.core.network import Network, network_in
 from condgraph.data.table import default_names
 from condgraph.runtime.memory import require_memory
 from condgraph.runtime.threads import blas_threads_for
@@ -56,12 +56,6 @@ class TrueGaussian:
             return matrix
         order = pd.Index(names).get_indexer(pd.Index(self.names))
         return matrix[np.ix_(order, order)]
-
-
-def network_in(given: Any) -> Network | None:
-    """The network of a simulation or a fitted estimator, or the network itself."""
-    held = (given, getattr(given, "network", None), getattr(given, "network_", None))
-    return next((network for network in held if isinstance(network, Network)), None)
 
 
 def as_gaussian(given: Any, standardize: bool = False) -> TrueGaussian:

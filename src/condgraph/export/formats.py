@@ -11,7 +11,7 @@ import pandas as pd
 
 from condgraph import plotting
 from condgraph.core.errors import InputError, quoted
-from condgraph.core.network import Network
+from condgraph.core.network import Network, as_network
 from condgraph.export.atomic import replacing
 from condgraph.export.edges import write_csv, write_graphml, write_rows
 from condgraph.export.saved import write_json
@@ -38,6 +38,7 @@ def write_network(network: Network, path: str | os.PathLike[str], **picture: Any
         Options of `plot_network`. The report takes `groups`, `layout`, `title`, `min_weight`,
         `max_edges` and `random_state`.
     """
+    network = as_network(network)
     check_destination(path)
     extension = Path(path).suffix.lower()
     if extension in IMAGES:

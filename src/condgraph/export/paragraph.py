@@ -1,9 +1,5 @@
 """A methods paragraph for a paper, from what the network records of its own making."""
 
-import platform
-from importlib.metadata import version
-
-from condgraph import __version__
 from condgraph.core.meaning import MODELS, is_categorical, weight_name
 from condgraph.core.network import Network
 from condgraph.core.wording import number_of
@@ -159,8 +155,5 @@ def _tests(account: Info | None) -> str:
 
 
 def _software(info: Info) -> str:
-    libraries = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "SciPy", "Numba"))
     seed = f", with random seed {info['random_state']}" if "random_state" in info else ""
-    return (
-        f"We used condgraph {__version__} (Python {platform.python_version()}, {libraries}){seed}."
-    )
+    return f"We used {info.get('software', 'condgraph')}{seed}."

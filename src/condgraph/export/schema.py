@@ -14,6 +14,7 @@ _NUMBER, _NOTHING = (int, float), type(None)
 # entries, where `...` stands for every key.
 _SHAPE: dict[Any, Any] = {
     **dict.fromkeys(["method", "rule", "reason", "correlation", "coding", "counts"], str),
+    "software": str,
     **dict.fromkeys(["alpha", "threshold", "forward", "backward"], _NUMBER),
     **dict.fromkeys(["n_samples", "expected_false_edges"], _NUMBER),
     **dict.fromkeys(["n_rows", "rank"], int),

@@ -19,6 +19,7 @@ from condgraph.methods.node import Node, NodeFit
 from condgraph.methods.rows import effective_rows, merged, row_weights, summarised
 from condgraph.runtime.memory import require_memory
 from condgraph.runtime.threads import counted, parallel_map
+from condgraph.runtime.versions import SOFTWARE
 from condgraph.solvers.glm import Design, Regression
 
 _ALL_CORES_FROM = 20_000  # cells of the design; on fewer, threads mostly wait for the interpreter
@@ -177,6 +178,7 @@ class ExponentialMethod:
             "refitted": any(fit.refitted for fit in point.nodes.values()),
             "certificate": {"kkt_residual": _worst(point.nodes), "tol": self.tol},
             "n_samples": self.n_samples,
+            "software": SOFTWARE,
         }
         return assemble(
             self.dataset, self.family, self.codings, self.nodes, point.nodes, point.graph, info

@@ -17,6 +17,7 @@ from condgraph.methods import wide
 from condgraph.methods.fits import Fit, ModelFit
 from condgraph.methods.sample import Sample
 from condgraph.runtime import progress
+from condgraph.runtime.versions import SOFTWARE
 from condgraph.solvers.glasso import Failure, Refitter
 from condgraph.solvers.sparse import Sparse, partial_correlations
 
@@ -158,6 +159,7 @@ class GaussianMethod:
             **self.describe(point),
             "refitted": isinstance(point, ModelFit) and point.refitted,
             "certificate": point.certificate,
+            "software": SOFTWARE,
             **self.sample.info,
             "advice": [*self.sample.info["advice"], *point.advice],
         }

@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError, number_at_least
+from condgraph.core.errors import InputError, listed, number_at_least
 from condgraph.core.network import Info
 from condgraph.covariance import (
     Covariance,
@@ -107,6 +107,9 @@ class Sample:
             "n_samples": whole_rows if math.isclose(self.n_samples, whole_rows) else self.n_samples,
             "treatment": tuple(filter(None, (*covariance.notes, covariance.gaps))),
         }
+        if dataset is not None and dataset.adjusted_for:
+            terms = listed(list(dataset.adjusted_for), limit=10)
+            info["treatment"] += (f"The variables were adjusted for {terms}.",)
         if dataset is not None:
             info["n_rows"] = len(dataset.values)
             info["kinds"] = Info(dict(zip(dataset.names, dataset.kinds, strict=True)))

@@ -138,12 +138,11 @@ def _box(
     size, position = len(order), np.empty_like(order)
     position[order] = np.arange(size)
     scale = 1 / np.sqrt(variances[order])
-    pairs = (
-        (free.starts, position[free.columns]) if free else (np.zeros(size + 1, np.intp), order[:0])
-    )
-    ranges = np.empty(size, np.intp), np.empty(size, np.intp)
-    given = read_only(matrix), read_only(weights)
-    return Box(*given, *pairs, order, position, scale, scale * unit[order], *ranges, alpha)
+    starts = np.zeros(size + 1, np.intp) if free is None else free.starts
+    pairs = order[:0] if free is None else position[free.columns]
+    start, stop = np.empty((2, size), np.intp)
+    matrix, weights, unit = read_only(matrix), read_only(weights), scale * unit[order]
+    return Box(matrix, weights, starts, pairs, order, position, scale, unit, start, stop, alpha)
 
 
 def _minimise(
