@@ -1,5 +1,7 @@
 """Fits on several threads share nothing, and leave the process as they found it."""
 
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,7 +10,8 @@ from oracles import chain_rows, factor_rows
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import condgraph as cg
-from condgraph.runtime.threads import blas_threads_for, parallel_map
+from condgraph.runtime import progress
+from condgraph.runtime.threads import blas_threads_for, each, parallel_map
 
 
 def blas_threads():
@@ -52,3 +55,21 @@ def test_a_failed_fit_lifts_the_limit(usual_threads):
 @pytest.mark.parametrize("n_jobs", [None, 1, 3])
 def test_a_parallel_map_keeps_the_order(n_jobs):
     assert list(parallel_map(str, range(20), n_jobs)) == [str(item) for item in range(20)]
+
+
+def test_a_running_thread_stops_when_its_results_are_abandoned():
+    started, steps = threading.Event(), []
+
+    def work(index):
+        if not index:
+            started.wait(60)
+            raise KeyboardInterrupt
+        started.set()
+        for step in range(3000):
+            progress.report("A step")
+            steps.append(step)
+            time.sleep(0.01)
+
+    with pytest.raises(KeyboardInterrupt):
+        list(each(work, range(2), "Working", 2))
+    assert len(steps) < 3000

@@ -94,8 +94,12 @@ def parallel_map(
         backend, _ = joblib.parallel.get_active_backend(prefer="threads")
         if local or isinstance(backend, joblib.parallel.ThreadingBackend):
             # joblib polls for results every 10 ms, which is longer than many of our jobs.
-            with ThreadPoolExecutor(workers, initializer=_mark_worker) as pool:
-                yield from pool.map(function, items)
+            abandoned = threading.Event()
+            with ThreadPoolExecutor(workers, "", _start_worker, (abandoned,)) as pool:
+                try:
+                    yield from pool.map(function, items)
+                finally:
+                    abandoned.set()
         else:
             yield from backend_map(function, items, workers)
 
@@ -143,5 +147,6 @@ def _quietly(function: Callable[[Item], Result], item: Item) -> Result:
         return function(item)
 
 
-def _mark_worker() -> None:
+def _start_worker(abandoned: threading.Event) -> None:
     _worker.busy = True
+    progress.cancel_when(abandoned)
