@@ -10,17 +10,17 @@ ROWS = chain_rows(200, 10)
 
 
 @pytest.mark.parametrize(
-    ("options", "activity"),
+    ("options", "rows", "activity"),
     [
-        ({"alpha": 0.1}, "Solving"),
-        ({"select": "ebic"}, "Choosing the penalty"),
-        ({"select": cg.CrossValidation(n_jobs=2)}, "Cross-validating"),
+        ({"alpha": 0.03}, chain_rows(100, 500), "Solving"),  # a small one takes a single step
+        ({"select": "ebic"}, ROWS, "Choosing the penalty"),
+        ({"select": cg.CrossValidation(n_jobs=2)}, ROWS, "Cross-validating"),
     ],
 )
-def test_each_kind_of_fit_reports_shares_of_its_work(options, activity):
+def test_each_kind_of_fit_reports_shares_of_its_work(options, rows, activity):
     reports = []
     with progress.listening(lambda *report: reports.append(report)):
-        cg.GraphicalLasso(**options).fit(ROWS)
+        cg.GraphicalLasso(**options).fit(rows)
     assert len(reports) > 1
     assert reports[0][0].startswith(activity)
     assert all(0 <= share <= 1 for _, share in reports)
