@@ -3,9 +3,9 @@ from . import graph as graph
 from . import model as model
 from . import plotting as plotting
 from . import simulate as simulate
+from .api.comparison import compare_networks as compare_networks
 from .api.inference import bootstrap_edges as bootstrap_edges
 from .api.inference import case_dropping as case_dropping
-from .api.inference import compare_networks as compare_networks
 from .api.inference import node_table as node_table
 from .api.learning import learn_network as learn_network
 from .api.learning import refit_network as refit_network

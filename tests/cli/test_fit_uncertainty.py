@@ -51,3 +51,23 @@ def test_the_node_table_has_predictability_and_keeps_names_as_text(run_fit, surv
 def test_contradictions_are_refused(run_fit, arguments, message):
     result = run_fit("survey.csv", *arguments.split())
     assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+def test_clusters_and_case_dropping_are_those_of_the_library(run_fit, survey):
+    survey["family"] = survey.index // 5
+    survey.to_csv("survey.csv", index=False)
+    arguments = "--alpha 0.1 --case-dropping 30 --clusters family -o net.json"
+    assert "CS coefficients" in run_fit("survey.csv", *arguments.split()).stdout
+    saved = cg.read_network("net.json")
+    expected = cg.case_dropping(cg.GraphicalLasso(0.1), survey, 30, clusters="family").cs()
+    assert saved.info["cs"] == expected.to_dict()
+    assert "family" not in saved.names
+
+
+@pytest.mark.parametrize(
+    "model", [cg.GraphicalLasso(0.4), cg.GraphicalLasso(select="qgraph")], ids=repr
+)
+def test_a_networks_predictability_is_that_of_its_own_method(survey, model):
+    pd.testing.assert_frame_equal(
+        cg.node_table(model.fit(survey).network_, survey), cg.node_table(model, survey)
+    )

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from condgraph.api.comparison import compare_networks as compare_networks
 from condgraph.api.resampling import (
     followed_in,
+    options_behind,
     prepare_resampling,
     read_with_clusters,
     whole_network,
@@ -42,8 +42,8 @@ def node_table(
         Without `data`, a network or a fitted estimator. With it, an estimator is fitted afresh,
         and None stands for `learn_network(data, **options)`.
     data : path, frame or array, optional
-        Adds `predictability`: R-squared, or accuracy above chance, on held-out rows. A `Network`
-        cannot be fitted again, so beside one it is that of `learn_network(data, **options)`.
+        Adds `predictability`: R-squared, or accuracy above chance, on held-out rows. Beside a
+        `Network`, the folds use its method, selector and correlation, unless `options` are given.
     communities : "detect", labels by name or in order, groups of names, or None
     measures : list of str, optional
         By default all of degree, strength, expected_influence, closeness, harmonic_closeness and
@@ -63,7 +63,7 @@ def node_table(
     if data is not None:
         estimator = None if isinstance(network, Network) else network
         if isinstance(network, Network):
-            options = {"columns": network.names} | options
+            options = {"columns": network.names} | (options or options_behind(network))
         dataset, procedure, _ = read_with_clusters(estimator, data, None, random_state, options)
         if network is estimator:
             network = whole_network(estimator, dataset, procedure)

@@ -174,7 +174,10 @@ def as_procedure(estimator: Any, data: Any, **options: Any) -> tuple[Dataset, Pr
             "with the brackets, or None for the method that learn_network would choose."
         )
     if unusable := [name for name in options if name not in _CHOOSING]:
-        raise InputError(f"Give {unusable[0]} to the estimator itself, or give None for it.")
+        raise InputError(
+            f"{unusable[0]} cannot go with an estimator here. Set it on the estimator if that has "
+            "it, or give None in the estimator's place, with the options of learn_network."
+        )
     return estimator.procedure(data, **options)
 
 

@@ -18,9 +18,19 @@ from condgraph.inference.centrality import LOCAL, MEASURES, Centralities
 from condgraph.inference.communities import communities_of
 from condgraph.inference.draws import Resampler
 from condgraph.inference.units import Units, one_row_per_case
+from condgraph.selection import EBIC
 from condgraph.selection.procedure import Learner
 
 _PATHS_UP_TO = 100  # variables; beyond this, shortest paths can take longer than the fit
+_METHODS = {
+    "Bayesian model averaging": "bayesian",
+    "graphical lasso": "glasso",
+    "neighbourhood lasso": "neighborhood",
+    "stepwise": "stepwise",
+    "latent graphical lasso": "latent",
+    "latent thresholding": "latent-thresholding",
+}
+_SELECTORS = {"cross-validation": "cv", "StARS": "stars", "RIC": "ric"}
 
 
 def read_without(
@@ -80,3 +90,18 @@ def followed_in(
 ) -> Centralities:
     size, labels = len(network.names), communities_of(network, communities, random_state)
     return Centralities.of(size, measures, labels, MEASURES if size <= _PATHS_UP_TO else LOCAL)
+
+
+def options_behind(network: Network) -> dict[str, Any]:
+    """The options of `learn_network` that repeat this fit, as far as its info tells."""
+    info, selection = network.info, network.info.get("selection", {})
+    options = {name: info[name] for name in ("family", "correlation", "rule") if name in info}
+    if (method := _METHODS.get(info.get("method", ""))) is None:
+        return options
+    if selection.get("selector") == "EBIC":
+        options["select"] = EBIC(selection["gamma"], selection["refit"])
+    elif selection.get("selector") == "given":
+        options["alpha"] = info["alpha"]
+    elif selection.get("selector") in _SELECTORS:
+        options["select"] = _SELECTORS[selection["selector"]]
+    return options | {"method": method}

@@ -8,24 +8,25 @@ from typer import Option
 
 import condgraph as cg
 from condgraph.cli import options
+from condgraph.cli.declaring import taking
 from condgraph.cli.fitting import with_fitting_options
 from condgraph.cli.options import DATA
 from condgraph.cli.summary import summarise
 from condgraph.cli.terminal import printable, running, tell
+from condgraph.cli.trust import Trust
 from condgraph.core.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from condgraph.core.network import Network
 
-_TRUST = "Uncertainty"
 _READING = ("columns", "exclude", "missing_values", "transpose")
 
 
 @with_fitting_options
+@taking("trust", Trust)
 def fit(
     fitting: dict[str, Any],
+    trust: Trust,
     data: Annotated[Path | None, typer.Argument(help=options.TABLE)] = None,
     output: Annotated[
         list[Path] | None,
@@ -52,30 +53,6 @@ def fit(
             rich_help_panel="Imperfect data",
         ),
     ] = None,
-    bootstrap: Annotated[
-        int, Option(min=0, help="Resamples, for each edge's interval.", rich_help_panel=_TRUST)
-    ] = 0,
-    pvalues: Annotated[
-        bool, Option("--pvalues", help="Test each edge of the network.", rich_help_panel=_TRUST)
-    ] = False,
-    fdr: Annotated[
-        float | None,
-        Option(
-            help="In place of a method: the pairs that pass at this false discovery rate.",
-            rich_help_panel=_TRUST,
-        ),
-    ] = None,
-    predictability: Annotated[
-        bool,
-        Option(
-            "--predictability",
-            help="Cross-validate each variable's prediction, for pictures' rings.",
-            rich_help_panel=_TRUST,
-        ),
-    ] = False,
-    nodes: Annotated[
-        Path | None, Option(help="Write centralities and predictability as .csv.")
-    ] = None,
     seed: Annotated[int, Option(min=0, help="Seeds whatever is random.")] = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -86,60 +63,33 @@ def fit(
     with running():
         if (data is None) == (example is None):
             raise InputError("Give either a data file or --example breast-cancer.")
-        _check_outputs(output or [], nodes, [data, *(replicate or [])])
+        _check_outputs(output or [], trust.nodes, [data, *(replicate or [])])
         table: Any = data if example is None else cg.load_example(example)
         if replicate:
             table, fitting = _combined([table, *replicate], fitting)
         fitting |= {"covariance": covariance, "n_jobs": jobs, "random_state": seed}
         with on_cluster(scheduler):
-            network = _fitted(table, fitting, bootstrap, pvalues, fdr)
-            if nodes or predictability:
-                network = _with_nodes(network, table, fitting, nodes)
+            network = trust.network(table, fitting)
+        if trust.nodes:
+            _write_nodes(network, trust.nodes)
         for path in output or []:
             cg.write_network(network, path)
     typer.echo(summarise(network, top))
     for advice in network.info["advice"]:
         tell("Note", advice)
-    for path in filter(None, [*(output or []), nodes]):
+    for path in filter(None, [*(output or []), trust.nodes]):
         typer.echo(f"Wrote {printable(str(path))}", err=True)
 
 
-def _fitted(
-    table: Any, fitting: dict[str, Any], bootstrap: int, pvalues: bool, fdr: float | None
-) -> "Network":
-    if fdr is not None:
-        if bootstrap:
-            raise InputError("--fdr chooses the edges by their tests. Drop it, or --bootstrap.")
-        return cg.significant_network(table, fdr, **fitting)
-    # The tests come first, because they may refuse the data.
-    tests = _tests(table, fitting) if pvalues else None
-    if bootstrap:
-        network = cg.bootstrap_edges(None, table, bootstrap, **fitting).network
-    else:
-        network = cg.learn_network(table, **fitting)
-    if tests is None:
-        return network
-    account = {key: tests.attrs[key] for key in ("test", "standard_errors")}
-    advice = [*network.info["advice"], *tests.attrs["advice"]]
-    return network.with_statistics(tests).with_info(pvalues=account, advice=advice)
+def _write_nodes(network: "Network", path: Path) -> None:
+    import pandas as pd
 
-
-def _tests(table: Any, fitting: dict[str, Any]) -> "pd.DataFrame":
-    from condgraph.api.pvalues import OF_FITTING
-
-    return cg.edge_pvalues(table, **{key: fitting[key] for key in fitting.keys() - OF_FITTING})
-
-
-def _with_nodes(
-    network: "Network", table: Any, fitting: dict[str, Any], path: Path | None
-) -> "Network":
     from condgraph.export import write_table
 
-    of_rows = {} if fitting["covariance"] else {"data": table, **fitting}
-    nodes = cg.node_table(network, measures=None if path else ["strength"], **of_rows)
-    if path:
-        write_table(nodes.reset_index(), path)
-    return network.with_statistics(nodes=nodes)
+    table = pd.DataFrame({"name": network.names, **network.node_statistics})
+    write_table(
+        table.astype({name: int for name in ("degree", "community") if name in table}), path
+    )
 
 
 def _combined(tables: list[Any], fitting: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

@@ -1,9 +1,6 @@
 """The options that say how to fit, which every command that fits shares."""
 
-import inspect
-from collections.abc import Callable
 from enum import StrEnum
-from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +8,7 @@ from typer import Option
 
 import condgraph as cg
 from condgraph.cli import options
-from condgraph.cli.terminal import running
+from condgraph.cli.declaring import taking
 from condgraph.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -117,20 +114,7 @@ def _keywords(
     }
 
 
-def with_fitting_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command these options. It receives them as keywords, in its parameter `fitting`."""
-    shared = inspect.signature(_keywords).parameters
-    own = inspect.signature(command, eval_str=True).parameters
-
-    @wraps(command, assigned=("__name__", "__doc__"))
-    def extended(**given: Any) -> None:
-        with running():
-            fitting = _keywords(**{name: given.pop(name) for name in shared})
-        command(fitting=fitting, **given)
-
-    parameters = [*(own[name] for name in own if name != "fitting"), *shared.values()]
-    vars(extended)["__signature__"] = inspect.Signature(parameters)
-    return extended
+with_fitting_options = taking("fitting", _keywords)
 
 
 def _selector(select: Select | None, gamma: float | None) -> "Selector | str | None":

@@ -25,6 +25,7 @@ def facts(network: Network) -> dict[str, str]:
         "Hidden": number_of(info["rank"], "variable") if "rank" in info else "",
         "Certificate": certificate(info),
         "Network": size(network),
+        "Stability": _stability(info),
     }
     return {label: line for label, line in lines.items() if line}
 
@@ -94,6 +95,11 @@ def _data(info: Info, n_variables: int) -> str:
     if "n_samples" in info:
         return f"covariance of {variables} from {info['n_samples']:,.0f} rows"
     return variables
+
+
+def _stability(info: Info) -> str:
+    found = ", ".join(f"{printable(name)} {cs:.2f}" for name, cs in info.get("cs", {}).items())
+    return found and f"CS coefficients (0.25 is the least to trust): {found}"
 
 
 def _guesses(info: Info) -> dict[str, str]:

@@ -30,6 +30,7 @@ _SHAPE: dict[Any, Any] = {
         "alphas": [_NUMBER],
         "scores": [(*_NUMBER, _NOTHING)],
     },
+    "cs": {...: _NUMBER},
     "bootstrap": {},
     "pvalues": {},
 }

@@ -105,7 +105,8 @@ class Ascent:
                 return None
             if not is_known:  # the larger the precision, the more an error in W costs
                 size = float(np.mean(self.regressions.variance**-2))
-                gap_per_change, is_known = overlap * min(30 * size - 28, 300), True
+                least = 30 if len(box.order) <= _KEEP_CERTIFIER_UP_TO else 2  # sweeps are cheap
+                gap_per_change, is_known = overlap * min(30 * (size - 1) + least, 300), True
             if change * gap_per_change <= tolerance:
                 estimate = self._certify(box, own_dual)
                 gap = estimate.gap if estimate else math.inf
