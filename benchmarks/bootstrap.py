@@ -6,6 +6,7 @@ import time
 import tracemalloc
 from pathlib import Path
 
+import numpy as np
 from harness import correlation, duration, print_header, print_row, run_r, table
 
 import condgraph as cg
@@ -44,9 +45,15 @@ def speed(count):
     for name, label, estimator, peer in CASES:
         rows = table(name)
         seconds(estimator, rows, 1, 1)  # loads the compiled code
-        one, two = (seconds(estimator, rows, count, n_jobs) for n_jobs in (1, 2))
-        with tempfile.TemporaryDirectory() as folder:
-            theirs = count * peer(name, Path(folder))
+        with tempfile.TemporaryDirectory() as folder:  # taking turns evens out a noisy machine
+            rounds = [
+                (
+                    count * peer(name, Path(folder)),
+                    *(seconds(estimator, rows, count, n) for n in (1, 2)),
+                )
+                for _ in range(3)
+            ]
+        theirs, one, two = np.median(rounds, axis=0)
         ratios = f"{one / two:.2f}x", f"{theirs / two:.1f}x"
         print_row(name, label, *map(duration, (theirs, one, two)), *ratios)
 

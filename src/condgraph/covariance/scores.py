@@ -15,7 +15,7 @@ from condgraph.covariance.treatment import Treatment
 from condgraph.runtime.jit import kernel
 
 _ROUNDING = 1e-15  # a column whose range is this share of its size differs only by rounding
-_FEW_LEVELS = 7  # as in qgraph
+_FEW_LEVELS = 7  # whole numbers, as in qgraph
 _MOST_LEVELS = 30  # with more, ranks lose next to nothing
 
 
@@ -72,7 +72,8 @@ def scores_of(dataset: Dataset, treatment: Treatment) -> Scores:
         for j in np.flatnonzero(varying if name == "polychoric" else declared).tolist():
             levels = np.unique(dataset.values[:, j])
             levels = levels[~np.isnan(levels)]
-            if len(levels) <= (_MOST_LEVELS if declared[j] else _FEW_LEVELS):
+            is_scale = len(levels) <= _FEW_LEVELS and (levels % 1 == 0).all()
+            if is_scale or (declared[j] and len(levels) <= _MOST_LEVELS):
                 scores.ordinal[j] = Ordinal.of(dataset.values[:, j], levels)
                 varying[j] = False
     if name == "auto" and varying.any():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from threading import Event
 from typing import TypeAlias
@@ -40,9 +40,7 @@ def listening(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
-@contextmanager
-def step(activity: str, share_done: float | None = None) -> Iterator[None]:
+def step(activity: str, share_done: float | None = None) -> AbstractContextManager[None]:
     """Report a step of a larger job, and keep its parts from reporting over it."""
     report(activity, share_done)
-    with listening(None):
-        yield
+    return listening(None) if has_listener() else nullcontext()

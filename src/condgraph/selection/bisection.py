@@ -23,16 +23,14 @@ class Seen(NamedTuple):
     edges: int  # -1 where there is no optimum
     deviance: float
     charge: float
-
-    @property
-    def score(self) -> float:
-        return self.deviance + self.charge if self.edges >= 0 else math.inf
+    score: float
 
 
 class Bisection(ABC):
     """Searches the penalties largest x ratio^index, for each index up to `last`."""
 
     best: Any
+    least: Seen  # what was seen of it
     slack = 0.0  # the charge of the edges that may leave between two points, besides a share
     smooth = False  # the penalised deviance falls evenly from point to point of the grid
 
@@ -58,10 +56,6 @@ class Bisection(ABC):
     def are_adjacent(self, sparse: Seen, dense: Seen) -> bool:
         """Whether no other graph lies between these two."""
         return sparse == dense
-
-    @property
-    def least(self) -> Seen:
-        return self.seen[self._at]
 
     def alpha(self, index: int) -> float:
         return self._top * self._ratio**index
@@ -105,11 +99,12 @@ class Bisection(ABC):
         except (NoOptimumError, ConvergenceError):
             if index == 0:
                 raise
-            seen = Seen(-1, self.least_deviance, 0.0)
+            seen = Seen(-1, self.least_deviance, 0.0, math.inf)
         else:
-            seen = Seen(point.n_edges, self.model.deviance(scored), self.charge(scored))
+            deviance, charge = self.model.deviance(scored), self.charge(scored)
+            seen = Seen(point.n_edges, deviance, charge, deviance + charge)
             if index == 0 or self._improves(seen, index):
-                self.best, self._at = point, index
+                self.best, self.least, self._at = point, seen, index
         self.seen[index] = seen
         return seen
 

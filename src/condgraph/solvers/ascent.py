@@ -94,13 +94,14 @@ class Ascent:
         closes much sooner on an ill-conditioned problem, but a user cannot recompute it.
         """
         squares, entries = self.enter(box, keep)
-        overlap = max(squares / len(box.order), 1)
+        earlier, overlap = self.sweeps, max(squares / len(box.order), 1)
         pace = first_pace(overlap, entries, keep, self._careful, exact=own_dual and self._careful)
         # The gap is close to proportional to the mean squared change in a sweep.
         gap_per_change, is_known = self._gap_per_change or overlap, bool(self._gap_per_change)
         while True:
             # A certificate costs up to several sweeps, so it waits until it is likely to succeed.
             status, change = self._sweep(box, pace, max(tolerance / gap_per_change, self._noise))
+            self.sweeps = earlier + int(pace["sweeps"].item())
             if status == INDEFINITE:
                 return None
             if not is_known:  # the larger the precision, the more an error in W costs
@@ -140,14 +141,12 @@ class Ascent:
 
     def _sweep(self, box: Box, pace: Pace, enough: float) -> tuple[int, float]:
         """Sweep until the mean squared change is `enough`. Return why it ended, and the change."""
-        status = RUNNING
+        status, change = RUNNING, math.inf
         while status in (RUNNING, FULL):
-            to_go = math.log10(max(pace["change"][0] / enough, 1))
-            progress.report("Solving", 1 / (1 + to_go / 3))
+            progress.report("Solving", 1 / (1 + math.log10(max(change / enough, 1)) / 3))
             status = sweep(box, self.iterate, self.regressions, pace, enough)
+            change = pace["change"].item()
             if status == FULL:
                 capacity = min(2 * self.regressions.coef.shape[1], len(box.order))
                 self.regressions = resized(self.regressions, capacity, self._dtype)
-        self.sweeps += int(pace["sweeps"][0])
-        pace["sweeps"] = 0
-        return status, float(pace["change"][0])
+        return status, change

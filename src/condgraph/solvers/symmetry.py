@@ -10,18 +10,29 @@ from condgraph.solvers.sparse import Sparse, allocate_sparse
 
 def read_precision(regressions: Regressions, order: Integers, position: Integers) -> Sparse:
     """The precision matrix, by variable, with sorted rows and the diagonal included."""
-    precision = allocate_sparse(len(order), len(order) + int(regressions.size.sum()))
-    count = _symmetrise(regressions, order, position, precision, np.zeros(len(order)))
-    return Sparse(precision.values[:count], precision.columns[:count], precision.starts)
+    support, coef, size, variance = regressions[:4]  # plain arrays are quicker to pass
+    values, columns, starts = allocate_sparse(len(order), len(order) + int(np.add.reduce(size)))
+    own = np.zeros(len(order))
+    count = _symmetrise(
+        support, coef, size, variance, order, position, values, columns, starts, own
+    )
+    return Sparse(values[:count], columns[:count], starts)
 
 
 @kernel
 def _symmetrise(
-    regressions: Regressions, order: Integers, position: Integers, out: Sparse, own: Floats
+    support: Integers,
+    coef: Floats,
+    size: Integers,
+    variance: Floats,
+    order: Integers,
+    position: Integers,
+    values: Floats,
+    columns: Integers,
+    starts: Integers,
+    own: Floats,
 ) -> int:
     """Average the two estimates -b_jk / variance_j of each entry, where their signs agree."""
-    values, columns, starts = out
-    support, coef, size, variance = regressions[:4]
     # First the transpose, which comes out sorted. Each start is advanced to its row's end.
     for j in range(len(order)):
         for k in support[j, : size[j]]:
