@@ -1,7 +1,6 @@
 """Correlations of a table with gaps: each pair uses the rows in which both are seen."""
 
 import numpy as np
-from scipy.linalg.blas import dgemm
 
 from condgraph.core.arrays import Booleans, Floats
 from condgraph.runtime.jit import kernel
@@ -16,8 +15,8 @@ def pairwise_correlation(scores: Floats, seen: Booleans, shared: Floats) -> Floa
     sums, squares = np.zeros((2, *shared.shape))  # [j, k]: of j, in the rows where k is seen
     for start in range(0, scores.shape[1], _BLOCK):
         block, ones = scores[:, start : start + _BLOCK], seen[:, start : start + _BLOCK] * 1.0
-        for total, terms in ((sums, block), (squares, block * block)):
-            dgemm(1, ones.T, terms.T, beta=1, c=total.T, trans_a=True, overwrite_c=True)
+        sums += block @ ones.T
+        squares += (block * block) @ ones.T
     products = scores @ scores.T
     _correlate(products, sums, squares, shared)
     np.fill_diagonal(products, 1)
