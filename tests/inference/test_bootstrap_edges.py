@@ -249,3 +249,9 @@ def test_the_node_table_adds_predictability():
     pd.testing.assert_frame_equal(beside, table)
     with pytest.raises(cg.InputError, match="fitted estimator"):
         cg.node_table(cg.GraphicalLasso())
+
+
+def test_the_default_method_does_not_take_repeated_rows_for_evidence():
+    rows = np.random.default_rng(0).normal(size=(200, 60))
+    found = cg.bootstrap_edges(None, rows, 10, measures=[])
+    assert found.edges()["inclusion"].sum() < 1  # edges in a resample of pure noise

@@ -118,7 +118,7 @@ def bootstrap_edges(
         For a time series: stretches of this many rows are drawn together.
     replace : bool, optional
         If False, draw random halves, which repeat no row and so include fewer false edges. By
-        default True, unless the penalty is chosen by cross-validation.
+        default True, except for the Bayesian method and for cross-validation.
     measures, communities : optional
         The centralities to follow, as in `node_table`. Above 100 variables, closeness and
         betweenness are left out unless they are named.

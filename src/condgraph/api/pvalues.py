@@ -37,7 +37,7 @@ def edge_pvalues(
     data : path, frame or array
         Continuous or ordinal columns; or, with `covariance=True` and `n_samples`, their matrix.
     test : {"auto", "exact", "debiased"}
-        "exact" holds all other variables fixed, and is the default with 2 rows per variable, or 5
+        "exact" holds all other variables fixed, and is the default with 3 rows per variable, or 5
         if there are gaps, ranks or ordinal items. "debiased" holds fixed those that either end's
         sparse regression chooses. It works with more variables than rows, if the graph is sparse.
     n_jobs, random_state : int

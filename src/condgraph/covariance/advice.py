@@ -73,7 +73,7 @@ def _redundancies(covariance: Covariance) -> Iterator[str]:
     if size > _FACTOR_UP_TO or covariance.errors.rows <= size:
         return
     rough, failed = linalg.lapack.spotrf(
-        covariance.shared_correlation.astype(np.float32).T, overwrite_a=True
+        covariance.correlation().astype(np.float32).T, overwrite_a=True
     )
     if not failed and rough.diagonal().min() > _CLEARLY_FREE:  # most tables, at half the cost
         return

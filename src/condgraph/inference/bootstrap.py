@@ -27,7 +27,9 @@ def bootstrap(
 ) -> Bootstrap:
     """`network` is the fit to the whole table."""
     cross_validated = network.info.get("selection", {}).get("selector") == "cross-validation"
-    repeats = not cross_validated if replace is None else bool(replace)
+    # The default method would learn from the chance edges of repeated rows that edges are common.
+    learns_prior = "expected_false_edges" in network.info and len(units) >= _FEW_UNITS
+    repeats = not (cross_validated or learns_prior) if replace is None else bool(replace)
     tracked, tails, tally = _tracked(network), Tails(n_resamples), Counter[str]()
     draw, measure = partial(_draw, units, repeats), partial(_measure, centralities)
     edge_draws, node_draws = [], []

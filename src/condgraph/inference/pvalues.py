@@ -32,7 +32,7 @@ def pvalue_table(
     # The distribution is known for complete rows of a Gaussian, or for their normal scores.
     is_known = sample.dataset is None or sample.is_plain_table
     run = normal_tests if is_known else partial(jackknife_tests, n_jobs=n_jobs, seed=random_state)
-    ample = 2 if is_known else 5  # rows per variable; inverting a noisier matrix costs more power
+    ample = 3 if is_known else 5  # rows per variable; inverting a noisier matrix costs more power
     tests = None
     with blas_threads_for(len(covariance.names)):
         check_testable(sample, n_varying)
