@@ -14,6 +14,7 @@ from functools import partial
 import numpy as np
 from gglasso.solver.single_admm_solver import ADMM_SGL
 from harness import correlation, duration, print_header, print_row, seconds, table
+from threadpoolctl import threadpool_limits
 
 import condgraph as cg
 
@@ -44,19 +45,20 @@ def gglasso(matrix, alpha, beta):
 
 def compare(name, matrix, alpha, beta):
     theirs, their_objective = gglasso(matrix, alpha, beta)
-    for tol in (1e-6, 1e-4):
-        model = cg.LatentGraphicalLasso(alpha, beta, tol=tol)
-        ours = seconds(partial(model.fit_covariance, matrix, 1000))
-        excess = objective(matrix, alpha, beta, model.sparse_, model.low_rank_) - their_objective
-        times = duration(ours), duration(theirs), f"{theirs / ours:.1f}x"
-        print_row(name, len(matrix), alpha, beta, model.rank_, tol, *times, f"{excess:.1e}")
+    with threadpool_limits(1):  # it gets whichever of one and two threads suits it
+        theirs = min(theirs, gglasso(matrix, alpha, beta)[0])
+    model = cg.LatentGraphicalLasso(alpha, beta)
+    ours = seconds(partial(model.fit_covariance, matrix, 1000))
+    excess = objective(matrix, alpha, beta, model.sparse_, model.low_rank_) - their_objective
+    times = duration(theirs), duration(ours), f"{theirs / ours:.1f}x"
+    print_row(name, len(matrix), alpha, beta, model.rank_, *times, f"{excess:.1e}")
 
 
 if __name__ == "__main__":
     most = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
     gglasso(np.eye(3), 0.1, 1.0)  # compiles it
-    columns = "condgraph", "GGLasso", "Ratio", "Our objective less theirs"
-    print_header("Data", "p", "alpha", "rank_penalty", "Rank", "tol", *columns)
+    columns = "GGLasso", "condgraph", "Ratio", "Our objective less theirs"
+    print_header("Data", "p", "alpha", "rank_penalty", "Rank", *columns)
     for problem in problems():
         if len(problem[1]) <= most:
             compare(*problem)
