@@ -87,3 +87,11 @@ def test_covariates_are_not_credited_to_the_network():
     data = cg.simulate.gaussian("chain", 4, 1000).data
     age = np.random.default_rng(1).normal(size=1000)
     assert_allclose(scores(data.add(5 * age, axis=0), covariates=age), scores(data), atol=0.01)
+
+
+def test_a_composition_is_nearly_as_predictable_as_its_unseen_amounts():
+    logs = cg.simulate.gaussian("chain", 12, 1500, correlation=0.6).data
+    shares = np.exp(logs).div(np.exp(logs).sum(axis=1), axis=0)
+    seen = cg.node_table(None, logs)["predictability"]
+    unseen = cg.node_table(None, shares, compositional=True)["predictability"]
+    assert np.abs(unseen - seen).max() < 0.12

@@ -12,6 +12,7 @@ from scipy import stats
 from condgraph.solvers import edge_prior, gibbs
 from condgraph.solvers import least_squares as ls
 from condgraph.solvers.averaging import Gaps
+from condgraph.solvers.candidates import screen
 
 N_ROWS, SIZE = 60, 9
 R = np.ascontiguousarray(correlation(factor_rows(N_ROWS, SIZE, noise=2)))
@@ -107,7 +108,7 @@ def test_the_screen_is_the_score_test_plus_the_prior_log_odds():
         score = (N_ROWS - len(given)) * (u @ R @ v) ** 2 / (u @ R @ u) / (v @ R @ v)
         expected[j, k] = score / 2 + log_base[int(CLOSE[j, k])] + log_pull[j] + log_pull[k]
     out = np.empty((SIZE - 1, SIZE))
-    gibbs.screen(chain_on(EDGES), R, log_pull, log_base, 1, np.empty(SIZE, np.intp), out)
+    screen(chain_on(EDGES), R, log_pull, log_base, 1, np.empty(SIZE, np.intp), out)
     assert_allclose(out, expected[1:], atol=1e-10)
 
 

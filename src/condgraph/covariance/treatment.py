@@ -21,6 +21,11 @@ class Treatment:
     project: bool = False
 
     def __post_init__(self) -> None:
+        if str(self.missing).lstrip("-").replace(".", "").isdigit():
+            raise InputError(
+                "missing says how to treat gaps: 'em' or 'pairwise'. Declare a code such as "
+                f"{self.missing} with missing_values (--missing-values)."
+            )
         for name, choices in (("correlation", Correlation), ("missing", Missing)):
             vars(self)[name] = one_of(get_args(choices), getattr(self, name), name)
         if self.noise is not None and self.reliability is not None:

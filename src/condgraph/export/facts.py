@@ -16,6 +16,8 @@ def facts(network: Network) -> dict[str, str]:
     """The lines that apply, by label. A network that was not fitted here has few."""
     info = network.info
     rule = f", {info['rule'].upper()} rule" if "rule" in info else ""
+    if fdr := info.get("pvalues", {}).get("fdr"):
+        rule = f", at a false discovery rate of {fdr}"
     lines = {
         "Data": _data(info, len(network.names)),
         **_guesses(info),

@@ -13,6 +13,8 @@ from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network
 from condgraph.core.protocols import Procedure
 from condgraph.covariance import Treatment, sample_covariance
+from condgraph.covariance.composition import centred_log_ratio
+from condgraph.covariance.covariates import residuals
 from condgraph.covariance.held_out import held_out_scores
 from condgraph.methods.fits import Fit
 from condgraph.methods.gaussian import GaussianMethod
@@ -74,9 +76,25 @@ def _gaussian_errors(network: Network, train: Dataset, test: Dataset) -> Floats:
         network = method.network(method.model(graph))
     # Unlike EM, pairwise correlations keep each column's own mean and scale, as the scores do.
     margins = sample_covariance(train, replace(treatment, missing="pairwise"), strict=False)
-    values = margins.mean + margins.scale * held_out_scores(margins, train, test, treatment)
+    scores = held_out_scores(margins, train, test, treatment)
+    if treatment.compositional:
+        return _ratio_errors(network, train, scores)
+    values = margins.mean + margins.scale * scores
     predicted, mean = gaussian.conditionals(network, values)[0], network.node_parameters["mean"]
     return np.nansum([(values - predicted) ** 2, (values - mean) ** 2], axis=1)
+
+
+def _ratio_errors(network: Network, train: Dataset, scores: Floats) -> Floats:
+    """For a composition, each row's total is unknown, and is judged from the other parts."""
+    ratios = centred_log_ratio(train).values
+    ratios = ratios if train.covariates is None else residuals(ratios, train.covariates)
+    rows, errors = scores * ratios.std(axis=0), []
+    independent = np.diag(1 / gaussian.covariance(network).diagonal())
+    for precision in (gaussian.precision(network), independent):
+        pull = precision.sum(axis=1)
+        precision = precision - np.outer(pull, pull) / pull.sum()
+        errors.append(np.sum((rows @ precision / precision.diagonal()) ** 2, axis=0))
+    return np.array(errors)
 
 
 def _other_errors(network: Network, train: Dataset, test: Dataset) -> Floats:

@@ -1,4 +1,4 @@
-"""Kernels that resample a graph one pair at a time, and find the pairs worth visiting.
+"""Kernels that resample a graph one pair at a time.
 
 The evidence on a pair comes from two tests: k given j's other neighbours, and j given k's. Call
 a_j the factor by which leaving out j's own neighbours widens its residual. Then the two z-scores
@@ -13,7 +13,6 @@ import numpy as np
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.solvers import least_squares as ls
-from condgraph.solvers.dense import combine_rows
 from condgraph.solvers.edge_prior import EdgePrior, bayes_factor
 from condgraph.solvers.least_squares import DETERMINED, LeastSquares
 
@@ -155,7 +154,7 @@ def _share_a_neighbour(chain: Chain, j: int, k: int) -> bool:
 
 
 @kernel
-def _list_two_steps_away(chain: Chain, j: int, out: Integers) -> int:
+def list_two_steps_away(chain: Chain, j: int, out: Integers) -> int:
     """List the nodes that share a neighbour with j, and return how many they are."""
     count, chain.marks[j] = 0, 1
     for middle in ls.neighbours(chain.fits, j):
@@ -174,79 +173,6 @@ def weigh_close_pairs(chain: Chain, pull: Floats, listed: Integers) -> float:
     """The sum of pull_j pull_k over the pairs that share a neighbour."""
     total = 0.0
     for j in range(len(pull)):
-        for k in listed[: _list_two_steps_away(chain, j, listed)]:
+        for k in listed[: list_two_steps_away(chain, j, listed)]:
             total += pull[j] * pull[k]
     return total / 2
-
-
-@kernel
-def screen(
-    chain: Chain,
-    matrix: Floats,
-    log_pull: Floats,
-    log_base: Floats,
-    first: int,
-    listed: Integers,
-    out: Floats,
-) -> None:
-    """For nodes from `first` on, a rough log posterior odds of each new neighbour."""
-    fits, size = chain.fits, len(matrix)
-    part, other = chain.vectors[0], chain.vectors[1]
-    for j in range(first, first + len(out)):
-        row, members = out[j - first], ls.neighbours(fits, j)
-        for k in range(size):
-            other[k] = 1
-        for a in range(len(members)):  # var(k | members), from the inverse's lower triangle
-            inverse, source = ls.inverse_row(fits, j, a), matrix[members[a]]
-            combine_rows(matrix, members[:a], inverse[:a], 0, size, part)
-            for k in range(size):
-                other[k] -= source[k] * (2 * part[k] + inverse[a] * source[k])
-        combine_rows(matrix, members, ls.coefficients(fits, j), 0, size, part)
-        floor = max(chain.noise[j], DETERMINED) if len(chain.noise) else DETERMINED
-        rows = 0.5 * (chain.n_samples - len(members)) / max(fits.variance[j], floor)
-        source, own = matrix[j], log_base[0] + log_pull[j]
-        for k in range(size):
-            left = max(other[k], floor) if other[k] > DETERMINED else np.inf
-            row[k] = rows * (source[k] - part[k]) ** 2 / left + own + log_pull[k]
-        for k in listed[: _list_two_steps_away(chain, j, listed)]:
-            row[k] += log_base[1] - log_base[0]
-        row[j] = -np.inf
-        for k in members:
-            row[k] = -np.inf
-
-
-@kernel
-def screen_listed(
-    chain: Chain,
-    matrix: Floats,
-    log_pull: Floats,
-    log_base: Floats,
-    first: int,
-    listed: Integers,
-    sizes: Integers,
-    columns: Integers,
-    out: Floats,
-) -> None:
-    """The same for each node's `columns`, to which those two steps away are added first."""
-    for row in range(len(out)):
-        j, size = first + row, sizes[row]
-        close = listed[: _list_two_steps_away(chain, j, listed)]
-        for k in close:
-            chain.marks[k] = 1
-        for k in columns[row, :size]:
-            chain.marks[k] *= 2
-        for k in close:
-            if chain.marks[k] == 1 and size < columns.shape[1]:
-                columns[row, size] = k
-                size += 1
-        for i in range(size):
-            k = int(columns[row, i])
-            if ls.place_of(chain.fits, j, k) < 0:
-                shared, own, other, given = ls.conditional(chain.fits, matrix, j, k)
-                explained = (
-                    shared * shared / (max(own, DETERMINED) * other) if other > DETERMINED else 0
-                )
-                prior = log_base[min(chain.marks[k], 1)] + log_pull[j] + log_pull[k]
-                out[row, i] = 0.5 * (chain.n_samples - given) * explained + prior
-        for k in close:
-            chain.marks[k] = 0
