@@ -89,9 +89,15 @@ def test_covariates_are_not_credited_to_the_network():
     assert_allclose(scores(data.add(5 * age, axis=0), covariates=age), scores(data), atol=0.01)
 
 
-def test_a_composition_is_nearly_as_predictable_as_its_unseen_amounts():
-    logs = cg.simulate.gaussian("chain", 12, 1500, correlation=0.6).data
-    shares = np.exp(logs).div(np.exp(logs).sum(axis=1), axis=0)
-    seen = cg.node_table(None, logs)["predictability"]
-    unseen = cg.node_table(None, shares, compositional=True)["predictability"]
-    assert np.abs(unseen - seen).max() < 0.12
+def test_a_composition_is_as_predictable_as_its_true_model_allows():
+    truth = cg.simulate.gaussian("chain", 12, 4000, correlation=0.6)
+    shares = np.exp(truth.data).div(np.exp(truth.data).sum(axis=1), axis=0)
+    covariance = np.linalg.inv(truth.precision)
+    # Each part's least-squares error from the ratios to the others, and that from their mean.
+    errors = np.empty((2, 12))
+    for j in range(12):
+        ratios = np.delete(np.eye(12)[j] - np.eye(12), j, axis=0)
+        spread = ratios @ covariance @ ratios.T
+        errors[:, j] = 1 / np.linalg.inv(spread).sum(), spread.mean()
+    found = cg.node_table(None, shares, compositional=True)["predictability"]
+    np.testing.assert_allclose(found, 1 - errors[0] / errors[1], atol=0.04)
