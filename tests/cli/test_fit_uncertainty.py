@@ -1,5 +1,6 @@
 """`condgraph fit` adds tests, intervals and the node table, as the library gives them."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -70,4 +71,22 @@ def test_clusters_and_case_dropping_are_those_of_the_library(run_fit, survey):
 def test_a_networks_predictability_is_that_of_its_own_method(survey, model):
     pd.testing.assert_frame_equal(
         cg.node_table(model.fit(survey).network_, survey), cg.node_table(model, survey)
+    )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [cg.GraphicalLasso(np.full((4, 4), 0.1)), cg.GraphicalLasso(0.1, standardize=False)],
+    ids=["matrix", "raw"],
+)
+def test_a_penalty_that_the_folds_cannot_repeat_is_refused(survey, model):
+    with pytest.raises(ValueError, match="Give the estimator"):
+        cg.node_table(model.fit(survey).network_, survey)
+    assert cg.node_table(model, survey)["predictability"].max() > 0.1
+
+
+def test_a_composition_stays_one_in_the_folds(survey):
+    amounts, model = np.exp(survey), cg.GraphicalLasso(0.1, compositional=True)
+    pd.testing.assert_frame_equal(
+        cg.node_table(model.fit(amounts).network_, amounts), cg.node_table(model, amounts)
     )

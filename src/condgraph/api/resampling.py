@@ -9,7 +9,7 @@ from typing import Any
 from condgraph.api.learning import as_procedure
 from condgraph.core.arrays import Integers
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import AdviceWarning, whole_number
+from condgraph.core.errors import AdviceWarning, InputError, whole_number
 from condgraph.core.network import Network
 from condgraph.core.protocols import Procedure
 from condgraph.data import as_table, read_labels
@@ -95,12 +95,18 @@ def followed_in(
 def options_behind(network: Network) -> dict[str, Any]:
     """The options of `learn_network` that repeat this fit, as far as its info tells."""
     info, selection = network.info, network.info.get("selection", {})
-    options = {name: info[name] for name in ("family", "correlation", "rule") if name in info}
+    shared = ("family", "correlation", "compositional", "rule")
+    options = {name: info[name] for name in shared if name in info}
     if (method := _METHODS.get(info.get("method", ""))) is None:
         return options
     if selection.get("selector") == "EBIC":
         options["select"] = EBIC(selection["gamma"], selection["refit"])
     elif selection.get("selector") == "given":
+        if info.get("weighted_penalty") or info.get("standardize") is False:
+            raise InputError(
+                "This network's penalty is a matrix, or is in the data's units, so the folds "
+                "cannot repeat it. Give the estimator in place of its network_."
+            )
         options["alpha"] = info["alpha"]
     elif selection.get("selector") in _SELECTORS:
         options["select"] = _SELECTORS[selection["selector"]]
