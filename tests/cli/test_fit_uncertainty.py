@@ -90,3 +90,8 @@ def test_a_composition_stays_one_in_the_folds(survey):
     pd.testing.assert_frame_equal(
         cg.node_table(model.fit(amounts).network_, amounts), cg.node_table(model, amounts)
     )
+
+
+def test_a_time_series_gets_no_tests_that_assume_independent_rows(run_fit):
+    result = run_fit("survey.csv", "--bootstrap", 20, "--block-length", 10, "--pvalues")
+    assert (result.exit_code, "independent rows" in result.stderr) == (2, True)

@@ -41,11 +41,13 @@ class Trust:
             raise InputError(
                 "--fdr chooses the edges by tests. Drop it, or --bootstrap and --case-dropping."
             )
-        if (self.block_length is not None or self.clusters) and not resampled:
+        dependent_rows = self.block_length is not None or self.clusters
+        if dependent_rows and not resampled:
             raise InputError("--block-length and --clusters say how to resample. Add --bootstrap.")
-        if self.clusters and (self.pvalues or self.predictability or self.nodes):
+        if dependent_rows and (self.pvalues or self.predictability or self.nodes):
             raise InputError(
-                "--pvalues and predictability assume independent rows. Drop them, or --clusters."
+                "--pvalues, --predictability and --nodes assume independent rows. Drop them, or "
+                "--block-length and --clusters."
             )
 
     def network(self, table: Any, fitting: dict[str, Any]) -> "Network":
