@@ -1,6 +1,7 @@
 """What `condgraph fit` shows and writes."""
 
 import re
+from pathlib import Path
 
 import networkx as nx
 import pandas as pd
@@ -121,3 +122,10 @@ def test_the_example_needs_no_file(run_fit):
 def test_the_version():
     result = CliRunner().invoke(app, ["--version"])
     assert (result.exit_code, result.stdout) == (0, f"condgraph {cg.__version__}\n")
+
+
+def test_a_corrected_covariance_does_not_misstate_its_rows(run_fit, survey):
+    survey.corr().to_csv("S.csv")
+    arguments = "--covariance --samples 500 --noise 0.1 --alpha 0.1 -o report.html"
+    assert "4 variables, effective sample size" in run_fit("S.csv", *arguments.split()).stdout
+    assert "a covariance matrix (effective" in Path("report.html").read_text(encoding="utf-8")

@@ -94,6 +94,8 @@ def _data(info: Info, n_variables: int) -> str:
     if "n_rows" in info:
         model = MODELS[info["family"]][0]
         return f"{info['n_rows']:,} rows, {variables} ({kinds(info)}), modelled as {model}"
+    if "n_samples" in info and info.get("treatment"):
+        return f"covariance of {variables}, effective sample size {info['n_samples']:,.0f}"
     if "n_samples" in info:
         return f"covariance of {variables} from {info['n_samples']:,.0f} rows"
     return variables

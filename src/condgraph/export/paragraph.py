@@ -67,6 +67,8 @@ def _model(info: Info, n_variables: int) -> str:
         variables += f" ({facts.kinds(info)})"
     if "n_rows" not in info:
         source = f"the covariance matrix of {effective} observations"
+        if info.get("treatment"):
+            source = f"a covariance matrix (effective sample size {effective})"
         return f"We estimated {model} of {variables} from {source}."
     source = f"{info['n_rows']:,} observations"
     if round(info["n_samples"]) != info["n_rows"]:
