@@ -50,3 +50,17 @@ def test_em_removes_most_of_the_bias_from_gaps_that_depend_on_values(name):
         for way in ("em", "pairwise")
     )
     assert em < pairwise / 2
+
+
+@pytest.mark.parametrize(
+    ("spelled", "name"),
+    [
+        ("Polyserial", "polychoric"),
+        ("normal scores", "normal-scores"),
+        ("normal_scores", "normal-scores"),
+    ],
+)
+def test_other_spellings_name_the_same_correlation(spelled, name):
+    rows = chain_rows(100, 3)
+    rows[:, 0] = rows[:, 0] > 0
+    assert_allclose(*(estimate(rows, correlation=each).matrix for each in (spelled, name)))

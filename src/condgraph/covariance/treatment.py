@@ -7,6 +7,11 @@ from condgraph.core.errors import InputError, one_of
 
 Correlation = Literal["auto", "pearson", "spearman", "kendall", "normal-scores", "polychoric"]
 Missing = Literal["auto", "em", "pairwise"]
+_SPELLINGS = {
+    "polyserial": "polychoric",  # which is polyserial for a pair with a continuous column
+    "normal scores": "normal-scores",
+    "normal_scores": "normal-scores",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +31,7 @@ class Treatment:
                 "missing says how to treat gaps: 'em' or 'pairwise'. Declare a code such as "
                 f"{self.missing} with missing_values (--missing-values)."
             )
+        vars(self)["correlation"] = _SPELLINGS.get(str(self.correlation).lower(), self.correlation)
         for name, choices in (("correlation", Correlation), ("missing", Missing)):
             vars(self)[name] = one_of(get_args(choices), getattr(self, name), name)
         if self.noise is not None and self.reliability is not None:
