@@ -46,6 +46,7 @@ def test_the_node_table_has_predictability_and_keeps_names_as_text(run_fit, surv
         ("--nodes survey.csv", "it is the data file"),
         ("--nodes a.csv -o a.csv", "another result"),
         ("--fdr 0.1 --bootstrap 5", "Drop it, or --bootstrap"),
+        ("--covariance --samples 9 --predictability", "needs the rows"),
         ("--fdr 0.1 --alpha 0.1", "drop 'alpha'"),
     ],
 )

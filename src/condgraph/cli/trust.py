@@ -52,6 +52,8 @@ class Trust:
 
     def network(self, table: Any, fitting: dict[str, Any]) -> "Network":
         """The fit, with whatever was asked for attached."""
+        if self.predictability and fitting["covariance"]:
+            raise InputError("--predictability needs the rows. Drop it, or give the table.")
         # The tests come first, because they may refuse the data.
         tests = _tests(table, fitting) if self.pvalues and self.fdr is None else None
         network = self._fitted(table, fitting)
