@@ -72,11 +72,13 @@ def _redundancies(covariance: Covariance) -> Iterator[str]:
         )
     if size > _FACTOR_UP_TO or covariance.errors.rows <= size:
         return
-    rough, failed = linalg.lapack.spotrf(
-        covariance.correlation().astype(np.float32).T, overwrite_a=True
-    )
-    if not failed and rough.diagonal().min() > _CLEARLY_FREE:  # most tables, at half the cost
-        return
+    if (covariance.variances == 1).all():  # single precision clears most tables, at half the cost
+        rough, failed = linalg.lapack.spotrf(
+            covariance.matrix.astype(np.float32).T, overwrite_a=True
+        )
+        if not failed and rough.diagonal().min() > _CLEARLY_FREE:
+            return
+        del rough
 
     def without_copies() -> Floats:
         correlation = covariance.correlation()
