@@ -50,10 +50,10 @@ class Method(Protocol[PointType]):
     def largest_alpha(self) -> float:
         """The least penalty that leaves no penalised edge."""
 
-    def fit(self, alpha: float, sharp: bool = False) -> PointType:
+    def fit(self, alpha: float, precise: bool = False) -> PointType:
         """Fit from the last fit as a warm start, or raise `NoOptimumError`.
 
-        `sharp` asks for enough accuracy to count the weakest edges too.
+        `precise` asks for enough accuracy to count the weakest edges too.
         """
 
     def path(self, alphas: Sequence[float]) -> Iterator[PointType]:
@@ -86,7 +86,7 @@ class Likelihood(Protocol):
     @property
     def largest_alpha(self) -> float: ...
 
-    def fit(self, alpha: float, sharp: bool = False) -> Any: ...
+    def fit(self, alpha: float, precise: bool = False) -> Any: ...
 
     def refit(self, point: Any) -> Any:
         """The unpenalised fit with this point's edges, or raise `NoOptimumError`."""

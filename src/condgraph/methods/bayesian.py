@@ -94,7 +94,7 @@ class BayesianMethod(GaussianMethod):
         # Whatever the score says, a probable edge is kept and an improbable one is not.
         return float(np.clip(np.append(ranked, 0)[last + 1], _LEAST_THRESHOLD, 0.5))
 
-    def fit(self, alpha: float, sharp: bool = False) -> Fit:
+    def fit(self, alpha: float, precise: bool = False) -> Fit:
         if alpha > 1:
             raise InputError(f"threshold is {alpha:g}. It is a probability: give one from 0 to 1.")
         size = len(self.covariance.names)

@@ -129,7 +129,7 @@ class ExponentialMethod:
     def largest_alpha(self) -> float:
         return max((node.largest_alpha for node in self.nodes.values()), default=0.0)
 
-    def fit(self, alpha: float, sharp: bool = False) -> JoinedFit:
+    def fit(self, alpha: float, precise: bool = False) -> JoinedFit:
         def solve(j: int) -> NodeFit:
             return self.nodes[j].solve(alpha, self.tol, self._warm.get(j))
 

@@ -23,7 +23,7 @@ from condgraph.solvers.sparse import Sparse, partial_correlations
 
 _FINEST_TOLERANCE = 1e-13
 _RIDGES = (1e-3, 1e-2, 0.05, 0.2, 1.0, 10.0, 1e3)
-_PERSEVERE_UP_TO = 500  # variables; beyond this, proving that there is no maximum is slow
+_EXHAUSTIVE_UP_TO = 500  # variables; beyond this, proving that there is no maximum is slow
 
 
 class GaussianMethod:
@@ -48,7 +48,7 @@ class GaussianMethod:
     def largest_alpha(self) -> float:
         return self.covariance.largest_correlation()
 
-    def fit(self, alpha: float, sharp: bool = False) -> Fit:
+    def fit(self, alpha: float, precise: bool = False) -> Fit:
         raise NotImplementedError
 
     def path(self, alphas: Sequence[float]) -> Iterator[Fit]:
@@ -83,15 +83,15 @@ class GaussianMethod:
         return Refitter(self.covariance.matrix, self._refit_tol)
 
     def fit_graph(
-        self, graph: Sparse, ridge: float | Floats = 0.0, persevere: bool = True
+        self, graph: Sparse, ridge: float | Floats = 0.0, exhaustive: bool = True
     ) -> ModelFit:
         """Maximum likelihood with no edges but these, and the variances times 1 + `ridge`."""
         tol = self._refit_tol
         variances = self.covariance.variances * (1 + ridge)
         if factor := self.covariance.factor:
-            result = wide.refit_components(factor, variances, graph, tol, persevere)
+            result = wide.refit_components(factor, variances, graph, tol, exhaustive)
         else:
-            result = self._refitter.solve(variances, graph, persevere)
+            result = self._refitter.solve(variances, graph, exhaustive)
         if not isinstance(result, Failure):
             return ModelFit.of(result, 0.0, tol, refitted=True)
         verdict = "has no maximum" if result.unbounded else "has no maximum that could be certified"
@@ -106,15 +106,15 @@ class GaussianMethod:
         progress.report("Fitting the weights")
         if self.covariance.factor and not wide.can_refit(point.precision):
             return wide.by_regression(self.covariance.factor, point)
-        small = self.n_variables <= _PERSEVERE_UP_TO
+        small = self.n_variables <= _EXHAUSTIVE_UP_TO
         # A large, nearly singular fit converges slowly unless the ridge is worth a few rows.
         ridges = [ridge for ridge in _RIDGES if small or ridge * self.n_samples >= 3]
         if not (self.covariance.originals >= 0).any():  # with copies there is surely no maximum
             ridges.insert(0, 0.0)
         for ridge in ridges:
-            persevere = small or ridge == _RIDGES[-1]
+            exhaustive = small or ridge == _RIDGES[-1]
             try:
-                fit = self.fit_graph(point.precision, ridge, persevere)
+                fit = self.fit_graph(point.precision, ridge, exhaustive)
                 break
             except (NoOptimumError, ConvergenceError):
                 if ridge == _RIDGES[-1]:

@@ -28,7 +28,7 @@ from condgraph.solvers.existence import is_definite
 from condgraph.solvers.glasso import Failure, GlassoSolver, Solution
 from condgraph.solvers.spectral import solve_bounded
 
-_SHARP = 1e-9  # the gap at which edges stop changing, on the real tables tried
+_PRECISE_GAP = 1e-9  # the gap at which edges stop changing, on the real tables tried
 _EXTREME_SD = 1e152  # its square is still a double
 _COMPARABLE_SCALES = 100  # the ratio of standard deviations beyond which one penalty cannot serve
 
@@ -94,15 +94,15 @@ class GraphicalLassoMethod(GaussianMethod):
         excess = np.abs(self.covariance.matrix - explained) / np.outer(self._unit, self._unit)
         np.fill_diagonal(excess, 0)
         alpha = 1.001 * float((excess / np.where(weights > 0, weights, np.inf)).max())
-        while alpha and not np.isin(self.fit(alpha, sharp=True).pairs(), free).all():
+        while alpha and not np.isin(self.fit(alpha, precise=True).pairs(), free).all():
             alpha *= 1.1  # a penalised diagonal weakens what they explain
         return alpha
 
-    def fit(self, alpha: float, sharp: bool = False) -> ModelFit:
-        result = self._solver.solve(alpha, min(self.tol, _SHARP) if sharp else self.tol)
+    def fit(self, alpha: float, precise: bool = False) -> ModelFit:
+        result = self._solver.solve(alpha, min(self.tol, _PRECISE_GAP) if precise else self.tol)
         if self._ceiling is not None:
             return self._bounded(alpha, self._ceiling, result)
-        if sharp and isinstance(result, Failure) and not result.unbounded:
+        if precise and isinstance(result, Failure) and not result.unbounded:
             return self.fit(alpha)
         if isinstance(result, Failure):
             raise self._explain(result, alpha)

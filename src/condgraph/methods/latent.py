@@ -83,7 +83,7 @@ class LatentMethod(GaussianMethod):
             np.abs(np.triu((self._matrix - parts.common()) / self._weights, 1)).max()
         )
 
-    def fit(self, alpha: float, sharp: bool = False) -> LatentFit:
+    def fit(self, alpha: float, precise: bool = False) -> LatentFit:
         parts, gap, steps = self._optimum(float(alpha))
         if self._sparse_only and parts.precision.nnz > (DENSEST + 1) * len(self._matrix):
             raise NoOptimumError(f"The graph is too dense at alpha = {alpha:g}. Raise it.")

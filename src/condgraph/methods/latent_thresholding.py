@@ -61,7 +61,7 @@ class ThresholdingMethod(GaussianMethod):
     def largest_alpha(self) -> float:
         return float(self._sizes.max())
 
-    def fit(self, alpha: float, sharp: bool = False) -> Fit:
+    def fit(self, alpha: float, precise: bool = False) -> Fit:
         kept = (self._sizes > alpha) | np.eye(len(self._sizes), dtype=bool)
         advice = (
             f"With under {_FEW_ROWS} rows per variable, the inverse covariance is noisy and "

@@ -74,7 +74,7 @@ class NeighborhoodMethod(GaussianMethod):
         self._n_jobs = -1 if n_jobs is None and self.n_variables >= _ALL_CORES_FROM else n_jobs
         self._warm = allocate_sparse(len(self.covariance.names), 0)
 
-    def fit(self, alpha: float, sharp: bool = False) -> NodewiseFit:
+    def fit(self, alpha: float, precise: bool = False) -> NodewiseFit:
         return next(self.path([alpha]))
 
     def path(self, alphas: Sequence[float]) -> Iterator[NodewiseFit]:

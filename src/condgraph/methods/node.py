@@ -77,10 +77,10 @@ class Node:
         residual, curvature, _ = self._evaluate(self.design, response, self._empty)
         return max(float(np.sum(residual[0] ** 2 / np.maximum(curvature, 1e-300))), 1.0)
 
-    def fit(self, alpha: float, sharp: bool = False) -> NodeFit:
+    def fit(self, alpha: float, precise: bool = False) -> NodeFit:
         """A fit that is good enough for a search. `solve` certifies it."""
         tolerance = alpha * self._least_unit / 30  # finds the predictors to a third of a grid step
-        if sharp:
+        if precise:
             tolerance = min(tolerance, self._loose / 5)
         start = self._last or self._empty
         self._last = found = self._regress(self._penalty(alpha), start, tolerance, _SEARCH_STEPS)

@@ -92,7 +92,7 @@ class StepwiseMethod(GaussianMethod):
         share = self._backward_share
         return min(self._backward, forward) if share is None else share * forward
 
-    def fit(self, alpha: float, sharp: bool = False) -> NodewiseFit:
+    def fit(self, alpha: float, precise: bool = False) -> NodewiseFit:
         if alpha > 1.001:
             raise InputError(f"forward is {alpha:g}. It is a correlation: give one from 0 to 1.")
         backward = self._backward_at(alpha)

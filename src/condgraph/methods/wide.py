@@ -56,7 +56,7 @@ def can_refit(graph: Sparse) -> bool:
 
 
 def refit_components(
-    factor: Factor, variances: Floats, graph: Sparse, tolerance: float, persevere: bool
+    factor: Factor, variances: Floats, graph: Sparse, tolerance: float, exhaustive: bool
 ) -> Solution | Failure:
     """`Refitter.solve` for a factor."""
     if not can_refit(graph):
@@ -68,7 +68,7 @@ def refit_components(
 
     def solve(matrix: Floats, members: Integers) -> Solution | Failure:
         part = Sparse.from_scipy(edges[members][:, members])
-        return Refitter(matrix, tolerance).solve(variances[members], part, persevere)
+        return Refitter(matrix, tolerance).solve(variances[members], part, exhaustive)
 
     return solve_by_components(factor, component_labels(edges), solve)
 

@@ -84,7 +84,7 @@ class _GraphSearch(Bisection):
         done = 1 - 0.93 ** len(self.seen)  # a search takes about 30 fits
         with progress.step(f"Choosing the penalty: trying {alpha:.3g}", done):
             # One edge more or less can decide the choice, except among large refits.
-            return self.model.fit(alpha, sharp=not self.refit or self._size < _SMALL)
+            return self.model.fit(alpha, precise=not self.refit or self._size < _SMALL)
 
     def charge(self, point: Any) -> float:
         return self._edge_cost * point.n_parameters
@@ -142,7 +142,7 @@ class _NodeSearch(Bisection):
         self._cost_of = cache(partial(_cost_of, self._cost))
 
     def fit(self, alpha: float) -> Any:
-        return self.model.fit(alpha, sharp=not self.refit)
+        return self.model.fit(alpha, precise=not self.refit)
 
     def charge(self, point: Any) -> float:
         return sum(map(self._cost_of, point.degrees_of_freedom.tolist()))

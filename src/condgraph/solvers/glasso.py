@@ -113,15 +113,15 @@ class Refitter:
         self._matrix, self._tolerance = matrix, tolerance
         self._ascent: Ascent | None = None
 
-    def solve(self, variances: Floats, graph: Sparse, persevere: bool) -> Solution | Failure:
-        """Unless told to `persevere`, it gives up where it would have to search for a start."""
+    def solve(self, variances: Floats, graph: Sparse, exhaustive: bool) -> Solution | Failure:
+        """Unless `exhaustive`, it gives up where it would have to search for a start."""
         order, link = label_components(graph)
         sd = np.sqrt(variances)
         box = _box(self._matrix, variances, sd, order, _UNWEIGHTED, math.inf, graph)
         split_components(link, 0.0, box.start, box.stop)
         ascent = self._ascent or Ascent(len(order), self._tolerance)
         ascent.regressions.size[:] = 0  # another graph's have other positions
-        result = _minimise(box, ascent, 0.0, 0.0, self._tolerance, 1 / sd, persevere)
+        result = _minimise(box, ascent, 0.0, 0.0, self._tolerance, 1 / sd, exhaustive)
         self._ascent = ascent if ascent.is_worth_keeping else None
         return result
 
@@ -152,7 +152,7 @@ def _minimise(
     cold: float,
     tolerance: float,
     scale: Floats,
-    persevere: bool = True,
+    exhaustive: bool = True,
 ) -> Solution | Failure:
     """Try the quick way, which assumes that W starts positive definite; then make sure of it.
 
@@ -160,7 +160,7 @@ def _minimise(
     smallest that holds the identity.
     """
     sweeps = ascent.sweeps
-    own_dual = not persevere  # the hurried refits of large graphs
+    own_dual = not exhaustive  # the hurried refits of large graphs
     estimate = ascent.run(box, warm, tolerance, own_dual)
     if estimate is None or estimate.gap > tolerance:
         ascent.take_care()
@@ -168,15 +168,15 @@ def _minimise(
         existence = Existence.FOUND
         if not is_interior(box, ascent.iterate.dual):
             ascent.restart(box, cold)
-            if persevere or not is_interior(box, ascent.iterate.dual):
-                existence = find_interior(box, ascent) if persevere else Existence.UNDECIDED
+            if exhaustive or not is_interior(box, ascent.iterate.dual):
+                existence = find_interior(box, ascent) if exhaustive else Existence.UNDECIDED
         if existence is not Existence.FOUND:
-            working = working_penalty(box, ascent) if persevere else math.nan
+            working = working_penalty(box, ascent) if exhaustive else math.nan
             return Failure(existence is Existence.DISPROVED, math.inf, working)
         estimate = ascent.run(box, 1.0, tolerance, own_dual)
     if estimate is None or estimate.gap > tolerance:
         ascent.restart(box, cold)
-        working = working_penalty(box, ascent) if persevere else math.nan
+        working = working_penalty(box, ascent) if exhaustive else math.nan
         return Failure(False, estimate.gap if estimate else math.inf, working)
     return _solution(estimate, scale, ascent.sweeps - sweeps)
 
