@@ -10,6 +10,17 @@ from condgraph.core.arrays import Floats, Integers
 
 Kind = Literal["continuous", "ordinal", "binary", "categorical", "count", "constant"]
 
+_PER_ROW = (
+    "values",
+    "weights",
+    "log_exposure",
+    "covariates",
+    "subjects",
+    "original_subjects",
+    "groups",
+    "time",
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -35,6 +46,19 @@ class Dataset:
         The covariates, as the user knows them.
     shuffled : bool
         Each column was shuffled on its own, so that not even their noise is correlated.
+    subjects : integer array of shape (n_rows,), optional
+        Each row's subject, as a code from 0 up. A subject's rows are drawn together.
+    original_subjects : integer array of shape (n_rows,), optional
+        In a bootstrap resample, where each copy of a subject has its own code in `subjects`, the
+        subject that it is a copy of.
+    groups : integer array of shape (n_rows,), optional
+        Each row's group, as a position in `group_names`. Every draw keeps the groups' shares.
+    group_names : tuple of str
+        The groups, as the user knows them.
+    time : float array of shape (n_rows,), optional
+        When each row was observed. Without subjects, rows are drawn in stretches of time.
+    block_length : int, optional
+        The number of rows in such a stretch. Without `time`, the rows are in time order.
     """
 
     values: Floats
@@ -47,16 +71,17 @@ class Dataset:
     covariates: Floats | None = None
     adjusted_for: tuple[str, ...] = ()
     shuffled: bool = False
+    subjects: Integers | None = None
+    original_subjects: Integers | None = None
+    groups: Integers | None = None
+    group_names: tuple[str, ...] = ()
+    time: Floats | None = None
+    block_length: int | None = None
 
     def take(self, rows: Integers) -> Self:
-        """The same columns on some of the rows."""
-        return replace(
-            self,
-            values=self.values[rows],
-            weights=None if self.weights is None else self.weights[rows],
-            log_exposure=None if self.log_exposure is None else self.log_exposure[rows],
-            covariates=None if self.covariates is None else self.covariates[rows],
-        )
+        """The same columns on some of the rows, with everything that belongs to those rows."""
+        per_row = {name: getattr(self, name) for name in _PER_ROW}
+        return replace(self, **{name: x[rows] for name, x in per_row.items() if x is not None})
 
     def level_names(self, column: int, values: Floats) -> list[str]:
         """These values of a column, as the user knows them."""
