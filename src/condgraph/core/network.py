@@ -14,37 +14,15 @@ from scipy import sparse
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
 from condgraph.core.notebook import as_html
+from condgraph.core.recipe import Recipe
+from condgraph.core.report import Info as Info  # forwarding  # noqa
+from condgraph.core.report import Report
 
 if TYPE_CHECKING:
     import networkx as nx
 
 _PARTS = ("node_parameters", "tables", "edge_statistics", "node_statistics")
 _ENDS = ["source", "target"]
-
-
-class Info(dict[Any, Any]):
-    """A dictionary that cannot be changed, all the way down, yet pickles and dumps as JSON."""
-
-    def __init__(self, entries: Mapping[Any, Any]) -> None:
-        super().__init__(entries)
-        for key, value in entries.items():
-            if type(value) in (list, dict):
-                super().__setitem__(key, _frozen(value))
-
-    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, Any]]]:
-        return type(self), (dict(self),)
-
-    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
-        raise TypeError("A network cannot be changed. Copy its info with dict(network.info).")
-
-    __setitem__ = __delitem__ = __ior__ = _refuse
-    clear = pop = popitem = setdefault = update = _refuse
-
-
-def _frozen(value: Any) -> Any:
-    if isinstance(value, list):
-        return tuple(_frozen(item) for item in value)
-    return Info(value) if type(value) is dict else value
 
 
 def _numbers(table: pd.DataFrame) -> dict[str, Floats]:
@@ -62,8 +40,12 @@ class Network:
         The variables, in input order.
     weights : scipy.sparse.csr_array of shape (n_variables, n_variables)
         Symmetric with a zero diagonal. For Gaussian models, the partial correlations.
-    info : read-only dict
+    recipe : Recipe or None
+        How to repeat the fit on other rows. None if the network was not fitted.
+    report : Report
         The method, the penalty and how it was chosen, the certificate, column kinds and advice.
+    info : read-only dict
+        The entries of the report that apply to this network.
     node_parameters : read-only dict of arrays of shape (n_variables,)
         What the model needs besides the weights. For Gaussian models, in the data's units:
         `mean`, and `residual_sd`, each variable's standard deviation given all the others.
@@ -79,7 +61,8 @@ class Network:
     """
 
     names: tuple[str, ...]
-    info: Mapping[str, Any]
+    recipe: Recipe | None
+    report: Report
     node_parameters: Mapping[str, Floats]
     tables: Mapping[tuple[str, ...], Floats]
     edge_statistics: Mapping[str, Floats]
@@ -90,11 +73,12 @@ class Network:
         self,
         names: tuple[str, ...],
         weights: sparse.csr_array[np.float64],
-        info: Mapping[str, Any] | None = None,
+        info: Report | Mapping[str, Any] | None = None,
         node_parameters: Mapping[str, Floats] | None = None,
         tables: Mapping[tuple[str, ...], Floats] | None = None,
         edge_statistics: Mapping[str, Floats] | None = None,
         node_statistics: Mapping[str, Floats] | None = None,
+        recipe: Recipe | None = None,
     ) -> None:
         weights.sum_duplicates()  # SciPy would otherwise do it later, in place
         given = node_parameters, tables, edge_statistics, node_statistics
@@ -102,14 +86,20 @@ class Network:
         stored: list[Any] = [weights.data, weights.indices, weights.indptr]
         for array in chain(stored, *(part.values() for part in parts.values())):
             array.flags.writeable = False
-        vars(self).update(parts, names=names, _weights=copy.copy(weights), info=Info(info or {}))
+        report = info if isinstance(info, Report) else Report(**(info or {}))
+        vars(self).update(parts, names=names, _weights=copy.copy(weights))
+        vars(self).update(report=report, recipe=recipe)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("A network cannot be changed. Make a new one.")
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         parts = (getattr(self, name) for name in _PARTS)
-        return type(self), (self.names, self._weights, self.info, *parts)
+        return type(self), (self.names, self._weights, self.report, *parts, self.recipe)
+
+    @property
+    def info(self) -> Mapping[str, Any]:
+        return Info(vars(self.report))
 
     @property
     def weights(self) -> sparse.csr_array[np.float64]:
@@ -150,7 +140,11 @@ class Network:
 
     def with_info(self, **entries: Any) -> Self:
         """A copy with these entries added to `info`."""
-        return self._with(info=entries)
+        return self._with(report=Report(**vars(self.report) | entries))
+
+    def with_recipe(self, recipe: Recipe | None) -> Self:
+        """A copy that records this as the way to repeat it."""
+        return self._with(recipe=recipe)
 
     def with_statistics(
         self, edges: pd.DataFrame | None = None, nodes: pd.DataFrame | None = None
@@ -169,14 +163,17 @@ class Network:
             added["edge_statistics"] = _numbers(by_pair.reindex(own))
         if nodes is not None:
             added["node_statistics"] = _numbers(nodes.reindex(names))
-        return self._with(**added)
+        for values in chain.from_iterable(part.values() for part in added.values()):
+            values.flags.writeable = False
+        return self._with(**{name: Info(getattr(self, name) | new) for name, new in added.items()})
 
-    def _with(self, **added: Mapping[Any, Any]) -> Self:
-        parts = ({**getattr(self, name), **added.get(name, {})} for name in ("info", *_PARTS))
-        return type(self)(self.names, self._weights, *parts)
+    def _with(self, **parts: Any) -> Self:
+        changed = object.__new__(type(self))  # what it shares with this one is already checked
+        vars(changed).update(vars(self), **parts)
+        return changed
 
     def __repr__(self) -> str:
-        method = self.info.get("method", "unknown method")
+        method = self.report.method or "unknown method"
         return f"<Network: {len(self.names):,} variables, {self.n_edges:,} edges, {method}>"
 
     def _repr_html_(self) -> str:

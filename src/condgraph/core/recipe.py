@@ -1,0 +1,188 @@
+"""The one description of a fit, which every entry point builds and every result keeps."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+
+import numpy as np
+
+from condgraph.core.errors import InputError, one_of, whole_number
+from condgraph.core.report import FamilyName, Info, frozen
+
+if TYPE_CHECKING:
+    from condgraph.selection import Selector
+
+Correlation = Literal["auto", "pearson", "spearman", "kendall", "normal-scores", "polychoric"]
+Missing = Literal["auto", "em", "pairwise"]
+_SPELLINGS = {
+    "polyserial": "polychoric",  # which is polyserial for a pair with a continuous column
+    "normal scores": "normal-scores",
+    "normal_scores": "normal-scores",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Reading:
+    """The choices on the way from a table to a `Dataset`. `as_dataset` describes them."""
+
+    columns: Iterable[Any] | None = None
+    exclude: Iterable[Any] | None = None
+    missing_values: Iterable[str | float] | float | None = None
+    transpose: bool = False
+    kinds: Mapping[Any, str] | str | None = None
+    # Each of these names columns, or has an entry for each row.
+    covariates: Any = None
+    weights: Any = None
+    exposure: Any = None
+    subjects: Any = None
+    time: Any = None
+    groups: Any = None
+    block_length: int | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Treatment:
+    """The choices on the way from a `Dataset` to its covariance. `learn_network` describes them."""
+
+    correlation: Correlation = "pearson"
+    missing: Missing = "auto"
+    noise: Any = None
+    reliability: Any = None
+    compositional: bool = False
+    project: bool = False
+
+    def __post_init__(self) -> None:
+        if str(self.missing).lstrip("-").replace(".", "").isdigit():
+            raise InputError(
+                "missing says how to treat gaps: 'em' or 'pairwise'. Declare a code such as "
+                f"{self.missing} with missing_values (--missing-values)."
+            )
+        vars(self)["correlation"] = _SPELLINGS.get(str(self.correlation).lower(), self.correlation)
+        self._check_choices(correlation=Correlation, missing=Missing)
+        if self.noise is not None and self.reliability is not None:
+            raise InputError("noise and reliability say the same thing. Give only one of them.")
+
+    def _check_choices(self, **choices: Any) -> None:
+        for name, literal in choices.items():
+            if (value := getattr(self, name)) is not None:
+                vars(self)[name] = one_of(get_args(literal), value, name)
+
+    @classmethod
+    def among(cls, options: dict[str, Any]) -> Self:  # forwarding
+        names = (field.name for field in fields(cls))
+        return cls(**{name: options[name] for name in names if options.get(name) is not None})
+
+    @property
+    def corrects_noise(self) -> bool:
+        return self.noise is not None or self.reliability is not None
+
+    @property
+    def by_ranks(self) -> bool:
+        return self.correlation in ("spearman", "kendall")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Recipe(Reading, Treatment):
+    """Everything that says how to get from a table to a network, and none of the table.
+
+    Its fields are the keywords of `learn_network`, except that those of one method alone are in
+    `options`. None leaves a choice open. In a fitted network's recipe the family, the method, the
+    correlation and the selector are filled in, so that it repeats the same fit on other rows.
+
+    Examples
+    --------
+    >>> Recipe.of(method="glasso", alpha=0.1, tol=1e-8)
+    Recipe.of(method='glasso', alpha=0.1, tol=1e-08)
+    """
+
+    family: FamilyName | None = None
+    method: str | None = None
+    alpha: Any = None
+    select: Selector | str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    correlation: Correlation | None = None  # type: ignore[assignment]
+    covariance: bool = False
+    n_samples: float | None = None
+    n_jobs: int | None = None
+    random_state: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_choices(family=FamilyName)
+        whole_number(0, self.random_state, "random_state")
+        own = vars(self)
+        own.update({name: _own_copy(value) for name, value in own.items()})
+
+    @classmethod
+    def of(cls, **keywords: Any) -> Self:
+        """The recipe with these keywords of `learn_network`. Those that are None are left open."""
+        given = {name: value for name, value in keywords.items() if value is not None}
+        shared = {name: given.pop(name) for name in SHARED_KEYWORDS if name in given}
+        return cls(**shared, options=given)
+
+    def keywords(self) -> dict[str, Any]:
+        """Those of `learn_network` that differ from its defaults: the inverse of `of`."""
+        shared = {name: getattr(self, name) for name in SHARED_KEYWORDS}
+        given = {n: v for n, v in shared.items() if not is_same(v, getattr(Recipe, n))}
+        return given | dict(self.options)
+
+    def changed(self, **keywords: Any) -> Self:
+        """A copy with these keywords of `learn_network`. None opens a choice again."""
+        return self.of(**self.keywords() | keywords) if keywords else self
+
+    @cached_property
+    def treatment(self) -> Treatment:
+        """The part that says how to get a covariance."""
+        own = {name: getattr(self, name) for name in TREATMENT_KEYWORDS}
+        return replace(Treatment(), **own | {"correlation": self.correlation or "pearson"})
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The keywords of `as_dataset` that were given."""
+        return {name: value for name, value in self.keywords().items() if name in READING_KEYWORDS}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Recipe) and is_same(self.keywords(), other.keywords())
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={_brief(value)}" for name, value in self.keywords().items())
+        return f"Recipe.of({', '.join(shown)})"
+
+
+READING_KEYWORDS = tuple(field.name for field in fields(Reading))
+TREATMENT_KEYWORDS = tuple(field.name for field in fields(Treatment))
+SHARED_KEYWORDS = tuple(field.name for field in fields(Recipe) if field.name != "options")
+
+
+def is_same(first: Any, second: Any) -> bool:
+    """Whether two values of an option are equal, be they numbers, mappings, arrays or frames."""
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        return first.keys() == second.keys() and all(is_same(first[k], second[k]) for k in first)
+    if first is None or second is None:
+        return first is second
+    if hasattr(first, "equals") and type(first) is type(second):
+        return bool(first.equals(second))
+    if hasattr(first, "shape") or hasattr(second, "shape"):
+        return np.array_equal(first, second)
+    return bool(first == second)
+
+
+def _own_copy(value: Any) -> Any:
+    """A value that the caller's later changes to theirs cannot reach."""
+    if isinstance(value, Mapping):
+        return Info({key: _own_copy(entry) for key, entry in value.items()})
+    if isinstance(value, np.ndarray) and value.flags.writeable:
+        value = value.copy()
+        value.flags.writeable = False
+        return value
+    if isinstance(value, str | np.ndarray) or not isinstance(value, Iterable):
+        return value
+    return copy.copy(value) if hasattr(value, "shape") else frozen(list(value))
+
+
+def _brief(value: Any) -> str:
+    return f"<{type(value).__name__} {value.shape}>" if getattr(value, "shape", ()) else repr(value)
