@@ -1,12 +1,16 @@
-"""The one way in which numerical kernels are compiled."""
+"""Compiling numerical kernels with Numba, and keeping them on disk."""
 
 import hashlib
 import inspect
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from functools import cache
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, suppress
+from functools import cache, partial
+from importlib.util import resolve_name
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_origin
 
 import numba
 from numba.core import event
@@ -20,11 +24,12 @@ _OPTIONS = {
     "error_model": "numpy",
     # Sums may be reordered, which lets them vectorise; NaN and infinity keep their meaning.
     "fastmath": {"reassoc", "contract", "nsz"},
-    "no_cfunc_wrapper": True,
     "forceinline": True,  # a call would copy every array descriptor in its tuples
-    # Kernels allocate nothing, so they need not count references to the slices they take.
-    "_nrt": False,
+    # Numba does not document the next two, so tests check that they still have their effect.
+    "no_cfunc_wrapper": True,  # kernels are never C callbacks, and the wrapper slows compiling
+    "_nrt": False,  # without allocations, there is no need to count references to slices
 }
+_IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
@@ -33,17 +38,8 @@ def kernel(function: Function) -> Function:
 
 
 def allocating_kernel(function: Function) -> Function:
-    """The same for a function that makes arrays, and so must count references."""
+    """Compile, as `kernel` does, a function that makes arrays and so must count references."""
     return _cached(function, _OPTIONS | {"_nrt": True, "forceinline": False})
-
-
-def _cached(function: Function, options: dict[str, Any]) -> Function:
-    # Numba notices edits to a kernel's own file only, not to the kernels that it calls.
-    function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
-    try:
-        return cast(Function, numba.njit(function, cache=True, **options))
-    except RuntimeError:  # no writable cache folder
-        return cast(Function, numba.njit(function, **options))
 
 
 def inlined(function: Function) -> Function:
@@ -68,7 +64,77 @@ def read_only(array: Floats) -> Floats:
     return view
 
 
+def _cached(function: Function, options: dict[str, Any]) -> Function:
+    # Numba notices edits to a kernel's own file only. Its cache files are named after the function.
+    key = _sources_digest(function.__module__) + json.dumps(options, default=sorted)
+    function.__qualname__ += "_" + hashlib.sha256(key.encode()).hexdigest()[:8]
+    try:
+        compiled = numba.njit(function, cache=True, **options)
+    except RuntimeError:  # no writable cache folder
+        return cast(Function, numba.njit(function, **options))
+    # Numba has no public way to survive a failed write. Should it rename this, kernels still run.
+    with suppress(AttributeError):
+        store = compiled._cache
+        store.save_overload = partial(_save_if_possible, store.save_overload, store.flush)
+    return cast(Function, compiled)
+
+
+def _save_if_possible(save: Callable[..., None], forget: Callable[[], None], *entry: Any) -> None:
+    try:
+        save(*entry)
+    except OSError:  # such as a full disk: the kernel is compiled, and only the next run loses
+        with suppress(OSError):
+            forget()  # the index is written first, and must not point to an older file
+
+
 @cache
-def _digest(folder: Path) -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return hashlib.sha256(sources).hexdigest()[:8]
+def _sources_digest(module: str) -> str:
+    """A hash of a module and, transitively, of those that it takes kernels or constants from."""
+    modules, waiting = set(), [module]
+    while waiting:
+        if (name := waiting.pop()) not in modules:
+            modules.add(name)
+            waiting += _compiled_imports(name)
+    return hashlib.sha256("".join(map(_source, sorted(modules))).encode()).hexdigest()
+
+
+@cache
+def _source(module: str) -> str:
+    try:
+        return Path(sys.modules[module].__file__ or "").read_text("utf-8")
+    except (AttributeError, OSError):  # defined at a prompt, or shipped without its source
+        return ""
+
+
+@cache
+def _compiled_imports(module: str) -> list[str]:
+    """The modules of the same package from which this one imports what a kernel can contain."""
+    return [
+        origin
+        for origin, name in _imported_names(module)
+        if _can_be_compiled_in(getattr(sys.modules[origin], name, None), name, _source(origin))
+    ]
+
+
+def _imported_names(module: str) -> Iterator[tuple[str, str]]:
+    """Each module and name in `from module import name`. Parsing whole files would slow imports."""
+    source = _source(module)
+    for origin, names in _IMPORT.findall(source):
+        origin = resolve_name(origin, sys.modules[module].__package__)
+        if origin.partition(".")[0] != module.partition(".")[0] or origin not in sys.modules:
+            continue
+        for name, alias in re.findall(r"(\w+)(?: as (\w+))?", re.sub("#.*", "", names)):
+            if (submodule := f"{origin}.{name}") in sys.modules:
+                used = re.findall(rf"{alias or name}\.(\w+)", source)
+                yield from ((submodule, n) for n in used if hasattr(sys.modules[submodule], n))
+            else:
+                yield origin, name
+
+
+def _can_be_compiled_in(value: Any, name: str, source: str) -> bool:
+    """True of kernels, constants and named tuples; false of plain Python and of type aliases."""
+    if inspect.isfunction(value):  # unless Numba has been given a version of it
+        return re.search(rf"\n@[\w.]*(overload\({name}\b|register_jitable)", source) is not None
+    if get_origin(value) is not None:
+        return False
+    return not isinstance(value, type) or issubclass(value, tuple | int)

@@ -29,13 +29,24 @@ def most_variables(wanted: int) -> int:
     return min(wanted, int((available_bytes() / needed_bytes(1)) ** 0.5))
 
 
+def require_bytes(n_bytes: float, what: str, remedy: str) -> None:
+    """Raise an InputError unless `n_bytes` more fit in memory. Small sizes are not checked.
+
+    The message is "<what> needs about 3.1 GB of memory, and 2.0 GB is available. <remedy>", with
+    "need" if `what` starts with a count, as in "5,000 variables".
+    """
+    if n_bytes > _ALWAYS_FITS and n_bytes > (available := available_bytes()):
+        raise InputError(
+            f"{what} {'need' if what[0].isdigit() else 'needs'} about {n_bytes / 1e9:,.1f} GB of "
+            f"memory, and {available / 1e9:,.1f} GB is available. {remedy}"
+        )
+
+
 def require_memory(n_variables: int) -> None:
     """Raise an InputError unless a dense fit of this many variables fits in memory."""
-    if (most := most_variables(n_variables)) == n_variables:
-        return
-    needed, available = needed_bytes(n_variables), available_bytes()
-    raise InputError(
-        f"{n_variables:,} variables need about {needed / 1e9:,.1f} GB of memory, and "
-        f"{available / 1e9:,.1f} GB is available. Keep at most {most:,} columns, such as those "
-        "that vary most. If the variables are in the rows, use transpose (--transpose)."
+    require_bytes(
+        needed_bytes(n_variables),
+        f"{n_variables:,} variables",
+        f"Keep at most {most_variables(n_variables):,} columns, such as those that vary most. "
+        "If the variables are in the rows, use transpose (--transpose).",
     )
