@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from condgraph.core.errors import InputError
-from condgraph.data import as_dataset, is_tall, lines, size, stream, streaming
+from condgraph.data import as_dataset, files, is_tall, stream, streaming
 
 N_ROWS = 300
 RNG = np.random.default_rng(0)
@@ -27,7 +27,7 @@ OPTIONS = {"categories": True, "covariates": "site", "weights": "w", "missing_va
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(streaming, "BLOCK_CELLS", 200)
-    monkeypatch.setattr(lines, "PIECE_CHARACTERS", 100)
+    monkeypatch.setattr("condgraph.data.text.PIECE_CHARACTERS", 100)
 
 
 def save(table, path):
@@ -106,10 +106,10 @@ def test_a_declared_kind_outlasts_a_constant_start(tmp_path):
 @pytest.mark.parametrize("name", ["data.csv", "data.csv.gz", "data.parquet", "data.npy"])
 def test_tall_means_many_cells_in_many_rows(tmp_path, monkeypatch, name):
     values = RNG.normal(size=(20_000, 10)).round(2)
-    monkeypatch.setattr(size, "SAMPLE_BYTES", 2**19)
+    monkeypatch.setattr(files, "SAMPLE_BYTES", 2**19)
     path = save(pd.DataFrame(values).add_prefix("v"), tmp_path / name)
     for limit in (100_000, 400_000):
-        monkeypatch.setattr(size, "TALL_CELLS", limit)
+        monkeypatch.setattr(files, "TALL_CELLS", limit)
         assert is_tall(path) == (values.size > limit)
-    monkeypatch.setattr(size, "TALL_CELLS", 1000)
+    monkeypatch.setattr(files, "TALL_CELLS", 1000)
     assert not is_tall(save(pd.DataFrame(values.reshape(-1, 100)[:200]).add_prefix("v"), path))

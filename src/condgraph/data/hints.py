@@ -7,8 +7,8 @@ import pandas as pd
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import quoted
+from condgraph.data.sources import FEATURE_NAME
 from condgraph.data.table import Table
-from condgraph.data.transposed import FEATURE_NAME
 
 MISSING_CODES = (-9999, -999, -99, -98, -88, -77, -9, 99, 999, 9999)
 NO_ANSWER = re.compile(

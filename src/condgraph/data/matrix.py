@@ -4,18 +4,31 @@ import numpy as np
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, quoted
-from condgraph.data.cells import Gaps, column_numbers, parse_column
-from condgraph.data.labels import row_name_columns
+from condgraph.data.cells import MissingValues, column_numbers, parse_column
+from condgraph.data.identifiers import row_name_columns
 from condgraph.data.observations import check_distinct
 from condgraph.data.sources import as_table
 from condgraph.data.table import Table
 
 
 def as_matrix(data: object) -> tuple[Floats, tuple[str, ...]]:
-    """A square float64 matrix and its names, from an array, a frame or a file.
+    """Read a square matrix, such as a covariance, with its names.
 
-    Labelled rows are put in the order of the columns. A float64 array is neither copied nor
-    scanned, so finiteness and symmetry are left to the caller.
+    Parameters
+    ----------
+    data : path, pandas or Polars frame, or 2-D array-like
+        Labelled rows are put in the order of the columns.
+
+    Returns
+    -------
+    matrix : float64 array of shape (p, p)
+        A float64 array is neither copied nor scanned for gaps or asymmetry.
+    names : tuple of str
+
+    Raises
+    ------
+    InputError
+        If it is not square, holds text, or its row labels contradict its columns.
     """
     table = as_table(data)
     first = int(_starts_with_labels(table))
@@ -30,7 +43,7 @@ def as_matrix(data: object) -> tuple[Floats, tuple[str, ...]]:
     check_distinct(names)
     for column in sorted(table.unparsed):
         if column >= first:
-            values[:, column - first] = column_numbers(table, column, Gaps())
+            values[:, column - first] = column_numbers(table, column, MissingValues())
     if first:
         return _aligned(values, _first_column_as_text(table), names), names
     if table.index is not None:
@@ -43,7 +56,7 @@ def _starts_with_labels(table: Table) -> bool:
         return False
     if row_name_columns(table) or set(_first_column_as_text(table)) == set(table.names[1:]):
         return True
-    return 0 in table.unparsed and bool(parse_column(table, 0, Gaps()).words)
+    return 0 in table.unparsed and bool(parse_column(table, 0, MissingValues()).words)
 
 
 def _first_column_as_text(table: Table) -> list[str]:

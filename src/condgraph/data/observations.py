@@ -2,23 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from condgraph.core.dataset import Dataset, Kind
-from condgraph.core.errors import InputError, check_known, quoted
-from condgraph.data import rows
-from condgraph.data.cells import Gaps, as_list
-from condgraph.data.covariates import (
-    covariate_names,
-    design_matrix,
-    read_terms,
-)
-from condgraph.data.declared import checked_kind, declared_kinds
+from condgraph.core.errors import InputError, check_known, quoted, whole_number
+from condgraph.data.cells import MissingValues, as_list
 from condgraph.data.hints import hints
-from condgraph.data.kinds import column_kinds
+from condgraph.data.kinds import checked_kind, column_kinds, declared_kinds
+from condgraph.data.rows import ROW_OPTIONS, column_names, read_row_options
 from condgraph.data.sources import as_table
 from condgraph.data.table import Table
 from condgraph.data.variables import Reading, Variables, read_variables
@@ -36,6 +30,10 @@ def as_dataset(
     weights: ArrayLike | str | None = None,
     exposure: ArrayLike | str | None = None,
     covariates: object = None,
+    subjects: ArrayLike | str | None = None,
+    time: ArrayLike | str | None = None,
+    groups: ArrayLike | str | None = None,
+    block_length: int | None = None,
     transpose: bool = False,
 ) -> Dataset:
     """Read observations, one per row.
@@ -61,8 +59,24 @@ def as_dataset(
     covariates : names of columns, or an array or a frame with a row for each row, optional
         What to adjust for. `Dataset.covariates` gets numbers as they are, an indicator of each
         level but the first for text and categoricals, and dates in days. It has no intercept.
+    subjects, groups : array of shape (n_rows,) or the name of a column, optional
+        Whose row it is, and its group, as numbers or text. They become integer codes.
+    time : array of shape (n_rows,) or the name of a column, optional
+        When the row was observed: numbers, or dates, clock times or durations, which become days.
+    block_length : int, optional
+        The number of consecutive rows that resampling keeps together.
     transpose : bool
         The variables are in the rows. Every other option refers to the transposed table.
+
+    Returns
+    -------
+    Dataset
+        The rows in their order. A column that another option names is never a variable.
+
+    Raises
+    ------
+    InputError
+        If the data or an option cannot be used. The message names the place and the remedy.
 
     Examples
     --------
@@ -72,19 +86,23 @@ def as_dataset(
     """
     table = as_table(data, transpose=transpose)
     earlier = table.dataset
-    options = (columns, exclude, missing_values, kinds, weights, exposure, covariates)
+    per_row = dict(
+        zip(ROW_OPTIONS, (weights, exposure, covariates, subjects, time, groups), strict=True)
+    )
+    options = (columns, exclude, missing_values, kinds, block_length, *per_row.values())
     if earlier is not None and all(option is None for option in options):
         return earlier
     _check_rows(len(table.numbers), min_rows)
-    per_row = {option for option in (weights, exposure) if isinstance(option, str)}
-    per_row.update(covariate_names(table, covariates) or ())
-    chosen = [j for j in _choose(table, columns, exclude) if table.names[j] not in per_row]
-    gaps = Gaps.including(missing_values)
+    named = {
+        name for option in per_row for name in column_names(table, option, per_row[option]) or ()
+    }
+    chosen = [j for j in _choose(table, columns, exclude) if table.names[j] not in named]
+    missing = MissingValues.including(missing_values)
     declared = declared_kinds(table, kinds)
     wanted = set(declared) if isinstance(kinds, Mapping) else set()
     if columns is not None or table.origin == "variables":
         wanted = set(table.names)
-    variables = read_variables(table, chosen, Reading(gaps, categories, declared, wanted))
+    variables = read_variables(table, chosen, Reading(missing, categories, declared, wanted))
     names, values, notes = variables.names, variables.values, variables.notes
     if not names:
         advice = " ".join([*notes, "Give at least one column of numbers."])
@@ -95,18 +113,17 @@ def as_dataset(
     check_distinct(names)
     notes += hints(table, names, values)
     found = _kinds(table, variables, declared, _inherited_kinds(earlier, missing_values))
-    row_weights, offsets = (earlier.weights, earlier.log_exposure) if earlier else (None, None)
-    if weights is not None:
-        row_weights = rows.row_weights(table, weights, gaps)
-    if exposure is not None:
-        offsets = rows.log_exposure(table, exposure, gaps, values, found)
-    design, adjusted_for = (earlier.covariates, earlier.adjusted_for) if earlier else (None, ())
-    if terms := read_terms(table, covariates, gaps, kinds):
-        design = design_matrix(terms) if design is None else np.c_[design, design_matrix(terms)]
-        adjusted_for += tuple(map(str, terms))
-    all_notes = (*table.notes, *notes)
-    of_rows = row_weights, offsets, design
-    return Dataset(values, names, found, all_notes, variables.labels, *of_rows, adjusted_for)
+    dataset = replace(
+        earlier or Dataset(values, names, found),
+        values=values,
+        names=names,
+        kinds=found,
+        notes=(*table.notes, *notes),
+        labels=variables.labels,
+    )
+    if block_length is not None:
+        dataset = replace(dataset, block_length=whole_number(1, block_length, "block_length"))
+    return read_row_options(dataset, table, per_row, missing, kinds)
 
 
 def _inherited_kinds(earlier: Dataset | None, missing_values: object) -> dict[str, Kind]:

@@ -10,10 +10,18 @@ import numpy as np
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Kind
 from condgraph.core.errors import InputError, quoted
-from condgraph.data import labels
-from condgraph.data.categories import Coded, as_labels, code_levels, is_untidy_numbers
-from condgraph.data.cells import Gaps, Parsed, parse_column, text_error
-from condgraph.data.declared import LABELLED_KINDS, refuse_text
+from condgraph.data import dates, identifiers
+from condgraph.data.cells import (
+    Coded,
+    MissingValues,
+    Parsed,
+    as_labels,
+    code_levels,
+    is_untidy_numbers,
+    parse_column,
+    text_error,
+)
+from condgraph.data.kinds import LABELLED_KINDS, refuse_text
 from condgraph.data.table import Table
 
 NOTES = {
@@ -44,7 +52,7 @@ RATING = re.compile(r"agree|satisfied|likely|never|rarely|sometimes|often|always
 class Reading:
     """How to read the columns. Those `wanted` are variables, whatever they look like."""
 
-    gaps: Gaps
+    missing: MissingValues
     categories: bool
     kinds: Mapping[str, Kind]
     wanted: Collection[str]
@@ -69,14 +77,14 @@ class Variables:
 
 def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variables:
     """Turn the chosen columns into numbers, without the row names, dates and identifiers."""
-    labels.check_no_summary_row(table)
+    identifiers.check_no_summary_row(table)
     doubtful = {j for j in chosen if table.names[j] not in reading.wanted}
     found: defaultdict[str, list[int]] = defaultdict(list)
     for key, columns in {
-        "row names": labels.row_name_columns(table),
-        "bookkeeping": labels.bookkeeping_columns(table.names),
+        "row names": identifiers.row_name_columns(table),
+        "bookkeeping": identifiers.bookkeeping_columns(table.names),
         "repeated identifiers": [
-            j for j in doubtful if labels.holds_repeated_identifiers(table, j)
+            j for j in doubtful if identifiers.holds_repeated_identifiers(table, j)
         ],
     }.items():
         found[key] = [j for j in columns if j in doubtful]
@@ -86,28 +94,28 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
     coded: dict[int, Coded] = {}
     for j in [j for j in chosen if j in table.value_labels and j not in left_out]:
         if reading.kinds.get(table.names[j]) == "categorical":
-            coded[j] = code_levels(table, j, reading.gaps)
+            coded[j] = code_levels(table, j, reading.missing)
         elif table.names[j] not in reading.kinds:
             found["value labels"].append(j)
     for j in [j for j in chosen if j in table.unparsed and j not in left_out]:
         name, cells = table.names[j], table.unparsed[j]
-        if j in doubtful and labels.holds_dates(cells, reading.gaps):
+        if j in doubtful and dates.holds_dates(cells, reading.missing):
             found["dates"].append(j)
             continue
         is_categorical = j in table.categories and reading.takes_labels(table, j)
         source = replace(table, unparsed={j: as_labels(cells)}) if is_categorical else table
-        parsed = parse_column(source, j, reading.gaps)
+        parsed = parse_column(source, j, reading.missing)
         if not parsed.words and not is_categorical:
             converted[j] = parsed.numbers
         elif parsed.words and (truth_values := parsed.as_truth_values()) is not None:
             converted[j] = truth_values
             found["truths"].append(j)
-        elif parsed.words and j in doubtful and labels.holds_text_identifiers(name, parsed):
+        elif parsed.words and j in doubtful and identifiers.holds_text_identifiers(name, parsed):
             found["identifiers"].append(j)
         else:
             if not is_categorical:
                 _check_is_labels(table, j, parsed, reading)
-            coded[j] = code_levels(table, j, reading.gaps)
+            coded[j] = code_levels(table, j, reading.missing)
     found["ratings"] = [
         j
         for j in coded
@@ -125,9 +133,9 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
     if doubtful:
         numeric = doubtful.difference(coded, found["dates"], found["identifiers"])
         found["dates"] += [
-            j for j in numeric if labels.holds_day_numbers(table.names[j], values[:, j])
+            j for j in numeric if dates.holds_day_numbers(table.names[j], values[:, j])
         ]
-        counters = labels.numeric_identifier_columns(table.names, values)
+        counters = identifiers.numeric_identifier_columns(table.names, values)
         found["identifiers"] += doubtful.intersection(counters)
     left_out.update(found["dates"], found["identifiers"])
     kept = [j for j in chosen if j not in left_out]
@@ -140,7 +148,7 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
         for key, sentence in NOTES.items()
         if found[key]
     ]
-    values = _with_gaps(names, values, levels, reading.gaps)
+    values = _with_gaps(names, values, levels, reading.missing)
     _check_finite(table, names, values)
     return Variables(names, values, levels, notes)
 
@@ -170,13 +178,18 @@ def _check_is_labels(table: Table, column: int, parsed: Parsed, reading: Reading
 
 
 def _with_gaps(
-    names: tuple[str, ...], values: Floats, levels: Mapping[str, tuple[str, ...]], gaps: Gaps
+    names: tuple[str, ...],
+    values: Floats,
+    levels: Mapping[str, tuple[str, ...]],
+    missing: MissingValues,
 ) -> Floats:
     """Blank the declared gaps. In a coded column they name labels, and never the codes."""
-    if gaps == Gaps():
+    if missing == MissingValues():
         return values
-    is_gap = np.isin(values, gaps.numbers)
+    is_gap = np.isin(values, missing.numbers)
     for j, name in enumerate(names):
         if name in levels:
-            is_gap[:, j] = np.isin(values[:, j], np.flatnonzero([*map(gaps.match, levels[name])]))
+            is_gap[:, j] = np.isin(
+                values[:, j], np.flatnonzero([*map(missing.match, levels[name])])
+            )
     return np.where(is_gap, np.nan, values) if is_gap.any() else values

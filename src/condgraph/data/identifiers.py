@@ -1,15 +1,13 @@
-"""Recognise the columns that label rows instead of measuring something."""
+"""Recognise the columns that are not measurements: row names, identifiers and bookkeeping."""
 
-import datetime
 import re
 
 import numpy as np
-import pandas as pd
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
-from condgraph.data.cells import Gaps, Parsed, distinct_cells
-from condgraph.data.table import Cells, Table
+from condgraph.data.cells import QUANTITY, Parsed, distinct_cells
+from condgraph.data.table import Table
 
 ROW_NAMES = re.compile(r"|Unnamed: 0(\.\d+)?|rownames|row\.names")
 UNIT_NAME = re.compile(
@@ -27,45 +25,11 @@ PLATFORMS = {
     ),
     r"record_id|redcap_.+": r"redcap_.+|.+_(complete|timestamp)",
 }
-DATE_NAME = re.compile(r"date|datetime|timestamp", re.IGNORECASE)
-DATE_WORD = re.compile(r"(?i:(?<![a-z])(date|datetime|timestamp)(?![a-z]))|[a-z]Date$")
-DAY_NUMBERS = ((10_000, 60_000), (19_000_101, 21_000_101))  # a spreadsheet's, and 20240131
 SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
-MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-DATE = re.compile(
-    rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{4}}-(\d\d|q\d)|(\d\d?[- ]?)?{MONTH}[- ]?\d[\d, ]+)"
-    r"([ t]\d\d?:.*)?",
-    re.IGNORECASE,
-)
-# Such as $1,200 or 12.5 %: all distinct, yet a measurement that needs cleaning.
-QUANTITY = re.compile(r"[^\w#]{0,3}\d[\d.,'\s]*(\W{0,2}|\s\D{1,5}|[a-zµ]{2,3})")
 # In a shorter table, 1, 2, 3, ... may well be a variable.
 MIN_COUNTER_ROWS = 20
 # With fewer values, party_id or the like is a variable.
 MIN_UNITS = 12
-
-
-def holds_dates(cells: Cells, gaps: Gaps) -> bool:
-    """Whether every cell that is not a gap is a date, as an object or as text."""
-    if cells.dtype.kind == "M":
-        return True
-    seen = (cell for cell in distinct_cells(cells)[1] if not gaps.match(str(cell)))
-    return _is_date(next(seen, None)) and all(map(_is_date, seen))
-
-
-def _is_date(cell: object) -> bool:
-    if isinstance(cell, str):
-        return DATE.fullmatch(cell.strip()) is not None
-    return isinstance(cell, datetime.date | datetime.time | pd.Period)
-
-
-def holds_day_numbers(name: str, values: Floats) -> bool:
-    """Whether a column of numbers is dates, by its name alone or by its name and its range."""
-    if not DATE_WORD.search(name):
-        return False
-    return bool(DATE_NAME.fullmatch(name)) or any(
-        not ((values < low) | (values > high)).any() for low, high in DAY_NUMBERS
-    )
 
 
 def holds_text_identifiers(name: str, parsed: Parsed) -> bool:
