@@ -79,3 +79,37 @@ def test_read_only_weights_still_do_arithmetic(network):
     assert_array_equal((network.weights @ network.weights.T).toarray(), WEIGHTS @ WEIGHTS)
     assert abs(network.weights).sum(axis=0).tolist() == [0.2, 0.7, 0.5, 0]
     assert network.weights.max() == 0.2
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        (np.triu(WEIGHTS), "not symmetric between 'a' and 'b'"),
+        (WEIGHTS * [1, 1, 2, 1], "not symmetric between 'b' and 'c'"),
+        (np.roll(np.eye(4), 1, axis=0), "not symmetric"),
+        (WEIGHTS[:3], "square matrix"),
+        (WEIGHTS[:3, :3], "4 names"),
+        (np.where(WEIGHTS, np.inf, 0), "finite numbers"),
+        (np.where(WEIGHTS, np.nan, 0), "finite numbers"),
+    ],
+)
+@pytest.mark.parametrize("form", [sparse.csr_array, np.array])
+def test_unusable_weights_are_refused(form, weights, message):
+    with pytest.raises(cg.InputError, match=message):
+        cg.Network(tuple("abcd"), form(weights))
+
+
+def test_an_asymmetry_of_rounding_is_averaged():
+    weights = cg.Network(tuple("abcd"), sparse.csr_array(WEIGHTS * [1, 1 + 1e-12, 1, 1])).weights
+    assert_array_equal(weights.toarray(), weights.toarray().T)
+
+
+def test_the_model_is_kept_until_the_report_changes():
+    counts = cg.simulate.poisson("chain", 3, 2, max_count=4).network
+    assert counts.model is counts.model
+    assert counts.with_info(max_count=6).model.sizes.tolist() == [7] * 3
+
+
+def test_a_bare_graph_has_no_model(network):
+    with pytest.raises(cg.InputError, match="only a graph"):
+        _ = network.model

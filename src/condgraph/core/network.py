@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
@@ -13,6 +14,7 @@ from scipy import sparse
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
+from condgraph.core.matrices import as_square, sparse_symmetric
 from condgraph.core.notebook import as_html
 from condgraph.core.recipe import Recipe
 from condgraph.core.report import Info as Info  # forwarding  # noqa
@@ -20,6 +22,9 @@ from condgraph.core.report import Report
 
 if TYPE_CHECKING:
     import networkx as nx
+
+    from condgraph.core.gaussian import GaussianModel
+    from condgraph.core.pairwise import PairwiseModel
 
 _PARTS = ("node_parameters", "tables", "edge_statistics", "node_statistics")
 _ENDS = ["source", "target"]
@@ -50,7 +55,7 @@ class Network:
         What the model needs besides the weights. For Gaussian models, in the data's units:
         `mean`, and `residual_sd`, each variable's standard deviation given all the others.
         Nodewise weights do not form a model, and have no `residual_sd`.
-        With hidden variables, `loadings` has a column for each; see `core.gaussian`.
+        With hidden variables, `loadings` has a column for each; see `GaussianModel`.
         For Ising (0/1 coding) and Poisson models, `field`.
     tables : read-only dict of arrays
         For Potts and mixed models: `tables[name,]` is a variable's field, with an entry per level,
@@ -58,6 +63,11 @@ class Network:
     edge_statistics, node_statistics : read-only dicts of arrays
         What inference found, such as p-values and predictability; see `with_statistics`. The
         edges are in the order of the upper triangle's rows.
+
+    Raises
+    ------
+    InputError
+        If `weights` is not a finite, symmetric matrix with a row for each name.
     """
 
     names: tuple[str, ...]
@@ -80,7 +90,14 @@ class Network:
         node_statistics: Mapping[str, Floats] | None = None,
         recipe: Recipe | None = None,
     ) -> None:
-        weights.sum_duplicates()  # SciPy would otherwise do it later, in place
+        if not isinstance(weights, sparse.csr_array):
+            weights = sparse.csr_array(as_square(weights, "weights"), dtype=np.float64)
+        if weights.shape != (len(names), len(names)):
+            raise InputError(
+                f"weights has shape {weights.shape}, and there are {len(names):,} names. Give a "
+                "square matrix with a row for each name."
+            )
+        weights = sparse_symmetric(weights, names, "weights")
         given = node_parameters, tables, edge_statistics, node_statistics
         parts = {name: Info(part or {}) for name, part in zip(_PARTS, given, strict=True)}
         stored: list[Any] = [weights.data, weights.indices, weights.indptr]
@@ -105,6 +122,15 @@ class Network:
     def weights(self) -> sparse.csr_array[np.float64]:
         # Methods such as setdiag swap a matrix's arrays, so each caller gets its own wrapper.
         return copy.copy(self._weights)
+
+    @cached_property
+    def model(self) -> GaussianModel | PairwiseModel:
+        """The distribution that the network stands for. InputError if it is only a graph."""
+        from condgraph.core.gaussian import GaussianModel
+        from condgraph.core.pairwise import PairwiseModel
+
+        kind = GaussianModel if self.report.family == "gaussian" else PairwiseModel
+        return kind.from_network(self)
 
     @property
     def n_edges(self) -> int:
@@ -170,6 +196,7 @@ class Network:
     def _with(self, **parts: Any) -> Self:
         changed = object.__new__(type(self))  # what it shares with this one is already checked
         vars(changed).update(vars(self), **parts)
+        vars(changed).pop("model", None)  # it depends on the report
         return changed
 
     def __repr__(self) -> str:
@@ -187,7 +214,7 @@ def network_in(given: object) -> Network | None:
 
 
 def as_network(given: object) -> Network:
-    """The same, or an InputError."""
+    """The network that `network_in` finds, or an InputError."""
     if (network := network_in(given)) is None:
         raise InputError(
             f"Expected a Network, but got {type(given).__name__}. Give the result of "
