@@ -12,7 +12,7 @@ from oracles import chain_rows
 from pandas.testing import assert_frame_equal
 
 import condgraph as cg
-from condgraph.export.paragraph import methods_paragraph
+from condgraph.export.description import methods_paragraph
 
 pytestmark = pytest.mark.filterwarnings("ignore::condgraph.AdviceWarning")
 ROWS = pd.DataFrame(chain_rows(300, 4), columns=list("abcd"))

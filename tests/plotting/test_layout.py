@@ -54,7 +54,9 @@ def test_a_shared_layout_covers_every_networks_variables():
     assert list(layout(ring("abc"), ring("dcb")).index) == ["a", "b", "c", "d"]
 
 
-@pytest.mark.parametrize(("given", "message"), [((), "at least one"), (("net.json",), "network_")])
+@pytest.mark.parametrize(
+    ("given", "message"), [((), "at least one"), (("net.json",), "fitted estimator")]
+)
 def test_only_networks_are_laid_out(given, message):
     with pytest.raises(cg.InputError, match=message):
         layout(*given)

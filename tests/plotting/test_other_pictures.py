@@ -100,3 +100,14 @@ def test_names_are_never_mathematics(plot):
 def test_what_cannot_be_drawn_is_explained(plot, given, message):
     with pytest.raises(cg.InputError, match=message):
         getattr(plotting, plot)(given, ax=Figure())
+
+
+def test_a_fitted_estimator_stands_for_its_network():
+    rows = chain_rows(200, 5)
+    model = cg.GraphicalLasso(select="ebic").fit(rows)
+    assert plotting.layout(model).equals(plotting.layout(model.network_))
+    assert plotting.largest_weight([model]) == abs(model.network_.weights).max()
+    for plot in (plotting.plot_network, plotting.plot_heatmap, plotting.plot_selection):
+        assert plot(model, Figure()).has_data()
+    assert len(plotting.plot_networks({"one": model, "two": model}, Figure())) == 2
+    assert len(plotting.plot_path(model.path(rows, [0.3, 0.1]), model, Figure()).figure.axes) == 2

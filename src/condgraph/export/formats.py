@@ -1,9 +1,13 @@
-"""Choose a writer by the file's extension, and check that the file can be written."""
+"""Write networks, tables and figures in the format of the file's extension, whole or not at all."""
 
 import os
+import re
+import shutil
+import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,31 +16,38 @@ import pandas as pd
 from condgraph import plotting
 from condgraph.core.errors import InputError, quoted
 from condgraph.core.network import Network, as_network
-from condgraph.export.atomic import replacing
-from condgraph.export.edges import write_csv, write_graphml, write_rows
 from condgraph.export.saved import write_json
 
-DATA_WRITERS: dict[str, Callable[[Network, BinaryIO], None]] = {
-    ".csv": write_csv,
-    ".graphml": write_graphml,
-    ".json": write_json,
-}
 REPORT = ".html"
 IMAGES = (".png", ".svg", ".pdf")
+EXTENSIONS = (".csv", ".graphml", ".json", REPORT, *IMAGES)
+# Text stays editable, and the same network gives the same bytes.
+_SETTINGS: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "condgraph"}
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_USUAL_SIDE, _LONGEST_SIDE = 3000, 8000  # pixels
+_NO_FONT = "No installed font has every letter. Install Noto Sans, or write .svg or .html."
+# Leading apostrophes are matched too, so that adding one keeps distinct names distinct.
+FORMULA = re.compile(r"['\s]*[-+=@]")
+ILLEGAL_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def write_network(network: Network, path: str | os.PathLike[str], **picture: Any) -> None:
+def write_network(network: object, path: str | os.PathLike[str], **picture: Any) -> None:
     """Write a network in the format that the extension names.
-
-    That is an edge table (.csv), a graph (.graphml), the whole network (.json), an interactive
-    report (.html) or a picture (.png, .svg, .pdf). The file is written whole or not at all: after
-    a failure, an existing file is unchanged.
 
     Parameters
     ----------
+    network : Network or fitted estimator
+    path : str or path
+        An edge table (.csv), a graph (.graphml), the whole network (.json), an interactive report
+        (.html) or a picture (.png, .svg, .pdf).
     **picture
         Options of `plot_network`. The report takes `groups`, `layout`, `title`, `min_weight`,
         `max_edges` and `random_state`.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be written. An existing file is then unchanged.
     """
     network = as_network(network)
     check_destination(path)
@@ -50,7 +61,9 @@ def write_network(network: Network, path: str | os.PathLike[str], **picture: Any
             from condgraph.export.report import write_report
 
             return write_report(network, stream, **picture)
-        return DATA_WRITERS[extension](network, stream)
+        if extension == ".csv":
+            return _write_csv(network.edges(), stream)
+        return (write_json if extension == ".json" else _write_graphml)(network, stream)
 
 
 def write_figure(
@@ -60,18 +73,31 @@ def write_figure(
     dpi: int | None = None,
 ) -> None:
     """Write what `draw` puts on an empty Matplotlib figure, by default at a size that suits it."""
-    from condgraph.export.images import write_image
+    # Without pyplot, so that no window opens and no figure stays open.
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+    from matplotlib.text import Text
+
+    from condgraph.plotting.canvas import MUTED, lacks_font
 
     _check(path, IMAGES, ())
-    with _writing(path) as stream:
-        write_image(draw, stream, Path(path).suffix.lower()[1:], size, dpi)
+    kind = Path(path).suffix.lower()[1:]
+    with _writing(path) as stream, rc_context(_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        draw(figure := Figure(size))
+        # An SVG's letters are drawn by its viewer, with the viewer's fonts.
+        if kind != "svg" and lacks_font(text.get_text() for text in figure.findobj(Text)):
+            figure.text(0.005, 0.995, _NO_FONT, size=7, color=MUTED, va="top")
+        side = max(figure.get_size_inches())
+        resolution = min(dpi, _LONGEST_SIDE / side) if dpi else min(300, _USUAL_SIDE / side)
+        figure.savefig(stream, format=kind, dpi=resolution, metadata=_UNDATED.get(kind))
 
 
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write a table as .csv at full precision, whole or not at all."""
     check_table_destination(path)
     with _writing(path) as stream:
-        write_rows(table, stream)
+        _write_csv(table, stream)
 
 
 def check_destination(path: str | os.PathLike[str], sources: Iterable[Path | None] = ()) -> None:
@@ -79,27 +105,39 @@ def check_destination(path: str | os.PathLike[str], sources: Iterable[Path | Non
 
     The `sources` are files being read, which must not be replaced.
     """
-    _check(path, [*DATA_WRITERS, REPORT, *IMAGES], sources)
+    _check(path, EXTENSIONS, sources)
 
 
 def check_table_destination(
     path: str | os.PathLike[str], sources: Iterable[Path | None] = ()
 ) -> None:
-    """The same for `write_table`."""
+    """Raise `InputError` now for a path that `write_table` would refuse, or one of `sources`."""
     _check(path, [".csv"], sources)
 
 
 @contextmanager
 def _writing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A stream whose contents replace the file only if the block ends without an exception."""
+    target = _target(path)
+    # Not tempfile, whose files are private to their owner whatever the umask says.
+    draft = target.with_name(f".condgraph-{os.urandom(8).hex()}.tmp")
     try:
-        with replacing(_target(path)) as stream:
+        with draft.open("xb") as stream:
+            with suppress(OSError):  # a new file, or a drive without permissions
+                shutil.copymode(target, draft)
             yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
     except OSError as error:
         raise _refusal(
             path,
             f"{error.strerror or error}. Check the free space and the permissions, and close any "
             "program that has the file open.",
         ) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 def _check(
@@ -141,3 +179,31 @@ def _problem(target: Path, extension: str, extensions: Collection[str]) -> str |
 
 def _refusal(path: str | os.PathLike[str], problem: str) -> InputError:
     return InputError(f"Cannot write {os.fspath(path)!r}: {problem}")
+
+
+def _write_csv(table: pd.DataFrame, stream: BinaryIO) -> None:
+    """A table as CSV. An apostrophe keeps text from running as a formula in a spreadsheet."""
+    words = table.select_dtypes(exclude=["number", "bool"]).astype(object)
+    texts = {text for text in chain(table, *map(set, words.to_numpy().T)) if isinstance(text, str)}
+    escaped = {text: f"'{text}" for text in texts if FORMULA.match(text)}
+    if escaped:
+        table = table.astype(words.dtypes.to_dict()).replace(escaped).rename(columns=escaped)
+    # The csv module quotes a carriage return in a name only if lines end with one.
+    line_end = "\r\n" if any("\r" in text for text in texts) else "\n"
+    table.to_csv(stream, index=False, lineterminator=line_end, errors="backslashreplace")
+
+
+def _write_graphml(network: Network, stream: BinaryIO) -> None:
+    """Every node and edge. Characters that XML forbids are spelled as Python escapes."""
+    import networkx as nx
+
+    legal = {
+        name: ILLEGAL_IN_XML.sub(lambda match: ascii(match[0])[1:-1], name)
+        for name in network.names
+    }
+    if len(set(legal.values())) < len(legal):
+        raise InputError(
+            "Two names differ only in characters that GraphML cannot hold. Rename one, "
+            "or write .json."
+        )
+    nx.write_graphml(nx.relabel_nodes(network.to_networkx(), legal), stream)

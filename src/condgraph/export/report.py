@@ -12,8 +12,7 @@ from condgraph.core.errors import InputError, whole_number
 from condgraph.core.meaning import SIGN_COLORS, signs, weight_name
 from condgraph.core.network import Network
 from condgraph.core.wording import number_of, printable
-from condgraph.export.facts import facts
-from condgraph.export.paragraph import methods_paragraph
+from condgraph.export.description import facts, methods_paragraph
 from condgraph.inference.centrality import Centralities
 from condgraph.plotting.positions import close_distance
 from condgraph.plotting.scene import Groups, Scene, strongest_edges
@@ -57,8 +56,8 @@ def write_report(
         n_edges=network.n_edges,
         n_listed=min(network.n_edges, _EDGES_LISTED),
         statistics=[*network.edge_statistics, *network.node_statistics],
-        advice=network.info.get("advice", ()),
-        reason=network.info.get("reason"),
+        advice=network.report.advice,
+        reason=network.report.reason,
         settings=dict(_settings(network.info)),
         data=_data(network, scene),
         style=(folder / "report.css").read_text("utf-8"),

@@ -1,9 +1,9 @@
-from .heatmap import plot_heatmap as plot_heatmap
+from .charts import plot_centralities as plot_centralities
+from .charts import plot_heatmap as plot_heatmap
+from .charts import plot_intervals as plot_intervals
+from .charts import plot_path as plot_path
+from .charts import plot_selection as plot_selection
 from .network import plot_network as plot_network
 from .network import plot_networks as plot_networks
-from .paths import plot_path as plot_path
-from .paths import plot_selection as plot_selection
 from .positions import layout as layout
 from .scene import largest_weight as largest_weight
-from .statistics import plot_centralities as plot_centralities
-from .statistics import plot_intervals as plot_intervals

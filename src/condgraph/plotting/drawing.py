@@ -1,5 +1,6 @@
-"""Draw a scene on Matplotlib axes, whose data units are set to points."""
+"""Draw a scene's edges, nodes, labels and key on Matplotlib axes. All lengths are in points."""
 
+import textwrap
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -7,6 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PatchCollection, PathCollection
 from matplotlib.colors import to_rgba_array
+from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
 from matplotlib.markers import MarkerStyle
 from matplotlib.patches import Wedge
 from matplotlib.path import Path
@@ -14,19 +17,29 @@ from matplotlib.transforms import Affine2D
 
 from condgraph.core.arrays import Floats
 from condgraph.core.meaning import SIGN_COLORS
-from condgraph.plotting.canvas import FAINT, as_text, size_of
-from condgraph.plotting.labels import Sheet
+from condgraph.plotting.canvas import FAINT, as_text, shortened, size_of
 from condgraph.plotting.positions import close_distance
-from condgraph.plotting.scene import INK, Look, Scene
+from condgraph.plotting.scene import INK, NodeStyle, Scene
 
 SHAPES = "osD^"
 RING_COLOR = "#4a5666"
 _RING = 0.2  # of a node's radius
 _SMALLEST_FONT = 4.5
 _EDGES_AVOIDED = 1000
+_CELL = 1.5
+_LINE = 22  # letters
+# Per cell, where a faint edge costs under 1. Beside another node, a label would seem to be its.
+_ON_NODE, _NEAR_NODE = 5000, 4
+# Below and above first, then sideways, then ever more aslant.
+_SIDES = np.array(
+    [(0, -1), (0, 1), (1, 0), (-1, 0)]
+    + [(x * sign, y) for x in (0.4, 0.75, 1) for sign in (1, -1) for y in (-1, 1)]
+)
+Entries = list[tuple[str, Line2D]]
+FONT_SIZE = 8
 
 
-class Pen(NamedTuple):
+class EdgeStyle(NamedTuple):
     """How edges are drawn: the weight and width of the widest, and the faintest's opacity."""
 
     max_weight: float
@@ -45,6 +58,64 @@ class Pen(NamedTuple):
         thinnest = max(0.07 * self.widest, 0.15)
         opacity = np.minimum(self.faintest + 2 * share**1.35, 0.95)
         return thinnest + (self.widest - thinnest) * share, opacity
+
+
+class LabelGrid:
+    """A raster of what is drawn, on which each label looks for the emptiest place."""
+
+    def __init__(self, size: Floats, nodes: Floats, radius: float) -> None:
+        self._size, self._radius = size, radius
+        self._cost = np.zeros((size // _CELL + 1).astype(int))
+        for reach, cost in ((radius + 5, _NEAR_NODE), (max(0.9 * radius - 1, 0), _ON_NODE)):
+            for node in nodes:
+                self._cost[_cells(node - reach, node + reach)] = cost
+
+    def add_edges(self, segments: Floats, ink: Floats) -> None:
+        """Make labels avoid these lines, the more so the heavier they are."""
+        along = np.linspace(0, 1, 60)[:, None, None]
+        points = segments[:, 0] * along + segments[:, 1] * (1 - along)
+        lengths = np.hypot(*(segments[:, 0] - segments[:, 1]).T)
+        cells = (points // _CELL).astype(int)
+        np.add.at(self._cost, (cells[..., 0], cells[..., 1]), ink * lengths / len(along))
+
+    def arrange(self, nodes: Floats, boxes: Floats, smallest: float) -> tuple[Floats, float]:
+        """The labels' centres, NaN where there is no room, and the factor by which they shrink.
+
+        Those that found no clear place go first in the next attempt, and every other attempt
+        uses smaller type.
+        """
+        order, attempts = np.arange(len(nodes)), []
+        for shrink in np.repeat([factor for factor in (1, 0.9, 0.8, 0.7) if factor >= smallest], 2):
+            cost = self._cost.copy()
+            centres, paid = np.empty((len(nodes), 2)), np.empty(len(nodes))
+            for label in order:
+                centres[label], paid[label] = self._place(cost, nodes[label], shrink * boxes[label])
+            blocked = paid >= 4 * _ON_NODE
+            faults = blocked.sum() + 3 * np.isinf(paid).sum() + len(nodes) * (1 - shrink) / 25
+            attempts.append((faults, centres, float(shrink)))
+            if not blocked.any():
+                break
+            order = order[np.argsort(~blocked[order], kind="stable")]
+        return min(attempts, key=lambda attempt: attempt[0])[1:]
+
+    def _place(self, cost: Floats, node: Floats, box: Floats) -> tuple[Floats, float]:
+        """Take the cheapest room for a box beside the node. Returns its centre and its cost."""
+        is_corner = (abs(_SIDES) == 1).all(axis=1, keepdims=True)
+        centres = node + _SIDES * (box / 2 + (self._radius + 1.5) * np.where(is_corner, 0.8, 1))
+        low, high = centres - box / 2, centres + box / 2
+        paid = np.array([cost[_cells(*corners)].sum() for corners in zip(low, high, strict=True)])
+        paid += np.arange(len(paid)) * box[0] / 3
+        paid[((low < 0) | (high > self._size)).any(axis=1)] = np.inf
+        best = paid.argmin()
+        if np.isinf(paid[best]):
+            return np.full(2, np.nan), np.inf
+        cost[_cells(low[best] - (2, 0), high[best] + (2, 0))] = np.inf
+        return centres[best], paid[best]
+
+
+def _cells(low: Floats, high: Floats) -> tuple[slice, ...]:
+    pairs = zip(low.tolist(), high.tolist(), strict=True)
+    return tuple(slice(max(int(start / _CELL), 0), int(end / _CELL) + 1) for start, end in pairs)
 
 
 class Drawing:
@@ -74,12 +145,12 @@ class Drawing:
         scale = _scale(extent, np.maximum(size - 2 * margin, size / 4))
         self._points = (scene.nodes[["x", "y"]].to_numpy() - middle) * scale + size / 2
 
-    def draw(self, pen: Pen, rings: Floats | None) -> int:
+    def draw(self, edge_style: EdgeStyle, rings: Floats | None) -> int:
         """Draw everything, and return how many labels found no room."""
         nodes, edges = self._scene.nodes, self._scene.edges[::-1]  # the strongest on top
         ends = [nodes.index.get_indexer(pd.Index(edges[end])) for end in ("source", "target")]
         segments = self._points[np.transpose(ends)]
-        widths, opacity = pen.stroke(edges["weight"].abs().to_numpy())
+        widths, opacity = edge_style.stroke(edges["weight"].abs().to_numpy())
         colors = to_rgba_array([SIGN_COLORS[sign] for sign in edges["sign"]])
         colors[:, 3] = opacity
         lines = LineCollection(list(segments), linewidths=widths, colors=colors, zorder=1)
@@ -94,11 +165,11 @@ class Drawing:
         if self._inside:
             self._label_inside(looks, core)
             return 0
-        sheet = Sheet(self._size, self._points, self._radius)
-        sheet.add_edges(segments[-_EDGES_AVOIDED:], (2 * widths**2 * opacity)[-_EDGES_AVOIDED:])
-        return self._label_beside(sheet)
+        grid = LabelGrid(self._size, self._points, self._radius)
+        grid.add_edges(segments[-_EDGES_AVOIDED:], (2 * widths**2 * opacity)[-_EDGES_AVOIDED:])
+        return self._label_beside(grid)
 
-    def _nodes(self, radius: float, looks: list[Look]) -> None:
+    def _nodes(self, radius: float, looks: list[NodeStyle]) -> None:
         markers = [MarkerStyle(shape) for shape in SHAPES]
         outlines = [marker.get_path().transformed(marker.get_transform()) for marker in markers]
         sized = [outline.transformed(Affine2D().scale(2 * radius)) for outline in outlines]
@@ -124,16 +195,16 @@ class Drawing:
             ring = PatchCollection(wedges, facecolors=color, linewidths=0, zorder=2)
             self._ax.add_collection(ring, autolim=False)
 
-    def _label_inside(self, looks: list[Look], core: float) -> None:
+    def _label_inside(self, looks: list[NodeStyle], core: float) -> None:
         for node, text in zip(self._labelled, self._texts, strict=True):
             size = self._font * min(self._shrink * core, 1)
             text.set(position=self._points[node], size=size, color=looks[node].ink)
             text.set_verticalalignment("center_baseline")
 
-    def _label_beside(self, sheet: Sheet) -> int:
+    def _label_beside(self, grid: LabelGrid) -> int:
         nodes = self._points[self._labelled]
         boxes = 1.05 * self._boxes + 0.5  # hinting makes small type wider at some resolutions
-        centres, shrink = sheet.arrange(nodes, boxes, _SMALLEST_FONT / self._font)
+        centres, shrink = grid.arrange(nodes, boxes, _SMALLEST_FONT / self._font)
         backing = {"boxstyle": "round,pad=0.06", "fc": "#ffffffb0", "lw": 0}
         for text, centre in zip(self._texts, centres, strict=True):
             text.set(position=centre, size=shrink * self._font, bbox=backing)
@@ -148,3 +219,64 @@ class Drawing:
 def _scale(points: Floats, size: Floats) -> float:
     spans = np.ptp(points, axis=0)
     return float(np.min(size[spans > 0] / spans[spans > 0])) if spans.any() else size.min()
+
+
+def wrapped(name: object) -> str:
+    """A name on as few, even lines as it needs."""
+    text = shortened(name, 80)
+    if len(text) <= _LINE:
+        return text
+    return "\n".join(textwrap.wrap(text, len(text) // min(len(text) // _LINE + 1, 3) + 5))
+
+
+def edge_entries(scene: Scene, weight_name: str, edge_style: EdgeStyle, rings: bool) -> Entries:
+    """Samples of each sign, at round weights that span those drawn."""
+    entries = [] if scene.edges.empty else [(weight_name.capitalize(), Line2D([], [], lw=0))]
+    for sign, prefix in (("negative", "\N{MINUS SIGN}"), ("positive", "+"), ("unsigned", "")):
+        sizes = scene.edges["weight"][scene.edges["sign"] == sign].abs()
+        if not sizes.any():
+            continue
+        largest = _round_down(min(sizes.max(), edge_style.max_weight))
+        samples = [_round_down(largest / 3), largest] if sizes.min() < largest / 2 else [largest]
+        for size in reversed(samples) if sign == "negative" else samples:
+            width, opacity = edge_style.stroke(size)
+            line = Line2D(
+                [], [], c=SIGN_COLORS[sign], lw=width, alpha=opacity, solid_capstyle="butt"
+            )
+            entries.append((f"{prefix}{size:g}{' (no sign)' * (sign == 'unsigned')}", line))
+    if rings:
+        ring = Line2D([], [], lw=0, marker="o", ms=8, mfc="none", mec=RING_COLOR, mew=1.8)
+        entries.append(("predictability", ring))
+    return entries
+
+
+def group_entries(scene: Scene) -> Entries:
+    return [
+        (shortened(name, 30), Line2D([], [], lw=0, marker=SHAPES[shape], ms=8, c=color, mew=0))
+        for name, color, _, shape in scene.looks[:-1]
+    ]
+
+
+def add_key(ax: Axes, entries: Entries, size: tuple[float, float], above: float) -> float:
+    """Centre the entries in as few rows as fit, and return where they end. All is in points."""
+    if not entries:
+        return above
+    labels, handles = zip(*entries, strict=True)
+    style: dict[str, Any] = {"fontsize": FONT_SIZE, "frameon": False, "borderaxespad": 0}
+    style |= {"handlelength": 1.6, "handletextpad": 0.4, "columnspacing": 1.1}
+    style |= {"loc": "lower center", "bbox_to_anchor": (0.5, above / size[1])}
+    for columns in sorted({-(-len(labels) // rows) for rows in range(1, len(labels) + 1)})[::-1]:
+        # A legend would drop a label that starts with an underscore.
+        key = Legend(ax, handles, ["name"] * len(labels), ncols=columns, **style)
+        for text, label in zip(key.get_texts(), labels, strict=True):
+            text.set(text=label, color=INK, **as_text([label]))
+        if size_of(key, ax)[0] <= size[0]:
+            break
+    ax.add_artist(key).set_in_layout(False)
+    return above + FONT_SIZE * (0.4 + 1.5 * -(-len(labels) // columns))
+
+
+def _round_down(value: float) -> float:
+    """To one significant digit."""
+    unit = 10 ** np.floor(np.log10(value))
+    return float(np.floor(value / unit + 1e-9) * unit)

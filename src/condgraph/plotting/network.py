@@ -11,13 +11,19 @@ from matplotlib.axes import Axes
 
 from condgraph.core.errors import InputError, number_at_least, quoted, whole_number
 from condgraph.core.meaning import weight_name
-from condgraph.core.network import Network
+from condgraph.core.network import Network, as_network
 from condgraph.core.wording import number_of, printable
 from condgraph.plotting import positions
 from condgraph.plotting.canvas import MUTED, Target, as_text, panels
-from condgraph.plotting.drawing import Drawing, Pen
-from condgraph.plotting.labels import wrapped
-from condgraph.plotting.legend import FONT_SIZE, add_key, edge_entries, group_entries
+from condgraph.plotting.drawing import (
+    FONT_SIZE,
+    Drawing,
+    EdgeStyle,
+    add_key,
+    edge_entries,
+    group_entries,
+    wrapped,
+)
 from condgraph.plotting.scene import INK, Groups, Scene, largest_weight, strongest_edges
 
 _FEW = 30  # variables with no edge; more would crowd out the rest
@@ -25,7 +31,7 @@ _ALL_LABELLED, _HUBS = 600, 40
 
 
 def plot_network(
-    network: Network,
+    network: object,
     ax: Target = None,
     *,
     groups: Groups = None,
@@ -46,7 +52,8 @@ def plot_network(
 
     Parameters
     ----------
-    ax : Matplotlib axes, optional
+    network : Network or fitted estimator
+    ax : Matplotlib axes or figure, optional
         By default, those of a new figure whose size suits the network.
     groups : mapping, Series or list, optional
         Colours the variables: names to groups, groups to lists of names, or a group per variable.
@@ -66,6 +73,15 @@ def plot_network(
     title, legend, random_state : optional
         A heading, whether to add the key, and the seed of the layout.
 
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the groups, the layout or the labels do not fit the variables.
+
     Examples
     --------
     >>> import condgraph as cg
@@ -74,6 +90,7 @@ def plot_network(
     >>> sorted(text.get_text() for text in ax.texts)
     ['x0', 'x1', 'x2']
     """
+    network = as_network(network)
     edges = strongest_edges(network, min_weight, whole_number(0, max_edges, "max_edges"))
     if isolated is None:
         n_alone = int(np.sum(np.diff(network.weights.indptr) == 0))
@@ -91,19 +108,21 @@ def plot_network(
     if title:
         ax.set_title(printable(title), color=INK, **as_text([title]))
     width, height = _in_points(ax)
-    pen = Pen.of(scene, widest, width * height)
+    edge_style = EdgeStyle.of(scene, widest, width * height)
     foot = 1.3 * FONT_SIZE  # for the note
     if legend:
-        key = edge_entries(scene, weight_name(network), pen, rings is not None)
+        key = edge_entries(scene, weight_name(network), edge_style, rings is not None)
         for entries in (key, group_entries(scene)):
             foot = add_key(ax, entries, (width, height), foot)
     foot = min(foot + 4, height / 2)
     ax.set(xlim=(0, width), ylim=(-foot, height - foot), aspect="equal")
-    crowded_out = Drawing(ax, scene, np.array([width, height - foot]), texts).draw(pen, rings)
+    crowded_out = Drawing(ax, scene, np.array([width, height - foot]), texts).draw(
+        edge_style, rings
+    )
 
     notes = [scene.note, "No edges." * (not network.n_edges)]
-    if network.info.get("rank"):
-        notes.append(f"Given {number_of(network.info['rank'], 'hidden variable')}, not drawn.")
+    if network.report.rank:
+        notes.append(f"Given {number_of(network.report.rank, 'hidden variable')}, not drawn.")
     if labels is True and 0 < len(texts) < len(scene.nodes):
         notes.append(f"The {len(texts) - crowded_out} strongest that fit are labelled.")
     elif crowded_out:
@@ -113,10 +132,19 @@ def plot_network(
     return ax
 
 
-def plot_networks(networks: Mapping[str, Network], ax: Target = None, **options: Any) -> list[Axes]:
+def plot_networks(networks: Mapping[str, object], ax: Target = None, **options: Any) -> list[Axes]:
     """Draw networks side by side under their titles, with one layout and one scale of widths.
 
-    `ax` holds axes for each, and the options are those of `plot_network`.
+    Parameters
+    ----------
+    networks : mapping from title to Network or fitted estimator
+    ax : Matplotlib figure, or a list of axes with one for each network, optional
+    **options
+        Those of `plot_network`.
+
+    Returns
+    -------
+    list of matplotlib.axes.Axes
 
     Examples
     --------

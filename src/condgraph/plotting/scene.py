@@ -9,7 +9,7 @@ import pandas as pd
 
 from condgraph.core.errors import InputError, number_at_least, quoted
 from condgraph.core.meaning import signs
-from condgraph.core.network import Network
+from condgraph.core.network import Network, as_network
 from condgraph.core.wording import number_of, printable
 from condgraph.plotting import positions
 
@@ -23,7 +23,7 @@ INK = "#1c2430"
 MOST_GROUPS = 4 * len(_LIGHT + _DARK)
 
 
-class Look(NamedTuple):
+class NodeStyle(NamedTuple):
     """How a group's nodes are drawn. Each round of the colours has its own shape, from 0 to 3."""
 
     name: str
@@ -83,25 +83,35 @@ class Scene:
         return float(np.clip(0.5 * min(len(self.nodes), 1000) / (len(self.edges) + 1), 0.11, 0.45))
 
     @property
-    def looks(self) -> list[Look]:
+    def looks(self) -> list[NodeStyle]:
         """One for each group, and last, at -1, that of a variable in none."""
         looks = []
         for index, name in enumerate(self.groups.categories):
             shape, color = divmod(index, len(_LIGHT + _DARK))
             ink = INK if color < len(_LIGHT) else "white"
-            looks.append(Look(printable(name), (_LIGHT + _DARK)[color], ink, shape))
-        return [*looks, Look("", _PLAIN, INK, 0)]
+            looks.append(NodeStyle(printable(name), (_LIGHT + _DARK)[color], ink, shape))
+        return [*looks, NodeStyle("", _PLAIN, INK, 0)]
 
 
-def largest_weight(networks: Iterable[Network]) -> float:
-    """The largest absolute weight, as a `max_weight` for these networks' pictures to share."""
-    return max(np.abs(network.weights.data).max(initial=0) for network in networks) or 1.0
+def largest_weight(networks: Iterable[object]) -> float:
+    """Find a `max_weight` that puts several networks' pictures on one scale.
+
+    Parameters
+    ----------
+    networks : list of Network or fitted estimators
+
+    Returns
+    -------
+    float
+        The largest absolute weight, or 1 if there is no edge.
+    """
+    return max((abs(as_network(n).weights.data).max(initial=0) for n in networks), default=0) or 1.0
 
 
 def strongest_edges(network: Network, min_weight: float, most: int) -> pd.DataFrame:
     """At most `most` edges, none weaker than `min_weight`."""
     least = number_at_least(0, min_weight, "min_weight", "0 shows every edge")
-    edges = positions.checked(network).edges().head(most)
+    edges = network.edges().head(most)
     return edges[edges["weight"].abs() >= least]
 
 
