@@ -16,9 +16,8 @@ from scipy import signal
 
 import condgraph as cg
 from condgraph.data import as_dataset
-from condgraph.inference import tails
+from condgraph.inference import intervals
 from condgraph.inference.draws import Resampler, advice_on_draws
-from condgraph.inference.units import Units
 
 pytestmark = ignore_advice
 ROWS = chain_rows(120, 5, 0.4)
@@ -89,9 +88,9 @@ def test_the_tails_give_exact_percentiles(n_draws, n_failed, seed):
     rng = np.random.default_rng(seed)
     draws = rng.normal(rng.normal(0, 2, 12), 1, (n_draws, 12))
     draws *= rng.random(draws.shape) < rng.choice([0.01, 0.03, 0.5, 0.98, 1], 12)
-    found = tails.Tails(n_draws + n_failed)
+    found = intervals.Tails(n_draws + n_failed)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tails, "_BATCH", 20)
+        patch.setattr(intervals, "_BATCH", 20)
         for draw in draws:
             found.add(np.flatnonzero(draw), draw[draw != 0])
     pairs, columns = found.summary()
@@ -101,7 +100,7 @@ def test_the_tails_give_exact_percentiles(n_draws, n_failed, seed):
 
 
 def test_dense_draws_are_not_kept():
-    found, codes, rng = tails.Tails(1000), np.arange(2000), np.random.default_rng(0)
+    found, codes, rng = intervals.Tails(1000), np.arange(2000), np.random.default_rng(0)
     tracemalloc.start()
     for _ in range(1000):
         found.add(codes.copy(), rng.normal(size=len(codes)))
@@ -129,11 +128,6 @@ def test_blocks_widen_the_interval_of_a_time_series():
     series = signal.lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=(3000, 2)), axis=0)
     found = cg.bootstrap_edges(None, series, 200, alpha=0, block_length=50)
     assert width(found) == pytest.approx(3.92 * np.sqrt(1.64 / 0.36 / 3000), rel=0.2)  # Bartlett
-
-
-def test_a_block_is_a_stretch_of_the_circle():
-    rows = Units.of(100, None, 10).with_replacement(np.random.default_rng(0)).reshape(10, 10)
-    assert_array_equal(np.diff(rows) % 100, 1)
 
 
 def test_whole_weights_count_cases():
@@ -178,7 +172,7 @@ def test_a_resample_that_never_fits_is_left_out():
         return cg.learn_network(dataset, alpha=0.1)
 
     def draw(index, _):
-        return [np.arange(120 - (index == 1))]
+        return [as_dataset(ROWS[: 120 - (index == 1)])]
 
     tally, resampler = Counter(), Resampler(procedure, as_dataset(ROWS), 1, 0)
     assert [index for index, _ in resampler.run(draw, repr, 3, "", tally)] == [0, 2]

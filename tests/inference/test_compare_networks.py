@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 
 import condgraph as cg
 from condgraph.cli import app
+from condgraph.core.units import Permutations
 from condgraph.data import as_dataset
-from condgraph.inference.groups import Groups
-from condgraph.inference.propensity import log_propensities, relabelled
+from condgraph.inference.comparison import _log_propensities
 
 pytestmark = ignore_advice
 NAMES = list("abcd")
@@ -89,28 +89,29 @@ def test_pairing_finds_a_change_that_is_small_beside_the_spread_of_subjects():
 
 def test_shuffling_keeps_subjects_together():
     subjects = np.array([0, 0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 5])
-    groups = Groups.of(("x", "y"), np.array([0, 0, 1, 0, 1, 0, 0, 1, 1, 1, 0, 0]), subjects)
+    labels = np.array([0, 0, 1, 0, 1, 0, 0, 1, 1, 1, 0, 0])
+    groups = Permutations.of(as_dataset(frame(12, 0), subjects=subjects, groups=labels))
     rng, seen = np.random.default_rng(0), set()
     for _ in range(300):
-        first = np.isin(range(12), groups.shuffled(0, rng)[0])
+        first = np.isin(range(12), groups.rows(rng)[0])
         assert_array_equal(first[[0, 5, 7, 10]], first[[1, 6, 8, 11]])
         assert_array_equal(first[[0, 3]], ~first[[2, 4]])
         seen.add(first.tobytes())
-    assert len(seen) == 2 * 2 * 6 == round(np.exp(groups.log_arrangements))
+    assert len(seen) == 2 * 2 * 6 == round(np.exp(groups.log_count))
 
 
 def test_relabelling_keeps_each_groups_frequencies_but_not_its_edges():
     rng, labels = np.random.default_rng(0), np.repeat([0, 1], [1500, 2500])
     values = rng.random((4000, 2)) < np.where(labels, 0.6, 0.3)[:, np.newaxis]
     values[:1500, 1] = np.where(rng.random(1500) < 0.6, values[:1500, 0], values[:1500, 1])
-    dataset, both = as_dataset(values), np.ones(2, bool)
-    groups = relabelled(log_propensities(dataset, both, labels), 0, rng)
+    dataset, both = as_dataset(values, groups=labels), np.ones(2, bool)
+    groups = Permutations.of(dataset).rows(rng, _log_propensities(dataset, both, labels))
     assert_allclose(
         [values[rows].mean(axis=0) for rows in groups], [[0.3] * 2, [0.6] * 2], atol=0.04
     )
     cells = [np.bincount(values[rows] @ [1, 2]) for rows in groups]
     assert abs(np.diff(np.log(cells) @ [1, -1, -1, 1])[0]) < 0.5  # the log odds ratios were 3 and 0
-    assert log_propensities(dataset, both, np.arange(4000) % 2) is None
+    assert _log_propensities(dataset, both, np.arange(4000) % 2) is None
 
 
 def test_an_ising_edge_is_found_beside_other_frequencies():

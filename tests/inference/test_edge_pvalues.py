@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse, stats
 
 import condgraph as cg
-from condgraph.inference.pvalues_partial import given_neighbours
+from condgraph.inference.partial_correlations import given_neighbours
 
 pytestmark = pytest.mark.filterwarnings("ignore::condgraph.AdviceWarning")
 

@@ -83,6 +83,27 @@ def test_it_does_so_on_an_irregular_path(seed, select):
     assert_best_on_grid(random_table(seed), select)
 
 
+# From 64 variables the search on refits stops well before the end of the grid.
+@ignore_advice
+@both_scores
+@pytest.mark.parametrize(
+    "rows",
+    [chain_rows(400, 64, 0.5), factor_rows(300, 66, 2, 2.0), chain_rows(150, 80, 0.7)],
+    ids=["chain", "factors", "few rows"],
+)
+def test_it_finds_the_minimum_among_many_variables(rows, refit):
+    S, select = correlation(rows), cg.EBIC(refit=refit)
+    selection = cg.GraphicalLasso(select=select, tol=TIGHT).fit(rows).network_.info["selection"]
+    grid = selection["alphas"][0] * RATIO ** np.arange(100)
+    path = cg.GraphicalLasso(tol=TIGHT).path(rows, grid)
+    if refit:  # by the library, since the oracle's refit is too slow for so many large graphs
+        path = [cg.refit_network(rows, network) for network in path]
+    precisions = (standard_precision(network, rows.std(axis=0)) for network in path)
+    scores = [ebic(S, K, len(rows), 0.5, refit=False) for K in precisions]
+    assert min(selection["scores"]) == pytest.approx(min(scores), abs=0.05)
+    assert len(selection["alphas"]) < 50
+
+
 # Without a positive definite covariance the refitted likelihood grows without bound as the graph
 # fills in. The dense end of the grid is then meaningless, and only the range searched is compared.
 @ignore_advice

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from oracles import advice, chain_rows, correlation, edge_set, hard_input, ignore_advice
+from oracles import chain_rows, correlation, edge_set, hard_input, ignore_advice
 
 import condgraph as cg
 
@@ -33,11 +33,11 @@ def test_the_quantile_is_the_chance_of_an_empty_graph_on_noise():
     assert np.mean(empty) == pytest.approx(0.8, abs=0.12)
 
 
-def test_an_effective_sample_size_is_used_or_said_to_be_unused():
+def test_an_effective_sample_size_is_used():
     table = hard_input("autocorrelated_null")
     network = cg.learn_network(table, select="ric", n_samples=60)
     naive = cg.learn_network(table, select="ric")
-    assert network.n_edges <= naive.n_edges / 5 or "RIC" in advice(network)
+    assert network.n_edges <= naive.n_edges / 5
 
 
 def test_the_stepwise_search_is_not_refused_the_threshold_that_was_chosen_for_it():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from oracles import advice, chain_rows, edge_set, hard_input, ignore_advice, true_edges
+from oracles import advice, chain_edges, chain_rows, edge_set, hard_input, ignore_advice, true_edges
 
 import condgraph as cg
 
@@ -55,10 +55,20 @@ def test_it_warns_of_very_few_rows():
 
 
 @pytest.mark.parametrize("method", ["glasso", "neighborhood", "stepwise"])
-def test_a_strong_graph_on_few_variables_is_not_silently_empty(method):
+@pytest.mark.parametrize("size", [4, 6, 10])
+def test_a_strong_graph_on_few_variables_is_found(method, size):
     """True edges are unstable as they enter, and among few pairs that passes the threshold."""
-    network = cg.learn_network(chain_rows(500, 10), method=method, select="stars")
-    assert network.n_edges >= 9 or "StARS" in advice(network)
+    network = cg.learn_network(chain_rows(500, size), method=method, select="stars")
+    assert edge_set(network) >= chain_edges(size)
+    assert network.n_edges <= size + 1
+
+
+@pytest.mark.parametrize("size", [3, 6, 10])
+def test_noise_on_few_variables_is_not_taken_for_a_stable_dense_graph(size):
+    rows = np.random.default_rng(0).normal(size=(500, size))
+    network = cg.learn_network(rows, method="glasso", select="stars")
+    assert network.n_edges == 0
+    assert "StARS stopped at once" in advice(network)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
-"""What a selector sees of a method. Each selector is written once, against this."""
+"""The interfaces between methods, selectors and resamplers, which are each written once."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Protocol, Self, TypeAlias, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar, runtime_checkable
 
 from condgraph.core.arrays import Integers
 from condgraph.core.dataset import Dataset
@@ -57,7 +57,7 @@ class Method(Protocol[PointType]):
         """
 
     def path(self, alphas: Sequence[float]) -> Iterator[PointType]:
-        """The same for several penalties, lazily. Some methods gain by knowing them all."""
+        """Fit several penalties, lazily. Some methods gain by knowing them all."""
 
     def model(self, point: PointType) -> PointType:
         """The unpenalised fit on this point's graph, or the nearest thing that exists."""
@@ -113,3 +113,28 @@ class Separable(Protocol):
 
     def combine(self, points: dict[int, Any]) -> Any:
         """One point from a fit for each node."""
+
+
+class Choice(NamedTuple):
+    """A selector's result. `selection` is its record of the search, for `Report.selection`."""
+
+    point: Point
+    selection: Mapping[str, Any]
+    advice: list[str]
+    score: float | None = None  # higher is better; None if choices cannot be compared
+
+    @property
+    def account(self) -> Mapping[str, Any]:  # forwarding
+        return self.selection
+
+    @property
+    def merit(self) -> float | None:  # forwarding
+        return self.score
+
+
+@runtime_checkable
+class Selector(Protocol):
+    """A value of `select=`."""
+
+    def choose(self, method: AnyMethod) -> Choice:
+        """Choose the method's penalty."""

@@ -1,37 +1,56 @@
-"""The bootstrap of a whole procedure, selection included."""
+"""Resampling a whole procedure, selection included: the bootstrap, and dropping cases."""
 
+import math
 from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import partial
+from numbers import Real
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from condgraph.core.arrays import Floats, Integers
+from condgraph.core.dataset import Dataset
+from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network
+from condgraph.core.protocols import Procedure
+from condgraph.core.report import Info
+from condgraph.core.units import Units
 from condgraph.inference.centrality import Centralities
 from condgraph.inference.draws import Resampler, advice_on_draws, edges_of, weights_at
-from condgraph.inference.intervals import Bootstrap, edge_table
-from condgraph.inference.tails import Tails
-from condgraph.inference.units import Units
+from condgraph.inference.intervals import Bootstrap as Bootstrap
+from condgraph.inference.intervals import Tails, edge_table
+from condgraph.selection import CrossValidation
 
 _MOST_TRACKED = 1000  # pairs whose every draw is kept, for tests of differences
-_FEW_UNITS = 20
+_FEWEST_UNITS, _FEW_UNITS = 4, 20
+_DROPPED = np.linspace(0.05, 0.75, 10)  # as in bootnet
+_CERTAINTY = 0.95
 
 
 def bootstrap(
-    resampler: Resampler,
+    procedure: Procedure,
+    dataset: Dataset,
     network: Network,
-    units: Units,
-    centralities: Centralities,
+    *,
     n_resamples: int,
     replace: bool | None,
+    centralities: Centralities,
+    n_jobs: int | None,
+    random_state: int,
 ) -> Bootstrap:
-    """`network` is the fit to the whole table."""
-    cross_validated = network.info.get("selection", {}).get("selector") == "cross-validation"
+    """Intervals for `network`, the procedure's fit to the whole table; see `bootstrap_edges`."""
+    n_resamples = whole_number(1, n_resamples, "n_resamples")
+    units, recipe = Units.of(dataset).at_least(_FEWEST_UNITS, "Resampling"), network.recipe
+    resampler = Resampler(procedure, units.dataset, n_jobs, random_state)
+    cross_validated = recipe is not None and isinstance(recipe.select, CrossValidation)
     # The default method would learn from the chance edges of repeated rows that edges are common.
-    learns_prior = "expected_false_edges" in network.info and len(units) >= _FEW_UNITS
+    learns_prior = recipe is not None and recipe.method == "bayesian" and len(units) >= _FEW_UNITS
     repeats = not (cross_validated or learns_prior) if replace is None else bool(replace)
     tracked, tails, tally = _tracked(network), Tails(n_resamples), Counter[str]()
-    draw, measure = partial(_draw, units, repeats), partial(_measure, centralities)
+    draw, measure = partial(_resample, units, repeats), partial(_measure, centralities)
     edge_draws, node_draws = [], []
     for _, (edges, nodes) in resampler.run(draw, measure, n_resamples, "Bootstrapping", tally):
         tails.add(*edges)
@@ -39,23 +58,23 @@ def bootstrap(
         node_draws.append(nodes)
 
     table = edge_table(network, *tails.summary())
-    account = {
+    record = {
         "n_resamples": n_resamples,
         "units": units.name,
         "n_units": len(units),
         "replace": repeats,
-        "random_state": int(resampler.random_state),
+        "random_state": int(random_state),
         **tally,
     }
-    advice = [*network.info.get("advice", ()), *advice_on_draws(tally)]
-    if cross_validated:
+    advice = [*network.report.advice, *advice_on_draws(tally)]
+    if cross_validated and units.name != "clusters":  # a subject's copies share a fold
         advice.append(
             "Repeated rows leak across the folds of cross-validation, which then keeps too many "
             + ("edges. Use replace=False." if repeats else "edges. So random halves were drawn.")
         )
     if len(units) < _FEW_UNITS:
         advice.append(f"With only {len(units)} {units.name}, the intervals are too narrow.")
-    network = network.with_statistics(edges=table).with_info(bootstrap=account, advice=advice)
+    network = network.with_statistics(edges=table).with_info(bootstrap=record, advice=advice)
     by_measure = dict(zip(centralities.measures, np.stack(node_draws, axis=1), strict=True))
     return Bootstrap(
         network, table, tracked, np.array(edge_draws), centralities.table(network), by_measure
@@ -71,12 +90,145 @@ def _tracked(network: Network) -> Integers:
     return np.sort(codes[np.argsort(-np.abs(weights), kind="stable")[:_MOST_TRACKED]])
 
 
-def _draw(units: Units, replace: bool, _: int, rng: np.random.Generator) -> list[Integers]:
+def _resample(units: Units, replace: bool, _: int, rng: np.random.Generator) -> list[Dataset]:
     # Estimates from halves vary about the whole table's as much as those from bootstrap draws.
-    return [units.with_replacement(rng) if replace else units.subset(0.5, rng)]
+    return [units.resample(rng) if replace else units.dataset.take(units.subsample(0.5, rng))]
 
 
 def _measure(
     centralities: Centralities, network: Network
 ) -> tuple[tuple[Integers, Floats], Floats]:
     return edges_of(network), centralities(network)
+
+
+@dataclass(frozen=True, eq=False)
+class Stability:
+    """The result of `case_dropping`.
+
+    Attributes
+    ----------
+    correlations : DataFrame
+        For each resample, the share `dropped`, and how the edge weights and each centrality
+        correlate with the whole table's. It is NaN if either is constant or the fit failed.
+    info : read-only dict
+        `n_resamples`, the counts of awkward draws, and `advice`.
+
+    References
+    ----------
+    Epskamp, Borsboom and Fried (2018). Estimating psychological networks and their accuracy: a
+    tutorial paper. Behavior Research Methods 50, 195-212.
+    """
+
+    correlations: pd.DataFrame
+    info: Mapping[str, Any]
+
+    def cs(self, correlation: float = 0.7) -> "pd.Series[float]":
+        """The CS coefficient of each measure. It should be at least 0.25, and better 0.5.
+
+        Parameters
+        ----------
+        correlation : float, default 0.7
+            Between 0 and 1, or InputError is raised.
+
+        Returns
+        -------
+        Series
+            The largest share that can be dropped with over 95% of resamples above `correlation`.
+        """
+        if not isinstance(correlation, Real) or not 0 < correlation < 1:
+            raise InputError(f"correlation is {correlation!r}. Give a number between 0 and 1.")
+        holds = (self.correlations.set_index("dropped") > correlation).groupby("dropped").mean()
+        return (holds > _CERTAINTY).mul(holds.index, axis=0).max().rename("cs")
+
+    def summary(self) -> pd.DataFrame:
+        """A frame of each measure's mean correlation, indexed by the share dropped."""
+        return self.correlations.groupby("dropped").mean()
+
+    def __repr__(self) -> str:
+        found = ", ".join(f"{name} {value:.2f}" for name, value in self.cs().items())
+        return f"<Stability: CS of {found}>"
+
+
+def stability(
+    procedure: Procedure,
+    dataset: Dataset,
+    network: Network,
+    *,
+    n_resamples: int,
+    dropped: Iterable[float] | None,
+    centralities: Centralities,
+    n_jobs: int | None,
+    random_state: int,
+) -> Stability:
+    """Compare `network` with fits that drop each share of the rows in turn; see `case_dropping`."""
+    units = Units.of(dataset).at_least(_FEWEST_UNITS, "Resampling")
+    resampler = Resampler(procedure, units.dataset, n_jobs, random_state)
+    shares, tally = _shares(dropped), Counter[str]()
+    n_resamples = whole_number(len(shares), n_resamples, "n_resamples")
+    draw = partial(_subsample, units, shares)
+    measure = partial(_correlations, centralities, centralities(network), *edges_of(network))
+    found = np.full((n_resamples, 1 + len(centralities.measures)), np.nan)
+    for index, row in resampler.run(draw, measure, n_resamples, "Dropping cases", tally):
+        found[index] = row
+    table = pd.DataFrame(found, columns=["edge_weight", *centralities.measures])
+    table.insert(0, "dropped", np.resize(shares, n_resamples))
+    advice = [*network.report.advice, *advice_on_draws(tally)]
+    info = {"n_resamples": n_resamples, "units": units.name, **tally, "advice": advice}
+    return Stability(table, Info(info))
+
+
+def _shares(dropped: Any) -> Floats:
+    shares = np.ravel(_DROPPED if dropped is None else dropped)
+    if shares.dtype.kind != "f" or not len(shares) or not ((shares > 0) & (shares < 1)).all():
+        raise InputError(f"dropped is {dropped!r}. Give shares between 0 and 1, as in [0.25, 0.5].")
+    return np.unique(shares)
+
+
+def _subsample(units: Units, shares: Floats, index: int, rng: np.random.Generator) -> list[Dataset]:
+    return [units.dataset.take(units.subsample(1 - shares[index % len(shares)], rng))]
+
+
+def _correlations(
+    centralities: Centralities, nodes: Floats, codes: Integers, weights: Floats, network: Network
+) -> list[float]:
+    size, own = len(network.names), edges_of(network)
+    either = np.union1d(codes, own[0])
+    edges = weights_at(either, codes, weights), weights_at(either, *own)
+    return [
+        _correlation(*edges, size * (size - 1) // 2),
+        *map(partial(_correlation, count=size), nodes, centralities(network)),
+    ]
+
+
+def _correlation(first: Floats, second: Floats, count: int) -> float:
+    """Pearson's, with zeros added to make up the `count`."""
+    both = np.array([first, second])
+    squares, sums = both @ both.T, both.sum(axis=1)
+    products = squares - np.outer(sums, sums) / max(count, 1)
+    if not (products.diagonal() > 1e-12 * squares.diagonal()).all():
+        return math.nan
+    return float(np.clip(products[0, 1] / np.sqrt(products.diagonal()).prod(), -1, 1))
+
+
+def bootstrap(*args: Any, _new: Any = bootstrap, **kw: Any) -> Bootstrap:  # type: ignore  # noqa  # forwarding
+    if not isinstance(args[0], Resampler):
+        return _new(*args, **kw)
+    from condgraph.core.recipe import Recipe
+
+    old, network, dataset, centralities, n_resamples, replace = args
+    if network.recipe is None:
+        bayesian = network.report.expected_false_edges is not None
+        cv = (network.report.selection or {}).get("selector") == "cross-validation"
+        recipe = Recipe(
+            method="bayesian" if bayesian else None, select=CrossValidation() if cv else None
+        )
+        vars(network)["recipe"] = recipe
+    kw = {"n_resamples": n_resamples, "replace": replace, "centralities": centralities}
+    return _new(
+        old.procedure,
+        dataset(old.dataset),
+        network,
+        n_jobs=old.n_jobs,
+        random_state=old.random_state,
+        **kw,
+    )

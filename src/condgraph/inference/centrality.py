@@ -1,14 +1,15 @@
-"""How central each node is, as qgraph's `centrality` defines it, and how much it bridges."""
+"""How central each node is, as qgraph's `centrality` defines it, and the communities it bridges."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from condgraph.core.arrays import Floats, Integers
-from condgraph.core.errors import InputError, one_of
+from condgraph.core.errors import InputError, one_of, quoted, whole_number
 from condgraph.core.network import Network
 from condgraph.inference import paths
 
@@ -58,6 +59,7 @@ class Centralities:
         return np.array([found[name] for name in self.measures]).reshape(-1, len(network.names))
 
     def table(self, network: Network, n_jobs: int | None = None) -> pd.DataFrame:
+        """A column for each measure, indexed by name."""
         names = pd.Index(network.names, name="name")
         table = pd.DataFrame(self(network, n_jobs).T, names, list(self.measures))
         return table.astype({"degree": int}) if "degree" in table else table
@@ -83,3 +85,55 @@ class Centralities:
             "bridge_closeness": inverse[1] * outsiders,
             "bridge_betweenness": sums[paths.THROUGH_ACROSS],
         }
+
+
+def communities_of(network: Network, given: Any, random_state: int) -> "pd.Series[Any] | None":
+    """Each node's label, from "detect", labels by name or in order, or groups of names."""
+    if given is None:
+        return None
+    names = pd.Index(network.names)
+    if isinstance(given, str) and given == "detect":
+        return pd.Series(_detect(network, whole_number(0, random_state, "random_state")), names)
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InputError(
+            f'communities is {given!r}. Give "detect", a dict of a label for each variable, or '
+            "a list of groups of names."
+        )
+    if isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex):
+        given = given.to_dict()
+    by_key = dict(given) if isinstance(given, Mapping) else dict(enumerate(given))
+    if all(isinstance(v, Collection) and not isinstance(v, str) for v in by_key.values()):
+        members = [(name, label) for label, group in by_key.items() for name in group]
+    elif isinstance(given, Mapping):
+        members = list(by_key.items())
+    elif len(by_key) == len(names):
+        members = list(zip(names, by_key.values(), strict=True))
+    else:
+        raise InputError(
+            f"communities has {len(by_key):,} labels for {len(names):,} variables. Give one for "
+            "each, or a dict by name."
+        )
+    labels = pd.Series([label for _, label in members], [str(name) for name, _ in members])
+    faults = {
+        "names {}, which the network lacks": labels.index.difference(names),
+        "leaves out {}": names.difference(labels.dropna().index),
+        "repeats {}": labels.index[labels.index.duplicated()],
+    }
+    for fault, culprits in faults.items():
+        if len(culprits):
+            raise InputError(
+                f"communities {fault.format(quoted(culprits))}. Put each variable in one."
+            )
+    return labels[names]
+
+
+def _detect(network: Network, random_state: int) -> list[int]:
+    """Louvain's method on the sizes of the weights. The largest community is number 0."""
+    import networkx as nx
+
+    graph = nx.from_scipy_sparse_array(sparse.triu(abs(network.weights), format="csr"))
+    groups = nx.community.louvain_communities(graph, seed=random_state)
+    labels = np.empty(len(network.names), int)
+    for label, group in enumerate(sorted(groups, key=lambda group: (-len(group), min(group)))):
+        labels[list(group)] = label
+    return labels.tolist()

@@ -6,28 +6,28 @@ Every statistic is a range over the groups, which for two is the size of their d
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc, log_softmax
 
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset
-from condgraph.core.network import Info, Network
-from condgraph.inference.draws import (
-    Draw,
-    Resampler,
-    advice_on_draws,
-    edges_of,
-    ends_of,
-    weights_at,
-)
-from condgraph.inference.groups import Groups
+from condgraph.core.errors import ConvergenceError, InputError, quoted, whole_number
+from condgraph.core.network import Network
+from condgraph.core.protocols import Procedure
+from condgraph.core.recipe import Recipe
+from condgraph.core.report import Info
+from condgraph.core.units import Permutations, one_row_per_case
+from condgraph.inference.draws import Resampler, advice_on_draws, edges_of, ends_of, weights_at
+from condgraph.runtime import progress
 
 _TIE = 1e-7  # statistics this close differ only by the solver's error
 _LEVEL = 0.05
+_FEWEST_ROWS, _MOST_GROUPS = 3, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,13 @@ class Comparison:
     info : read-only dict
         `n_permutations`, each group's `n_rows` and `strength`, the counts of awkward draws, and
         `advice`.
+
+    References
+    ----------
+    van Borkulo et al. (2023). Comparing network structures on three aspects: a permutation test.
+    Psychological Methods 28, 1273-1285.
+
+    Westfall and Young (1993). Resampling-Based Multiple Testing. Wiley.
     """
 
     networks: Mapping[str, Network]
@@ -53,15 +60,24 @@ class Comparison:
     _nodes: pd.DataFrame
 
     def edges(self) -> pd.DataFrame:
-        """Each pair that any group joins, the largest `difference` first.
+        """The test of each pair that any group joins, the largest `difference` first.
 
-        It has a `weight_` column for each group. `pvalue` bounds the chance of any false finding
-        among all pairs, `qvalue` the expected share of them, and `uncorrected_pvalue` neither.
+        Returns
+        -------
+        DataFrame
+            With a `weight_` column for each group. `pvalue` bounds the chance of any false finding
+            among all pairs, `qvalue` the expected share of them, and `uncorrected_pvalue` neither.
         """
         return self._edges.copy()
 
     def nodes(self) -> pd.DataFrame:
-        """The same for each node's strength, by name."""
+        """The test of each node's strength.
+
+        Returns
+        -------
+        DataFrame
+            By name, with a `strength_` column for each group, and p-values as in `edges`.
+        """
         return self._nodes.copy()
 
     def __repr__(self) -> str:
@@ -69,7 +85,7 @@ class Comparison:
         return f"<Comparison of {len(self.networks)} networks: {found}>"
 
 
-class _Family:
+class _StepDown:
     """Tests of several statistics, corrected by Westfall and Young's step-down maximum."""
 
     def __init__(self, by_group: Floats, n_tests: int) -> None:
@@ -105,45 +121,62 @@ class _Family:
 
 
 def compare(
-    resampler: Resampler,
-    groups: Groups,
-    networks: Sequence[Network],
-    discrete: Booleans,
+    procedure: Procedure,
+    dataset: Dataset,
+    recipe: Recipe,
+    *,
+    paired: bool,
     n_permutations: int,
+    n_jobs: int | None,
+    random_state: int,
 ) -> Comparison:
-    """`networks` are the groups' own, and only the `discrete` columns still differ in mean."""
+    """Test whether the networks of the dataset's groups differ; see `compare_networks`."""
+    n_permutations, groups = whole_number(1, n_permutations, "n_permutations"), dataset.group_names
+    _check_groups(dataset)
+    design = Permutations.of(dataset, paired)
+    if paired and not design.is_paired:
+        raise InputError("No subject is in two groups. Check the subjects, or drop paired.")
+    dataset, parts = design.dataset, design.rows()
+    networks = [
+        _fit(name, procedure, dataset.take(rows)) for name, rows in zip(groups, parts, strict=True)
+    ]
+    numeric, discrete = _columns(dataset, recipe)
+    scale = recipe.treatment.noise is None and recipe.options.get("standardize", True)
+    logs, notes = _keeping_frequencies(design, discrete)
+    dataset = _aligned(dataset, parts, numeric, scale)
+    resampler = Resampler(procedure, dataset, n_jobs, random_state)
+
     names, tally = networks[0].names, Counter[str]()
     codes, weights, strengths = _side_by_side(networks)
-    edges = _Family(weights, len(names) * (len(names) - 1) // 2)
-    nodes, total = _Family(strengths, len(names)), _Family(_totals(strengths), 1)
-    measure = partial(_ranges, codes)
-    draw, notes = _relabelling(resampler.dataset, groups, discrete)
+    edges = _StepDown(weights, len(names) * (len(names) - 1) // 2)
+    nodes, total = _StepDown(strengths, len(names)), _StepDown(_totals(strengths), 1)
+    draw, measure = partial(_permuted, dataset, design, logs), partial(_ranges, codes)
     for _, found in resampler.run(draw, measure, n_permutations, "Permuting", tally):
-        for family, statistics in zip((edges, nodes, total), found, strict=True):
-            family.add(*statistics)
+        for test, statistics in zip((edges, nodes, total), found, strict=True):
+            test.add(*statistics)
 
-    by_edge = edges.table([f"weight_{name}" for name in groups.names])
+    by_edge = edges.table([f"weight_{name}" for name in groups])
     by_edge = pd.concat([pd.DataFrame(ends_of(codes, names)), by_edge], axis=1)
-    by_node = nodes.table([f"strength_{name}" for name in groups.names])
+    by_node = nodes.table([f"strength_{name}" for name in groups])
     tests = {
         "structure": (edges.observed.max(initial=0), min(by_edge["pvalue"], default=1.0)),
-        "strength": (total.observed[0], total.table(groups.names)["pvalue"].iloc[0]),
+        "strength": (total.observed[0], total.table(groups)["pvalue"].iloc[0]),
     }
     info = {
         "n_permutations": n_permutations,
-        "paired": groups.is_paired,
-        "n_rows": {name: len(rows) for name, rows in zip(groups.names, groups.rows(), strict=True)},
-        "strength": dict(zip(groups.names, total.by_group[:, 0].tolist(), strict=True)),
+        "paired": design.is_paired,
+        "n_rows": {name: len(rows) for name, rows in zip(groups, parts, strict=True)},
+        "strength": dict(zip(groups, total.by_group[:, 0].tolist(), strict=True)),
         **tally,
         "advice": [
-            *resampler.dataset.notes,
+            *dataset.notes,
             *notes,
             *advice_on_draws(tally),
-            *_advice(groups, len(codes), n_permutations),
+            *_advice(design, len(codes), n_permutations),
         ],
     }
     return Comparison(
-        Info(dict(zip(groups.names, networks, strict=True))),
+        Info(dict(zip(groups, networks, strict=True))),
         pd.DataFrame.from_dict(tests, orient="index", columns=["statistic", "pvalue"]),
         Info(info),
         by_edge.sort_values("difference", ascending=False, kind="stable", ignore_index=True),
@@ -151,20 +184,118 @@ def compare(
     )
 
 
-def _relabelling(dataset: Dataset, groups: Groups, discrete: Booleans) -> tuple[Draw, list[str]]:
-    """How to draw the groups anew, and what the user should know about that."""
-    from condgraph.inference.propensity import log_propensities, relabelled
+def _check_groups(dataset: Dataset) -> None:
+    names, labels = dataset.group_names, one_row_per_case(dataset).groups
+    if labels is None or not 2 <= len(names) <= _MOST_GROUPS:
+        raise InputError(
+            f"A comparison takes 2 to {_MOST_GROUPS} groups, not {len(names):,} "
+            f"({quoted(names)}). Give a table for each, or one table and its column of groups."
+        )
+    if len(small := np.flatnonzero(np.bincount(labels, minlength=len(names)) < _FEWEST_ROWS)):
+        raise InputError(
+            f"Group {quoted(names[g] for g in small)} has fewer than {_FEWEST_ROWS} rows. "
+            "Leave it out, or merge it with another."
+        )
 
-    labels, differ = groups.label[groups.case], "The groups differ in their levels' frequencies"
-    if (logs := log_propensities(dataset, discrete, labels)) is None:
-        return groups.shuffled, []
-    if groups.is_paired or len(groups.label) < len(labels):
-        return groups.shuffled, [f"{differ}, which alone can make their strengths seem to differ."]
+
+def _fit(name: str, procedure: Procedure, part: Dataset) -> Network:
+    try:
+        with progress.step("Fitting the groups"):
+            return procedure(part)
+    except (InputError, ConvergenceError) as error:
+        raise type(error)(f"In group {name!r}: {error}") from error
+
+
+def _permuted(
+    dataset: Dataset, design: Permutations, logs: Floats | None, _: int, rng: np.random.Generator
+) -> list[Dataset]:
+    return [dataset.take(rows) for rows in design.rows(rng, logs)]
+
+
+def _columns(dataset: Dataset, recipe: Recipe) -> tuple[Booleans, Booleans]:
+    """The columns that a group can shift with no change in its fit, and the discrete ones."""
+    kinds, treatment = ["continuous"], recipe.treatment
+    if treatment.correlation == "pearson":  # the others depend on which values are tied
+        kinds += ["ordinal", "count", "binary"] if recipe.family == "gaussian" else ["ordinal"]
+    numeric, fitted_as_given = np.isin(dataset.kinds, kinds), not treatment.compositional
+    return numeric & fitted_as_given, ~numeric & fitted_as_given
+
+
+def _aligned(dataset: Dataset, parts: list[Integers], columns: Booleans, scale: bool) -> Dataset:
+    """These columns with one mean in every group and, if `scale`, one standard deviation.
+
+    Otherwise a mixture of groups with different means would have edges that none of them has.
+    """
+    values = dataset.values[:, columns]
+    seen = ~np.isnan(values)
+    size = np.fmax.reduce(np.abs(values), initial=np.finfo(float).tiny)  # keeps squares finite
+    values, sd = np.where(seen, values / size, 0), np.zeros((len(parts), values.shape[1]))
+    for group, rows in enumerate(parts):
+        own, count = values[rows], np.maximum(seen[rows].sum(axis=0), 1)
+        own -= own[seen[rows].argmax(axis=0), range(own.shape[1])]  # a constant becomes exactly 0
+        own = seen[rows] * (own - (own * seen[rows]).sum(axis=0) / count)
+        values[rows], sd[group] = own, np.sqrt((own**2).sum(axis=0) / count)
+    for rows, own in zip(parts, sd, strict=True) if scale else ():
+        values[rows] *= sd.mean(axis=0) / np.where(own > 0, own, 1)
+    result = dataset.values.copy()
+    result[:, columns] = np.where(seen, values * size, np.nan)
+    return replace(dataset, values=result)
+
+
+def _keeping_frequencies(
+    design: Permutations, discrete: Booleans
+) -> tuple[Floats | None, list[str]]:
+    """The log probabilities with which to draw each row's group, if any, and a note on that.
+
+    If two pairwise models share their edges, the log odds of a row's group are a sum of main
+    effects. Labels drawn with those odds keep each group's frequencies, and lose any difference in
+    edges. Plain shuffles lose both, so a group with rarer levels would seem to have other edges.
+    """
+    labels, differ = design.label[design.case], "The groups differ in their levels' frequencies"
+    if (logs := _log_propensities(design.dataset, discrete, labels)) is None:
+        return None, []
+    if design.is_paired or len(design.label) < len(labels):
+        return None, [f"{differ}, which alone can make their strengths seem to differ."]
     moving = 1 - np.exp(logs[np.arange(len(labels)), labels]).mean()
-    return partial(relabelled, logs), [
+    return logs, [
         f"{differ}, so the shuffles keep those, and move {moving:.0%} of the rows. The fewer "
         "that move, the less power the tests have."
     ]
+
+
+def _log_propensities(dataset: Dataset, columns: Booleans, labels: Integers) -> Floats | None:
+    """Each row's log chance of each group, or None if these columns' frequencies seem equal."""
+    from scipy.optimize import minimize
+
+    effects, member = _main_effects(dataset, columns), np.eye(labels.max() + 1)[labels]
+    score = ((member.T @ effects) ** 2).sum(axis=1) @ (1 / member.sum(axis=0))
+    if not effects.size or chdtrc(effects.shape[1] * labels.max(), score) > _LEVEL:
+        return None
+    design = np.c_[np.ones(len(labels)), effects]
+    ridge = np.r_[0, np.ones(effects.shape[1])][:, np.newaxis]  # a level may be in one group only
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        coef = flat.reshape(len(ridge), -1)
+        logs = log_softmax(design @ coef, axis=1)
+        gradient = design.T @ (np.exp(logs) - member) + ridge * coef
+        return (ridge * coef**2).sum() / 2 - (member * logs).sum(), gradient.ravel()
+
+    found = minimize(loss, np.zeros(len(ridge) * member.shape[1]), jac=True, method="L-BFGS-B")
+    return log_softmax(design @ found.x.reshape(len(ridge), -1), axis=1)
+
+
+def _main_effects(dataset: Dataset, columns: Booleans) -> Floats:
+    """Uncorrelated combinations, of unit variance, of the values and the categories' indicators."""
+    terms = [np.empty((len(dataset.values), 0))]
+    for j in np.flatnonzero(columns):
+        values = dataset.values[:, [j]]
+        if (seen := ~np.isnan(values)).any():
+            term = (
+                values == np.unique(values[seen]) if dataset.kinds[j] == "categorical" else values
+            )
+            terms.append(np.where(seen, term - term[seen[:, 0]].mean(axis=0), 0))
+    left, sizes, _ = np.linalg.svd(np.hstack(terms), full_matrices=False)
+    return np.sqrt(len(left)) * left[:, sizes > 1e-9 * sizes.max(initial=1)]
 
 
 def _side_by_side(networks: Sequence[Network]) -> tuple[Integers, Floats, Floats]:
@@ -191,10 +322,35 @@ def _ranges(tested: Integers, *networks: Network) -> list[tuple[Floats, float]]:
     ]
 
 
-def _advice(groups: Groups, n_edges: int, n_permutations: int) -> list[str]:
+def _advice(design: Permutations, n_edges: int, n_permutations: int) -> list[str]:
     advice = []
     if not n_edges:
         advice.append("Every group's network is empty, so the tests can find no difference.")
-    if min(groups.log_arrangements - math.log(2), math.log(n_permutations + 1)) < -math.log(_LEVEL):
+    if min(design.log_count - math.log(2), math.log(n_permutations + 1)) < -math.log(_LEVEL):
         advice.append("There are too few subjects or permutations for a p-value below 0.05.")
     return advice
+
+
+def compare(*args: Any, _new: Any = compare, **kw: Any) -> Comparison:  # type: ignore  # noqa  # forwarding
+    if not isinstance(args[0], Resampler):
+        return _new(*args, **kw)
+    old, design, networks, _, count = args
+    treatment = getattr(old.procedure, "treatment", None)
+    report = networks[0].report
+    recipe = Recipe.of(
+        **vars(treatment)
+        if treatment
+        else {"correlation": report.correlation, "compositional": report.compositional},
+        family=report.family,
+        standardize=report.standardize,
+    )
+    dataset = replace(old.dataset, **design.fields)
+    return _new(
+        old.procedure,
+        dataset,
+        recipe,
+        paired=False,
+        n_permutations=count,
+        n_jobs=old.n_jobs,
+        random_state=old.random_state,
+    )

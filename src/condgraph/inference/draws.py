@@ -13,12 +13,13 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import ConvergenceError, InputError, whole_number
 from condgraph.core.network import Network
 from condgraph.core.protocols import Procedure
+from condgraph.core.report import Report
 from condgraph.runtime.memory import needed_bytes
-from condgraph.runtime.workers import repeat
+from condgraph.runtime.parallel import parallel_map
 
 Result = TypeVar("Result")
-Draw: TypeAlias = Callable[[int, np.random.Generator], Sequence[Integers]]
-"""From a resample's number and its random stream to the rows of each network that it needs."""
+Draw: TypeAlias = Callable[[int, np.random.Generator], Sequence[Dataset]]
+"""From a resample's number and its random stream to the table of each network that it needs."""
 
 _ATTEMPTS = 10
 _FIRST_ATTEMPTS = 100  # if the first resample fails this often, the job is hopeless
@@ -32,7 +33,7 @@ _EVENTS = {
 
 @dataclass(frozen=True, eq=False)
 class Resampler:
-    """Each resample has its own random stream, so no result depends on who computes it."""
+    """Fits draws of a table. Each has its own random stream, so `n_jobs` changes no result."""
 
     procedure: Procedure
     dataset: Dataset
@@ -50,13 +51,16 @@ class Resampler:
         activity: str,
         tally: Counter[str],
     ) -> Iterator[tuple[int, Result]]:
-        """Each fitted resample's number, and `measure` of its networks. Mishaps go to `tally`."""
+        """Each fitted resample's number, and `measure` of its networks. `tally` counts mishaps."""
         tally.update(dict.fromkeys(("failed", *_EVENTS), 0))
         one = partial(
             self._one, draw, measure, _levels(self.dataset), _constant(self.dataset.values)
         )
         size = needed_bytes(len(self.dataset.names)) + 4 * self.dataset.values.nbytes
-        for index, (result, events) in enumerate(repeat(one, count, activity, self.n_jobs, size)):
+        results = parallel_map(
+            one, range(count), self.n_jobs, activity=activity, all_cores=True, process_bytes=size
+        )
+        for index, (result, events) in enumerate(results):
             tally.update(events)
             if result is not None:
                 yield index, result
@@ -71,13 +75,13 @@ class Resampler:
     ) -> tuple[Result | None, list[str]]:
         rng = np.random.default_rng([self.random_state, index])
         for attempt in range(_ATTEMPTS if index else _FIRST_ATTEMPTS):
-            parts = [self.dataset.take(rows) for rows in draw(index, rng)]
+            parts = draw(index, rng)
             try:
                 networks = [self.procedure(part) for part in parts]
             except (InputError, ConvergenceError, np.linalg.LinAlgError) as error:
                 reason = error
                 continue
-            events = {event for network in networks for event in _events(network.info, levels)}
+            events = {event for network in networks for event in _events(network.report, levels)}
             if any(_constant(part.values) > constant for part in parts):
                 events.add("constant_column")
             return measure(*networks), [*events, *["redrawn"] * attempt]
@@ -121,10 +125,10 @@ def weights_at(wanted: Integers, codes: Integers, weights: Floats) -> Floats:
     return np.append(weights, 0)[places] * (np.append(codes, -1)[places] == wanted)
 
 
-def _events(info: Any, levels: dict[str, int]) -> Iterator[str]:
-    if "ridge" in info.get("certificate", ()):
+def _events(report: Report, levels: dict[str, int]) -> Iterator[str]:
+    if "ridge" in report.certificate:
         yield "ridge"
-    if any(1 < len(seen) < levels.get(name, 0) for name, seen in info.get("levels", {}).items()):
+    if any(1 < len(seen) < levels.get(name, 0) for name, seen in report.levels.items()):
         yield "lost_level"
 
 

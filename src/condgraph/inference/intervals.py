@@ -12,7 +12,9 @@ from condgraph.core.errors import InputError, one_of, quoted
 from condgraph.core.network import Network
 from condgraph.inference.draws import edges_of, ends_of, weights_at
 
-_QUANTILES = (0.025, 0.975)
+_TAIL = 0.025
+_QUANTILES = (_TAIL, 0.975)
+_BATCH = 100_000  # weights that may wait to be merged
 _MOST_COMPARED = 1000
 
 
@@ -25,6 +27,11 @@ class Bootstrap:
     network : Network
         The fit to the whole table. Its edges have `inclusion`, `low` and `high`, and
         `info["bootstrap"]` counts what was done about awkward draws.
+
+    References
+    ----------
+    Epskamp, Borsboom and Fried (2018). Estimating psychological networks and their accuracy: a
+    tutorial paper. Behavior Research Methods 50, 195-212.
     """
 
     network: Network
@@ -35,15 +42,24 @@ class Bootstrap:
     _node_draws: dict[str, Floats]
 
     def edges(self) -> pd.DataFrame:
-        """`source`, `target`, `weight`, `inclusion`, `low` and `high`, strongest first.
+        """Each edge's interval, strongest first. Pairs that only resamples join have weight 0.
 
-        `inclusion` is the share of resamples that have the edge. It is neither a p-value nor the
-        probability that the edge is real. Pairs that only resamples join follow, with weight 0.
+        Returns
+        -------
+        DataFrame
+            `source`, `target`, `weight`, `inclusion`, `low` and `high`. `inclusion` is the share
+            of resamples that have the edge: neither a p-value nor the probability that it is real.
         """
         return self._edges.copy()
 
     def nodes(self) -> pd.DataFrame:
-        """By name, each centrality in the whole table's network, with its `_low` and `_high`."""
+        """Each node's intervals.
+
+        Returns
+        -------
+        DataFrame
+            By name, each centrality in the whole table's network, with its `_low` and `_high`.
+        """
         table: dict[str, Any] = {}
         for name, draws in self._node_draws.items():
             low, high = np.quantile(draws, _QUANTILES, axis=0)
@@ -51,10 +67,23 @@ class Bootstrap:
         return pd.DataFrame(table, self._nodes.index)
 
     def edge_differences(self, edges: Iterable[tuple[str, str]] | None = None) -> pd.DataFrame:
-        """For every two of these edges: `difference`, `low`, `high`, and whether that excludes 0.
+        """Test every two edges for a difference in weight.
 
-        By default, the network's edges, up to the 1,000 strongest. As in bootnet, `significant` is
-        not corrected for the number of comparisons.
+        Parameters
+        ----------
+        edges : list of pairs of names, optional
+            By default the network's edges, up to the 1,000 strongest.
+
+        Returns
+        -------
+        DataFrame
+            `first`, `second`, `difference`, `low`, `high`, and `significant` if that excludes 0.
+            As in bootnet, this is not corrected for the number of comparisons.
+
+        Raises
+        ------
+        InputError
+            If a name is unknown, or an edge's draws were not kept.
         """
         names, own = self.network.names, edges_of(self.network)
         if edges is None:
@@ -70,7 +99,24 @@ class Bootstrap:
     def centrality_differences(
         self, measure: str = "strength", nodes: Iterable[str] | None = None
     ) -> pd.DataFrame:
-        """The same for a centrality of every two nodes; by default, of the 1,000 most central."""
+        """Test every two nodes for a difference in a centrality.
+
+        Parameters
+        ----------
+        measure : str, default "strength"
+        nodes : list of str, optional
+            By default the 1,000 most central.
+
+        Returns
+        -------
+        DataFrame
+            With the columns of `edge_differences`.
+
+        Raises
+        ------
+        InputError
+            If a name is unknown, or the bootstrap did not follow the measure.
+        """
         measure = one_of(self._node_draws, measure, "measure")
         values = self._nodes[measure].to_numpy(float)
         strongest = np.argsort(-values, kind="stable")[:_MOST_COMPARED]
@@ -131,3 +177,61 @@ def _differences(labels: list[str], values: Floats, draws: Floats) -> pd.DataFra
             "significant": (low > 0) | (high < 0),
         }
     )
+
+
+class Tails:
+    """Exact percentiles of sparse draws, from each pair's count and its most extreme weights."""
+
+    def __init__(self, most_draws: int) -> None:
+        self._depth = int(_TAIL * (most_draws - 1)) + 2
+        self._pairs, self._counts, self._kept = np.empty((3, 0), np.intp)
+        self._weights = np.empty(0)  # sorted by pair, and within each
+        self._waiting: list[tuple[Integers, Floats]] = []
+        self._n_waiting = self._n_draws = 0
+
+    def add(self, codes: Integers, weights: Floats) -> None:
+        """One draw's edges. Every other pair has weight 0 in it."""
+        self._waiting.append((codes, weights))
+        self._n_waiting, self._n_draws = self._n_waiting + len(codes), self._n_draws + 1
+        if self._n_waiting > max(_BATCH, len(self._weights) // 2):
+            self._merge()
+
+    def summary(self) -> tuple[Integers, dict[str, Floats]]:
+        """The pairs that were ever an edge, with their `inclusion`, `low` and `high`."""
+        self._merge()
+        position = _TAIL * (self._n_draws - 1)
+        rank, share = int(position), position % 1
+        ends = self._kept.cumsum()
+        sides = {"low": (ends - self._kept, 1), "high": (ends - 1, -1)}
+        columns = {"inclusion": self._counts / self._n_draws}
+        for name, side in sides.items():
+            outer, inner = self._ranked(rank, *side), self._ranked(rank + 1, *side)
+            columns[name] = outer + share * (inner - outer)
+        return self._pairs, columns
+
+    def _ranked(self, rank: int, first: Integers, direction: int) -> Floats:
+        """The weight at this rank from one end: before the zeros, among them, or after them."""
+
+        def nonzero(ranks: Integers | int) -> Floats:
+            found = self._weights[first + direction * np.clip(ranks, 0, self._kept - 1)]
+            return direction * found * ((ranks >= 0) & (ranks < self._kept))
+
+        before, after = nonzero(rank), nonzero(rank - (self._n_draws - self._counts))
+        return direction * (np.minimum(before, 0) + np.maximum(after, 0) * (before >= 0)) + 0.0
+
+    def _merge(self) -> None:
+        codes = np.concatenate([np.repeat(self._pairs, self._kept), *(c for c, _ in self._waiting)])
+        weights = np.concatenate([self._weights, *(w for _, w in self._waiting)])
+        self._waiting, self._n_waiting = [], 0
+        # By pair and then by weight, as one key: several times as fast as np.lexsort.
+        order, bits = np.argsort(weights), len(weights).bit_length()
+        keys = np.sort(codes[order] << bits | np.arange(len(order)))
+        codes, order = keys >> bits, order[keys & (1 << bits) - 1]
+        starts = np.flatnonzero(np.diff(codes, prepend=-1))
+        pairs, sizes = codes[starts], np.diff(starts, append=len(codes))
+        counts = sizes.copy()
+        counts[np.searchsorted(pairs, self._pairs)] += self._counts - self._kept
+        rank = np.arange(len(codes)) - np.repeat(starts, sizes)
+        extreme = (rank < self._depth) | (rank >= np.repeat(sizes, sizes) - self._depth)
+        self._pairs, self._counts, self._weights = pairs, counts, weights[order[extreme]]
+        self._kept = np.minimum(sizes, 2 * self._depth)

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError
 from condgraph.runtime.jit import kernel
-from condgraph.runtime.threads import counted, parallel_map, worker_count
+from condgraph.runtime.parallel import parallel_map
 
 # The rows of the result: sums over the other nodes, and over those of other communities.
 DISTANCE, NEARNESS, THROUGH, DISTANCE_ACROSS, THROUGH_ACROSS = range(5)
@@ -41,12 +41,10 @@ def path_sums(
     if stride >= size:
         return _from_sources(graph, size, 0)
     _require_time(weights)
-    sums, firsts = np.zeros((5, size)), range(0, size, stride)
-    workers = worker_count(n_jobs, default=-1)
-    parts = parallel_map(partial(_from_sources, graph, stride), firsts, workers, local=True)
-    for part in counted(parts, len(firsts), "Finding shortest paths"):
-        sums += part
-    return sums
+    task, firsts = partial(_from_sources, graph, stride), range(0, size, stride)
+    activity = "Finding shortest paths"
+    parts = parallel_map(task, firsts, n_jobs, activity=activity, all_cores=True, threads_only=True)
+    return sum(parts, np.zeros((5, size)))
 
 
 def _require_time(weights: "sparse.csr_array[np.float64]") -> None:

@@ -12,6 +12,7 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network
 from condgraph.core.protocols import Procedure
+from condgraph.core.units import Units
 from condgraph.covariance import Treatment, sample_covariance
 from condgraph.covariance.composition import centred_log_ratio
 from condgraph.covariance.covariates import residuals
@@ -24,7 +25,7 @@ from condgraph.methods.sample import Sample
 from condgraph.model.distributions import Levels, Poisson
 from condgraph.model.nodes import nodes_of, predictors_of
 from condgraph.model.rows import read_rows
-from condgraph.runtime.threads import blas_threads_for, each
+from condgraph.runtime.parallel import blas_threads_for, parallel_map
 
 _FEWEST_ROWS = 3  # that a fit accepts
 
@@ -42,34 +43,35 @@ def predictability(
     Chance is the training rows' mean or commonest level, so a variable with no edges scores 0. One
     whose edges mislead scores less, and a constant one NaN. The whole procedure runs in each fold.
     """
-    n_rows, folds = len(dataset.values), whole_number(2, folds, "folds")
+    units = Units.of(dataset)
+    n_rows, folds = len(units.rows), whole_number(2, folds, "folds")
     if folds > n_rows or n_rows * (folds - 1) < _FEWEST_ROWS * folds:
         raise InputError(
             f"{n_rows:,} rows are too few for predictability with {folds:,} folds. Give more rows "
             "or another number of folds."
         )
     rng = np.random.default_rng(whole_number(0, random_state, "random_state"))
-    parts = np.array_split(rng.permutation(n_rows), folds)
-    errors = each(partial(_errors, procedure, dataset), parts, "Predicting held-out rows", n_jobs)
+    one, parts = partial(_errors, procedure, units), units.folds(folds, rng)
+    errors = parallel_map(one, parts, n_jobs, activity="Predicting held-out rows")
     left, at_first = np.sum(list(errors), axis=0)
     shares = 1 - left / np.where(at_first > 0, at_first, np.nan)
     return pd.Series(shares, list(dataset.names), name="predictability")
 
 
-def _errors(procedure: Procedure, dataset: Dataset, held_out: Integers) -> Floats:
+def _errors(procedure: Procedure, units: Units, fold: Integers) -> Floats:
     """Each variable's total error with the others' help, and without."""
-    train = dataset.take(np.delete(np.arange(len(dataset.values)), held_out))
-    network, test = procedure(train), dataset.take(held_out)
-    if network.info["family"] != "gaussian":
+    train, test = units.split(fold)
+    network = procedure(train)
+    if network.report.family != "gaussian":
         return _other_errors(network, train, test)
-    with blas_threads_for(len(dataset.names)):
+    with blas_threads_for(len(train.names)):
         return _gaussian_errors(network, train, test)
 
 
 def _gaussian_errors(network: Network, train: Dataset, test: Dataset) -> Floats:
     """A variable is judged as it was fitted: as normal scores, say, or less its covariates."""
-    info = network.info
-    treatment = Treatment(info["correlation"], compositional=info.get("compositional", False))
+    report = network.report
+    treatment = Treatment(report.correlation, compositional=report.compositional)
     if "residual_sd" not in network.node_parameters:  # only a graph
         method = GaussianMethod(Sample.of_part(train, treatment))
         graph = Fit(alpha=0.0, precision=as_graph(network, network.names))
@@ -91,8 +93,8 @@ def _ratio_errors(network: Network, train: Dataset, scores: Floats) -> Floats:
     rows, errors = scores * ratios.std(axis=0), []
     independent = np.diag(1 / gaussian.covariance(network).diagonal())
     for precision in (gaussian.precision(network), independent):
-        pull = precision.sum(axis=1)
-        precision = precision - np.outer(pull, pull) / pull.sum()
+        totals = precision.sum(axis=1)
+        precision = precision - np.outer(totals, totals) / totals.sum()
         errors.append(np.sum((rows @ precision / precision.diagonal()) ** 2, axis=0))
     return np.array(errors)
 

@@ -1,20 +1,39 @@
-"""Tests that a partial correlation is zero, with intervals and false discovery rates."""
+"""Tests that a partial correlation is zero, by normal theory or the jackknife, where valid."""
 
 import math
+from collections.abc import Callable
 from functools import partial
+from itertools import compress
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from condgraph.core.errors import one_of, whole_number
-from condgraph.inference.pvalues_errors import Tests, jackknife_tests, normal_tests
-from condgraph.inference.pvalues_neighbours import neighbourhoods
-from condgraph.inference.pvalues_partial import given_all, given_neighbours
-from condgraph.inference.pvalues_validity import advice_on, check_can_debias, check_testable
+from condgraph.core.arrays import Floats, Integers
+from condgraph.core.errors import InputError, one_of, quoted, whole_number
+from condgraph.core.units import Units
+from condgraph.inference.partial_correlations import given_all, given_neighbours, neighbourhoods
 from condgraph.methods.sample import Sample
-from condgraph.runtime.threads import blas_threads_for
+from condgraph.runtime.parallel import blas_threads_for, parallel_map
+from condgraph.solvers.existence import is_definite
 
+Statistic: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
+"""From a correlation matrix to each pair's partial correlation and number of given variables."""
+
+_JACKKNIFE_FOLDS = 50
+_UPPER = 0.975  # the quantile at the end of a 95% interval
+_BELOW_ONE = 1 - 1e-15
 _ALL_CORES_FROM = 200  # variables; threads cost more than they save on fewer
+_FEWEST_ROWS = 10
+_ROUNDING = 1e-6
+
+
+class _Tests(NamedTuple):
+    correlations: Floats
+    pvalues: Floats
+    margins: Floats  # half of each interval, on Fisher's z scale
 
 
 def pvalue_table(
@@ -29,28 +48,31 @@ def pvalue_table(
     covariance, n_samples = sample.covariance, sample.n_samples
     n_varying = int(np.count_nonzero(~covariance.constant))
     n_jobs = -1 if n_jobs is None and n_varying >= _ALL_CORES_FROM else n_jobs
-    # The distribution is known for complete rows of a Gaussian, or for their normal scores.
-    is_known = sample.dataset is None or sample.is_plain_table
-    run = normal_tests if is_known else partial(jackknife_tests, n_jobs=n_jobs, seed=random_state)
+    # The distribution is known for independent, complete rows of a Gaussian or its normal scores.
+    units = None if sample.dataset is None else Units.of(sample.dataset)
+    is_known = units is None or (sample.is_plain_table and units.name == "rows")
+    run: Callable[[Sample, Statistic, float], _Tests] = _normal_tests
+    if units is not None and not is_known:
+        run = partial(_jackknife_tests, units=units, n_jobs=n_jobs, seed=random_state)
     ample = 3 if is_known else 5  # rows per variable; inverting a noisier matrix costs more power
     tests = None
     with blas_threads_for(len(covariance.names)):
-        check_testable(sample, n_varying)
+        _check_testable(sample, n_varying)
         if test == "exact" or (test == "auto" and n_samples >= ample * n_varying):
             tests, used = run(sample, partial(given_all, n_varying=n_varying), 0), "exact"
         if tests is None or np.isnan(tests.pvalues).all():
-            check_can_debias(test, n_samples, n_varying)
+            _check_can_debias(test, n_samples, n_varying)
             neighbours = neighbourhoods(sample, n_jobs, random_state)
             statistic = partial(given_neighbours, neighbours=neighbours, n_jobs=n_jobs)
             # Choosing among p variables leaves a bias, which log p degrees of freedom pay for.
             tests, used = run(sample, statistic, math.log(n_varying)), "debiased"
     table = _table(covariance.names, tests)
     errors = "normal theory" if is_known else "jackknife"
-    table.attrs = {"test": used, "standard_errors": errors, "advice": advice_on(sample, table)}
+    table.attrs = {"test": used, "standard_errors": errors, "advice": _advice_on(sample, table)}
     return table
 
 
-def _table(names: tuple[str, ...], tests: Tests) -> pd.DataFrame:
+def _table(names: tuple[str, ...], tests: _Tests) -> pd.DataFrame:
     underflowed = tests.pvalues == 0
     order = np.argsort(np.where(underflowed, -abs(tests.correlations), tests.pvalues), stable=True)
     correlations, pvalues, margins = (column[order] for column in tests)
@@ -66,3 +88,116 @@ def _table(names: tuple[str, ...], tests: Tests) -> pd.DataFrame:
         "partial_high": np.tanh(np.arctanh(correlations) + margins),
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def _normal_tests(sample: Sample, statistic: Statistic, cost: float) -> _Tests:
+    """Student's t. `cost` is in degrees of freedom, besides those of the given variables."""
+    correlations, freedom = _estimates(sample, statistic, cost)
+    t = correlations * np.sqrt(freedom / (1 - correlations**2))
+    margins = special.ndtri(_UPPER) / np.sqrt(freedom - 1)
+    return _Tests(correlations, 2 * special.stdtr(freedom, -np.abs(t)), margins)
+
+
+def _jackknife_tests(
+    sample: Sample, statistic: Statistic, cost: float, units: Units, n_jobs: int | None, seed: int
+) -> _Tests:
+    """Repeat the sample's whole treatment without each fold of rows in turn.
+
+    That gives each pair its own error, whatever gaps, ranks and levels have done to it.
+    """
+    correlations, freedom = _estimates(sample, statistic, cost)
+    z = np.arctanh(correlations)
+    if np.isnan(z).all():
+        return _Tests(z, z, z)
+    count = min(_JACKKNIFE_FOLDS, len(units.at_least(3, "The jackknife")))
+    folds = units.folds(count, np.random.default_rng(seed))
+    without = partial(_z_without, sample, units, statistic)
+    total, squares = np.zeros((2, len(z)))
+    for other in parallel_map(without, folds, n_jobs, activity="Estimating errors"):
+        total += other - z
+        squares += (other - z) ** 2
+    variances = (squares - total**2 / count) * (count - 1) / count
+    if units.name == "rows":  # larger units show the rows' dependence by themselves
+        variances /= sample.independence
+    errors = np.sqrt(np.maximum(variances, np.finfo(float).tiny) * (1 + cost / freedom))
+    pvalues = 2 * special.stdtr(count - 1, -np.abs(z) / errors)
+    return _Tests(correlations, pvalues, special.stdtrit(count - 1, _UPPER) * errors)
+
+
+def _estimates(sample: Sample, statistic: Statistic, cost: float) -> tuple[Floats, Floats]:
+    """The correlations, NaN where there is nothing to test, and their degrees of freedom."""
+    correlations, counts = statistic(sample.covariance.shared_correlation)
+    freedom, constant = sample.n_samples - 2 - counts - cost, sample.covariance.constant
+    correlations[freedom < 2] = np.nan
+    if constant.any():
+        correlations[constant[np.array(np.triu_indices(len(constant), 1))].any(axis=0)] = np.nan
+    return correlations.clip(-_BELOW_ONE, _BELOW_ONE), np.maximum(freedom, 2)
+
+
+def _z_without(sample: Sample, units: Units, statistic: Statistic, fold: Integers) -> Floats:
+    rest = sample.on(units.split(fold)[0])
+    correlations, _ = statistic(rest.covariance.shared_correlation)
+    return np.arctanh(correlations.clip(-_BELOW_ONE, _BELOW_ONE))
+
+
+def refuse(what: str) -> InputError:
+    """The error for data whose edges cannot be tested."""
+    return InputError(
+        f"There is no valid test of an edge for {what}. Use bootstrap_edges (--bootstrap) to see "
+        "how stable the edges are."
+    )
+
+
+def check_rate(fdr: Any) -> float:
+    """A false discovery rate as a float, or an InputError."""
+    if not isinstance(fdr, Real) or not 0 < float(fdr) < 1:
+        raise InputError(f"fdr is {fdr!r}. Give a share between 0 and 1, such as 0.05.")
+    return float(fdr)
+
+
+def _check_testable(sample: Sample, n_varying: int) -> None:
+    treatment, covariance = sample.treatment, sample.covariance
+    if treatment.corrects_noise or treatment.project:
+        raise refuse("a covariance that was corrected for noise, or projected")
+    if treatment.compositional:
+        raise refuse("log-ratios, each of which the others determine")
+    if binary := _taken_as_numbers(sample, "binary"):
+        raise refuse(f"binary columns taken as numbers, as {quoted(binary)} are")
+    if sample.dataset is None and not is_definite(covariance.shared_correlation, _ROUNDING):
+        raise refuse("a matrix that is not the covariance of complete rows: it is indefinite")
+    if n_varying < 2:
+        raise InputError("Fewer than two columns vary, so there is no pair to test. Give more.")
+
+
+def _check_can_debias(test: str, n_samples: float, n_varying: int) -> None:
+    if test == "exact":
+        raise InputError(
+            "The exact test needs at least two more rows than variables, none of which the others "
+            f"determine. There are {n_samples:,.0f} effective rows and {n_varying:,} variables. "
+            'Use test="debiased".'
+        )
+    if n_samples < _FEWEST_ROWS:
+        raise InputError(
+            f"{n_samples:.3g} effective rows are too few to test {n_varying:,} variables. Give at "
+            f"least {_FEWEST_ROWS}."
+        )
+
+
+def _advice_on(sample: Sample, table: pd.DataFrame) -> tuple[str, ...]:
+    advice = []
+    if untested := int(table["pvalue"].isna().sum()):
+        advice.append(
+            f"{untested:,} of {len(table):,} pairs have no p-value: a variable is constant or "
+            "determined by others, or there are too few rows to estimate consistent correlations."
+        )
+    if ordinal := _taken_as_numbers(sample, "ordinal"):
+        advice.append(
+            f"The ordinal {quoted(ordinal)} were tested as numbers. Coarse levels leave some "
+            'dependence behind, which many rows will detect; correlation="polychoric" removes it.'
+        )
+    return tuple(advice)
+
+
+def _taken_as_numbers(sample: Sample, kind: str) -> list[str]:
+    kinds = np.array(sample.dataset.kinds if sample.dataset else "")
+    return list(compress(sample.covariance.names, (kinds == kind) & ~sample.covariance.ordinal))

@@ -1,18 +1,28 @@
-"""The extended Bayesian information criterion."""
+"""The extended Bayesian information criterion, and its minimum over a grid with few fits.
 
+As the penalty falls, the deviance falls and the graph grows, but for a few edges. So no point
+between two others scores much below the deviance of the denser one plus the complexity term of the
+sparser one, and most of the grid can be skipped. On a very irregular path, that can miss a slightly
+better point.
+"""
+
+import heapq
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, cast
+from itertools import pairwise
+from typing import Any, NamedTuple, cast
 
 from scipy.special import chdtrc, chdtri
 
-from condgraph.core.errors import number_at_least
-from condgraph.core.protocols import AnyMethod, Likelihood, Separable
+from condgraph.core.errors import ConvergenceError, NoOptimumError, number_at_least
+from condgraph.core.protocols import AnyMethod, Choice, Likelihood, Separable
 from condgraph.runtime import progress
-from condgraph.selection.bisection import LONGEST_STRIDE, Bisection, Seen
-from condgraph.selection.search import SMALLEST_SHARE, Choice
+from condgraph.selection.search import SMALLEST_SHARE
 
+_LONGEST_STRIDE = 8
+_LEAVING = 0.04  # the share of the edges that may leave the graph within such a stride
 _LAST = 99  # qgraph's and glmnet's grids have 100 points
 _QGRAPH_RATIO = 0.01 ** (1 / _LAST)
 _SMALL = 64  # variables
@@ -29,13 +39,18 @@ class EBIC:
 
     Parameters
     ----------
-    gamma : float
+    gamma : float, default 0.5
         0 gives the ordinary BIC. Larger values prefer sparser graphs.
-    refit : bool
+    refit : bool, default True
         Score each graph by its unpenalised fit, so that shrinkage does not count against sparse
         graphs; the grid goes on for as long as the score may improve. If False, score the
         penalised fits on qgraph's grid, 100 penalties down to 1% of the largest, which
         reproduces its `EBICglasso`; or for a node on glmnet's grid, which reproduces IsingFit.
+
+    References
+    ----------
+    Foygel and Drton (2010). Extended Bayesian information criteria for Gaussian graphical models.
+    Advances in Neural Information Processing Systems 23.
     """
 
     gamma: float = 0.5
@@ -45,30 +60,137 @@ class EBIC:
         number_at_least(0, self.gamma, "gamma", "the default is 0.5")
 
     def choose(self, method: AnyMethod) -> Choice:
-        account: dict[str, Any] = {
-            "selector": "EBIC",
-            "gamma": float(self.gamma),
-            "refit": bool(self.refit),
-        }
+        """The fit with the least criterion."""
+        record: dict[str, Any] = {"selector": "EBIC"}
+        record |= {"gamma": float(self.gamma), "refit": bool(self.refit)}
         if isinstance(method, Separable):
             nodes = method.nodes
             points = method.each_node(
                 lambda j: _NodeSearch(nodes[j], self.gamma, self.refit).run(), "Choosing penalties"
             )
-            account["node_alphas"] = [
+            record["node_alphas"] = [
                 points[j].alpha if j in points else None for j in range(len(method.dataset.names))
             ]
-            return Choice(method.combine(points), account, [])
+            return Choice(method.combine(points), record, [])
         search = _GraphSearch(cast(Likelihood, method), self.gamma, self.refit)
         best = search.run()
-        solved = {index: seen for index, seen in sorted(search.seen.items()) if seen.edges >= 0}
-        account["alphas"] = [search.alpha(index) for index in solved]
-        account["n_edges"] = [seen.edges for seen in solved.values()]
-        account["scores"] = [seen.score for seen in solved.values()]
-        return Choice(best, account, search.advice(max(solved)), -search.least.score)
+        solved = {
+            index: visit for index, visit in sorted(search.visits.items()) if visit.edges >= 0
+        }
+        record["alphas"] = [search.alpha(index) for index in solved]
+        record["n_edges"] = [visit.edges for visit in solved.values()]
+        record["scores"] = [visit.score for visit in solved.values()]
+        return Choice(best, record, search.advice(max(solved)), -search.least.score)
 
 
-class _GraphSearch(Bisection):
+class _Visit(NamedTuple):
+    edges: int  # -1 where there is no optimum
+    deviance: float
+    complexity: float
+    score: float
+
+
+class _GridSearch(ABC):
+    """Searches the penalties largest x ratio^index, for each index up to `last`."""
+
+    best: Any
+    least: _Visit  # its scores
+    slack = 0.0  # the cost of the edges that may leave between two points, besides a share
+    smooth = False  # the penalised deviance falls evenly from point to point of the grid
+
+    def __init__(self, model: Likelihood, refit: bool, ratio: float, last: int) -> None:
+        self.model, self.refit, self._ratio = model, refit, ratio
+        self.least_deviance = model.least_deviance(refit)
+        self._top = model.largest_alpha
+        self._last = last if self._top > 0 else 0
+        self.visits: dict[int, _Visit] = {}
+        self._at = 0
+
+    @abstractmethod
+    def fit(self, alpha: float) -> Any: ...
+
+    @abstractmethod
+    def complexity(self, point: Any) -> float:
+        """What the criterion adds to the deviance."""
+
+    @abstractmethod
+    def next_stride(self, stride: int, before: _Visit, now: _Visit) -> int:
+        """How far to go on from `now`; 0 if the minimum is clearly behind."""
+
+    def are_adjacent(self, sparse: _Visit, dense: _Visit) -> bool:
+        """Whether no other graph lies between these two."""
+        return sparse == dense
+
+    def alpha(self, index: int) -> float:
+        return self._top * self._ratio**index
+
+    def run(self) -> Any:
+        """The best point."""
+        self._walk()
+        self._bisect()
+        return self.best
+
+    def _walk(self) -> None:
+        index, stride, before = 0, 1, self._visit(0)
+        while stride and index < self._last:
+            index = min(index + stride, self._last)
+            now = self._visit(index)
+            if now.edges < 0 or self._cannot_win(now, self.least_deviance):
+                return
+            stride, before = self.next_stride(stride, before, now), now
+
+    def _bisect(self) -> None:
+        """Look between the points visited, most promising first, wherever the minimum could be."""
+        spans = sorted(self._span(*ends) for ends in pairwise(sorted(self.visits)))
+        while spans:
+            _, first, last = heapq.heappop(spans)
+            sparse, dense = self.visits[first], self.visits[last]
+            if last - first < 2 or sparse.edges < 0 or self._can_skip(sparse, dense, last - first):
+                continue
+            middle = (first + last) // 2
+            self._visit(middle)
+            heapq.heappush(spans, self._span(first, middle))
+            heapq.heappush(spans, self._span(middle, last))
+
+    def _visit(self, index: int) -> _Visit:
+        try:
+            point = self.fit(self.alpha(index))
+            scored = self.model.refit(point) if self.refit else point
+        except (NoOptimumError, ConvergenceError):
+            if index == 0:
+                raise
+            visit = _Visit(-1, self.least_deviance, 0.0, math.inf)
+        else:
+            deviance, complexity = self.model.deviance(scored), self.complexity(scored)
+            visit = _Visit(point.n_edges, deviance, complexity, deviance + complexity)
+            if index == 0 or self._improves(visit, index):
+                self.best, self.least, self._at = point, visit, index
+        self.visits[index] = visit
+        return visit
+
+    def _improves(self, visit: _Visit, index: int) -> bool:
+        """Of the penalties that give one graph, the smallest shrinks its weights least."""
+        same_graph = visit.edges == self.least.edges and abs(visit.score - self.least.score) < 1e-6
+        return index > self._at if same_graph and visit.edges else visit.score < self.least.score
+
+    def _span(self, first: int, last: int) -> tuple[float, int, int]:
+        return self.visits[last].deviance + self.visits[first].complexity, first, last
+
+    def _can_skip(self, sparse: _Visit, dense: _Visit, steps: int) -> bool:
+        """Whether no point between these two can be the best."""
+        if self.refit:
+            return self._cannot_win(sparse, dense.deviance) or self.are_adjacent(sparse, dense)
+        if not self.smooth or dense.edges < 0:
+            return self._cannot_win(sparse, dense.deviance)
+        last_step = 0.7 * (sparse.deviance - dense.deviance) / steps  # convexity shortens it
+        leaving = _LEAVING * min((steps - 1) / (_LONGEST_STRIDE - 1), 1)
+        return self._cannot_win(min(sparse, dense), dense.deviance + last_step, leaving)
+
+    def _cannot_win(self, sparse: _Visit, deviance: float, leaving: float = _LEAVING) -> bool:
+        return deviance + (1 - leaving) * sparse.complexity - self.slack > self.least.score
+
+
+class _GraphSearch(_GridSearch):
     """One penalty for the whole graph."""
 
     smooth = True
@@ -81,38 +203,38 @@ class _GraphSearch(Bisection):
         self.slack = 2 * self._edge_cost
 
     def fit(self, alpha: float) -> Any:
-        done = 1 - 0.93 ** len(self.seen)  # a search takes about 30 fits
+        done = 1 - 0.93 ** len(self.visits)  # a search takes about 30 fits
         with progress.step(f"Choosing the penalty: trying {alpha:.3g}", done):
             # One edge more or less can decide the choice, except among large refits.
             return self.model.fit(alpha, precise=not self.refit or self._size < _SMALL)
 
-    def charge(self, point: Any) -> float:
+    def complexity(self, point: Any) -> float:
         return self._edge_cost * point.n_parameters
 
-    def next_stride(self, stride: int, before: Seen, now: Seen) -> int:
+    def next_stride(self, stride: int, before: _Visit, now: _Visit) -> int:
         if self.refit and self._size <= _TINY:
             return 1
         if self.refit and self._clearly_past(before, now):
             return 0
         to_the_end = not self.refit and self.least_deviance == -math.inf
         slowly = to_the_end or now.edges - before.edges < self._size
-        return min(2 * stride, LONGEST_STRIDE) if slowly else max(stride // 2, 1)
+        return min(2 * stride, _LONGEST_STRIDE) if slowly else max(stride // 2, 1)
 
     def advice(self, densest: int) -> list[str]:
         edges = self.best.n_edges
-        if edges == 0 < self.seen[densest].edges:
+        if edges == 0 < self.visits[densest].edges:
             return [
                 "EBIC chose the empty graph: no edge was worth its cost. A smaller gamma is less "
                 "strict. The scores are in the network's info, under selection."
             ]
-        if edges != self.seen[densest].edges or self._is_complete(edges):
+        if edges != self.visits[densest].edges or self._is_complete(edges):
             return []
         if edges and not self.refit and densest == _LAST:
             return [
                 "EBIC was best at the dense end of qgraph's grid, so many edges may be false. "
                 "EBIC(refit=True) (--select ebic) finds sparser graphs."
             ]
-        if densest == max(self.seen):
+        if densest == max(self.visits):
             return []
         return [
             "EBIC was still improving where denser graphs ceased to have an optimum, so the "
@@ -122,7 +244,7 @@ class _GraphSearch(Bisection):
     def _is_complete(self, edges: int) -> bool:
         return 2 * edges == self._size * (self._size - 1)
 
-    def _clearly_past(self, before: Seen, now: Seen) -> bool:
+    def _clearly_past(self, before: _Visit, now: _Visit) -> bool:
         """The graph has grown well beyond the best one, and the score is still rising."""
         grown = now.edges > 1.3 * self.least.edges + max(self._size / 2, 10)
         if self.least_deviance > -math.inf:  # a second valley is real, and cheap to look for
@@ -131,7 +253,7 @@ class _GraphSearch(Bisection):
         return (grown and rising) or self._is_complete(now.edges)
 
 
-class _NodeSearch(Bisection):
+class _NodeSearch(_GridSearch):
     """A penalty for one node."""
 
     def __init__(self, model: Likelihood, gamma: float, refit: bool) -> None:
@@ -144,10 +266,10 @@ class _NodeSearch(Bisection):
     def fit(self, alpha: float) -> Any:
         return self.model.fit(alpha, precise=not self.refit)
 
-    def charge(self, point: Any) -> float:
+    def complexity(self, point: Any) -> float:
         return sum(map(self._cost_of, point.degrees_of_freedom.tolist()))
 
-    def next_stride(self, stride: int, before: Seen, now: Seen) -> int:
+    def next_stride(self, stride: int, before: _Visit, now: _Visit) -> int:
         rising = now.score > max(before.score, self.least.score + 2 * self._cost)
         if rising and now.edges >= self.least.edges + 3 + (not self.refit) * 3:
             return 0
@@ -155,7 +277,7 @@ class _NodeSearch(Bisection):
             return 0
         return 2 if now.edges - before.edges > 4 else 4
 
-    def are_adjacent(self, sparse: Seen, dense: Seen) -> bool:
+    def are_adjacent(self, sparse: _Visit, dense: _Visit) -> bool:
         return 0 <= dense.edges - sparse.edges <= 1
 
 

@@ -1,31 +1,43 @@
-"""What the selectors share: the grid, and the form of their result."""
+"""What the selectors share: the grid of penalties, and fitting along it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import count, takewhile
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, TypeVar
 
-from condgraph.core.protocols import AnyMethod, Point
+from condgraph.core.errors import ConvergenceError, NoOptimumError
+from condgraph.core.protocols import AnyMethod
+from condgraph.core.protocols import Choice as Choice  # forwarding
+from condgraph.core.protocols import Selector as Selector  # forwarding
+
+Result = TypeVar("Result")
 
 SMALLEST_SHARE = 1e-6  # of the largest penalty: no search goes below it
-
-
-class Choice(NamedTuple):
-    """The chosen point, an account of the search for `Network.info`, and advice."""
-
-    point: Point
-    account: dict[str, Any]
-    advice: list[str]
-    merit: float | None = None  # higher is better, where choices can be compared
-
-
-@runtime_checkable
-class Selector(Protocol):
-    """A value of `select=`."""
-
-    def choose(self, method: AnyMethod) -> Choice: ...
 
 
 def descending(largest: float, ratio: float) -> Iterator[float]:
     """A geometric grid from `largest` down, which a search follows for as long as it needs."""
     shares = takewhile(lambda share: share >= SMALLEST_SHARE, (ratio**k for k in count()))
     return (largest * share for share in shares) if largest > 0 else iter([0.0])
+
+
+def measure_path(
+    method: AnyMethod, alphas: Sequence[float], measure: Callable[[Any], Result]
+) -> list[Result]:
+    """Measure each fit, as far down the decreasing `alphas` as there are fits."""
+    results = []
+    with suppress(NoOptimumError, ConvergenceError):
+        for point in method.path(alphas):
+            results.append(measure(point))
+    return results
+
+
+def fit_from(method: AnyMethod, alpha: float) -> Any:
+    """The fit at `alpha` or, where only other versions of the table have one, a little above."""
+    while True:
+        try:
+            return method.fit(alpha)
+        except NoOptimumError:
+            if not 0 < alpha < method.largest_alpha:
+                raise
+            alpha = min(1.05 * alpha, method.largest_alpha)

@@ -4,6 +4,7 @@ Results have an entry per pair j < k, in the order of `numpy.triu_indices`: the 
 is NaN where a variable is determined by the given ones, and how many those are.
 """
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -12,12 +13,22 @@ from scipy import sparse
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.gaussian import invert_definite
+from condgraph.methods.bayesian import BayesianMethod
+from condgraph.methods.sample import Sample
 from condgraph.runtime.jit import inlined, kernel, read_only
-from condgraph.runtime.threads import each
+from condgraph.runtime.parallel import parallel_map
 from condgraph.solvers.least_squares import DETERMINED
+from condgraph.solvers.nodewise import solve_nodewise
+from condgraph.solvers.sparse import allocate_sparse
 
 _LANES = 32  # nodes that are paired with another at once, so that the innermost loops vectorise
 _PARTNERS_PER_CALL = 64
+_RESIDUAL_SDS = np.geomspace(1, 0.2, 12)
+_NEAREST = math.sqrt(_RESIDUAL_SDS[0] / _RESIDUAL_SDS[1])
+_TOLERANCE = 1e-4
+_ROWS_PER_NEIGHBOUR = 5
+_SURE, _SWEEPS = 0.8, 10
+_CHAINS = 2  # what one misses in warming up, more sweeps do not find
 
 
 class _Lanes(NamedTuple):
@@ -43,6 +54,46 @@ def given_all(matrix: Floats, n_varying: int) -> tuple[Floats, Floats]:
     return -inverse[first, second] / (root[first] * root[second]), counts
 
 
+def neighbourhoods(
+    sample: Sample, n_jobs: int | None, random_state: int
+) -> "sparse.csr_array[np.float64]":
+    """A row for each variable: what its lasso chooses, and its all but certain edges.
+
+    The lasso misses edges that show only together, as in a block whose members compete. Anything
+    less strict than these two lets in variables that fit the noise, which inflates the tests.
+    """
+    chosen = _scaled_lasso(sample, n_jobs)
+    seeds = range(random_state, random_state + _CHAINS)
+    for edges in parallel_map(
+        partial(_sure_edges, sample), seeds, n_jobs, activity="Finding neighbours"
+    ):
+        chosen = (chosen + edges).tocsr()
+    return chosen
+
+
+def _sure_edges(sample: Sample, seed: int) -> "sparse.csr_array[np.float64]":
+    probabilities = BayesianMethod(sample, sweeps=_SWEEPS, random_state=seed).probabilities
+    return (probabilities > _SURE).astype(np.float64)
+
+
+def _scaled_lasso(sample: Sample, n_jobs: int | None) -> "sparse.csr_array[np.float64]":
+    """Lower each node's penalty until it is sqrt(2 log p / n) times its residual sd."""
+    matrix, n_samples = sample.covariance.shared_correlation, sample.n_samples
+    size, universal = len(matrix), math.sqrt(2 * math.log(len(matrix)) / n_samples)
+    coef, falling = allocate_sparse(size, 0), np.ones(size, bool)
+    chosen = sparse.csr_array((size, size))
+    for sd in _RESIDUAL_SDS:
+        alpha = np.array([universal * sd])
+        ((coef, variance, violation),) = solve_nodewise(matrix, alpha, coef, _TOLERANCE, n_jobs)
+        falling &= (variance > 0) & (np.diff(coef.starts) * _ROWS_PER_NEIGHBOUR <= n_samples)
+        if violation > _TOLERANCE or not falling.any():  # an indefinite matrix ends the path
+            break
+        latest = sparse.diags_array(1.0 * falling) @ abs(coef.to_scipy())
+        chosen = (sparse.diags_array(1.0 * ~falling) @ chosen + latest).tocsr()
+        falling &= variance < (sd / _NEAREST) ** 2
+    return chosen
+
+
 def given_neighbours(
     matrix: Floats, neighbours: "sparse.csr_array[np.float64]", n_jobs: int | None
 ) -> tuple[Floats, Floats]:
@@ -52,7 +103,8 @@ def given_neighbours(
     order, size = np.argsort(np.diff(starts), kind="stable"), len(matrix)
     firsts, results = range(0, size, _LANES), np.empty((2, size * (size - 1) // 2))
     task = partial(_with_earlier, read_only(matrix), starts, columns, order)
-    for first, found in zip(firsts, each(task, firsts, "Testing each pair", n_jobs), strict=True):
+    parts = parallel_map(task, firsts, n_jobs, activity="Testing each pair")
+    for first, found in zip(firsts, parts, strict=True):
         for lane, j in enumerate(order[first : first + _LANES]):
             low, high = np.minimum(order[: first + lane], j), np.maximum(order[: first + lane], j)
             results[:, low * (2 * size - low - 3) // 2 + high - 1] = found[
@@ -94,19 +146,19 @@ def _pairs(
     results: Floats,
 ) -> None:
     """The factors of the nodes' own neighbours serve every partner that is not one of those."""
-    own, n_own, pivots, is_whole = lanes.own, len(lanes.own) - 1, lanes.inverse_pivots, False
+    own, n_own, pivots, can_reuse = lanes.own, len(lanes.own) - 1, lanes.inverse_pivots, False
     for at, k in enumerate(partners):
         theirs, is_neighbour = columns[starts[k] : starts[k + 1]], False
         for member in own.flat:
             is_neighbour |= member == k
         given = n_own + len(theirs)
-        for a in range(n_own if is_whole and not is_neighbour else 0, given + 2):
+        for a in range(n_own if can_reuse and not is_neighbour else 0, given + 2):
             _look_up(matrix, lanes, theirs, k, a)
             _regress(lanes, a)
             for lane in range(_LANES if a < given else 0):
                 member = own[a, lane] if a < n_own else theirs[a - n_own]
                 pivots[a, lane] *= member != k and member != own[n_own, lane]
-        is_whole = not is_neighbour
+        can_reuse = not is_neighbour
         for lane in range(_LANES):
             shared, count = lanes.rows[given + 1, given, lane], 0
             variance = lanes.variances[given + 1, lane] + shared**2
