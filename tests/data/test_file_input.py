@@ -143,6 +143,20 @@ def test_a_point_that_may_separate_thousands_is_pointed_out(read):
     assert "Read 1.200 as a fraction" in read("a;b\n850;1\n1.200;2\n2.400;4\n").notes[0]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'a,b\n"1,047.5",1\n"-2,000",2\n3.5,4\n',
+        "a;b\n1.047,5;1\n-2.000;2\n3,5;4\n",
+        "a;b\n1\xa0047,5;1\n-2\xa0000;2\n3,5;4\n",
+        "a;b\n1'047.5;1\n-2'000;2\n3.5;4\n",
+        "a,b\n1047.5,1\n\uff0d2000,2\n\uff13\uff0e\uff15,4\n",
+    ],
+)
+def test_numbers_that_can_be_read_in_only_one_way(read, text):
+    assert_array_equal(read(text).values[:, 0], [1047.5, -2000, 3.5])
+
+
 @pytest.mark.parametrize("top", ["", "#1.2\n2\t3\n"])
 def test_a_gene_length_is_not_a_sample(read, top):
     text = "Geneid\tChr\tLength\ta\tb\tc\ng1\tX\t900\t1\t2\t3\ng2\t1\t750\t4\t5\t7\n"
@@ -231,7 +245,8 @@ def test_a_likely_missing_code_is_pointed_out(read):
         (EUROPEAN.replace("47", "1.047"), "'1.047' on line 4.*thousands separator"),
         ("a,b\n1.5,2,3\n2.5,4,5\n3.5,6,7\n", "line 2 has 3 cell"),
         ("a\tb\n1,200\t1\n3,400\t2\n5,600\t2\n", "'1,200' on line 2.*thousands separator"),
-        (EUROPEAN.replace("47", "1.047,5"), "'1.047,5' on line 4.*decimal comma"),
+        (EUROPEAN.replace("47", "1,047.5"), "'1,047.5' on line 4.*decimal comma"),
+        (CLEAN.replace("47", "(4.7)"), r"'\(4.7\)' on line 4.*minus sign"),
         ("who,a\nann,1\nbo,2\ncy,4\nTotal,7\n", "line 5, is labelled .Total."),
         (HEADER, "0 samples"),
         ("", "empty"),

@@ -18,6 +18,11 @@ from condgraph.data.table import Cells, Table
 GAP_WORDS = frozenset({"", ".", "na", "n/a", "nan", "null", "#n/a", "#null!", "<na>"})
 TRUTH_WORDS = {"yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
 SWAP_MARKS = str.maketrans(",.", ".,")
+# float reads the digits of any script, but only ASCII signs and points.
+ASCII_SIGNS = str.maketrans("\N{MINUS SIGN}\uff0d\uff0e", "--.")
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,'\u2019\s]\d{3})+(\.\d+)?")  # 1,234.5 or 1 234
+# 1,234 alone may be a fraction, and 123 456 or 123,456,789 a code.
+SURELY_GROUPED = re.compile(r"[.\xa0\u202f]")
 MAX_LEVELS = 7  # of a rating scale
 # Such as $1,200 or 12.5 %: all distinct, yet a measurement that needs cleaning.
 QUANTITY = re.compile(r"[^\w#]{0,3}\d[\d.,'\s]*(\W{0,2}|\s\D{1,5}|[a-zµ]{2,3})")
@@ -33,7 +38,7 @@ def to_number(text: str, decimal_comma: bool = False) -> float | None:
         return None
     text = text.translate(SWAP_MARKS) if decimal_comma else text
     try:
-        return float(text.replace("\N{MINUS SIGN}", "-"))
+        return float(text if text.isascii() else text.translate(ASCII_SIGNS))
     except ValueError:
         return None
 
@@ -114,8 +119,22 @@ def parse_column(table: Table, column: int, missing: MissingValues) -> Parsed:
             numbers[i] = number
         else:
             words[i] = str(word)
-    word_rows = np.flatnonzero((words != "")[positions])
+    is_word = words != ""
+    if grouped := _grouped_numbers(words[is_word], table.decimal_comma):
+        numbers[is_word], is_word[:] = grouped, False
+    word_rows = np.flatnonzero(is_word[positions])
     return Parsed(numbers[positions], word_rows, words[positions[word_rows]].tolist())
+
+
+def _grouped_numbers(words: Cells, decimal_comma: bool) -> list[float]:
+    """The words' values if all are numbers with thousands separators, and otherwise none."""
+    texts = []
+    for word in words:
+        texts.append(word.translate(ASCII_SIGNS).translate(SWAP_MARKS if decimal_comma else {}))
+        if not GROUPED.fullmatch(texts[-1]):
+            return []
+    is_sure = any(map(SURELY_GROUPED.search, texts))
+    return [float(re.sub(r"[^-.\d]", "", text)) for text in texts if is_sure]
 
 
 def column_numbers(table: Table, column: int, missing: MissingValues) -> Floats:
@@ -150,6 +169,8 @@ def text_error(table: Table, column: int, parsed: Parsed) -> InputError:
     if to_number("".join(word.replace(",", " ").replace(".", " ").split())) is not None:
         mark = "comma" if table.decimal_comma else "point"
         remedy = f"Write every number with a decimal {mark} and no thousands separator."
+    elif re.fullmatch(r"\([\d.,]+\)|[\d.,]+-", word):
+        remedy = "If it is negative, write it with a minus sign in front."
     elif 2 * max(parsed.n_numbers, n_truths) >= parsed.n_numbers + len(parsed.words):
         remedy = "Fix the cell, or declare it as a gap with missing_values (--missing-values)."
         if row == 0 and table.lines is not None:
@@ -194,8 +215,7 @@ def is_untidy_numbers(parsed: Parsed) -> bool:
 
 def code_levels(table: Table, column: int, missing: MissingValues) -> Coded:
     """Number the levels that occur in any column, in their own order or else sorted."""
-    cells = table.unparsed.get(column, table.numbers[:, column])
-    positions, distinct = distinct_cells(cells)
+    positions, distinct = distinct_cells(table.cells(column))
     texts = [as_label(cell) for cell in distinct]
     order = table.categories.get(column, ())
     if order_of_codes := table.labels.get(table.names[column]):

@@ -74,7 +74,7 @@ def holds_repeated_identifiers(table: Table, column: int) -> bool:
     """Whether the column says whose row it is, and some have several."""
     if not UNIT_NAME.fullmatch(table.names[column]):
         return False
-    positions, distinct = distinct_cells(table.unparsed.get(column, table.numbers[:, column]))
+    positions, distinct = distinct_cells(table.cells(column))
     is_whole = column in table.unparsed or are_distinct_integers(distinct)
     return is_whole and MIN_UNITS <= len(distinct) < int(np.sum(positions >= 0))
 

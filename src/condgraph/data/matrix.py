@@ -1,10 +1,8 @@
 """Read a covariance or correlation matrix with its names."""
 
-import numpy as np
-
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, quoted
-from condgraph.data.cells import MissingValues, column_numbers, parse_column
+from condgraph.data.cells import MissingValues, as_label, column_numbers, parse_column
 from condgraph.data.identifiers import row_name_columns
 from condgraph.data.observations import check_distinct
 from condgraph.data.sources import as_table
@@ -60,9 +58,7 @@ def _starts_with_labels(table: Table) -> bool:
 
 
 def _first_column_as_text(table: Table) -> list[str]:
-    if 0 not in table.unparsed:
-        return [np.format_float_positional(label, trim="-") for label in table.numbers[:, 0]]
-    labels = [str(cell) for cell in table.unparsed[0]]
+    labels = [as_label(cell) for cell in table.cells(0)]
     return labels if table.lines is None else [label.strip() for label in labels]
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from condgraph.core.dataset import Dataset, Kind
 from condgraph.core.errors import InputError, check_known, quoted, whole_number
+from condgraph.core.wording import number_of
 from condgraph.data.cells import MissingValues, as_list
 from condgraph.data.hints import hints
 from condgraph.data.kinds import checked_kind, column_kinds, declared_kinds
@@ -92,7 +93,11 @@ def as_dataset(
     options = (columns, exclude, missing_values, kinds, block_length, *per_row.values())
     if earlier is not None and all(option is None for option in options):
         return earlier
-    _check_rows(len(table.numbers), min_rows)
+    if (n_rows := len(table.numbers)) < min_rows:
+        raise InputError(
+            f"The data has {number_of(n_rows, 'sample')}, and at least {min_rows} rows are needed. "
+            "Give a row per observation and a column per variable."
+        )
     named = {
         name for option in per_row for name in column_names(table, option, per_row[option]) or ()
     }
@@ -165,14 +170,6 @@ def _choose(table: Table, columns: object, exclude: object) -> list[int]:
     unwanted = dict.fromkeys(str(name) for name in as_list(exclude))
     check_known([*wanted, *unwanted], positions, "column")
     return [j for name in dict.fromkeys(wanted) if name not in unwanted for j in positions[name]]
-
-
-def _check_rows(n_rows: int, min_rows: int) -> None:
-    if n_rows < min_rows:
-        raise InputError(
-            f"The data has {n_rows} sample{'' if n_rows == 1 else 's'}, and at least {min_rows} "
-            "rows are needed. Give a row per observation and a column per variable."
-        )
 
 
 def check_distinct(names: tuple[str, ...]) -> None:

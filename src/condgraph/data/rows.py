@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset, Kind
 from condgraph.core.errors import InputError
+from condgraph.core.wording import number_of
 from condgraph.data.cells import (
     MissingValues,
     code_levels,
@@ -265,7 +266,7 @@ class Term:
 
     def __str__(self) -> str:
         if self.levels:
-            return f"{self.name!r} ({len(self.levels):,} level{'s' * (len(self.levels) > 1)})"
+            return f"{self.name!r} ({number_of(len(self.levels), 'level')})"
         return f"{self.name!r} (a linear trend)" if self.is_date else repr(self.name)
 
 
@@ -286,7 +287,7 @@ def read_terms(
 def read_terms_like(
     terms: list[Term], table: Table, covariates: object, missing: MissingValues
 ) -> list[Term]:
-    """The same terms on other rows, with the levels that occur in those."""
+    """Read a further block's covariates as `terms` were, with the levels that occur in it."""
     source, columns = _locate(table, "covariates", covariates)
     return [
         _term(source, column, missing, "categorical" if term.levels else "continuous")

@@ -116,11 +116,8 @@ def _row_names(table: Table, has_words: bool) -> tuple[tuple[str, ...], int]:
     if table.index is not None and not pd.api.types.is_integer_dtype(table.index):
         return tuple(map(as_label, table.index)), 0
     if table.origin != "variables" and table.names and (has_words or _starts_with_codes(table)):
-        cells = table.unparsed.get(0, table.numbers[:, 0])
-        names = [as_label(cell).strip() for cell in cells]
-        for row in np.flatnonzero(pd.isna(cells)):
-            names[row] = f"x{row}"
-        return tuple(names), 1
+        cells = enumerate(table.cells(0))
+        return tuple(f"x{i}" if pd.isna(cell) else as_label(cell).strip() for i, cell in cells), 1
     if table.index is not None and not isinstance(table.index, pd.RangeIndex):
         return tuple(map(str, table.index)), 0
     return default_names(len(table.numbers)), 0

@@ -62,6 +62,10 @@ class Table:
         """By name, the levels of the columns that are coded already."""
         return self.dataset.labels if self.dataset else {}
 
+    def cells(self, column: int) -> Cells:
+        """A column as it arrived, whether as numbers or not."""
+        return self.unparsed.get(column, self.numbers[:, column])
+
     def position(self, name: str) -> int:
         """Where the one column of this name is."""
         check_known([name], self.names, "column")

@@ -18,6 +18,9 @@ from condgraph.core.errors import InputError, quoted
 from condgraph.core.network import Network, as_network
 from condgraph.export.saved import write_json
 
+FilePath = str | os.PathLike[str]
+Sources = Iterable[Path | None]
+
 REPORT = ".html"
 IMAGES = (".png", ".svg", ".pdf")
 EXTENSIONS = (".csv", ".graphml", ".json", REPORT, *IMAGES)
@@ -31,7 +34,7 @@ FORMULA = re.compile(r"['\s]*[-+=@]")
 ILLEGAL_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def write_network(network: object, path: str | os.PathLike[str], **picture: Any) -> None:
+def write_network(network: object, path: FilePath, **picture: Any) -> None:
     """Write a network in the format that the extension names.
 
     Parameters
@@ -68,7 +71,7 @@ def write_network(network: object, path: str | os.PathLike[str], **picture: Any)
 
 def write_figure(
     draw: Callable[[Any], object],
-    path: str | os.PathLike[str],
+    path: FilePath,
     size: tuple[float, float] | None = None,
     dpi: int | None = None,
 ) -> None:
@@ -93,14 +96,14 @@ def write_figure(
         figure.savefig(stream, format=kind, dpi=resolution, metadata=_UNDATED.get(kind))
 
 
-def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+def write_table(table: pd.DataFrame, path: FilePath) -> None:
     """Write a table as .csv at full precision, whole or not at all."""
     check_table_destination(path)
     with _writing(path) as stream:
         _write_csv(table, stream)
 
 
-def check_destination(path: str | os.PathLike[str], sources: Iterable[Path | None] = ()) -> None:
+def check_destination(path: FilePath, sources: Sources = ()) -> None:
     """Raise `InputError` now for a path that `write_network` would refuse after a long fit.
 
     The `sources` are files being read, which must not be replaced.
@@ -108,15 +111,13 @@ def check_destination(path: str | os.PathLike[str], sources: Iterable[Path | Non
     _check(path, EXTENSIONS, sources)
 
 
-def check_table_destination(
-    path: str | os.PathLike[str], sources: Iterable[Path | None] = ()
-) -> None:
+def check_table_destination(path: FilePath, sources: Sources = ()) -> None:
     """Raise `InputError` now for a path that `write_table` would refuse, or one of `sources`."""
     _check(path, [".csv"], sources)
 
 
 @contextmanager
-def _writing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def _writing(path: FilePath) -> Iterator[BinaryIO]:
     """A stream whose contents replace the file only if the block ends without an exception."""
     target = _target(path)
     # Not tempfile, whose files are private to their owner whatever the umask says.
@@ -140,32 +141,27 @@ def _writing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
-def _check(
-    path: str | os.PathLike[str], extensions: Collection[str], sources: Iterable[Path | None]
-) -> None:
+def _check(path: FilePath, extensions: Collection[str], sources: Sources) -> None:
+    """Refuse a path with another extension, one that cannot be written, or one of `sources`."""
     try:
-        problem = _problem(_target(path), Path(path).suffix.lower(), extensions)
+        problem = _problem(path, extensions, sources)
     except (OSError, ValueError, RuntimeError) as error:
         problem = f"{getattr(error, 'strerror', error)}. Choose another path."
     if problem:
         raise _refusal(path, problem)
-    target = _target(path)
-    for other in map(_target, filter(None, sources)):
-        # Where letter case does not count, different paths can name one file.
-        if target == other or (target.exists() and other.exists() and target.samefile(other)):
-            raise _refusal(path, "it is the data file, or another result. Choose another name.")
 
 
-def _target(path: str | os.PathLike[str]) -> Path:
+def _target(path: FilePath) -> Path:
     """The file behind any symbolic links, so that replacing it keeps them."""
     return Path(path).expanduser().resolve()
 
 
-def _problem(target: Path, extension: str, extensions: Collection[str]) -> str | None:
+def _problem(path: FilePath, extensions: Collection[str], sources: Sources) -> str | None:
+    target = _target(path)
     folder = target.parent
     if target.is_dir():
         return "it is a folder. Name a file inside it, such as edges.csv."
-    if extension not in extensions:
+    if Path(path).suffix.lower() not in extensions:
         choice = "one of " if len(extensions) > 1 else ""
         return f"the extension chooses the format. Use {choice}{', '.join(extensions)}."
     if not folder.is_dir():
@@ -174,10 +170,14 @@ def _problem(target: Path, extension: str, extensions: Collection[str]) -> str |
         return f"the folder {str(folder)!r} is not writable. Choose another."
     if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
         return "it is read-only or not an ordinary file. Choose another name."
+    for other in map(_target, filter(None, sources)):
+        # Where letter case does not count, different paths can name one file.
+        if target == other or (target.exists() and other.exists() and target.samefile(other)):
+            return "it is the data file, or another result. Choose another name."
     return None
 
 
-def _refusal(path: str | os.PathLike[str], problem: str) -> InputError:
+def _refusal(path: FilePath, problem: str) -> InputError:
     return InputError(f"Cannot write {os.fspath(path)!r}: {problem}")
 
 

@@ -12,7 +12,6 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, number_at_least, quoted, whole_number
 from condgraph.core.meaning import SIGN_COLORS, is_categorical, signs, weight_name
 from condgraph.core.network import Network, as_network
@@ -74,7 +73,9 @@ def plot_heatmap(
     strongest = np.argsort(-abs(network.weights).sum(axis=1), kind="stable")
     order = np.sort(strongest[: whole_number(1, max_variables, "max_variables")])
     if cluster and len(order) > 2:
-        order = order[_clustered(network.weights[order][:, order].toarray())]
+        sizes = abs(network.weights[order][:, order].toarray())
+        tree = hierarchy.linkage(squareform(sizes.max() - sizes, checks=False), "average")
+        order = order[hierarchy.leaves_list(tree)]
     order = order[np.argsort(group.codes[order], kind="stable")]
     matrix = network.weights[order][:, order].toarray()
     top = (abs(matrix).max() or 1) if max_weight is None else max_weight
@@ -109,11 +110,6 @@ def plot_heatmap(
         note = f"Showing the strongest {len(order):,} of {len(names):,} variables."
         ax.set_xlabel(note, size=7, color=MUTED)
     return ax
-
-
-def _clustered(weights: Floats) -> Integers:
-    distances = squareform(abs(weights).max() - abs(weights), checks=False)
-    return hierarchy.leaves_list(hierarchy.linkage(distances, "average"))
 
 
 def plot_path(

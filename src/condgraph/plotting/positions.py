@@ -56,7 +56,8 @@ def layout(*networks: object, random_state: int = 0) -> pd.DataFrame:
     weights = sparse.csr_array((len(names), len(names)))
     for network in given:
         own, place = abs(network.weights).tocoo(), names.get_indexer(pd.Index(network.names))
-        weights += sparse.csr_array((own.data, (place[own.row], place[own.col])), weights.shape)
+        ends = place[own.row], place[own.col]
+        weights = weights + sparse.csr_array((own.data, ends), weights.shape)
     joined = np.diff(weights.indptr) > 0
     points = np.zeros((len(names), 2))
     if joined.any():
