@@ -9,10 +9,11 @@ from functools import partial
 
 import numpy as np
 from harness import print_header, print_row
+from scipy.signal import lfilter
 from scipy.special import softmax
 
 import condgraph as cg
-from condgraph.runtime.workers import repeat
+from condgraph.runtime.parallel import parallel_map
 
 SIZE = 8
 RING = np.roll(np.eye(SIZE), 1, axis=1) + np.roll(np.eye(SIZE), -1, axis=1)
@@ -49,6 +50,10 @@ def likert(rng):
     return [np.digitize(normal(rng, 200) + shift, [-1.5, -0.5, 0.5, 1.5]) for shift in (0, 0.7)]
 
 
+def series(rng):
+    return [lfilter([1], [1, -0.8], normal(rng, 400), axis=0) for _ in range(2)]
+
+
 # The groups, the options, and whether the networks differ.
 CASES = {
     "default method": (lambda rng: (normal(rng, 200), normal(rng, 200)), {}, False),
@@ -60,6 +65,9 @@ CASES = {
     "the same, polychoric": (likert, FIXED | {"correlation": "polychoric"}, False),
     "Ising": (lambda rng: (ising(rng, 300), ising(rng, 300)), {}, False),
     "Ising, other fields": (lambda rng: (ising(rng, 300), ising(rng, 300, -1.5)), {}, False),
+    "series, as rows": (series, FIXED, False),
+    "series, blocks of 20": (series, FIXED | {"block_length": 20}, False),
+    "series, blocks of 50": (series, FIXED | {"block_length": 50}, False),
     "one edge of 0.3 is absent": (lambda rng: (normal(rng, 400), normal(rng, 400, 0.3)), {}, True),
 }
 
@@ -77,5 +85,7 @@ if __name__ == "__main__":
     print_header("Case", "Replicates", "Structure", "Strength", "Any edge", "Any node")
     for name in sys.argv[2:] or CASES:
         count = replicates // 10 if CASES[name][2] else replicates
-        rates = np.mean(list(repeat(partial(rejects, name), count, name, None, 1)), axis=0)
+        one = partial(rejects, name)
+        found = parallel_map(one, range(count), activity=name, all_cores=True, process_bytes=1)
+        rates = np.mean(list(found), axis=0)
         print_row(name, f"{count:,}", *(f"{rate:.1%}" for rate in rates))

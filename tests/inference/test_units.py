@@ -218,10 +218,10 @@ def dependent_noise(kind, size=12):
 @pytest.mark.parametrize("kind", ["subjects", "time"])
 @pytest.mark.parametrize("select", ["cv", "stars", "ric"])
 def test_no_selector_takes_dependent_rows_for_edges(select, kind):
-    rows, structure = dependent_noise(kind)
+    rows, structure = dependent_noise(kind, 20)
     aware, naive = (fitted(rows, own, method="glasso", select=select) for own in (structure, {}))
-    assert aware.n_edges <= (12 if select == "cv" else 3)
-    assert naive.n_edges >= aware.n_edges + (0 if select == "stars" else 25)
+    assert aware.n_edges <= 3
+    assert naive.n_edges >= (7 if select == "stars" else 60)
 
 
 @pytest.mark.parametrize("kind", ["subjects", "time"])
