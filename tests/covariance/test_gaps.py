@@ -30,7 +30,7 @@ def test_the_moments_are_those_of_pandas(size, share):
     assert_allclose(result.sd, np.nanstd(rows, axis=0))
     seen = (~np.isnan(rows)).astype(float)
     shared = off_diagonal(seen.T @ seen, size).sum() / (size * (size - 1))
-    assert result.errors.shared == pytest.approx(shared)
+    assert result.uncertainty.pair_rows == pytest.approx(shared)
     assert result.n_samples < shared
 
 

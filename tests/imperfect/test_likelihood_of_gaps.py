@@ -90,7 +90,7 @@ def test_with_few_rows_em_is_definite_and_nearer_than_pairs_to_the_complete_tabl
     rows = chain_rows(60, 80)
     gappy = with_gaps(rows, 0.2, seed=1)
     found = estimate(gappy)
-    assert "graphical lasso" in found.gaps
+    assert "graphical lasso" in found.note_on_gaps
     assert np.linalg.eigvalsh(found.matrix)[0] > 0
     errors = [np.linalg.norm(R - correlation(rows)) for R in (found.matrix, correlation(gappy))]
     assert errors[0] < errors[1]
@@ -102,7 +102,7 @@ def test_rows_with_nothing_seen_do_not_count(size, missing):
     rows = factor_rows(50, size)
     found = estimate(np.vstack([rows, np.full((30, size), np.nan)]), missing=missing)
     assert_allclose(in_units(found), covariance(rows), atol=1e-9)
-    assert found.errors.rows == 50
+    assert found.uncertainty.rows == 50
     assert size == 1 or found.n_samples == pytest.approx(50)
 
 

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from oracles import chain_rows, edge_set, factor_rows, ignore_advice, with_gaps
+from oracles import chain_rows, edge_set, factor_rows, ignore_advice
 
 import condgraph as cg
 from condgraph.covariance import wide
-from condgraph.methods import wide as wide_methods
 from condgraph.solvers import components
 
 pytestmark = ignore_advice
@@ -30,7 +29,9 @@ def both(monkeypatch):
         dense = function()
         with monkeypatch.context() as patch:
             patch.setattr(wide, "WIDE_FROM", 100)
-            patch.setattr(wide.WideCovariance, "matrix", property(lambda _: pytest.fail("formed")))
+            patch.setattr(
+                wide.FactoredCovariance, "matrix", property(lambda _: pytest.fail("formed"))
+            )
             return dense, function()
 
     return call
@@ -81,7 +82,7 @@ def test_unstandardised_columns_keep_their_units(both):
 def test_a_component_too_large_is_refused_with_the_least_penalty_that_fits(monkeypatch):
     monkeypatch.setattr(wide, "WIDE_FROM", 100)
     monkeypatch.setattr(components, "_MOST_LINKS", 5000)
-    monkeypatch.setattr(wide_methods, "most_variables", lambda _: 50)
+    monkeypatch.setattr(wide, "LARGEST_SEARCHED", 50)
     with pytest.raises(cg.NoOptimumError, match="more than 50 variables are connected") as refusal:
         cg.GraphicalLasso(0.05).fit(CHAIN)
     working = refusal.value.working_alpha
@@ -111,7 +112,7 @@ def test_the_default_finds_nearly_the_same_graph(both):
 
 def test_a_graph_too_large_to_refit_gets_least_squares_weights(monkeypatch):
     monkeypatch.setattr(wide, "WIDE_FROM", 100)
-    monkeypatch.setattr(wide_methods, "LARGEST_REFIT", 20)
+    monkeypatch.setattr(wide, "LARGEST_REFIT", 20)
     rows = chain_rows(70, 300, 0.8)
     model = cg.BayesianGGM(correlation="pearson").fit(rows)
     weights, scores = model.network_.weights, (rows - rows.mean(axis=0)) / rows.std(axis=0)
@@ -131,11 +132,3 @@ def test_covariates_and_ranks_are_the_same(both):
     age = pd.DataFrame({"age": np.linspace(0, 1, 60)})
     model = cg.NeighborhoodSelection(0.4, covariates=age, correlation="normal-scores", tol=1e-9)
     assert_same(*both(lambda: model.fit(np.exp(CHAIN[:, :300]) + age.to_numpy()).network_))
-
-
-def test_gaps_count_as_means_and_a_note_says_so(both):
-    rows = with_gaps(CHAIN[:, :300], 0.05)
-    _, factored = both(lambda: cg.NeighborhoodSelection(0.4, tol=1e-9).fit(rows).network_)
-    filled = np.where(np.isnan(rows), np.nanmean(rows, axis=0), rows)
-    assert_same(cg.NeighborhoodSelection(0.4, tol=1e-9).fit(filled).network_, factored)
-    assert "counts as its column's mean" in " ".join(factored.info["advice"])

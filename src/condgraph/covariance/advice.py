@@ -8,9 +8,9 @@ from scipy import linalg
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import quoted
-from condgraph.covariance.covariates import residuals
+from condgraph.covariance.adjustments import residuals
 from condgraph.covariance.model import Covariance
-from condgraph.covariance.scores import standardised
+from condgraph.covariance.preprocessing import standardised
 
 _DEPENDENT = 1e-9  # an unexplained share of variance this small is 0, up to rounding in a file
 _CLEARLY_FREE = 0.1  # a residual standard deviation that single precision cannot invent
@@ -20,10 +20,13 @@ _SERIAL_CELLS, _SERIAL_ROWS = 100_000, 300  # either is enough to see a serial c
 
 
 def advice_on(covariance: Covariance, dataset: Dataset | None, judge_order: bool) -> list[str]:
-    """Sentences for the user. `judge_order` asks whether successive rows are independent."""
+    """Sentences for the user. `judge_order` asks whether successive rows are independent.
+
+    Of a tall table, `dataset` need hold only the first rows.
+    """
     advice = [*_constants(covariance, dataset), *_redundancies(covariance)]
     if dataset is not None:
-        advice = [*dataset.notes, *advice, *_gaps(covariance, dataset)]
+        advice = [*dataset.notes, *advice, *_gaps(covariance)]
     if dataset is not None and judge_order:
         advice.extend(_serial_correlation(covariance, dataset))
     return advice
@@ -42,16 +45,16 @@ def _constants(covariance: Covariance, dataset: Dataset | None) -> Iterator[str]
         )
 
 
-def _gaps(covariance: Covariance, dataset: Dataset) -> Iterator[str]:
-    if not covariance.gaps:
+def _gaps(covariance: Covariance) -> Iterator[str]:
+    if not covariance.note_on_gaps:
         return
-    gaps = np.isnan(dataset.values).sum(axis=0)
+    gaps, n_rows = covariance.preprocessor.n_missing, covariance.preprocessor.n_rows or 1
     worst = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
     yield (
-        f"{gaps.sum():,} cells ({gaps.sum() / dataset.values.size:.1%}) are missing, in "
+        f"{gaps.sum():,} cells ({gaps.mean() / n_rows:.1%}) are missing, in "
         f"{_names(covariance, worst)}. No row was dropped. With all of its corrections, the "
         "table has an effective n of "
-        f"{covariance.n_samples:,.0f}. {covariance.gaps}"
+        f"{covariance.n_samples:,.0f}. {covariance.note_on_gaps}"
     )
 
 
@@ -70,7 +73,7 @@ def _redundancies(covariance: Covariance) -> Iterator[str]:
             f"{', '.join(pairs)}{more}. Copies explain each other perfectly, which hides or "
             "splits their other edges. Keep one of each."
         )
-    if size > _FACTOR_UP_TO or covariance.errors.rows <= size:
+    if size > _FACTOR_UP_TO or covariance.uncertainty.rows <= size:
         return
     if (covariance.variances == 1).all():  # single precision clears most tables, at half the cost
         rough, failed = linalg.lapack.spotrf(
@@ -121,7 +124,7 @@ def _serial_correlation(covariance: Covariance, dataset: Dataset) -> Iterator[st
     lagged = np.einsum("ij,ij->j", scores[1:], scores[:-1])
     lag_one = float(np.mean(lagged / np.maximum(np.einsum("ij,ij->j", scores, scores), 1e-300)))
     inflation = (1 + lag_one**2) / (1 - lag_one**2)  # for two independent AR(1) series
-    worth = covariance.errors.shared / inflation
+    worth = covariance.uncertainty.pair_rows / inflation
     if inflation > _SERIAL_INFLATION and abs(lag_one) > 3 / np.sqrt(n_rows):
         yield (
             f"Successive rows are autocorrelated (mean lag-1 correlation {lag_one:.2f}), so they "

@@ -1,17 +1,75 @@
-"""The second moments of a table."""
+"""The `Covariance` that every Gaussian method works from, and how uncertain its entries are."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from condgraph.core.arrays import Booleans, Floats, Integers
-from condgraph.covariance.errors import Errors
+from condgraph.core.dataset import Dataset
+from condgraph.core.gaussian import invert_definite
+from condgraph.covariance.preprocessing import Preprocessor, Scores
 from condgraph.runtime.jit import kernel, read_only
+from condgraph.runtime.parallel import blas_threads_for
 from condgraph.solvers.factor import Factor
+from condgraph.solvers.glasso import Failure, GlassoSolver, Refitter, Solution
+from condgraph.solvers.nodewise import NodewiseSolution, solve_nodewise
+from condgraph.solvers.sparse import Sparse
 
 COPY = 1 - 1e-9  # a correlation this close to 1 is 1, up to rounding in a file
+_INVERT_UP_TO = 1500  # variables
+
+
+class Uncertainty(NamedTuple):
+    """The sampling error of the correlations: that of `rows` complete Gaussian rows, inflated.
+
+    Coarse levels, ranks and gaps all act like measurement noise: a column seen in a share s of the
+    rows is as informative as one with added noise of variance 1 / s - 1. What makes one pair less
+    certain than another, beyond its columns' noise, goes into `pair_efficiency`.
+    """
+
+    rows: float
+    pair_rows: float  # the mean number of rows in which a pair is seen: other tools' n
+    efficiency: float = 1.0  # the share of the rows that a typical pair is worth, noise aside
+    noise: Floats = np.empty(0)  # over each variable's own variance; no entries if there is none
+    pair_efficiency: Floats = np.empty((0, 0), np.float32)  # no entries if the pairs are alike
+
+    def with_noise(self, more: Floats) -> Self:
+        return self._replace(noise=(1 + self.noise) * (1 + more) - 1 if len(self.noise) else more)
+
+    def effective_rows(self, correlation: Floats) -> float:
+        """The number of clean rows that would estimate a typical partial correlation as well.
+
+        Regression does not remove noise, so noise matters most where residuals are small.
+        """
+        size, inflation = len(correlation), 1 + self.noise
+        if size <= _INVERT_UP_TO:
+            # The ridge is about the sampling error of the eigenvalues.
+            ridge = size / self.rows + self.noise.mean() * min(2 * (size / self.rows) ** 0.5, 1)
+            with blas_threads_for(size):
+                while (inverse := invert_definite(correlation + ridge * np.eye(size))) is None:
+                    ridge *= 2
+            inflation = np.maximum(1 + inverse**2 @ self.noise / inverse.diagonal(), inflation)
+        return max(self.rows * self.efficiency * float(np.mean(1 / inflation)) ** 2, 2.0)
+
+
+class PenalisedSolver(Protocol):
+    """The graphical lasso of one covariance, at any penalty."""
+
+    @property
+    def largest_alpha(self) -> float: ...
+
+    def solve(self, alpha: float, tolerance: float, /) -> Solution | Failure: ...
+
+
+class GraphSolver(Protocol):
+    """Maximum likelihood for one covariance, with any diagonal and on any graph."""
+
+    def solve(
+        self, variances: Floats, graph: Sparse, exhaustive: bool, /
+    ) -> Solution | Failure: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +78,8 @@ class Covariance:
 
     From data, `matrix` is the correlation, so no choice of units can overflow it. A matrix that
     the user gave is held as it is, without a copy. It need not be positive definite.
+    Methods reach their solvers through this class, so that a `FactoredCovariance` can serve them
+    without forming the matrix.
 
     Attributes
     ----------
@@ -32,16 +92,18 @@ class Covariance:
         The correlations of a ranked or ordinal variable are those of the Gaussian variable of
         which it is an increasing transformation.
     names : tuple of str
-    errors : Errors
+    uncertainty : Uncertainty
+    preprocessor : Preprocessor
+        What was done to the rows.
     signal : array of shape (p,), optional
         The share of each column's variance that its Gaussian variable explains, if noise or coarse
         levels were corrected for.
     shared_noise : array of shape (p, p), optional
         The covariances between different columns' noise that were taken from `matrix`.
     notes : tuple of str
-        What was done to the data, as sentences for the user. `gaps` is the one on missing cells.
-    factor : Factor, optional
-        For a very wide table, what methods should use in place of `matrix`.
+        What was done to the data, as sentences for the user.
+    note_on_gaps : str
+        The sentence on missing cells, if there were any.
     """
 
     matrix: Floats
@@ -52,19 +114,36 @@ class Covariance:
     ranked: Booleans
     ordinal: Booleans
     names: tuple[str, ...]
-    errors: Errors
+    uncertainty: Uncertainty
+    preprocessor: Preprocessor
     signal: Floats | None = None
     shared_noise: Floats | None = None
     notes: tuple[str, ...] = ()
-    gaps: str = ""
-    factor: Factor | None = None
+    note_on_gaps: str = ""
+
+    @staticmethod
+    def fields_of(scores: Scores) -> dict[str, Any]:
+        """The attributes that a table's scores decide."""
+        fitted, ordinal = scores.preprocessor, np.zeros(len(scores.constant), bool)
+        ordinal[list(scores.ordinal)] = True
+        kinds = {"constant": scores.constant, "ranked": scores.ranked, "ordinal": ordinal}
+        units = {"variances": np.ones(len(ordinal)), "scale": fitted.sd, "mean": fitted.mean}
+        return kinds | units | {"preprocessor": fitted}
+
+    @classmethod
+    def of_scores(
+        cls, scores: Scores, correlation: Floats, names: tuple[str, ...], uncertainty: Uncertainty
+    ) -> Self:
+        """The covariance of a table's columns, given the correlations of their scores."""
+        np.fill_diagonal(correlation, 1)
+        return cls(correlation, names=names, uncertainty=uncertainty, **cls.fields_of(scores))
 
     @cached_property
     def n_samples(self) -> float:
         """The number of complete, clean Gaussian rows that the data are worth."""
-        if len(self.errors.noise):
-            return self.errors.effective_rows(self.shared_correlation)
-        return self.errors.rows * self.errors.efficiency
+        if len(self.uncertainty.noise):
+            return self.uncertainty.effective_rows(self.shared_correlation)
+        return self.uncertainty.rows * self.uncertainty.efficiency
 
     def noise(self) -> Floats:
         """The covariance of the noise that was corrected for, on the scale of correlations."""
@@ -112,6 +191,45 @@ class Covariance:
         originals = np.full(len(self.names), -1)
         _find_copies(read_only(self.matrix), 1 / np.sqrt(self.variances), originals)
         return originals
+
+    def held_out_scores(self, held_out: Dataset) -> Floats:
+        """Other rows in the units of `matrix`: each is its Gaussian variable plus any noise."""
+        rows = self.preprocessor.transform(held_out)
+        rows[:, self.constant] = 0  # they have no scale, and no fit depends on them
+        return rows if self.signal is None else rows / np.sqrt(self.signal)
+
+    def squared_norms(self) -> Floats:
+        """Each variable's sum of squared correlations."""
+        return np.vecdot(self.shared_correlation, self.shared_correlation)
+
+    def correlations_among(self, order: Integers) -> Floats | Factor:
+        """The correlations of these variables, in a new array or as its factor."""
+        return self.shared_correlation[np.ix_(order, order)]
+
+    def glasso_solver(
+        self, unit: Floats, weights: Floats | None, penalize_diagonal: bool, searching: bool
+    ) -> PenalisedSolver:
+        """The graphical lasso of matrix_jk / (unit_j unit_k). `searching`: to select a penalty."""
+        return GlassoSolver(self.matrix, self.variances, unit, weights, penalize_diagonal)
+
+    def graph_solver(self, tolerance: float) -> GraphSolver:
+        return Refitter(self.matrix, tolerance)
+
+    def nodewise_path(
+        self, alphas: Floats, warm: Sparse, tolerance: float, n_jobs: int | None
+    ) -> Iterable[NodewiseSolution]:
+        """Each standardised variable's lasso on the others, at each penalty."""
+        return solve_nodewise(self.shared_correlation, alphas, warm, tolerance, n_jobs)
+
+    def deviance_by_parts(
+        self, variances: Floats, graph: Sparse, tolerance: float
+    ) -> float | Failure | None:
+        """The least deviance per row on a graph, if it can be had for less than a joint fit."""
+        return None
+
+    def regressions_if_too_large(self, graph: Sparse) -> NodewiseSolution | None:
+        """Each variable's regression on its neighbours, if a joint fit is out of reach."""
+        return None
 
 
 @kernel

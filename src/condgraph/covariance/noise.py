@@ -1,4 +1,4 @@
-"""Removing additive measurement noise from a covariance."""
+"""Removing measurement noise from a covariance, and repairing one that is left indefinite."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,11 +9,14 @@ import pandas as pd
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, check_known, quoted
+from condgraph.core.recipe import Treatment
 from condgraph.covariance.model import Covariance
-from condgraph.covariance.treatment import Treatment
+from condgraph.runtime.parallel import blas_threads_for
 from condgraph.solvers.existence import is_definite
+from condgraph.solvers.projection import nearest_definite
 
 _LEAST_SIGNAL = 0.05  # of a fold's variance, where chance has left less
+_FLOOR = 0.01  # the least eigenvalue of a repaired matrix
 _FORMS = "Give one number, one per column, or a mapping from names to numbers"
 
 
@@ -21,18 +24,18 @@ def without_noise(
     covariance: Covariance,
     treatment: Treatment,
     unbias: float = 1.0,
-    whole_sd: Floats | None = None,
+    unadjusted_sd: Floats | None = None,
     strict: bool = True,
 ) -> Covariance:
     """The covariance less the noise's. `unbias` is the factor that makes it unbiased first.
 
-    A reliability is a share of the variance before any covariates, whose root is `whole_sd`.
+    A reliability is a share of the variance before any covariates, whose root is `unadjusted_sd`.
     """
     names, sd = covariance.names, covariance.sd * np.sqrt(unbias)
     if treatment.noise is None:
         shares = 1 - _reliabilities(treatment.reliability, names)
-        if whole_sd is not None:
-            shares *= np.where(covariance.constant, 0, whole_sd / sd) ** 2
+        if unadjusted_sd is not None:
+            shares *= np.where(covariance.constant, 0, unadjusted_sd / sd) ** 2
     else:
         noise = noise_of(treatment.noise, names)
         with np.errstate(over="ignore"):  # an infinite share is refused below
@@ -62,7 +65,7 @@ def without_noise(
         matrix=matrix,
         variances=np.ones(len(names)),
         scale=np.where(covariance.constant, covariance.sd, sd * np.sqrt(signal)),
-        errors=covariance.errors.with_noise(1 / signal - 1),
+        uncertainty=covariance.uncertainty.with_noise(1 / signal - 1),
     )
     shared = shares * scaling if shares.ndim == 2 else None
     return corrected.attenuated_by(signal, shared).noting(note)
@@ -125,3 +128,19 @@ def _by_label(given: Any, names: tuple[str, ...], what: str, otherwise: float) -
     values = np.full((len(names),) * given.ndim, otherwise, object)
     values[np.ix_(*[pd.Index(names).get_indexer(labels)] * given.ndim)] = given.to_numpy()
     return values
+
+
+def projected(covariance: Covariance) -> Covariance:
+    """The matrix itself if it is definite, else the nearest in its largest change."""
+    correlation = covariance.shared_correlation
+    with blas_threads_for(len(correlation)):
+        if is_definite(correlation, -1e-9):
+            return covariance
+        matrix, distance = nearest_definite(correlation, _FLOOR)
+    repaired = replace(
+        covariance, matrix=matrix, variances=np.ones(len(matrix)), scale=covariance.sd
+    )
+    return repaired.noting(
+        "The correlation matrix was not positive definite, and was replaced by the nearest one "
+        f"with eigenvalues of at least {_FLOOR}. No correlation moved by more than {distance:.3g}."
+    )

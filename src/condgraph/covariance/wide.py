@@ -1,81 +1,101 @@
-"""The covariance of a very wide table, held as its scores: at 100,000 columns a matrix is 80 GB."""
+"""A very wide table, whose covariance is held as its scores: 100,000 columns would take 80 GB.
 
+`is_very_wide` decides the statistics, which are the same however the covariance is then held.
+`is_factored` decides only that. Both depend on the table's shape and the options alone.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
-from condgraph.core.arrays import Floats, Integers
-from condgraph.core.dataset import Dataset
-from condgraph.covariance.composition import centred_log_ratio
-from condgraph.covariance.covariates import basis_of, residuals
-from condgraph.covariance.errors import Errors
-from condgraph.covariance.model import COPY, Covariance
-from condgraph.covariance.scores import scores_of, standardised
-from condgraph.covariance.treatment import Treatment
+from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.core.errors import NoOptimumError
+from condgraph.core.recipe import Treatment
+from condgraph.covariance.model import COPY, Covariance, GraphSolver, PenalisedSolver, Uncertainty
+from condgraph.covariance.preprocessing import Scores, standardised
+from condgraph.runtime import progress
 from condgraph.runtime.memory import most_variables, require_memory
+from condgraph.solvers.components import Linkage, component_labels, solve_by_components
 from condgraph.solvers.factor import Factor
+from condgraph.solvers.glasso import Failure, GlassoSolver, Refitter, Solution
+from condgraph.solvers.nodewise import NodewiseSolution
+from condgraph.solvers.sparse import Sparse, allocate_sparse
+from condgraph.solvers.wide_nodewise import least_squares_on, solve_wide_nodewise
 
+VERY_WIDE_FROM = 8000  # variables
 WIDE_FROM = 8000  # variables: a dense fit of them takes 2.5 GB
-_FILLED = (
-    "In so wide a table a gap counts as its column's mean, which weakens edges a little. This "
-    "assumes that whether a cell is missing does not depend on the values."
-)
+LARGEST_REFIT = 6000  # connected variables: 1.5 GB
+LARGEST_SEARCHED = 10_000  # connected variables, while a penalty is being selected: 4 GB
 
 
-def is_wide(dataset: Dataset, treatment: Treatment) -> bool:
-    """Whether the matrix is better left unformed, and the treatment can do without it."""
-    n_rows, size = dataset.values.shape
-    by_scores = treatment.correlation in ("auto", "pearson", "normal-scores")
+def is_very_wide(n_rows: int, size: int, treatment: Treatment) -> bool:
+    """Whether "auto" predicts a few gaps, and gives ordinal columns no polychoric correlations."""
+    return _allows_a_factor(treatment) and size >= VERY_WIDE_FROM and size > n_rows
+
+
+def is_factored(n_rows: int, size: int, treatment: Treatment) -> bool:
+    """Whether the matrix of complete scores is better left unformed."""
+    enough = size >= WIDE_FROM * (1 if size >= 4 * n_rows else 2)
+    return _allows_a_factor(treatment) and enough and size > n_rows
+
+
+def _allows_a_factor(treatment: Treatment) -> bool:
     plain = treatment.missing == "auto" and not (treatment.corrects_noise or treatment.project)
-    crowded = (size >= WIDE_FROM and size >= 4 * n_rows) or size > most_variables(size)
-    return by_scores and plain and n_rows < size and crowded
+    return plain and treatment.correlation in ("auto", "pearson", "normal-scores")
 
 
-class WideCovariance(Covariance):
-    """A method that cannot work from `factor` asks for `matrix`, and gets it if it fits."""
+def with_predicted_gaps(scores: Scores, seen: Booleans) -> Scores:
+    """Complete scores, in which each gap is predicted from its column's neighbours in a lasso.
 
-    factor: Factor
+    This is a step of EM under a sparse model. The penalty, about the largest correlation that a
+    column has by chance, only picks the neighbours: least squares weighs them.
+    """
+    values = scores.values
+    size, n_rows = values.shape
+    factor, alpha = _factor_of(values.copy()), math.sqrt(-math.expm1(-2 * math.log(size) / n_rows))
+    with progress.step("Filling the gaps"):
+        lasso = solve_wide_nodewise(factor, alpha, allocate_sparse(size, 0), 1e-8, -1)
+    slopes, lengths = least_squares_on(factor, lasso.coef).coef, np.sqrt(seen.sum(axis=1))
+    predicted = slopes.to_scipy() @ factor.rows
+    del factor
+    predicted *= lengths[:, np.newaxis]
+    np.copyto(predicted, values, where=seen)
+    return scores._replace(values=standardised(predicted.T).values, seen=None)
 
-    def __init__(self, dataset: Dataset, treatment: Treatment) -> None:
-        dataset = centred_log_ratio(dataset) if treatment.compositional else dataset
-        scores = scores_of(dataset, treatment)
-        rows, (n_rows, size) = scores.values, dataset.values.shape
-        sd, constant = scores.sd, scores.constant
-        if dataset.covariates is not None:
-            left = standardised(residuals(rows.T, dataset.covariates))
-            rows, sd, constant = left.values, sd * left.sd, left.constant | (left.sd < 1e-5)
-            rows[constant] = 0
-            n_rows = max(n_rows - basis_of(dataset.covariates).shape[1], 2)
-        rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
-        ranked = scores.ranked | np.isin(np.arange(size), list(scores.ordinal))
-        notes = ["The columns are centred log-ratios."] * treatment.compositional
-        notes += [f"{ranked.sum():,} columns were replaced by normal scores."] * bool(ranked.any())
-        vars(self).update(
-            factor=Factor(rows),
-            variances=np.ones(size),
-            scale=np.where(constant, 1, sd),
-            mean=scores.mean,
-            constant=constant,
-            ranked=ranked,
-            ordinal=np.zeros(size, bool),
-            names=dataset.names,
-            errors=Errors(n_rows, n_rows),
-            notes=tuple(notes),
-            gaps="" if scores.seen is None else _FILLED,
-        )
+
+def _factor_of(values: Floats) -> Factor:
+    values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-300)
+    return Factor(values)
+
+
+class FactoredCovariance(Covariance):
+    """The covariance of complete scores, which it takes over. `matrix` is formed only if read."""
+
+    _factor: Factor
+
+    def __init__(
+        self, scores: Scores, names: tuple[str, ...], uncertainty: Uncertainty, **notes: object
+    ) -> None:
+        vars(self).update(self.fields_of(scores), names=names, uncertainty=uncertainty, **notes)
+        vars(self)["_factor"] = _factor_of(scores.values)
 
     @cached_property
     def matrix(self) -> Floats:
         require_memory(len(self.names))
-        return self.factor.block(slice(None))
+        return self._factor.block(slice(None))
 
     def largest_correlation(self) -> float:
-        return self.factor.largest_product
+        return self._factor.largest_product
 
     @cached_property
     def originals(self) -> Integers:
         """Copies have the same length along any direction, so only near ties need comparing."""
-        rows, varying = self.factor.rows, np.flatnonzero(~self.constant)
+        rows, varying = self._factor.rows, np.flatnonzero(~self.constant)
         direction = np.random.default_rng(0).normal(size=rows.shape[1])
         length = np.abs(rows @ direction)[varying]
         order = np.argsort(length, kind="stable")
@@ -86,3 +106,145 @@ class WideCovariance(Covariance):
                 is_copy = np.abs(rows[run[1:]] @ rows[run[0]]) > COPY
                 originals[run[1:][is_copy]], run = run[0], run[1:][~is_copy]
         return originals
+
+    def squared_norms(self) -> Floats:
+        rows = self._factor.rows
+        return np.vecdot(rows @ (rows.T @ rows), rows)
+
+    def correlations_among(self, order: Integers) -> Factor:
+        return Factor(self._factor.rows[order])
+
+    def glasso_solver(
+        self, unit: Floats, weights: Floats | None, penalize_diagonal: bool, searching: bool
+    ) -> PenalisedSolver:
+        if weights is not None:
+            return super().glasso_solver(unit, weights, penalize_diagonal, searching)
+        return _ComponentGlasso(self._factor, unit, penalize_diagonal, searching)
+
+    def graph_solver(self, tolerance: float) -> GraphSolver:
+        return _ComponentRefitter(self._factor, tolerance)
+
+    def nodewise_path(
+        self, alphas: Floats, warm: Sparse, tolerance: float, n_jobs: int | None
+    ) -> Iterator[NodewiseSolution]:
+        for alpha in alphas.tolist():
+            yield (solution := solve_wide_nodewise(self._factor, alpha, warm, tolerance, n_jobs))
+            warm = solution.coef
+
+    def deviance_by_parts(
+        self, variances: Floats, graph: Sparse, tolerance: float
+    ) -> float | Failure:
+        """Trees that hang off the graph have a closed form, so only its cycles need a joint fit.
+
+        Where those connect too many variables, each is regressed on its earlier neighbours in a
+        breadth-first order. That is the likelihood of a directed model with the same edges.
+        """
+        rows, edges = self._factor.rows, graph.to_scipy()
+        leaves, stems, degrees = _prune_trees(edges)
+        residual = variances.copy()
+        residual[leaves] -= np.vecdot(rows[leaves], rows[stems]) ** 2 / variances[stems]
+        core = np.flatnonzero(degrees > 0)
+        labels = component_labels(edges[core][:, core])
+        is_small = np.bincount(labels)[labels] <= LARGEST_REFIT
+        small, large = core[is_small], core[~is_small]
+        if len(large):
+            large = large[csgraph.reverse_cuthill_mckee(edges[large][:, large], True)[::-1]]
+            earlier = Sparse.from_scipy(sparse.tril(edges[large][:, large], format="csr"))
+            residual[large] += least_squares_on(Factor(rows[large]), earlier).variance - 1
+        if not residual.min() > 1e-10:
+            raise NoOptimumError("The graph joins columns that determine each other.")
+        deviance = float(np.sum(1 + np.log(np.delete(residual, small))))
+        if not len(small):
+            return deviance
+        cycles = Sparse.from_scipy(edges[small][:, small])
+        fit = _ComponentRefitter(Factor(rows[small]), tolerance).solve(
+            variances[small], cycles, True
+        )
+        return fit if isinstance(fit, Failure) else deviance + fit.fit - fit.log_det
+
+    def regressions_if_too_large(self, graph: Sparse) -> NodewiseSolution | None:
+        fits = np.bincount(component_labels(graph.to_scipy())).max() <= LARGEST_REFIT
+        return None if fits else least_squares_on(self._factor, graph)
+
+
+def _prune_trees(edges: "sparse.csr_array[np.float64]") -> tuple[list[int], list[int], Integers]:
+    """Remove leaves while there are any: those leaves, their neighbours, and the degrees left."""
+    starts, own = edges.indptr, np.arange(edges.shape[0])
+    degrees = (np.diff(starts) - 1).tolist()  # the diagonal is stored
+    # The sum of a node's remaining neighbours names the last one.
+    sums = (np.add.reduceat(edges.indices, starts[:-1], dtype=np.intp) - own).tolist()
+    leaves, stems = [], []
+    for node in range(len(degrees)):
+        while degrees[node] == 1:
+            leaves.append(node)
+            stems.append(stem := sums[node])
+            degrees[node], degrees[stem], sums[stem] = 0, degrees[stem] - 1, sums[stem] - node
+            node = stem
+    return leaves, stems, np.array(degrees)
+
+
+class _ComponentGlasso:
+    """`GlassoSolver` for a factor: a connected component at a time, with one penalty for all pairs.
+
+    A selector passes over penalties that have no optimum. So that free memory cannot change its
+    choice, the limit on a component is then fixed, and a lack of memory ends the search.
+    """
+
+    def __init__(
+        self, factor: Factor, unit: Floats, penalize_diagonal: bool, searching: bool
+    ) -> None:
+        self._factor, self._unit, self._penalize_diagonal = factor, unit, penalize_diagonal
+        self._scaled = factor if (unit == 1).all() else Factor(factor.rows / unit[:, np.newaxis])
+        self._most = LARGEST_SEARCHED if searching else most_variables(len(unit))
+        self._linkage = Linkage(self._scaled, self._most)
+
+    @property
+    def largest_alpha(self) -> float:
+        return self._scaled.largest_product
+
+    def solve(self, alpha: float, tolerance: float) -> Solution | Failure:
+        if (labels := self._linkage.labels(alpha)) is None:
+            working = round_up(self._linkage.least_alpha)
+            raise NoOptimumError(
+                f"At alpha = {alpha:g} more than {self._most:,} variables are connected, and their "
+                f"matrices are too large. Use a larger penalty: alpha = {working:g} fits. "
+                "Or use the neighbourhood lasso, which has no such limit.",
+                working,
+            )
+
+        def solve(matrix: Floats, members: Integers) -> Solution | Failure:
+            require_memory(len(members))
+            ones, unit = np.ones(len(members)), self._unit[members]
+            solver = GlassoSolver(matrix, ones, unit, penalize_diagonal=self._penalize_diagonal)
+            return solver.solve(alpha, tolerance)
+
+        return solve_by_components(self._factor, labels, solve)
+
+
+@dataclass
+class _ComponentRefitter:
+    """`Refitter` for a factor: a connected component at a time."""
+
+    factor: Factor
+    tolerance: float
+
+    def solve(self, variances: Floats, graph: Sparse, exhaustive: bool) -> Solution | Failure:
+        labels = component_labels(edges := graph.to_scipy())
+        if np.bincount(labels).max() > LARGEST_REFIT:
+            raise NoOptimumError(
+                f"The graph connects more than {LARGEST_REFIT:,} variables, too many for a maximum "
+                "likelihood fit. Use a sparser graph."
+            )
+
+        def solve(matrix: Floats, members: Integers) -> Solution | Failure:
+            require_memory(len(members))
+            part = Sparse.from_scipy(edges[members][:, members])
+            return Refitter(matrix, self.tolerance).solve(variances[members], part, exhaustive)
+
+        return solve_by_components(self.factor, labels, solve)
+
+
+def round_up(value: float) -> float:
+    """The next larger number with two significant digits."""
+    step = 10.0 ** (math.floor(math.log10(value)) - 1)
+    return float(f"{(math.floor(value / step + 1e-9) + 1) * step:.2g}")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError
 from condgraph.data import rows
 from condgraph.data.categories import as_label, code_levels, is_one_word
-from condgraph.data.cells import Gaps
+from condgraph.data.cells import MissingValues
 from condgraph.data.covariates import (
     Term,
     covariate_names,
@@ -24,9 +24,12 @@ from condgraph.data.covariates import (
 )
 from condgraph.data.declared import declared_kinds
 from condgraph.data.files import read_blocks
+from condgraph.data.hints import MISSING_CODES, _missing_codes
+from condgraph.data.kinds import column_kinds
 from condgraph.data.observations import as_dataset
 from condgraph.data.table import Table
 from condgraph.data.variables import Reading, read_variables
+from condgraph.runtime import progress
 
 BLOCK_CELLS = 2_500_000
 
@@ -73,6 +76,78 @@ def stream(path: str | os.PathLike[str], **options: Any) -> Iterator[Dataset]:
             raise InputError(f"{option} has {len(given):,} rows. Give one for each of {n_rows:,}.")
 
 
+class TextColumnError(Exception):
+    """A `NumericFile` has met a column of labels, whose levels only the whole table can give."""
+
+
+class NumericFile:
+    """The numbers in a file, by blocks of rows. Unlike `stream`, it leaves their kinds open.
+
+    `head` is the first block, which decides what columns are variables. With `categories`, text
+    raises a TextColumnError and not the InputError that `as_dataset` would give.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], categories: bool, **options: Any) -> None:
+        self._path, table = Path(path), next(read_blocks(Path(path), BLOCK_CELLS))
+        self.head = head = as_dataset(table, categories=categories, **options)
+        self._header, self._columns = table.names, [table.names.index(name) for name in head.names]
+        missing = MissingValues.including(options.get("missing_values"))
+        self._reading = Reading(missing, categories, kinds={}, wanted=set(table.names))
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether every column is continuous, whatever the later rows hold."""
+        has_fraction = (np.floor(self.head.values) < self.head.values).any(axis=0)
+        return set(self.head.kinds) == {"continuous"} and bool(has_fraction.all())
+
+    def blocks(self) -> Iterator[Floats]:
+        for table in read_blocks(self._path, BLOCK_CELLS):
+            progress.report(f"Reading: {table.first_row:,} rows")
+            _check_header(table, self._header)
+            variables = read_variables(table, self._columns, self._reading)
+            if variables.labels:
+                raise TextColumnError
+            yield variables.values
+
+    def judged_on(self, columns: Any) -> Dataset:
+        """`head`, with the kinds and notes of the whole file. `columns[positions]` reads these."""
+        head, extremes = self.head, np.empty((4, len(self.head.names)))
+        for j in range(len(head.names)):
+            rest = (column := columns[[j]])[~np.isin(column, MISSING_CODES)]
+            ends = (
+                f.reduce(x, None, initial=np.nan)
+                for x in (column, rest)
+                for f in (np.fmin, np.fmax)
+            )
+            extremes[:, j] = list(ends)
+        early = _missing_codes(head.names, head.values)
+        notes = [note for note in head.notes if note not in early]
+        notes += _missing_codes(head.names, extremes)
+        kinds = column_kinds(cast(Floats, _ByColumn(head.values, columns)))
+        return replace(head, kinds=kinds, notes=tuple(notes))
+
+
+class _ByColumn:
+    """As much of an array as `column_kinds` uses: the first rows, and whole columns through `T`."""
+
+    def __init__(self, first_rows: Floats, columns: Any) -> None:
+        self._first_rows, self.T, self.shape = first_rows, columns, columns.shape[::-1]
+
+    def __len__(self) -> int:
+        return int(self.shape[0])
+
+    def __getitem__(self, rows: slice) -> Floats:
+        return self._first_rows[rows]
+
+
+def _check_header(table: Table, header: tuple[str, ...]) -> None:
+    if table.names != header:
+        raise InputError(
+            "A column without a name is empty in one part of the file and not in another, "
+            f"which starts on {table.place(0)}. Give it a name, or delete it."
+        )
+
+
 class _Template:
     """What the first block decided, and how to read the others in the same way."""
 
@@ -85,17 +160,13 @@ class _Template:
         self.first = replace(first, kinds=tuple(found))
         self.header, self.declared = table.names, declared
         self.columns = [table.names.index(name) for name in first.names]
-        self.gaps = Gaps.including(options.get("missing_values"))
+        self.gaps = MissingValues.including(options.get("missing_values"))
         self.terms = read_terms(table, options.get("covariates"), self.gaps, kinds)
         self.seen = {j: np.empty(0) for j, k in enumerate(found) if k in ("constant", "binary")}
         self._check_kinds(table, first.values)
 
     def read(self, table: Table, options: Mapping[str, Any]) -> Dataset:
-        if table.names != self.header:
-            raise InputError(
-                "A column without a name is empty in one part of the file and not in another, "
-                f"which starts on {table.place(0)}. Give it a name, or delete it."
-            )
+        _check_header(table, self.header)
         values = self._values(table)
         self._check_kinds(table, values)
         block = replace(self.first, values=values)

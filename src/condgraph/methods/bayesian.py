@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from condgraph.core.arrays import Floats, Integers
+from condgraph.core.arrays import Integers
 from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network
-from condgraph.methods.fits import Fit
-from condgraph.methods.gaussian import GaussianMethod
+from condgraph.methods.gaussian import Fit, GaussianMethod
 from condgraph.methods.sample import Sample
 from condgraph.solvers.averaging import Gaps, edge_probabilities
 from condgraph.solvers.existence import is_definite
-from condgraph.solvers.factor import Factor
 from condgraph.solvers.sparse import Sparse
 
 _ROUNDING = 1e-6
@@ -42,12 +40,8 @@ class BayesianMethod(GaussianMethod):
         if self.n_variables < 2:
             return sparse.csr_array((size, size))
         order = self._canonical_order()
-        matrix: Floats | Factor
-        if factor := self.covariance.factor:
-            matrix, n_samples, gaps = Factor(factor.rows[order]), self.n_samples, Gaps()
-        else:
-            matrix = self.covariance.shared_correlation[np.ix_(order, order)]
-            n_samples, gaps = self._noise(matrix, order)
+        matrix = self.covariance.correlations_among(order)
+        n_samples, gaps = self._noise(order)
         rng = np.random.default_rng(self._seed)
         upper = edge_probabilities(matrix, n_samples, gaps, self._sweeps, rng)
         half = sparse.csr_array((upper.data, (order[upper.row], order[upper.col])), (size, size))
@@ -55,22 +49,19 @@ class BayesianMethod(GaussianMethod):
 
     def _canonical_order(self) -> Integers:
         """An order that the data alone decide, so that the columns' own cannot matter."""
-        if factor := self.covariance.factor:
-            squares = np.vecdot(factor.rows @ (factor.rows.T @ factor.rows), factor.rows)
-        else:
-            matrix = self.covariance.shared_correlation
-            squares = np.vecdot(matrix, matrix)
+        squares = self.covariance.squared_norms()
         order, varying = np.argsort(-squares, kind="stable"), ~self.covariance.constant
         return order[varying[order]]
 
-    def _noise(self, matrix: Floats, order: Integers) -> tuple[float, Gaps]:
+    def _noise(self, order: Integers) -> tuple[float, Gaps]:
         """The number of rows, and how much less certain the correlations are than it suggests."""
-        rows, _, _, noise, overlap = self.covariance.errors
-        if self.dataset is None and not len(noise) and not is_definite(matrix, _ROUNDING):
+        rows, _, _, noise, overlap = self.covariance.uncertainty
+        is_given = self.sample.preprocessor.n_rows is None and not len(noise)
+        if is_given and not is_definite(matrix := self.covariance.shared_correlation, _ROUNDING):
             # No table gives such a matrix. How far it is from one hints at the size of its errors.
             least = float(linalg.eigvalsh(matrix, subset_by_index=(0, 0))[0])
             size = min(-least, 0.5)
-            return rows * (1 + size) ** 2, Gaps(np.full(len(matrix), size))
+            return rows * (1 + size) ** 2, Gaps(np.full(len(order), size))
         noise = noise[order] if len(noise) else noise
         overlap = overlap[np.ix_(order, order)] if len(overlap) else Gaps().overlap
         return rows * self.independence, Gaps(noise, overlap)

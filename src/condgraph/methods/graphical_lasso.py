@@ -1,16 +1,13 @@
 """The graphical lasso as a `Method`."""
 
 import math
-from collections.abc import Callable
 from functools import cached_property
-from itertools import compress
 from typing import Any, cast
 
 import numpy as np
 from scipy import linalg
 
 from condgraph.core.arrays import Floats
-from condgraph.core.dataset import Dataset
 from condgraph.core.errors import (
     ConvergenceError,
     InputError,
@@ -18,14 +15,14 @@ from condgraph.core.errors import (
     number_at_least,
     quoted,
 )
-from condgraph.methods.fits import Fit, ModelFit
-from condgraph.methods.gaussian import GaussianMethod
-from condgraph.methods.held_out import likelihood_scorer
-from condgraph.methods.penalty import as_graph, round_up
+from condgraph.covariance.model import PenalisedSolver
+from condgraph.covariance.wide import round_up
+from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
+from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample
-from condgraph.methods.wide import WideGlassoSolver
+from condgraph.runtime.memory import require_memory
 from condgraph.solvers.existence import is_definite
-from condgraph.solvers.glasso import Failure, GlassoSolver, Solution
+from condgraph.solvers.glasso import Failure, Solution
 from condgraph.solvers.spectral import solve_bounded
 
 _PRECISE_GAP = 1e-9  # the gap at which edges stop changing, on the real tables tried
@@ -37,7 +34,8 @@ class GraphicalLassoMethod(GaussianMethod):
     """Minimises <S, K> - log det K + alpha sum_jk weights_jk |K_jk|.
 
     S is the correlation matrix if `standardize`, and the covariance otherwise. `max_eigenvalue`
-    bounds K on the same scale.
+    bounds K on the same scale. With `searching`, as while a penalty is selected, the largest
+    component that a very wide table may have is fixed, and otherwise it is what memory allows.
     """
 
     name = "graphical lasso"
@@ -50,11 +48,13 @@ class GraphicalLassoMethod(GaussianMethod):
         standardize: bool = True,
         penalize_diagonal: bool = False,
         max_eigenvalue: float | None = None,
+        searching: bool = True,
         tol: float = 1e-6,
     ) -> None:
         options = {"standardize": standardize, "penalize_diagonal": penalize_diagonal}
-        super().__init__(sample, tol=tol, weights=weights, max_eigenvalue=max_eigenvalue, **options)
-        self._ceiling = max_eigenvalue
+        limits = {"max_eigenvalue": max_eigenvalue, "searching": searching}
+        super().__init__(sample, tol=tol, weights=weights, **options, **limits)
+        self._ceiling, self._searching = max_eigenvalue, searching
         if max_eigenvalue is not None:
             self._ceiling = number_at_least(
                 1e-300, max_eigenvalue, "max_eigenvalue", "it bounds the precision"
@@ -67,20 +67,15 @@ class GraphicalLassoMethod(GaussianMethod):
         self._weights, self._standardize = weights, bool(standardize)
         self._penalize_diagonal = bool(penalize_diagonal)
         covariance = self.covariance
-        extreme = (covariance.sd > _EXTREME_SD) | (covariance.sd < 1 / _EXTREME_SD)
-        if extreme.any() and not standardize:
-            raise InputError(
-                f"The variance of {quoted(compress(covariance.names, extreme))} is too extreme for "
-                "double precision. Rescale the data, or use standardize=True."
-            )
+        if not standardize:
+            self._checked_sd(_EXTREME_SD)
         self._unit = np.sqrt(covariance.variances) if standardize else 1 / covariance.scale
 
     @cached_property
-    def _solver(self) -> GlassoSolver | WideGlassoSolver:
-        if self.covariance.factor and self._weights is None and self._ceiling is None:
-            return WideGlassoSolver(self.covariance.factor, self._unit, self._penalize_diagonal)
-        matrix, variances = self.covariance.matrix, self.covariance.variances
-        return GlassoSolver(matrix, variances, self._unit, self._weights, self._penalize_diagonal)
+    def _solver(self) -> PenalisedSolver:
+        return self.covariance.glasso_solver(
+            self._unit, self._weights, self._penalize_diagonal, self._searching
+        )
 
     @cached_property
     def largest_alpha(self) -> float:
@@ -111,6 +106,7 @@ class GraphicalLassoMethod(GaussianMethod):
     def _bounded(self, alpha: float, ceiling: float, free: Solution | Failure) -> ModelFit:
         """The fit under the spectral constraint, which is the `free` one if that obeys it."""
         unit, size = self._unit, len(self._unit)
+        require_memory(size)
         active = isinstance(free, Failure)
         if not isinstance(free, Failure):
             scale = free.scale * unit
@@ -138,9 +134,6 @@ class GraphicalLassoMethod(GaussianMethod):
         fit = ModelFit.of(free, alpha, self.tol, advice=self._advice_on_units + (note,) * active)
         fit.certificate.update(max_eigenvalue=ceiling, constraint_active=active)
         return fit
-
-    def scorer(self, held_out: Dataset) -> Callable[[ModelFit], float]:
-        return likelihood_scorer(self.sample, held_out)
 
     def describe(self, point: Fit) -> dict[str, Any]:
         return {

@@ -12,12 +12,14 @@ from scipy import linalg
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import ConvergenceError, InputError, NoOptimumError, number_at_least
-from condgraph.core.network import Network
-from condgraph.methods.fits import Fit, ModelFit
-from condgraph.methods.gaussian import GaussianMethod
-from condgraph.methods.held_out import likelihood_scorer
-from condgraph.methods.latent_inputs import require_room, unit_of
-from condgraph.methods.latent_rank import DENSEST, ENOUGH_DEVIANCE, factor_cost
+from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
+from condgraph.methods.latent_rank import (
+    DENSEST,
+    ENOUGH_DEVIANCE,
+    EXTREME_SD,
+    factor_cost,
+    require_room,
+)
 from condgraph.methods.sample import Sample
 from condgraph.solvers.glasso import Failure
 from condgraph.solvers.latent import LatentSolver, Optimum
@@ -68,7 +70,7 @@ class LatentMethod(GaussianMethod):
         self._beta = None if rank_penalty is None else as_rank_penalty(rank_penalty)
         self._rank, self._standardize, self._sparse_only = rank, bool(standardize), sparse_only
         require_room(len(self.covariance.names))
-        sd = unit_of(sample, standardize)
+        sd = np.ones(len(self.covariance.names)) if standardize else self._checked_sd(EXTREME_SD)
         self._matrix = self.covariance.correlation() * np.outer(sd, sd)
         self._scale = sd / np.sqrt(self.covariance.variances)
         self._solver, self._weights = LatentSolver(self._matrix), weights
@@ -145,7 +147,7 @@ class LatentMethod(GaussianMethod):
         return super().deviance(point) + factor_cost(point.rank, self.n_variables, self.n_samples)
 
     def scorer(self, held_out: Dataset) -> Callable[[LatentFit], float]:
-        score = likelihood_scorer(self.sample, held_out)
+        score = super().scorer(held_out)
 
         def of_whole(point: LatentFit) -> float:
             loadings = point.parts.loadings()
@@ -162,12 +164,11 @@ class LatentMethod(GaussianMethod):
             "weighted_penalty": bool(np.ndim(self._weights)),
         }
 
-    def network(self, point: Fit) -> Network:
-        network, parts = super().network(point), cast(LatentFit, point).parts
+    def _parameters(self, point: Fit) -> dict[str, Floats]:
+        parts = cast(LatentFit, point).parts
         loadings = parts.loadings() / np.sqrt(parts.precision.diagonal())[:, np.newaxis]
         loadings *= np.where(loadings.sum(axis=0) < 0, -1, 1)  # a factor's sign is arbitrary
-        parameters = {**network.node_parameters, "loadings": loadings}
-        return Network(network.names, network.weights, network.info, parameters)
+        return {"loadings": loadings}
 
     def _point(self, parts: Decomposition, alpha: float, certificate: dict[str, Any]) -> LatentFit:
         loadings, log_det = parts.loadings(), parts.log_det + 2 * float(np.log(self._scale).sum())

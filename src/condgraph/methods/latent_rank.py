@@ -1,8 +1,8 @@
-"""How many hidden factors there are, judged on fits that no penalty has shrunk.
+"""How many hidden factors there are, and which pairs they leave unexplained.
 
 The convex program leaves part of each factor unexplained, and false edges make up for it, so its
 own fits are poor judges. Here each rank gets its best graph, by maximum likelihood and a price per
-edge, and the ranks are compared by BIC.
+edge, and the ranks are compared by BIC on those fits, which no penalty has shrunk.
 """
 
 import math
@@ -11,14 +11,15 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
 
-from condgraph.core.arrays import Floats, Integers
-from condgraph.methods.fits import Fit, NodewiseFit
-from condgraph.methods.latent_inputs import require_room
-from condgraph.methods.latent_pairs import unexplained_pairs, usable_inverse
+from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.core.errors import InputError
+from condgraph.core.gaussian import invert_definite
+from condgraph.methods.gaussian import Fit, NodewiseFit
 from condgraph.methods.sample import Sample
 from condgraph.runtime import progress
+from condgraph.runtime.memory import most_variables
 from condgraph.solvers.latent_alternation import Alternation
 from condgraph.solvers.latent_factors import Decomposition, FactorSearch
 from condgraph.solvers.least_squares import read_coefficients
@@ -30,6 +31,14 @@ ENOUGH_DEVIANCE = 0.3  # a step of a refit that gains less has converged
 _LEAST_FACTOR_COST = 4  # per parameter; a factor of pure noise gains 2 to 3
 _MOST_ROUNDS = 6
 _LASSO_STEPS, _LASSO_SHARE = 8, 0.7  # of the threshold: the lasso should miss no edge
+EXTREME_SD = 1e50  # the solver multiplies a few variances together
+_MOST_VARIABLES = 10_000
+_WIDER = 3  # at worst, a fit takes the memory of a graphical lasso this many times as wide
+_SINGULAR_INVERSE = 1e10
+_FALSE_DISCOVERIES = 0.02
+_NOISE_EDGE = 2.2  # times sqrt(p) sd: a little beyond the largest eigenvalue of pure noise
+_ROUNDS = 5
+_MEDIAN_OF_NORMAL = 0.6745  # of its size
 
 
 class Pilot(NamedTuple):
@@ -38,6 +47,16 @@ class Pilot(NamedTuple):
     rank: int
     pairs: Integers  # coded as in `Point.pairs`
     scores: dict[int, float]
+
+
+def require_room(size: int) -> None:
+    """Raise an InputError unless dense matrices of this size can be factored, and kept."""
+    most = min(most_variables(_WIDER * size) // _WIDER, _MOST_VARIABLES)
+    if size > most:
+        raise InputError(
+            f"Hidden variables need many dense matrices, which here allows {most:,} variables, and "
+            f"there are {size:,}. Keep the columns that vary most, or use the graphical lasso."
+        )
 
 
 def factor_cost(rank: int, size: int, n_samples: float) -> float:
@@ -168,3 +187,37 @@ class _GraphSearch:
         root = np.sqrt(precision.diagonal())
         edges = np.triu(np.abs(stepped) > self._threshold * np.outer(root, root), 1)
         return Sparse.from_dense(edges + edges.T + np.eye(len(root)))
+
+
+def usable_inverse(correlation: Floats) -> Floats | None:
+    """The inverse, unless the matrix is indefinite, or singular up to rounding."""
+    inverse = invert_definite(correlation.copy())
+    return inverse if inverse is not None and inverse.diagonal().max() < _SINGULAR_INVERSE else None
+
+
+def unexplained_pairs(inverse: Floats, freedom: float) -> Booleans:
+    """Fit factors to the small partial correlations, and test the rest against them, in turn.
+
+    `freedom` is about the number of rows less that of variables. The diagonal is True.
+    """
+    size, root, noise = len(inverse), np.sqrt(inverse.diagonal()), 1 / math.sqrt(freedom)
+    partial = np.eye(size) - inverse / np.outer(root, root)
+    spread = max(float(np.median(np.abs(partial))) / _MEDIAN_OF_NORMAL, noise)
+    edges, common = _discoveries(partial / spread), np.zeros_like(partial)
+    beyond_noise = _NOISE_EDGE * noise * math.sqrt(size), np.inf
+    for _ in range(_ROUNDS):
+        filled = np.where(edges, common, partial)
+        values, vectors = linalg.eigh(filled, subset_by_value=beyond_noise, check_finite=False)
+        vectors *= np.sqrt(values)
+        common = vectors @ vectors.T
+        edges = _discoveries((partial - common) / noise)
+    return edges
+
+
+def _discoveries(scores: Floats) -> Booleans:
+    """The diagonal, and the normal scores that Benjamini and Hochberg's procedure rejects."""
+    sizes = np.sort(np.abs(scores[np.triu_indices(len(scores), 1)]))[::-1]
+    levels = _FALSE_DISCOVERIES * np.arange(1, len(sizes) + 1) / len(sizes)
+    least = sizes[2 * special.ndtr(-sizes) <= levels].min(initial=math.inf)
+    found = np.triu(np.abs(scores) >= least)
+    return found | found.T | np.eye(len(scores), dtype=bool)

@@ -9,10 +9,8 @@ from scipy import linalg
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, quoted
-from condgraph.methods.fits import Fit, ModelFit
-from condgraph.methods.gaussian import GaussianMethod
-from condgraph.methods.latent_inputs import unit_of
-from condgraph.methods.latent_pairs import unexplained_pairs, usable_inverse
+from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
+from condgraph.methods.latent_rank import EXTREME_SD, unexplained_pairs, usable_inverse
 from condgraph.methods.sample import Sample
 from condgraph.solvers.sparse import Sparse
 
@@ -38,7 +36,7 @@ class ThresholdingMethod(GaussianMethod):
                 f"{self.n_samples:,.0f}. Use the latent graphical lasso, which needs fewer."
             )
         self._inverse = self._invert() * (self._freedom / self.n_samples)
-        unit = np.sqrt(self._inverse.diagonal()) if standardize else unit_of(sample, standardize)
+        unit = np.sqrt(self._inverse.diagonal()) if standardize else self._checked_sd(EXTREME_SD)
         self._sizes = np.abs(self._inverse) / np.outer(unit, unit)
         np.fill_diagonal(self._sizes, 0)
 

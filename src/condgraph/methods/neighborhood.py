@@ -1,14 +1,13 @@
 """The neighbourhood lasso as a `Method`."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
-from condgraph.core.dataset import Dataset
 from condgraph.core.errors import (
     ConvergenceError,
     InputError,
@@ -17,16 +16,12 @@ from condgraph.core.errors import (
     one_of,
     quoted,
 )
-from condgraph.methods.fits import Fit, NodewiseFit
-from condgraph.methods.gaussian import GaussianMethod
-from condgraph.methods.held_out import prediction_scorer
+from condgraph.methods.gaussian import Fit, GaussianMethod, NodewiseFit
 from condgraph.methods.sample import Sample
-from condgraph.methods.wide import by_regression
 from condgraph.solvers.ball import ON_THE_BALL, l1_norms, solve_in_ball
 from condgraph.solvers.existence import is_definite
-from condgraph.solvers.nodewise import NodewiseSolution, solve_nodewise
+from condgraph.solvers.nodewise import NodewiseSolution
 from condgraph.solvers.sparse import allocate_sparse
-from condgraph.solvers.wide_nodewise import solve_wide_nodewise
 
 _BATCH = 32  # penalties solved together
 _ALL_CORES_FROM = 200  # variables; threads cost more than they save on fewer
@@ -83,15 +78,9 @@ class NeighborhoodMethod(GaussianMethod):
                 "With alpha = 0 the regressions have no unique solution, because there are too few "
                 "rows or some columns determine others. Use a positive penalty."
             )
-        if factor := self.covariance.factor:
-            for alpha in alphas:
-                solution = solve_wide_nodewise(factor, alpha, self._warm, self.tol, self._n_jobs)
-                yield self._finish(alpha, solution)
-            return
-        matrix = self.covariance.shared_correlation
         for first in range(0, len(alphas), _BATCH):
             batch = np.array(alphas[first : first + _BATCH], float)
-            solutions = solve_nodewise(matrix, batch, self._warm, self.tol, self._n_jobs)
+            solutions = self.covariance.nodewise_path(batch, self._warm, self.tol, self._n_jobs)
             for alpha, solution in zip(batch.tolist(), solutions, strict=True):
                 yield self._finish(alpha, solution)
 
@@ -127,10 +116,6 @@ class NeighborhoodMethod(GaussianMethod):
             coef, variance, both_ends, alpha=alpha, certificate=certificate, advice=advice
         )
 
-    def refit(self, point: Fit) -> Fit:
-        factor = self.covariance.factor  # a search cannot change its measure when graphs connect
-        return by_regression(factor, point) if factor else super().refit(point)
-
     def least_deviance(self, refit: bool) -> float:
         if refit:
             return super().least_deviance(refit)
@@ -139,9 +124,6 @@ class NeighborhoodMethod(GaussianMethod):
             return -math.inf
         precisions = linalg.lapack.dpotri(factor, overwrite_c=True)[0].diagonal()
         return -self.n_samples * float(np.log(precisions).sum()) / 2
-
-    def scorer(self, held_out: Dataset) -> Callable[[NodewiseFit], float]:
-        return prediction_scorer(self.sample, held_out)
 
     def describe(self, point: Fit) -> dict[str, Any]:
         return {"rule": self._rule}

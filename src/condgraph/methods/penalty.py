@@ -1,6 +1,5 @@
 """Checks on what users give as penalties and graphs."""
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -85,9 +84,3 @@ def _positions(pairs: list[tuple[str, ...]], names: tuple[str, ...]) -> Any:
             f"the columns are named: {quoted(names)}."
         )
     return np.array([[position[name] for name in pair] for pair in pairs], np.intp).reshape(-1, 2)
-
-
-def round_up(value: float) -> float:
-    """The next larger number with two significant digits."""
-    step = 10.0 ** (math.floor(math.log10(value)) - 1)
-    return float(f"{(math.floor(value / step + 1e-9) + 1) * step:.2g}")

@@ -1,41 +1,58 @@
 """The evidence that a Gaussian method works from: a covariance and, where known, its rows."""
 
 import math
+import tempfile
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, Self, cast
+from typing import Any, Self
+
+import numpy as np
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, listed, number_at_least
-from condgraph.core.network import Info
-from condgraph.covariance import (
-    Covariance,
-    Treatment,
+from condgraph.core.recipe import Treatment
+from condgraph.core.report import Info
+from condgraph.covariance import Covariance, Preprocessor, sample_covariance
+from condgraph.covariance.advice import advice_on
+from condgraph.covariance.model import Uncertainty
+from condgraph.covariance.sample import (
+    PREDICTED_GAPS,
     corrected,
     given_covariance,
-    sample_covariance,
+    one_pass_covariance,
 )
-from condgraph.covariance.advice import advice_on
-from condgraph.covariance.errors import Errors
-from condgraph.covariance.held_out import held_out_moments
+from condgraph.covariance.tall import ColumnFile
 from condgraph.data import as_matrix
+from condgraph.data.streaming import NumericFile, TextColumnError
+from condgraph.methods.family import guess_family
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A covariance, with the rows behind it unless the user gave only the matrix.
+    """A covariance, with the rows behind it if they are in memory.
 
-    `independence` is how many independent rows one row is worth. A sample that is not `whole` is a
-    fold or a resample: it gets no advice, and is not refused for what only it lacks.
+    Attributes
+    ----------
+    covariance : Covariance
+    dataset : Dataset or None
+        None for a matrix that the user gave, and for a file that was streamed.
+    treatment : Treatment
+    independence : float
+        How many independent rows one row is worth.
+    is_resample : bool
+        It is a fold or a resample: it gets no advice, and is not refused for what only it lacks.
+    head : Dataset or None
+        The first rows of a streamed file, with the kinds and the notes of the whole file.
     """
 
     covariance: Covariance
     dataset: Dataset | None
     treatment: Treatment
     independence: float = 1.0
-    whole: bool = True
+    is_resample: bool = False
+    head: Dataset | None = None
 
     @classmethod
     def of_rows(
@@ -43,16 +60,16 @@ class Sample:
     ) -> Self:
         """From a table. `n_samples` is its effective size, if the rows are not independent."""
         return cls.of_part(
-            dataset, treatment, independence_of(len(dataset.values), n_samples), whole=True
+            dataset, treatment, independence_of(len(dataset.values), n_samples), True
         )
 
     @classmethod
     def of_part(
-        cls, dataset: Dataset, treatment: Treatment, independence: float = 1.0, whole: bool = False
+        cls, dataset: Dataset, treatment: Treatment, independence: float = 1.0, strict: bool = False
     ) -> Self:
-        """From a fold or a resample of a table."""
-        covariance = sample_covariance(dataset, treatment, strict=whole)
-        return cls(covariance, dataset, treatment, independence, whole)
+        """From a fold or a resample of a table or, if `strict`, from the table itself."""
+        covariance = sample_covariance(dataset, treatment, strict)
+        return cls(covariance, dataset, treatment, independence, not strict)
 
     @classmethod
     def of_matrix(
@@ -68,56 +85,77 @@ class Sample:
         return self.covariance.n_samples * self.independence
 
     @property
+    def preprocessor(self) -> Preprocessor:
+        """What was done to the rows, to be done to others. It outlives `without_rows`."""
+        return self.covariance.preprocessor
+
+    @property
     def is_plain_table(self) -> bool:
-        """If so, the covariance is that of complete rows, and positive semidefinite."""
-        covariance = self.covariance
-        if covariance.factor is not None:
-            return True
-        return self.dataset is not None and not covariance.gaps and not len(covariance.errors.noise)
+        """Whether the covariance is that of complete rows, and so positive semidefinite."""
+        is_complete = self.covariance.note_on_gaps in ("", PREDICTED_GAPS)
+        is_noisy = len(self.covariance.uncertainty.noise) > 0
+        return self.preprocessor.n_rows is not None and is_complete and not is_noisy
 
     def at_face_value(self) -> Self:
         """With n as other tools count it: the mean number of rows in which a pair is seen."""
         if self.is_plain_table:
             return self
-        shared = self.covariance.errors.shared
-        return replace(self, covariance=replace(self.covariance, errors=Errors(shared, shared)))
+        rows = self.covariance.uncertainty.pair_rows
+        covariance = replace(self.covariance, uncertainty=Uncertainty(rows, rows))
+        return replace(self, covariance=covariance)
 
     def without_rows(self) -> Self:
-        return replace(self, dataset=None)
+        return replace(self, dataset=None, head=None)
 
     def on(self, dataset: Dataset) -> Self:
         """The same treatment of another version of the table."""
         return self.of_part(dataset, self.treatment, self.independence)
 
     def moments(self, held_out: Dataset) -> Floats:
-        """Those of other rows, treated as these were, in the units of `covariance.matrix`."""
-        training = cast(Dataset, self.dataset)  # there are no folds without rows
-        return held_out_moments(self.covariance, training, held_out, self.treatment)
+        """The second moments of other rows about these rows' means, like `covariance.matrix`."""
+        rows = self.covariance.held_out_scores(held_out)
+        seen = ~np.isnan(rows)
+        rows[~seen] = 0
+        moments = rows.T @ rows
+        moments /= len(rows) if seen.all() else np.maximum(seen.T.astype(float) @ seen, 1)
+        return moments if self.covariance.signal is None else moments - self.covariance.noise()
 
     @cached_property
-    def info(self) -> dict[str, Any]:
-        """The entries of `Network.info` that describe the data."""
-        judge_order = self.independence == 1
-        advice = advice_on(self.covariance, self.dataset, judge_order) if self.whole else ()
-        return self.describe(self.dataset) | {"advice": advice}
+    def advice(self) -> tuple[str, ...]:
+        """What a reader of a network should know about these data."""
+        if self.is_resample:
+            return ()
+        return tuple(advice_on(self.covariance, self.dataset or self.head, self.independence == 1))
 
-    def describe(self, dataset: Dataset | None) -> dict[str, Any]:
-        covariance, whole_rows = self.covariance, round(self.n_samples)
-        info: dict[str, Any] = {
-            "n_samples": whole_rows if math.isclose(self.n_samples, whole_rows) else self.n_samples,
-            "treatment": tuple(filter(None, (*covariance.notes, covariance.gaps))),
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        """The entries of a `Report` that describe the data."""
+        covariance, dataset, count = (
+            self.covariance,
+            self.dataset or self.head,
+            round(self.n_samples),
+        )
+        entries: dict[str, Any] = {
+            "n_samples": count if math.isclose(self.n_samples, count) else self.n_samples,
+            "treatment": tuple(filter(None, (*covariance.notes, covariance.note_on_gaps))),
         }
-        if dataset is not None and dataset.adjusted_for:
+        if dataset is None:
+            return entries
+        if dataset.adjusted_for:
             terms = listed(list(dataset.adjusted_for), limit=10)
-            info["treatment"] += (f"The variables were adjusted for {terms}.",)
-        if dataset is not None:
-            info["n_rows"] = len(dataset.values)
-            info["kinds"] = Info(dict(zip(dataset.names, dataset.kinds, strict=True)))
-            info["correlation"] = self.treatment.correlation
-            info["compositional"] = bool(self.treatment.compositional)
-            info["normal_scores"] = tuple(compress(dataset.names, covariance.ranked))
-            info["polychoric"] = tuple(compress(dataset.names, covariance.ordinal))
-        return info
+            entries["treatment"] += (f"The variables were adjusted for {terms}.",)
+        return entries | {
+            "n_rows": self.preprocessor.n_rows,
+            "kinds": Info(dict(zip(dataset.names, dataset.kinds, strict=True))),
+            "correlation": self.treatment.correlation,
+            "compositional": bool(self.treatment.compositional),
+            "normal_scores": tuple(compress(dataset.names, covariance.ranked)),
+            "polychoric": tuple(compress(dataset.names, covariance.ordinal)),
+        }
+
+    @property
+    def info(self) -> dict[str, Any]:  # forwarding
+        return self.description | {"advice": self.advice}
 
 
 def independence_of(n_rows: int, n_samples: float | None) -> float:
@@ -131,3 +169,56 @@ def independence_of(n_rows: int, n_samples: float | None) -> float:
             "the table is a covariance matrix, say so with covariance=True (--covariance)."
         )
     return n_samples / n_rows
+
+
+def streamed_sample(
+    path: Any,
+    treatment: Treatment,
+    n_samples: float | None = None,
+    gaussian: bool = True,
+    **reading: Any,
+) -> Sample | None:
+    """The `Sample` of a tall file, as if its rows had been in memory, but without holding them.
+
+    `reading` holds options of `as_dataset`. The result is None if the table has to be read whole:
+    if an option needs the rows or, unless the fit is `gaussian` whatever the columns are, if the
+    columns of the whole file call for another family.
+    """
+    reading = {
+        key: value for key, value in reading.items() if value is not None and value is not False
+    }
+    if treatment.compositional or set(reading) - {"columns", "exclude", "missing_values"}:
+        return None
+    try:
+        source = NumericFile(path, categories=not gaussian, **reading)
+        head, covariance = source.head, None
+        if source.is_continuous:
+            covariance = one_pass_covariance(source.blocks(), head.names, treatment)
+        if covariance is None:
+            with tempfile.TemporaryFile() as temporary:
+                file = ColumnFile(temporary, source.blocks())
+                head = source.judged_on(file)
+                if (
+                    not gaussian
+                    and guess_family(_two_rows_like(head, file), False)[0] != "gaussian"
+                ):
+                    return None
+                covariance = sample_covariance(head, treatment, file=file)
+    except TextColumnError:
+        return None
+    except OSError as error:
+        raise InputError(
+            f"The table needs a temporary copy, of 8 bytes a cell, in {tempfile.gettempdir()}: "
+            f"{error.strerror}. Make room there, or name another folder in TMPDIR."
+        ) from error
+    independence = independence_of(covariance.preprocessor.n_rows or 0, n_samples)
+    return Sample(covariance, None, treatment, independence, head=head)
+
+
+def _two_rows_like(head: Dataset, file: ColumnFile) -> Dataset:
+    """A table whose counts have the file's means and variances, which decide their family."""
+    rows = np.ones((2, len(head.names)))
+    for j in np.flatnonzero(np.array(head.kinds) == "count"):
+        column = file[[j]]
+        rows[:, j] = np.nanmean(column) + np.nanstd(column) * np.array([-1, 1])
+    return replace(head, values=rows)

@@ -1,7 +1,6 @@
 """The stepwise search as a `Method`, whose penalty is the forward threshold."""
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -9,11 +8,8 @@ import numpy as np
 from scipy import linalg
 
 from condgraph.core.arrays import Floats
-from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, NoOptimumError, number_at_least, whole_number
-from condgraph.methods.fits import Fit, NodewiseFit
-from condgraph.methods.gaussian import GaussianMethod
-from condgraph.methods.held_out import prediction_scorer
+from condgraph.methods.gaussian import Fit, GaussianMethod, NodewiseFit
 from condgraph.methods.sample import Sample
 from condgraph.solvers.existence import is_definite
 from condgraph.solvers.least_squares import read_coefficients
@@ -121,9 +117,6 @@ class StepwiseMethod(GaussianMethod):
                 "Use EBIC(), which scores refits."
             )
         return super().least_deviance(refit)
-
-    def scorer(self, held_out: Dataset) -> Callable[[NodewiseFit], float]:
-        return prediction_scorer(self.sample, held_out)
 
     def describe(self, point: Fit) -> dict[str, Any]:
         return {"forward": point.alpha, "backward": self._backward_at(point.alpha)}
