@@ -1,27 +1,23 @@
-"""Whether groups have the same network."""
+"""Whether groups have the same network. Their tables are pooled, so that all are read alike."""
 
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from condgraph.api.pooling import pooled
-from condgraph.api.resampling import read_without
-from condgraph.core.arrays import Booleans, Integers
-from condgraph.core.dataset import Dataset
-from condgraph.core.errors import ConvergenceError, InputError, whole_number
+from condgraph.core.errors import InputError, quoted, whole_number
 from condgraph.core.network import Network
-from condgraph.core.protocols import Procedure
-from condgraph.covariance import Treatment
-from condgraph.data import read_labels
+from condgraph.core.recipe import PER_ROW_KEYWORDS, Recipe
+from condgraph.data import as_dataset, as_table
 from condgraph.data.cells import as_list
+from condgraph.data.table import Cells, Table
+from condgraph.fitting.plan import prepare_rows, recipe_on_rows, warn_of
 from condgraph.inference.comparison import Comparison, compare
-from condgraph.inference.draws import Resampler
-from condgraph.inference.groups import Groups, aligned
-from condgraph.inference.units import one_row_per_case
-from condgraph.runtime import progress
 from condgraph.runtime.bar import progress_bar
-from condgraph.selection.outcome import warn_of_advice
-from condgraph.selection.procedure import Learner
+from condgraph.runtime.parallel import using_cores
 
 
 def compare_networks(
@@ -45,20 +41,32 @@ def compare_networks(
     *data : paths, frames or arrays
         A table for each group, a dict of them by name, or one table with `groups`.
     groups : column name or array of shape (n_rows,), optional
-    estimator : estimator, optional
-        By default, `learn_network(..., **options)`, with one family for all the groups.
+    estimator : estimator or fitted network, optional
+        The fit to repeat. By default `learn_network`'s, with one family for all the groups.
     paired : bool
         The groups hold the same subjects, in the same order.
     subjects : column name or array, optional
         Each row's subject: for pairs that are incomplete or in any order, and repeated measures.
     n_permutations, n_jobs, random_state : int
         By default, a job that is long enough uses every core. The result is the same.
+    **options
+        Those of `learn_network`.
 
     Returns
     -------
     Comparison
         With `tests`, `edges()`, `nodes()` and `networks`. The p-values of edges and nodes are
         corrected for their number.
+
+    Raises
+    ------
+    InputError
+        If the groups differ in their columns, or one is too small to fit.
+
+    References
+    ----------
+    van Borkulo et al. (2023). Comparing network structures on three aspects: a permutation test.
+    Psychological Methods 28(6).
 
     Examples
     --------
@@ -69,62 +77,118 @@ def compare_networks(
     {'structure': 0.01, 'strength': 0.01}
     """
     n_permutations = whole_number(1, n_permutations, "n_permutations")
-    with progress_bar():
-        progress.report("Reading")
-        settings = options | getattr(estimator, "__dict__", {})
-        roles = [subjects, *map(settings.get, ("weights", "exposure"))]
-        roles += as_list(settings.get("covariates"))
-        table, labels, names = pooled(data, groups, roles, options)
-        dataset, procedure = read_without(
-            estimator, table, [groups, subjects], random_state, options
+    recipe = recipe_on_rows(estimator, random_state, **options)
+    recipe = recipe.overridden(groups=groups) if groups is not None else recipe
+    recipe = recipe.overridden(subjects=subjects) if subjects is not None else recipe
+    with progress_bar(), using_cores(n_jobs):
+        dataset, plan = prepare_rows(*_pooled(_by_name(data), recipe))
+        result = compare(
+            plan,
+            dataset,
+            plan.recipe,
+            paired=paired,
+            n_permutations=n_permutations,
+            n_jobs=n_jobs,
+            random_state=random_state,
         )
-        if subjects is not None:
-            subjects, _ = read_labels(table, subjects, missing_values=options.get("missing_values"))
-        elif paired:
-            subjects = _subjects_by_order(labels)
-        dataset, rows = one_row_per_case(dataset)
-        design = Groups.of(names, labels[rows], None if subjects is None else subjects[rows])
-        if paired and not design.is_paired:
-            raise InputError("No subject is in two groups. Check the subjects, or drop paired.")
-        networks = [
-            _network_of(name, procedure, dataset.take(own))
-            for name, own in zip(names, design.rows(), strict=True)
-        ]
-        treatment = (
-            procedure.treatment if isinstance(procedure, Learner) else Treatment.among(settings)
-        )
-        movable, discrete = _columns(dataset, treatment, networks[0].info["family"])
-        scale = treatment.noise is None and networks[0].info.get("standardize", True)
-        resampler = Resampler(
-            procedure, aligned(dataset, design, movable, scale), n_jobs, random_state
-        )
-        result = compare(resampler, design, networks, discrete, n_permutations)
-    warn_of_advice(networks[0].with_info(advice=result.info["advice"]))
+    warn_of(result.info["advice"])
     return result
 
 
-def _subjects_by_order(labels: Integers) -> Integers:
-    sizes = np.bincount(labels)
-    if np.ptp(sizes):
-        raise InputError(
-            f"Paired groups have the same number of rows, but these have {sizes.min():,} to "
-            f"{sizes.max():,}. Name the column that matches them with subjects (--subject)."
-        )
-    return np.argsort(np.argsort(labels, kind="stable")) % sizes[0]
+def _pooled(sources: dict[str, Any], recipe: Recipe) -> tuple[Any, Recipe]:
+    """One table, and the recipe that reads it with each row's group."""
+    if not sources or (len(sources) == 1) == (recipe.groups is None):
+        raise InputError("Give a table for each group, or one table and its groups (--group).")
+    if len(sources) == 1:
+        return *sources.values(), recipe
+    tables = {name: as_table(data, transpose=recipe.transpose) for name, data in sources.items()}
+    present = {column for table in tables.values() for column in table.names}
+    exclude = set(map(str, as_list(recipe.exclude)))
+    if unknown := exclude - present:
+        raise InputError(f"No table has a column named {quoted(unknown)}, which is to be excluded.")
+    roles = (role for name in PER_ROW_KEYWORDS for role in as_list(getattr(recipe, name)))
+    per_row = sorted(present.intersection(role for role in roles if isinstance(role, str)))
+    variables, notes = _variables(tables, recipe, exclude | set(per_row))
+    for name, table in tables.items():
+        if lacking := [column for column in variables + per_row if column not in table.names]:
+            raise InputError(
+                f"Group {name!r} has no column {quoted(lacking)}. Give every group the same "
+                "columns, or leave those out with exclude (--exclude)."
+            )
+    labels = np.repeat(np.arange(len(tables)), [len(table.numbers) for table in tables.values()])
+    return _stacked(list(tables.values()), variables + per_row, notes), recipe.changed(
+        groups=pd.Categorical.from_codes(labels, pd.Index(tables)),
+        columns=None if recipe.columns is None else variables,
+        exclude=None,
+        transpose=None,
+    )
 
 
-def _network_of(name: str, procedure: Procedure, part: Dataset) -> Network:
-    try:
-        with progress.step("Fitting the groups"):
-            return procedure(part)
-    except (InputError, ConvergenceError) as error:
-        raise type(error)(f"In group {name!r}: {error}") from error
+def _by_name(data: tuple[Any, ...]) -> dict[str, Any]:
+    """Files are named by their stems if those differ, and other tables by their places."""
+    if len(data) == 1 and isinstance(data[0], Mapping):
+        return {str(name): table for name, table in data[0].items()}
+    if any(isinstance(table, Network) or hasattr(table, "fit") for table in data):
+        raise InputError("Give the groups' tables, and any estimator as estimator=.")
+    if len(data) == 1 and isinstance(data[0], list | tuple) and all(map(_is_table, data[0])):
+        data = tuple(data[0])
+    stems = [Path(table).stem for table in data if isinstance(table, str | os.PathLike)]
+    names = stems if len(set(stems)) == len(data) else map(str, range(1, len(data) + 1))
+    return dict(zip(names, data, strict=True))
 
 
-def _columns(dataset: Dataset, treatment: Treatment, family: str) -> tuple[Booleans, Booleans]:
-    """The columns that a group can shift with no change in its fit, and the discrete ones."""
-    numeric = ["continuous"]
-    if treatment.correlation == "pearson":  # the others depend on which values are tied
-        numeric += ["ordinal", "count", "binary"] if family == "gaussian" else ["ordinal"]
-    movable, fitted_as_given = np.isin(dataset.kinds, numeric), not treatment.compositional
-    return movable & fitted_as_given, ~movable & fitted_as_given
+def _is_table(item: Any) -> bool:
+    return isinstance(item, str | os.PathLike) or len(getattr(item, "shape", ())) == 2
+
+
+def _variables(
+    tables: dict[str, Table], recipe: Recipe, exclude: set[str]
+) -> tuple[list[str], list[str]]:
+    """The variables, and notes. Identifiers are found table by table: stacked, they repeat."""
+    names: dict[str, None] = {}
+    labels: set[str] = set()
+    for name, table in tables.items():
+        reading: dict[str, Any] = {
+            "columns": recipe.columns,
+            "exclude": exclude & set(table.names),
+            "missing_values": recipe.missing_values,
+        }
+        try:
+            own = as_dataset(table, categories=True, **reading).names
+        except InputError as error:
+            raise InputError(f"In group {name!r}: {error}") from error
+        names |= dict.fromkeys(own)
+        labels |= set(table.names).difference(own, exclude) if recipe.columns is None else set()
+    notes = [f"Left out, as not a variable in every group: {quoted(sorted(labels))}."]
+    return [name for name in names if name not in labels], notes if labels else []
+
+
+def _stacked(tables: Sequence[Table], names: list[str], notes: list[str]) -> Table:
+    """These columns of each table in turn."""
+    places = np.array([[table.position(name) for name in names] for table in tables], np.intp)
+    numbers = np.vstack([table.numbers[:, own] for table, own in zip(tables, places, strict=True)])
+    unparsed, categories = {}, {}
+    for j, positions in enumerate(places.T.tolist()):
+        columns = list(zip(tables, positions, strict=True))
+        if any(k in table.unparsed or names[j] in table.labels for table, k in columns):
+            unparsed[j], numbers[:, j] = np.concatenate([_cells(*own) for own in columns]), np.nan
+        if orders := [table.categories[k] for table, k in columns if k in table.categories]:
+            categories[j] = tuple(dict.fromkeys(level for order in orders for level in order))
+    return Table(
+        tuple(names),
+        numbers,
+        unparsed,
+        tables[0].origin,
+        categories=categories,
+        decimal_comma=any(table.decimal_comma for table in tables),
+        notes=(*dict.fromkeys(note for table in tables for note in table.notes), *notes),
+    )
+
+
+def _cells(table: Table, column: int) -> Cells:
+    if column in table.unparsed:
+        return table.unparsed[column].astype(object)
+    values = table.numbers[:, column]
+    if levels := table.labels.get(table.names[column]):
+        return np.array([*levels, None], object)[np.nan_to_num(values, nan=-1).astype(int)]
+    return values.astype(object)

@@ -5,22 +5,19 @@ from typing import Any
 
 import pandas as pd
 
-from condgraph.api.resampling import (
-    followed_in,
-    options_behind,
-    prepare_resampling,
-    read_with_clusters,
-    whole_network,
-)
+from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, whole_number
-from condgraph.core.network import Network
-from condgraph.inference.bootstrap import bootstrap
-from condgraph.inference.centrality import Centralities
-from condgraph.inference.communities import communities_of
+from condgraph.core.network import Network, as_network, network_in
+from condgraph.core.recipe import READING_KEYWORDS, Recipe
+from condgraph.fitting.plan import Plan, prepare_rows, recipe_on_rows, warn_of
+from condgraph.inference.bootstrap import bootstrap, stability
+from condgraph.inference.centrality import LOCAL, MEASURES, Centralities, communities_of
 from condgraph.inference.intervals import Bootstrap
-from condgraph.inference.stability import Stability, stability
+from condgraph.inference.stability import Stability
 from condgraph.runtime.bar import progress_bar
-from condgraph.selection.outcome import warn_of_advice
+from condgraph.runtime.parallel import using_cores
+
+_PATHS_UP_TO = 100  # variables; beyond this, shortest paths can take longer than the fit
 
 
 def node_table(
@@ -43,13 +40,25 @@ def node_table(
         and None stands for `learn_network(data, **options)`.
     data : path, frame or array, optional
         Adds `predictability`: R-squared, or accuracy above chance, on held-out rows. Beside a
-        `Network`, the folds use its method, selector and correlation, unless `options` are given.
+        `Network`, each fold repeats its recipe, unless `options` describe another fit.
     communities : "detect", labels by name or in order, groups of names, or None
     measures : list of str, optional
         By default all of degree, strength, expected_influence, closeness, harmonic_closeness and
         betweenness, and bridge_strength, _expected_influence, _closeness and _betweenness.
     folds : int
         For predictability.
+    n_jobs, random_state : int
+    **options
+        Those of `learn_network`.
+
+    Returns
+    -------
+    DataFrame
+
+    Raises
+    ------
+    InputError
+        If `data` lacks the network's columns, or the network records no fit to repeat.
 
     Examples
     --------
@@ -60,20 +69,17 @@ def node_table(
     degree       1.0  2.0  1.0
     betweenness  0.0  2.0  0.0
     """
-    if data is not None:
-        estimator = None if isinstance(network, Network) else network
-        if isinstance(network, Network):
-            options = {"columns": network.names} | (options or options_behind(network))
-        dataset, procedure, _ = read_with_clusters(estimator, data, None, random_state, options)
-        if network is estimator:
-            network = whole_network(estimator, dataset, procedure)
-    network = getattr(network, "network_", network)
-    if not isinstance(network, Network) or (options and data is None):
+    if data is None and (options or network_in(network) is None):
         raise InputError(
             "node_table takes a Network or a fitted estimator; or else an estimator or None, with "
             "the data and any options for fitting it."
         )
-    with progress_bar():
+    with progress_bar(), using_cores(n_jobs):
+        if data is not None:
+            dataset, plan = prepare_rows(data, _recipe_for_folds(network, random_state, options))
+            if hasattr(network, "fit") or network_in(network) is None:
+                network = plan.fit(dataset).network
+        network = as_network(network)
         labels = communities_of(network, communities, random_state)
         table = Centralities.of(len(network.names), measures, labels).table(network, n_jobs)
         if labels is not None:
@@ -81,10 +87,15 @@ def node_table(
         if data is not None:
             from condgraph.inference.predictability import predictability
 
-            table["predictability"] = predictability(
-                procedure, dataset, folds, n_jobs, random_state
-            )
+            table["predictability"] = predictability(plan, dataset, folds, n_jobs, random_state)
     return table
+
+
+def _recipe_for_folds(given: Any, random_state: int, options: dict[str, Any]) -> Recipe:
+    if isinstance(given, Network) and not options.keys() <= set(READING_KEYWORDS):
+        reading = given.recipe.reading if given.recipe else {}
+        given, options = None, reading | {"columns": given.names, "exclude": None} | options
+    return recipe_on_rows(given, random_state, **options)
 
 
 def bootstrap_edges(
@@ -95,7 +106,6 @@ def bootstrap_edges(
     random_state: int = 0,
     *,
     clusters: Any = None,
-    block_length: int | None = None,
     replace: bool | None = None,
     measures: Iterable[str] | None = None,
     communities: Any = None,
@@ -107,26 +117,36 @@ def bootstrap_edges(
 
     Parameters
     ----------
-    estimator : estimator or None
-        None stands for `learn_network(data, **options)`.
+    estimator : estimator, fitted network or None
+        The fit to repeat. None stands for `learn_network(data, **options)`.
     data : path, frame or array
     n_resamples, n_jobs, random_state : int
         By default, a job that is long enough uses every core. The result is the same.
     clusters : column name or array of shape (n_rows,), optional
-        For repeated measures: rows with the same label are drawn together.
-    block_length : int, optional
-        For a time series: stretches of this many rows are drawn together.
+        Rows with the same label are drawn together. It is another name for `subjects`.
     replace : bool, optional
         If False, draw random halves, which repeat no row and so include fewer false edges. By
         default True, except for the Bayesian method and for cross-validation.
     measures, communities : optional
         The centralities to follow, as in `node_table`. Above 100 variables, closeness and
         betweenness are left out unless they are named.
+    **options
+        Those of `learn_network`. `subjects`, `time`, `block_length` and `groups` say how to draw.
 
     Returns
     -------
     Bootstrap
         With `network`, `edges()`, `nodes()`, `edge_differences()` and `centrality_differences()`.
+
+    Raises
+    ------
+    InputError
+        If there are fewer than 4 rows, subjects or blocks to draw, or no resample can be fitted.
+
+    References
+    ----------
+    Epskamp, Borsboom and Fried (2018). Estimating psychological networks and their accuracy.
+    Behavior Research Methods 50(1).
 
     Examples
     --------
@@ -137,13 +157,19 @@ def bootstrap_edges(
     0     x1     x2     0.7        1.0  0.6   0.7
     """
     n_resamples = whole_number(1, n_resamples, "n_resamples")
-    with progress_bar():
-        resampler, network, units = prepare_resampling(
-            estimator, data, clusters, block_length, n_jobs, random_state, options
+    with progress_bar(), using_cores(n_jobs):
+        plan, dataset, network = _fitted(estimator, data, clusters, random_state, options)
+        result = bootstrap(
+            plan,
+            dataset,
+            network,
+            n_resamples=n_resamples,
+            replace=replace,
+            centralities=_followed(network, measures, communities, random_state),
+            n_jobs=n_jobs,
+            random_state=random_state,
         )
-        followed = followed_in(network, measures, communities, random_state)
-        result = bootstrap(resampler, network, units, followed, n_resamples, replace)
-    warn_of_advice(result.network)
+    warn_of(result.network.report.advice)
     return result
 
 
@@ -156,20 +182,33 @@ def case_dropping(
     *,
     dropped: Iterable[float] | None = None,
     clusters: Any = None,
-    block_length: int | None = None,
     measures: Iterable[str] | None = None,
     communities: Any = None,
     **options: Any,
 ) -> Stability:
     """Repeat a whole fit on ever fewer cases, and see whether the centralities keep their order.
 
-    The parameters are those of `bootstrap_edges`. The resamples are divided among the shares in
-    `dropped`: by default, ten from 5% to 75%.
+    Parameters
+    ----------
+    estimator, data, n_resamples, n_jobs, random_state, clusters, measures, communities, **options
+        As for `bootstrap_edges`.
+    dropped : list of float, optional
+        The shares of cases to drop, which divide the resamples: by default, ten from 5% to 75%.
 
     Returns
     -------
     Stability
         With `cs()`, the correlation-stability coefficients, `summary()` and `correlations`.
+
+    Raises
+    ------
+    InputError
+        If there are too few cases to drop these shares, or no resample can be fitted.
+
+    References
+    ----------
+    Epskamp, Borsboom and Fried (2018). Estimating psychological networks and their accuracy.
+    Behavior Research Methods 50(1).
 
     Examples
     --------
@@ -178,11 +217,35 @@ def case_dropping(
     >>> float(case_dropping(None, walk, 50, alpha=0.01).cs()["strength"])
     0.75
     """
-    with progress_bar():
-        resampler, network, units = prepare_resampling(
-            estimator, data, clusters, block_length, n_jobs, random_state, options
+    with progress_bar(), using_cores(n_jobs):
+        plan, dataset, network = _fitted(estimator, data, clusters, random_state, options)
+        result = stability(
+            plan,
+            dataset,
+            network,
+            n_resamples=n_resamples,
+            dropped=dropped,
+            centralities=_followed(network, measures, communities, random_state),
+            n_jobs=n_jobs,
+            random_state=random_state,
         )
-        followed = followed_in(network, measures, communities, random_state)
-        result = stability(resampler, network, units, followed, n_resamples, dropped)
-    warn_of_advice(network.with_info(advice=result.info["advice"]))
+    warn_of(result.info["advice"])
     return result
+
+
+def _fitted(
+    estimator: Any, data: Any, clusters: Any, random_state: int, options: dict[str, Any]
+) -> tuple[Plan, Dataset, Network]:
+    if clusters is not None:
+        if options.get("subjects") is not None:
+            raise InputError("clusters and subjects say the same thing. Give only one of them.")
+        options["subjects"] = clusters
+    dataset, plan = prepare_rows(data, recipe_on_rows(estimator, random_state, **options))
+    return plan, dataset, plan.fit(dataset).network
+
+
+def _followed(
+    network: Network, measures: Iterable[str] | None, communities: Any, random_state: int
+) -> Centralities:
+    size, labels = len(network.names), communities_of(network, communities, random_state)
+    return Centralities.of(size, measures, labels, MEASURES if size <= _PATHS_UP_TO else LOCAL)

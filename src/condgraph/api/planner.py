@@ -1,23 +1,30 @@
 """How many rows a study needs, found by simulating it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from condgraph.api.trials import Study, Trials
-from condgraph.core.errors import InputError, number_at_least, whole_number
+from condgraph.core.errors import ConvergenceError, InputError, number_at_least, whole_number
 from condgraph.core.gaussian import is_model, n_hidden
 from condgraph.core.network import Network, network_in
+from condgraph.core.recipe import Recipe
+from condgraph.diagnostics import recovery
 from condgraph.diagnostics.truths import as_gaussian
-from condgraph.simulate import limits
+from condgraph.fitting.plan import prepare_rows, recipe_on_rows
+from condgraph.runtime import progress
+from condgraph.runtime.parallel import parallel_map
+from condgraph.simulate import limits, sample
 
 _RESOLUTION = 1.1  # the search ends when a size that is enough is within this factor of one too few
 _GROWTH = 3
+_BATCH = 10  # trials between verdicts; fixed, so that the result does not depend on n_jobs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,7 +94,7 @@ def plan_sample_size(
         `max_false=0`, the goal is the exact graph.
     min_weight : float
         Only edges at least this strong have to be found. Weaker ones stay in the model.
-    estimator : estimator, optional
+    estimator : estimator or fitted network, optional
         By default `learn_network`, in the network's family, and by the latent graphical lasso if
         it has hidden variables.
     n_trials : int
@@ -100,6 +107,15 @@ def plan_sample_size(
         The result does not depend on `n_jobs`.
     **options
         Those of `learn_network`, such as `method` and `select`.
+
+    Returns
+    -------
+    SampleSizePlan
+
+    Raises
+    ------
+    InputError
+        If the network is no distribution or has no edge to find, or no trial could use the options.
 
     Examples
     --------
@@ -114,11 +130,12 @@ def plan_sample_size(
     min_rows = whole_number(2, min_rows, "min_rows")
     max_rows = whole_number(min_rows, max_rows, "max_rows")
     truth = _as_network(network)
+    if estimator is None and "family" not in options:
+        options = _reading(truth) | options
     study = Study(
         truth,
         _strong_part(truth, number_at_least(0, min_weight, "min_weight", "0 counts every edge")),
-        estimator,
-        _reading(truth) | options if estimator is None and "family" not in options else options,
+        recipe_on_rows(estimator, 0, **options),
         max_count,
         whole_number(0, random_state, "random_state"),
     )
@@ -149,7 +166,7 @@ def _search(enough: Callable[[int], bool], least: int, most: int) -> int | None:
 
 def _as_network(given: Any) -> Network:
     network = network_in(given)
-    if network and (network.info.get("family", "gaussian") != "gaussian" or is_model(network)):
+    if network and (network.report.family != "gaussian" or is_model(network)):
         return network
     return as_gaussian(given).network()
 
@@ -167,10 +184,106 @@ def _strong_part(network: Network, min_weight: float) -> Network:
 
 def _reading(network: Network) -> dict[str, Any]:
     """A few rows can look like another family, so it is not left to be guessed."""
-    family = network.info.get("family", "gaussian")
+    family = network.report.family
     if n_hidden(network):  # other methods would join all pairs
         return {"family": family, "method": "latent"}
     if family != "mixed":
         return {"family": family}
-    kinds = {name: kind for name, kind in network.info["kinds"].items() if kind != "constant"}
+    kinds = {name: kind for name, kind in network.report.kinds.items() if kind != "constant"}
     return {"family": family, "kinds": kinds}
+
+
+class Outcome(NamedTuple):
+    share_found: float
+    false_discovery_proportion: float
+    failed: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """`wanted` holds the edges of `truth` that have to be found."""
+
+    truth: Network
+    wanted: Network
+    recipe: Recipe
+    max_count: int | None
+    seed: int
+
+    def rehearse(self, n_rows: int) -> None:
+        """Raise now for options that no trial could use."""
+        with progress.step("Trying one study"):
+            self._fit(self._rows(n_rows, 0))
+
+    def __call__(self, n_rows: int, trial: int) -> Outcome:
+        rows = self._rows(n_rows, trial)
+        try:
+            estimate = self._fit(rows)
+        except (InputError, ConvergenceError):  # too few rows for this method
+            return Outcome(0.0, 0.0, failed=True)
+        false = recovery(estimate, self.truth).false_discovery_proportion
+        return Outcome(recovery(estimate, self.wanted).share_found, false)
+
+    def _rows(self, n_rows: int, trial: int) -> pd.DataFrame:
+        # A trial has the same seed at every size, which makes the curve smoother.
+        rng = np.random.default_rng([self.seed, trial])
+        return sample(self.truth, n_rows, max_count=self.max_count, random_state=rng)
+
+    def _fit(self, rows: pd.DataFrame) -> Network:
+        dataset, plan = prepare_rows(rows, self.recipe)
+        return plan(dataset)
+
+
+@dataclass(eq=False)
+class Trials:
+    """The outcomes so far at each size, and the goal that judges them."""
+
+    study: Study
+    share: float
+    max_false: float
+    probability: float
+    n_trials: int
+    n_jobs: int | None
+    _outcomes: dict[int, list[Outcome]] = field(default_factory=lambda: defaultdict(list))
+
+    def enough(self, n_rows: int, quickly: bool) -> bool:
+        """Whether the goal is met. `quickly` stops once the interval excludes its probability."""
+        outcomes = self._outcomes[n_rows]
+        while len(outcomes) < self.n_trials:
+            low, high = _interval(self._successes(outcomes), len(outcomes))
+            if quickly and not low <= self.probability <= high:
+                break
+            batch = range(len(outcomes), min(len(outcomes) + _BATCH, self.n_trials))
+            activity = f"Simulating studies: {n_rows:,} rows, {len(outcomes):,} done"
+            outcomes += parallel_map(
+                partial(self.study, n_rows), batch, self.n_jobs, activity=activity
+            )
+        return self._successes(outcomes) / len(outcomes) >= self.probability
+
+    def curve(self) -> pd.DataFrame:
+        return pd.DataFrame([self._summary(n_rows) for n_rows in sorted(self._outcomes)])
+
+    def _summary(self, n_rows: int) -> dict[str, float]:
+        outcomes = self._outcomes[n_rows]
+        successes, (found, false, failed) = self._successes(outcomes), np.transpose(outcomes)
+        low, high = _interval(successes, len(outcomes))
+        return {
+            "n_rows": n_rows,
+            "n_trials": len(outcomes),
+            "probability": successes / len(outcomes),
+            "low": low,
+            "high": high,
+            "share_found": found.mean(),
+            "false_discovery_proportion": false.mean(),
+            "n_failed": int(failed.sum()),
+        }
+
+    def _successes(self, outcomes: list[Outcome]) -> int:
+        return sum(found >= self.share and false <= self.max_false for found, false, _ in outcomes)
+
+
+def _interval(successes: int, trials: int) -> tuple[float, float]:
+    """Clopper and Pearson's, at 95%."""
+    misses = trials - successes
+    low = special.betaincinv(successes, misses + 1, 0.025) if successes else 0
+    high = special.betaincinv(successes + 1, misses, 0.975) if misses else 1
+    return float(low), float(high)

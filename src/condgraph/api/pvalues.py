@@ -1,25 +1,17 @@
 """P-values for the edges of a Gaussian network, and the network that passes them."""
 
-import warnings
 from typing import Any
 
 import pandas as pd
 
-from condgraph.api.learning import prepare
-from condgraph.core.errors import AdviceWarning, InputError, quoted
+from condgraph.core.errors import InputError, quoted
 from condgraph.core.network import Network
-from condgraph.inference.pvalues import pvalue_table
-from condgraph.inference.pvalues_validity import check_rate, refuse
-from condgraph.methods.fits import Fit
-from condgraph.methods.gaussian import GaussianMethod
-from condgraph.methods.penalty import as_graph
+from condgraph.core.recipe import Recipe
+from condgraph.fitting.plan import Plan, prepare, warn_of
+from condgraph.inference.pvalues import check_rate, pvalue_table, refuse
 from condgraph.methods.sample import Sample
 from condgraph.runtime.bar import progress_bar
-from condgraph.runtime.threads import blas_threads_for
-from condgraph.selection.outcome import warn_of_advice
-from condgraph.selection.planning import METHOD_OPTIONS
-
-OF_FITTING = {"method", *METHOD_OPTIONS}
+from condgraph.runtime.parallel import using_cores
 
 
 def edge_pvalues(
@@ -52,6 +44,15 @@ def edge_pvalues(
         `source`, `target`, `pvalue`, the Benjamini-Hochberg `qvalue`, and `partial_correlation`
         with its 95% interval from `partial_low` to `partial_high`. `attrs["test"]` names the test.
 
+    Raises
+    ------
+    InputError
+        If no test is valid, as for binary columns, log-ratios or a correction for noise.
+
+    References
+    ----------
+    Benjamini and Hochberg (1995). Controlling the false discovery rate. JRSS B 57(1).
+
     Examples
     --------
     >>> import numpy as np
@@ -59,9 +60,10 @@ def edge_pvalues(
     >>> edge_pvalues(walk).query("qvalue < 0.05")[["source", "target"]].to_numpy().tolist()
     [['x1', 'x2'], ['x0', 'x1']]
     """
-    sample, table = _tested(data, test, n_jobs, random_state, options)
-    if advice := (*sample.info["advice"], *table.attrs["advice"]):
-        warnings.warn("\n".join(advice), AdviceWarning, stacklevel=2)
+    with progress_bar(), using_cores(n_jobs):
+        sample, _ = _testable(data, random_state, options)
+        table = pvalue_table(sample, test, n_jobs, random_state)
+    warn_of([*sample.info["advice"], *table.attrs["advice"]])
     return table
 
 
@@ -77,7 +79,22 @@ def significant_network(
     """The edges that pass `edge_pvalues` at this false discovery rate.
 
     The weights are the maximum likelihood fit on that graph, and `edges()` also shows each edge's
-    test. The other arguments are those of `edge_pvalues`.
+    test.
+
+    Parameters
+    ----------
+    data, test, n_jobs, random_state, **options
+        As for `edge_pvalues`.
+    fdr : float
+
+    Returns
+    -------
+    Network
+
+    Raises
+    ------
+    InputError
+        If no test is valid, as for binary columns, log-ratios or a correction for noise.
 
     Examples
     --------
@@ -86,30 +103,19 @@ def significant_network(
     >>> significant_network(walk, fdr=0.05)
     <Network: 3 variables, 2 edges, tests of partial correlations>
     """
-    fdr = check_rate(fdr)
-    sample, table = _tested(data, test, n_jobs, random_state, options)
-    passed = table[table["qvalue"] <= fdr]
-    names = sample.covariance.names
-    graph = as_graph(passed, names)
-    with blas_threads_for(len(names)):
-        method = GaussianMethod(sample)
-        fit = method.model(Fit(alpha=0.0, precision=graph, advice=table.attrs["advice"]))
-    account = {key: table.attrs[key] for key in ("test", "standard_errors")} | {"fdr": fdr}
-    network = method.network(fit).with_statistics(passed)
-    network = network.with_info(method="tests of partial correlations", pvalues=account)
-    warn_of_advice(network)
+    tests = {"method": "tests", "alpha": check_rate(fdr), "test": test}
+    with progress_bar(), using_cores(n_jobs):
+        sample, recipe = _testable(data, random_state, options)
+        network = Plan.of(recipe.changed(**tests), sample.dataset).fit(sample).network
+    warn_of(network.report.advice)
     return network
 
 
-def _tested(
-    data: Any, test: str, n_jobs: int | None, random_state: int, options: dict[str, Any]
-) -> tuple[Sample, pd.DataFrame]:
-    if unusable := sorted(OF_FITTING.intersection(options)):
+def _testable(data: Any, random_state: int, options: dict[str, Any]) -> tuple[Sample, Recipe]:
+    recipe = Recipe.of(**options, random_state=random_state)
+    if unusable := recipe.method_keywords():
         raise InputError(f"The tests do not depend on a fit, so drop {quoted(unusable)}.")
-    with progress_bar():
-        source, learner = prepare(data, options)
-        if learner.plan.family != "gaussian":
-            error = refuse(f"the {learner.plan.family} family")
-            raise InputError(f"{learner.plan.reason} {error}".strip())
-        sample = source if isinstance(source, Sample) else learner.sample(source)
-        return sample, pvalue_table(sample, test, n_jobs, random_state)
+    source, plan = prepare(data, recipe, may_stream=False)
+    if not isinstance(sample := plan.evidence(source), Sample):
+        raise InputError(f"{plan.reason} {refuse(f'the {plan.recipe.family} family')}".strip())
+    return sample, plan.recipe

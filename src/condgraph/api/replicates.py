@@ -34,6 +34,17 @@ def combine_replicates(
     **reading
         `columns`, `exclude`, `missing_values` and `transpose`, as for `learn_network`.
 
+    Returns
+    -------
+    data : DataFrame
+    noise : Series or DataFrame
+        To give to `learn_network` as `noise`.
+
+    Raises
+    ------
+    InputError
+        If the tables differ in length, or too few cells of a column are measured twice.
+
     Examples
     --------
     >>> rng = np.random.default_rng(0)

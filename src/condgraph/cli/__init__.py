@@ -14,8 +14,7 @@ import condgraph
 from condgraph.cli.compare import compare
 from condgraph.cli.diagnose import diagnose
 from condgraph.cli.export import export
-from condgraph.cli.fit import fit
-from condgraph.cli.inspect import inspect
+from condgraph.cli.fit import fit, inspect
 from condgraph.cli.query import query
 from condgraph.cli.simulate import simulate
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 import condgraph as cg
 from condgraph.cli import options
-from condgraph.cli.fitting import with_fitting_options
+from condgraph.cli.options import Fitting, taking
 from condgraph.cli.terminal import printable, running, tell
 from condgraph.core.errors import InputError
 
@@ -23,9 +23,9 @@ _TEST = "Test"
 _LEVEL = 0.05
 
 
-@with_fitting_options
+@taking("fitting", Fitting)
 def compare(
-    fitting: dict[str, Any],
+    fitting: Fitting,
     data: Annotated[
         list[Path], typer.Argument(help="A table for each group, or one table with --group.")
     ],
@@ -36,10 +36,6 @@ def compare(
         bool,
         Option("--paired", help="The same subjects, in the same order.", rich_help_panel=_TEST),
     ] = False,
-    subject: Annotated[
-        str | None,
-        Option(help="The column that marks one subject's rows.", rich_help_panel=_TEST),
-    ] = None,
     permutations: Annotated[
         int, Option(min=1, help="How often to shuffle the groups.", rich_help_panel=_TEST)
     ] = 1000,
@@ -60,19 +56,15 @@ def compare(
     outputs = [path for path in (output, nodes, tests) if path]
     with running():
         for path in outputs:
-            check_table_destination(path, data)
+            check_table_destination(path, [*data, *fitting.files()])
         if len({path.resolve() for path in outputs}) < len(outputs):
             raise InputError("Two results would go to the same file. Give each its own name.")
         with on_cluster(scheduler):
             result = cg.compare_networks(
                 *data,
-                groups=group,
                 paired=paired,
-                subjects=subject,
                 n_permutations=permutations,
-                n_jobs=jobs,
-                random_state=seed,
-                **fitting,
+                **{"groups": group, "n_jobs": jobs, "random_state": seed} | fitting.keywords(),
             )
         _write(result.edges(), output)
         _write(result.nodes().reset_index(), nodes)
@@ -100,7 +92,7 @@ def _overall(result: Comparison) -> list[str]:
         for name, network in result.networks.items()
     ]
     facts = {
-        "Method": f"{first.info['method']}, {first.info['family']} family",
+        "Method": f"{first.report.method}, {first.report.family} family",
         "Test": f"{info['n_permutations']:,} permutations" + ", within subjects" * info["paired"],
         "Structure": f"p = {structure[1]:.3g}; the largest difference in an edge is "
         f"{structure[0]:.3f}",

@@ -119,7 +119,7 @@ def _standardized(network: cg.Network) -> cg.Network:
 def _conditions(network: cg.Network, seed: int) -> Iterator[str]:
     from condgraph.core.gaussian import n_hidden
 
-    checks, family = cg.diagnostics, network.info.get("family", "gaussian")
+    checks, family = cg.diagnostics, network.report.family
     degree = abs(network.weights.sign()).sum(axis=1).max()
     yield (
         f"{len(network.names):,} variables, {network.n_edges:,} edges, "
@@ -188,6 +188,6 @@ def _guarantee(
     check_known(given, [n for n in parameters if n == "delta" or n[1:].isdigit()], "constant")
     if "delta" not in given and parameters["delta"].default is parameters["delta"].empty:
         raise InputError(f"The {theorem} theorem needs a delta. Add, say, --constant delta=0.1.")
-    if theorem == "ising" == network.info.get("family"):
+    if theorem == "ising" == network.report.family:
         given["data"] = _ising_rows(network, seed)
     return function(network, samples, **given)

@@ -1,5 +1,6 @@
-"""`condgraph fit`."""
+"""`condgraph fit`, and `condgraph inspect`, which shows what it would do."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,25 +9,99 @@ from typer import Option
 
 import condgraph as cg
 from condgraph.cli import options
-from condgraph.cli.declaring import taking
-from condgraph.cli.fitting import with_fitting_options
-from condgraph.cli.options import DATA
-from condgraph.cli.summary import summarise
-from condgraph.cli.terminal import printable, running, tell
-from condgraph.cli.trust import Trust
+from condgraph.cli.options import DATA, IMPERFECT, Fitting, Reading, taking
+from condgraph.cli.terminal import printable, running, summarise, tell
 from condgraph.core.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from condgraph.core.network import Network
 
 _READING = ("columns", "exclude", "missing_values", "transpose")
 
 
-@with_fitting_options
-@taking("trust", Trust)
+def _option(help: str, *names: str, **limits: Any) -> Any:
+    return Option(*names, help=help, rich_help_panel="Uncertainty", **limits)
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """The options of `fit` that say how certain its network is, and their work."""
+
+    bootstrap: Annotated[int, _option("Resamples, for each edge's interval.", min=0)] = 0
+    case_dropping: Annotated[int, _option("Resamples, for the CS coefficients.", min=0)] = 0
+    block_length: Annotated[int | None, _option("Resample stretches of a time series.")] = None
+    clusters: Annotated[str | None, _option("Resample the groups that this column marks.")] = None
+    pvalues: Annotated[bool, _option("Test each edge of the network.", "--pvalues")] = False
+    fdr: Annotated[
+        float | None,
+        _option("In place of a method: the pairs that pass at this false discovery rate."),
+    ] = None
+    predictability: Annotated[
+        bool, _option("Cross-validate each variable's prediction, for rings.", "--predictability")
+    ] = False
+    nodes: Annotated[Path | None, _option("Write centralities and predictability as .csv.")] = None
+
+    def __post_init__(self) -> None:
+        resampled = self.bootstrap or self.case_dropping
+        if self.fdr is not None and resampled:
+            raise InputError(
+                "--fdr chooses the edges by tests. Drop it, or --bootstrap and --case-dropping."
+            )
+        if (self.block_length is not None or self.clusters) and (self.pvalues or self.fdr):
+            raise InputError(
+                "--pvalues and --fdr assume independent rows. Drop them, or --block-length and "
+                "--clusters."
+            )
+
+    def network(self, table: Any, keywords: dict[str, Any]) -> "Network":
+        """The fit, with whatever was asked for attached."""
+        has_rows = not keywords["covariance"]
+        if self.predictability and not has_rows:
+            raise InputError("--predictability needs the rows. Drop it, or give the table.")
+        if self.clusters and "subjects" in keywords:
+            raise InputError("--clusters and --subject say the same thing. Give only one of them.")
+        keywords = {"subjects": self.clusters, "block_length": self.block_length} | keywords
+        running = {name: keywords[name] for name in ("n_jobs", "random_state")}
+        # The tests come first, because they may refuse the data.
+        tests = _tests(table, keywords) if self.pvalues and self.fdr is None else None
+        if self.fdr is not None:
+            network = cg.significant_network(table, self.fdr, **keywords)
+        elif self.bootstrap:
+            network = cg.bootstrap_edges(None, table, self.bootstrap, **keywords).network
+        else:
+            network = cg.learn_network(table, **keywords)
+        if tests is not None:
+            used = {key: tests.attrs[key] for key in ("test", "standard_errors")}
+            network = _advised(network.with_statistics(tests), tests.attrs, pvalues=used)
+        if self.case_dropping:
+            found = cg.case_dropping(None, table, self.case_dropping, **keywords)
+            network = _advised(network, found.info, cs=found.cs().to_dict())
+        if self.nodes or self.predictability:
+            measures = None if self.nodes else ["strength"]
+            nodes = cg.node_table(
+                network, table if has_rows else None, measures=measures, **running
+            )
+            network = network.with_statistics(nodes=nodes)
+        return network
+
+
+def _tests(table: Any, keywords: dict[str, Any]) -> "pd.DataFrame":
+    recipe = cg.Recipe.of(**keywords)
+    return cg.edge_pvalues(table, **keywords | dict.fromkeys(recipe.method_keywords()))
+
+
+def _advised(network: "Network", source: Any, **info: Any) -> "Network":
+    advice = dict.fromkeys([*network.report.advice, *source["advice"]])
+    return network.with_info(advice=list(advice), **info)
+
+
+@taking("fitting", Fitting)
+@taking("uncertainty", Uncertainty)
 def fit(
-    fitting: dict[str, Any],
-    trust: Trust,
+    fitting: Fitting,
+    uncertainty: Uncertainty,
     data: Annotated[Path | None, typer.Argument(help=options.TABLE)] = None,
     output: Annotated[
         list[Path] | None,
@@ -50,7 +125,7 @@ def fit(
         list[Path] | None,
         Option(
             help="The same rows measured again, to estimate the noise. May be repeated.",
-            rich_help_panel="Imperfect data",
+            rich_help_panel=IMPERFECT,
         ),
     ] = None,
     seed: Annotated[int, Option(min=0, help="Seeds whatever is random.")] = 0,
@@ -63,21 +138,24 @@ def fit(
     with running():
         if (data is None) == (example is None):
             raise InputError("Give either a data file or --example breast-cancer.")
-        _check_outputs(output or [], trust.nodes, [data, *(replicate or [])])
+        _check_outputs(
+            output or [], uncertainty.nodes, [data, *(replicate or []), *fitting.files()]
+        )
         table: Any = data if example is None else cg.load_example(example)
+        keywords: dict[str, Any] = {"covariance": covariance, "n_jobs": jobs, "random_state": seed}
+        keywords |= fitting.keywords()
         if replicate:
-            table, fitting = _combined([table, *replicate], fitting)
-        fitting |= {"covariance": covariance, "n_jobs": jobs, "random_state": seed}
+            table, keywords = _combined([table, *replicate], keywords)
         with on_cluster(scheduler):
-            network = trust.network(table, fitting)
-        if trust.nodes:
-            _write_nodes(network, trust.nodes)
+            network = uncertainty.network(table, keywords)
+        if uncertainty.nodes:
+            _write_nodes(network, uncertainty.nodes)
         for path in output or []:
             cg.write_network(network, path)
     typer.echo(summarise(network, top))
-    for advice in network.info["advice"]:
+    for advice in network.report.advice:
         tell("Note", advice)
-    for path in filter(None, [*(output or []), trust.nodes]):
+    for path in filter(None, [*(output or []), uncertainty.nodes]):
         typer.echo(f"Wrote {printable(str(path))}", err=True)
 
 
@@ -113,3 +191,41 @@ def _check_outputs(outputs: list[Path], nodes: Path | None, inputs: list[Path | 
         check_destination(path, inputs)
     if nodes:
         check_table_destination(nodes, [*inputs, *outputs])
+
+
+@taking("reading", Reading)
+def inspect(
+    reading: Reading,
+    data: Annotated[Path, typer.Argument(help=options.TABLE)],
+    top: Annotated[int, typer.Option(min=0, help="How many columns to list.")] = 200,
+) -> None:
+    """Show how each column is read, and what `fit` would do, without fitting."""
+    with running():
+        import numpy as np
+
+        from condgraph.fitting.plan import prepare_rows
+        from condgraph.runtime.memory import needed_bytes
+
+        dataset, plan = prepare_rows(data, cg.Recipe.of(**reading.keywords()))
+
+    (n_rows, size), names = dataset.values.shape, [printable(name) for name in dataset.names]
+    width, statistics = max(6, *map(len, names[: max(top, 1)])), 0
+    typer.echo(f"{'Column':<{width}}  {'Kind':<11}  {'Gaps':>6}  Values")
+    for j, (name, guess) in enumerate(zip(names, dataset.kinds, strict=True)):
+        seen = dataset.values[~np.isnan(dataset.values[:, j]), j]
+        if guess in ("binary", "categorical", "constant"):
+            levels = dataset.level_names(j, np.unique(seen))
+            values, statistics = printable(", ".join(levels)), statistics + max(len(levels) - 1, 1)
+        else:
+            values, statistics = f"{seen.min():.4g} to {seen.max():.4g}", statistics + 1
+        if j < top:
+            typer.echo(f"{name:<{width}}  {guess:<11}  {n_rows - len(seen):>6,}  {values}")
+    if size > top:
+        typer.echo(f"... and {size - top:,} more")
+    megabytes = (needed_bytes(statistics) + 16 * n_rows * statistics) / 1e6
+    chosen = f"--family {plan.recipe.family} --method {plan.recipe.method}"
+    typer.echo(f"\n{n_rows:,} rows. fit would use {chosen}. {plan.reason}")
+    typer.echo(f"Its arrays would take about {max(megabytes, 1):,.0f} MB.")
+    typer.echo("Correct a guess with --kind COLUMN=KIND.")
+    for note in dataset.notes:
+        tell("Note", note)

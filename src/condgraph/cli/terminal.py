@@ -1,14 +1,23 @@
-"""What every command does around its work: a progress bar, messages and exit codes."""
+"""What commands show in the terminal: progress, messages, exit codes and a network's summary."""
+
+from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from condgraph.core.errors import AdviceWarning, ConvergenceError, InputError
+from condgraph.core.meaning import signs, weight_name
 from condgraph.core.wording import printable as printable
 from condgraph.runtime.bar import progress_bar
+
+if TYPE_CHECKING:
+    from condgraph.core.network import Network
+
+_LABEL_WIDTH = 13
 
 
 def tell(label: str, message: str) -> None:
@@ -33,3 +42,43 @@ def running() -> Iterator[None]:
     except KeyboardInterrupt:
         typer.echo("Interrupted.", err=True)
         raise typer.Exit(130) from None
+
+
+def summarise(network: Network, top: int) -> str:
+    """What was fitted, how, with what proof, and the `top` strongest edges."""
+    from condgraph.export.facts import facts
+
+    lines = [
+        f"{label:<{_LABEL_WIDTH}}" + fact.replace("\n", "\n" + " " * _LABEL_WIDTH)
+        for label, fact in facts(network).items()
+    ]
+    return "\n".join([*lines, *_strongest(network, top)])
+
+
+def _strongest(network: Network, top: int) -> list[str]:
+    edges = network.edges().head(top)
+    if edges.empty:
+        return []
+    sources, targets = ([printable(name) for name in edges[end]] for end in ("source", "target"))
+    left, right = max(map(len, sources)), max(map(len, targets))
+    rows = zip(edges.to_dict("records"), signs(network, edges), sources, targets, strict=True)
+    lines = [
+        f"  {_weight(edge['weight'], sign):<6}  {source:<{left}} -- {target:<{right}}{_tests(edge)}"
+        for edge, sign, source, target in rows
+    ]
+    return ["", f"Strongest edges ({weight_name(network)}s)", *map(str.rstrip, lines)]
+
+
+def _weight(weight: float, sign: str) -> str:
+    if sign == "unsigned":
+        return f"{weight: .3f}"
+    return f"{weight:+.3f}" if abs(weight) >= 5e-4 else f"{weight:+.1e}"
+
+
+def _tests(edge: dict[Any, Any]) -> str:
+    text = f"  q = {edge['qvalue']:<8.2g}" if "qvalue" in edge else ""
+    if "inclusion" in edge:
+        text += (
+            f"  {edge['low']:+.3f} to {edge['high']:+.3f}, in {edge['inclusion']:.0%} of resamples"
+        )
+    return text

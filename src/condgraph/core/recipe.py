@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
 from dataclasses import dataclass, field, fields, replace
+from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
@@ -23,6 +24,18 @@ _SPELLINGS = {
     "normal scores": "normal-scores",
     "normal_scores": "normal-scores",
 }
+_IDENTITY = ("family", "method")
+
+
+class _NotKept(Enum):
+    VALUE = "not kept"
+
+    def __repr__(self) -> str:
+        return "<not kept>"
+
+
+NOT_KEPT = _NotKept.VALUE
+"""Stands in a recipe for a value that has to be given again, such as a table of covariates."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -34,7 +47,6 @@ class Reading:
     missing_values: Iterable[str | float] | float | None = None
     transpose: bool = False
     kinds: Mapping[Any, str] | str | None = None
-    # Each of these names columns, or has an entry for each row.
     covariates: Any = None
     weights: Any = None
     exposure: Any = None
@@ -71,11 +83,6 @@ class Treatment:
             if (value := getattr(self, name)) is not None:
                 vars(self)[name] = one_of(get_args(literal), value, name)
 
-    @classmethod
-    def among(cls, options: dict[str, Any]) -> Self:  # forwarding
-        names = (field.name for field in fields(cls))
-        return cls(**{name: options[name] for name in names if options.get(name) is not None})
-
     @property
     def corrects_noise(self) -> bool:
         return self.noise is not None or self.reliability is not None
@@ -103,6 +110,7 @@ class Recipe(Reading, Treatment):
     method: str | None = None
     alpha: Any = None
     select: Selector | str | None = None
+    gamma: float | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     correlation: Correlation | None = None  # type: ignore[assignment]
     covariance: bool = False
@@ -130,9 +138,30 @@ class Recipe(Reading, Treatment):
         given = {n: v for n, v in shared.items() if not is_same(v, getattr(Recipe, n))}
         return given | dict(self.options)
 
+    def method_keywords(self) -> list[str]:
+        """The names of those that say how to find the graph, as opposed to what the data are."""
+        choosing = ("method", "alpha", "select", "gamma", *self.options)
+        return [name for name in self.keywords() if name in choosing]
+
     def changed(self, **keywords: Any) -> Self:
         """A copy with these keywords of `learn_network`. None opens a choice again."""
         return self.of(**self.keywords() | keywords) if keywords else self
+
+    def overridden(self, **keywords: Any) -> Self:
+        """A copy with a user's keywords of `learn_network`, and without what they contradict.
+
+        A penalty and a selector replace each other, as do noise and reliability. Another method or
+        family starts afresh.
+        """
+        given = {name: value for name, value in keywords.items() if value is not None}
+        stale = ["select", "gamma"] if "alpha" in given else []
+        if given.keys() & {"select", "gamma"}:
+            stale.append("alpha")
+        if given.keys() & {"noise", "reliability"}:
+            stale += ["noise", "reliability"]
+        if any(getattr(self, n) not in (None, given.get(n, getattr(self, n))) for n in _IDENTITY):
+            stale += ["family", "correlation", *self.method_keywords()]
+        return self.changed(**dict.fromkeys(stale) | keywords)
 
     @cached_property
     def treatment(self) -> Treatment:
@@ -153,6 +182,7 @@ class Recipe(Reading, Treatment):
         return f"Recipe.of({', '.join(shown)})"
 
 
+PER_ROW_KEYWORDS = ("covariates", "weights", "exposure", "subjects", "time", "groups")
 READING_KEYWORDS = tuple(field.name for field in fields(Reading))
 TREATMENT_KEYWORDS = tuple(field.name for field in fields(Treatment))
 SHARED_KEYWORDS = tuple(field.name for field in fields(Recipe) if field.name != "options")
@@ -179,9 +209,10 @@ def _own_copy(value: Any) -> Any:
         value = value.copy()
         value.flags.writeable = False
         return value
-    if isinstance(value, str | np.ndarray) or not isinstance(value, Iterable):
-        return value
-    return copy.copy(value) if hasattr(value, "shape") else frozen(list(value))
+    if isinstance(value, list | Set | ValuesView | Iterator):
+        return frozen(list(value))
+    is_table = hasattr(value, "shape") and not isinstance(value, np.ndarray)
+    return copy.copy(value) if is_table else value
 
 
 def _brief(value: Any) -> str:

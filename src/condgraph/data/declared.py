@@ -1,1 +1,1 @@
-from condgraph.data.kinds import declared_kinds as declared_kinds  # forwarding  # noqa
+from condgraph.data.kinds import declared_kinds as declared_kinds  # forwarding

@@ -1,1 +1,1 @@
-from condgraph.data.sources import load_example as load_example  # forwarding  # noqa
+from condgraph.data.sources import load_example as load_example  # forwarding

@@ -1,63 +1,40 @@
-"""What every Gaussian estimator does, whichever method finds its graph."""
+"""What every estimator does, whichever method finds its graph."""
 
-import warnings
-from collections.abc import Iterable
-from copy import copy
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, Self
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from condgraph.core import gaussian as model
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import AdviceWarning, InputError
+from condgraph.core.errors import InputError
+from condgraph.core.gaussian import GaussianModel, gaussian_model, is_model
 from condgraph.core.network import Network
-from condgraph.core.protocols import AnyMethod, Procedure
-from condgraph.covariance import Correlation, Missing, Treatment
+from condgraph.core.recipe import Correlation, Missing, Recipe, is_same
 from condgraph.covariance.composition import centred_log_ratio
 from condgraph.covariance.covariates import residuals
 from condgraph.data import as_dataset
-from condgraph.methods.fits import Fit, ModelFit
-from condgraph.methods.gaussian import GaussianMethod
-from condgraph.methods.penalty import as_graph
+from condgraph.fitting.plan import prepare, warn_of
 from condgraph.methods.sample import Sample
-from condgraph.methods.streaming import streamed_sample
-from condgraph.runtime.threads import blas_threads_for
-from condgraph.selection.outcome import fit_path, warn_of_advice
-from condgraph.selection.planning import is_streamed
-from condgraph.selection.recipes import treatment_for
+from condgraph.methods.spec import Fitted
+from condgraph.runtime.parallel import blas_threads_for, using_cores
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
-    """The options for imperfect data, which every Gaussian estimator takes.
-
-    A subclass says how to build its method, and how to get its network.
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """A `Recipe` in scikit-learn's form. A subclass names its method, and lists its options.
 
     Parameters
     ----------
-    correlation : {"pearson", "spearman", "kendall", "normal-scores", "polychoric", "auto"}
-        All but Pearson's estimate the correlations of Gaussian variables that are seen through
-        increasing transformations. "auto" gives normal scores to skewed and heavy-tailed columns,
-        and polychoric correlations to ordinal ones.
-    missing : {"auto", "em", "pairwise"}
-        EM allows gaps to depend on the values that are seen. "auto" uses it, except with the
-        Spearman, Kendall and polychoric options and on the largest tables.
-    noise : number, vector, mapping by name or matrix, optional
-        The covariance of additive measurement noise, in the data's units.
-    reliability : number, vector or mapping by name, optional
-        In place of `noise`: the share of each column's variance that is not noise.
-    covariates : column names or table, optional
-        What the variables are adjusted for.
-    compositional : bool
-        The rows are counts or shares of a whole, and get the centred log-ratio.
-    project : bool
-        Replace a matrix that is not positive definite by the nearest one that is, in the max norm.
+    correlation, missing, noise, reliability, covariates, compositional, project
+        For imperfect data in the Gaussian family, as for `learn_network`.
     """
+
+    _method: ClassVar[str]
+    _alpha: ClassVar[str] = "alpha"  # its own name for the recipe's `alpha`
 
     correlation: Correlation = "pearson"
     missing: Missing = "auto"
@@ -67,136 +44,165 @@ class GaussianEstimator(BaseEstimator):  # type: ignore[misc]
     compositional: bool = False
     project: bool = False
 
-    def _method(self, sample: Sample) -> AnyMethod:
-        raise NotImplementedError
-
-    def _open_ended_method(self, sample: Sample) -> AnyMethod:
-        """The method for a path whose end the user has not chosen."""
-        return self._method(sample)
-
-    def _network(self, sample: Sample) -> Network:
-        raise NotImplementedError
+    @property
+    def recipe(self) -> Recipe:
+        """The fit that these parameters describe."""
+        given = {
+            "alpha" if field.name == self._alpha else field.name: value
+            for field in fields(self)
+            if not is_same(value := getattr(self, field.name), field.default)
+        }
+        return Recipe.of(**{"method": self._method, "family": "gaussian"} | given)
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """Fit to a path, a frame or an array of shape (n_rows, n_variables). `y` is ignored."""
-        self._fit(self._sample(X), X)
-        warn_of_advice(self.network_)
+        """Fit to a table.
+
+        Parameters
+        ----------
+        X : path, frame, `Dataset` or array of shape (n_rows, n_variables)
+        y : ignored
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        InputError, NoOptimumError, ConvergenceError
+            As for `learn_network`.
+        """
+        warn_of(self._fit(X, self.recipe).report.advice)
         return self
 
     def fit_covariance(self, S: Any, n_samples: float) -> Self:
-        """Fit to a covariance matrix of `n_samples` rows. It may be singular or indefinite.
+        """Fit to a covariance matrix, which may be singular or indefinite.
 
-        Of the options for imperfect data, only `noise`, `reliability` and `project` apply.
+        Parameters
+        ----------
+        S : path, frame or array of shape (n_variables, n_variables)
+        n_samples : float
+            The rows behind it.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        InputError
+            If an option needs the rows. Only `noise`, `reliability` and `project` do not.
         """
-        self._fit(Sample.of_matrix(S, n_samples, self._treatment), S)
-        warn_of_advice(self.network_)
+        recipe = self.recipe.changed(covariance=True, n_samples=n_samples)
+        warn_of(self._fit(S, recipe).report.advice)
         return self
 
     def path(self, X: Any, alphas: Iterable[float] | None = None) -> list[Network]:
-        """A network for each penalty, in the order given, each warm-started from the last.
+        """Fit several penalties, each from the last, and leave the estimator as it was.
 
-        By default, 30 penalties from the empty graph down to 1% of its penalty, or as far as
-        there is an optimum. The estimator itself is left as it was.
+        Parameters
+        ----------
+        X : path, frame, `Dataset` or array of shape (n_rows, n_variables)
+        alphas : list of float, optional
+            By default 30, from the empty graph's down to 1% of it, or to the last optimum.
+
+        Returns
+        -------
+        list of Network
+            In the order of `alphas`.
+
+        Raises
+        ------
+        NoOptimumError
+            If there is no optimum at one of the penalties given.
         """
-        sample = self._sample(X)
-        build = self._open_ended_method if alphas is None else self._method
-        with blas_threads_for(len(sample.covariance.names)):
-            networks = fit_path(build(sample), alphas, bool(getattr(self, "refit_weights", False)))
-        for network in networks[:1]:
-            warn_of_advice(network)
+        with using_cores((recipe := self.recipe).n_jobs):
+            source, plan = prepare(X, recipe)
+            networks = plan.path(source, alphas)
+        for network in networks[:1] if recipe.family == "gaussian" else networks[-1:]:
+            warn_of(network.report.advice)
         return networks
 
     def score(self, X: Any, y: object = None) -> float:
-        """The mean log-likelihood of these rows. A frame's columns are matched by name.
+        """The mean log-likelihood of some rows; outside the Gaussian family, pseudo-likelihood.
 
-        They are adjusted for their own covariates, and noise is allowed for, as in the fit.
+        Parameters
+        ----------
+        X : path, frame or array of shape (n_rows, n_variables)
+            A frame's columns are matched by name. The rows are adjusted for their own covariates,
+            and noise is allowed for, as in the fit.
+        y : ignored
+
+        Returns
+        -------
+        float
+
+        Raises
+        ------
+        InputError
+            If the columns are not those of the fit.
         """
         check_is_fitted(self)
         dataset = self._same_columns(X, covariates=self.covariates)
         rows = (centred_log_ratio(dataset) if self.compositional else dataset).values
         if dataset.covariates is not None:
             rows = residuals(rows, dataset.covariates)
-        score = model.log_likelihood(self._model(), rows)
+        score = float(self._model().log_likelihood(rows).mean())
         if self._noise is not None:  # an unbiased estimate of the clean rows' score
             score += float(np.vdot(self.precision_, self._noise)) / 2
         return score
 
-    def procedure(self, X: Any, **reading: Any) -> tuple[Dataset, Procedure]:
-        """The table, and the fit as a function that resamplers can call on versions of it."""
-        return self._read(X, **reading), partial(type(self)._on_resample, clone(self))
-
     @property
     def precision_(self) -> Floats:
         """The dense precision matrix, in the data's units."""
-        return self._dense_matrix(model.precision)
+        return self._dense_matrix(GaussianModel.dense_precision)
 
     @property
     def covariance_(self) -> Floats:
         """The inverse of `precision_`."""
-        return self._dense_matrix(model.covariance)
+        return self._dense_matrix(GaussianModel.dense_covariance)
 
-    @property
-    def _treatment(self) -> Treatment:
-        return treatment_for(dict(vars(self)))
+    def _dense_matrix(self, compute: Callable[[GaussianModel], Floats]) -> Floats:
+        check_is_fitted(self)
+        if compute not in self._dense:
+            with blas_threads_for(self.n_features_in_):
+                self._dense[compute] = compute(self._model())
+        return self._dense[compute]
 
-    def _sample(self, X: Any) -> Sample:
-        if is_streamed(X, dict(vars(self))):
-            return streamed_sample(X, self._treatment)
-        return Sample.of_rows(self._read(X), self._treatment)
+    def _fit(self, X: Any, recipe: Recipe) -> Network:
+        with using_cores(recipe.n_jobs):
+            source, plan = prepare(X, recipe)
+            evidence = plan.evidence(source)
+            fitted = plan.fit(evidence)
+        network = self.network_ = fitted.network
+        self.n_features_in_, self.alpha_ = len(network.names), network.report.alpha
+        vars(self).pop("feature_names_in_", None)
+        if _has_names(X):
+            self.feature_names_in_ = np.array(network.names, dtype=object)
+        self._dense: dict[object, Floats] = {}
+        if isinstance(evidence, Sample):
+            self.location_, covariance = network.node_parameters["mean"], evidence.covariance
+            self._noise = None
+            if evidence.treatment.corrects_noise:
+                self._noise = covariance.noise() * np.outer(covariance.sd, covariance.sd)
+            # Nodewise weights are not a model. Fitting one can be slow, so it waits for a use.
+            self._spec = plan.spec
+            self._model_or_sample = [network if is_model(network) else evidence.without_rows()]
+        self._describe(fitted)
+        return network
 
-    def _read(self, X: Any, **reading: Any) -> Dataset:
-        if self.covariates is not None:
-            reading["covariates"] = self.covariates
-        return as_dataset(X, **reading)
+    def _describe(self, fitted: Fitted) -> None:
+        """Set the fitted attributes that are the method's own."""
 
-    def _on_resample(self, dataset: Dataset) -> Network:
-        sample = Sample.of_part(dataset, self._treatment)
-        with blas_threads_for(len(dataset.names)):
-            return copy(self)._network(sample)
-
-    def _model(self) -> Network:
+    def _model(self) -> GaussianModel:
+        if self.network_.report.family != "gaussian":
+            raise AttributeError("Only the Gaussian family has a precision matrix: see network_.")
         (held,) = self._model_or_sample
         if isinstance(held, Sample):
             with blas_threads_for(self.n_features_in_):
-                method = GaussianMethod(held)
-                fit = method.model(
-                    Fit(alpha=0.0, precision=as_graph(self.network_, held.covariance.names))
-                )
-            if not isinstance(fit, ModelFit):
-                raise InputError(f"There is no precision matrix. {fit.advice[-1]} See network_.")
-            for advice in fit.advice:
-                warnings.warn(advice, AdviceWarning, stacklevel=4)
-            held = self._model_or_sample[0] = method.network(fit)
-        return held
-
-    def _dense_matrix(self, compute: Any) -> Floats:
-        check_is_fitted(self)
-        if compute.__name__ not in self._dense:
-            with blas_threads_for(self.n_features_in_):
-                self._dense[compute.__name__] = compute(self._model())
-        return self._dense[compute.__name__]
-
-    def _fit(self, sample: Sample, given: Any) -> None:
-        names, sd = sample.covariance.names, sample.covariance.sd
-        with blas_threads_for(len(names)):
-            self.network_ = self._network(sample)
-        self._noise = None
-        if self._treatment.corrects_noise:
-            self._noise = sample.covariance.noise() * np.outer(sd, sd)
-        self._dense: dict[str, Floats] = {}
-        # Nodewise weights are not a model. Fitting one can take longer, so it waits to be needed.
-        is_model = "residual_sd" in self.network_.node_parameters
-        self._model_or_sample = [self.network_ if is_model else sample.without_rows()]
-        self.location_ = self.network_.node_parameters["mean"]
-        self._describe(given)
-
-    def _describe(self, given: Any) -> None:
-        """Set the attributes that every family has."""
-        self.n_features_in_ = len(self.network_.names)
-        self.alpha_ = self.network_.info["alpha"]
-        self.__dict__.pop("feature_names_in_", None)
-        if _has_names(given):
-            self.feature_names_in_ = np.array(self.network_.names, dtype=object)
+                held = self._model_or_sample[0] = self._spec.joint_model(held, self.network_)
+            known = set(self.network_.report.advice)
+            warn_of(advice for advice in held.report.advice if advice not in known)
+        return gaussian_model(held)
 
     def _same_columns(self, X: Any, **reading: Any) -> Dataset:
         by_name = hasattr(self, "feature_names_in_") and _has_names(X)

@@ -6,22 +6,17 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from condgraph.core.arrays import Floats
-from condgraph.core.network import Network
-from condgraph.estimators.base import GaussianEstimator
-from condgraph.methods.latent import LatentMethod
-from condgraph.methods.latent_rank import find_pilot
-from condgraph.methods.latent_thresholding import ThresholdingMethod
-from condgraph.methods.sample import Sample
+from condgraph.estimators.base import Estimator
+from condgraph.methods.spec import Fitted
 from condgraph.selection import Selector
-from condgraph.selection.latent import latent_network, thresholded_network
 
 
-class _Decomposing(GaussianEstimator):
+class _Decomposing(Estimator):
     @property
     def sparse_(self) -> Floats:
         """The precision given the hidden variables, as a dense array in the data's units."""
         check_is_fitted(self)
-        sd = self._model().node_parameters["residual_sd"]
+        sd = self._model().residual_sd
         return (np.eye(len(sd)) - self.network_.weights.toarray()) / np.outer(sd, sd)
 
 
@@ -50,7 +45,7 @@ class LatentGraphicalLasso(_Decomposing):
     tol : float
         The duality gap per variable at which to stop.
     correlation, missing, noise, reliability, covariates, compositional, project
-        For imperfect data; see `GaussianEstimator`.
+        For imperfect data, as for `learn_network`.
 
     Attributes
     ----------
@@ -66,6 +61,11 @@ class LatentGraphicalLasso(_Decomposing):
     precision_, covariance_, location_, dual_gap_, n_iter_
         As for `GraphicalLasso`.
 
+    References
+    ----------
+    Chandrasekaran, Parrilo and Willsky (2012). Latent variable graphical model selection via convex
+    optimization. Annals of Statistics 40(4).
+
     Examples
     --------
     >>> from condgraph import simulate
@@ -73,6 +73,8 @@ class LatentGraphicalLasso(_Decomposing):
     >>> LatentGraphicalLasso().fit(truth.data).rank_
     2
     """
+
+    _method = "latent"
 
     alpha: float | None = None
     rank_penalty: float | None = None
@@ -95,28 +97,13 @@ class LatentGraphicalLasso(_Decomposing):
         loadings = self.loadings_
         return loadings @ loadings.T
 
-    def _method(self, sample: Sample, sparse_only: bool = False) -> LatentMethod:
-        return LatentMethod(
-            sample,
-            rank_penalty=self.rank_penalty,
-            rank=find_pilot(sample).rank if self.rank_penalty is None else 0,
-            standardize=self.standardize,
-            sparse_only=sparse_only,
-            tol=self.tol,
+    def _describe(self, fitted: Fitted) -> None:
+        report = fitted.network.report
+        self.rank_, self.rank_penalty_ = report.rank, report.rank_penalty
+        self.dual_gap_, self.n_iter_ = (
+            report.certificate["duality_gap"],
+            report.certificate["steps"],
         )
-
-    def _open_ended_method(self, sample: Sample) -> LatentMethod:
-        return self._method(sample, sparse_only=True)
-
-    def _network(self, sample: Sample) -> Network:
-        options = {"standardize": self.standardize, "tol": self.tol}
-        network = latent_network(
-            sample, self.alpha, self.rank_penalty, self.select, self.refit_weights, **options
-        )
-        self.rank_, self.rank_penalty_ = network.info["rank"], network.info["rank_penalty"]
-        certificate = network.info["certificate"]
-        self.dual_gap_, self.n_iter_ = certificate["duality_gap"], certificate["steps"]
-        return network
 
 
 @dataclass(eq=False, repr=False)
@@ -133,7 +120,7 @@ class LatentThresholding(_Decomposing):
     standardize : bool
         The threshold is a partial correlation. If False, it is an entry of the precision.
     correlation, missing, noise, reliability, covariates, compositional, project
-        For imperfect data; see `GaussianEstimator`.
+        For imperfect data, as for `learn_network`.
 
     Attributes
     ----------
@@ -148,6 +135,10 @@ class LatentThresholding(_Decomposing):
     network_, covariance_, location_
         As for `GraphicalLasso`.
 
+    References
+    ----------
+    Wainwright (2019). High-Dimensional Statistics, section 11.4.2. Cambridge University Press.
+
     Examples
     --------
     >>> from condgraph import simulate
@@ -155,6 +146,9 @@ class LatentThresholding(_Decomposing):
     >>> LatentThresholding().fit(truth.data).network_.n_edges
     29
     """
+
+    _method = "latent-thresholding"
+    _alpha = "threshold"
 
     threshold: float | None = None
     _: KW_ONLY
@@ -165,17 +159,5 @@ class LatentThresholding(_Decomposing):
         """Minus the entries that were discarded."""
         return np.where(self.sparse_ == 0, -self.precision_, 0.0)
 
-    def _method(self, sample: Sample) -> ThresholdingMethod:
-        return ThresholdingMethod(sample, standardize=self.standardize)
-
-    def _network(self, sample: Sample) -> Network:
-        network = thresholded_network(sample, self.threshold, standardize=self.standardize)
-        self.threshold_ = network.info["threshold"]
-        return network
-
-    def _model(self) -> Network:
-        (held,) = self._model_or_sample
-        if isinstance(held, Sample):
-            method = self._method(held)
-            held = self._model_or_sample[0] = method.network(method.model(method.fit(0.0)))
-        return held
+    def _describe(self, fitted: Fitted) -> None:
+        self.threshold_ = fitted.network.report.threshold

@@ -7,6 +7,7 @@ import numpy as np
 
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, one_of, quoted, whole_number
+from condgraph.core.report import FamilyName
 
 FAMILIES = ("gaussian", "ising", "potts", "poisson", "mixed")
 KIND_OF = {"ising": "binary", "potts": "categorical", "poisson": "count"}
@@ -60,7 +61,7 @@ class Family:
         return self.name == "ising" or self.coding == "reference"
 
 
-def guess_family(dataset: Dataset, declared: bool) -> tuple[str, str]:
+def guess_family(dataset: Dataset, declared: bool) -> tuple[FamilyName, str]:
     """The family for these columns, and why. `declared`: the user meant the counts as such."""
     kinds = set(dataset.kinds) - {"constant"}
     if kinds == {"binary"}:

@@ -1,1 +1,1 @@
-from condgraph.runtime.progress import progress_bar as progress_bar  # forwarding  # noqa
+from condgraph.runtime.progress import progress_bar as progress_bar  # forwarding

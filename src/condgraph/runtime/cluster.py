@@ -1,1 +1,1 @@
-from condgraph.runtime.processes import on_cluster as on_cluster  # forwarding  # noqa
+from condgraph.runtime.processes import on_cluster as on_cluster  # forwarding

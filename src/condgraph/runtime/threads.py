@@ -2,8 +2,8 @@
 from typing import Any
 
 from condgraph.runtime import parallel, progress
-from condgraph.runtime.parallel import blas_threads_for as blas_threads_for  # forwarding  # noqa
-from condgraph.runtime.parallel import one_blas_thread as one_blas_thread  # forwarding  # noqa
+from condgraph.runtime.parallel import blas_threads_for as blas_threads_for  # forwarding
+from condgraph.runtime.parallel import one_blas_thread as one_blas_thread  # forwarding
 
 
 def worker_count(n_jobs, default=None) -> Any:  # forwarding

@@ -1,0 +1,180 @@
+"""Reading the data that a recipe is for, and carrying the recipe out."""
+
+import warnings
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from condgraph.core.dataset import Dataset
+from condgraph.core.errors import AdviceWarning, InputError
+from condgraph.core.network import Network, network_in
+from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, Recipe
+from condgraph.data import as_dataset, is_tall, stream
+from condgraph.fitting.resolve import asked_family, resolve
+from condgraph.methods.family import KIND_OF
+from condgraph.methods.sample import Sample, independence_of
+from condgraph.methods.spec import Fitted, Spec
+from condgraph.methods.streaming import streamed_sample
+from condgraph.runtime import progress
+from condgraph.runtime.parallel import blas_threads_for, one_blas_thread
+from condgraph.selection import EBIC
+
+_STREAMED_READING = {"columns", "exclude", "missing_values"}
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A recipe with nothing left open. Called on a resample of the table, it is a `Procedure`.
+
+    `independence` is how many independent rows one row of the table is worth.
+    """
+
+    recipe: Recipe
+    spec: Spec
+    reason: str = ""
+    independence: float = 1.0
+
+    @classmethod
+    def of(cls, recipe: Recipe, dataset: Dataset | None) -> Self:
+        """Resolve the recipe for this table or, with None, for a covariance."""
+        carried = _carried_by(dataset)
+        for name, value in recipe.keywords().items():
+            if value is NOT_KEPT and name not in carried:
+                raise InputError(
+                    f"This network was fitted with {name} that it has not kept, as files keep no "
+                    f"values of single rows. Give {name}= again."
+                )
+        recipe, spec, reason = resolve(recipe, dataset)
+        given = recipe.keywords()
+        own = {field.name: given[field.name] for field in fields(spec) if field.name in given}
+        share = 1.0 if dataset is None else independence_of(len(dataset.values), recipe.n_samples)
+        # No result depends on the cores. What came with a Dataset must come again with other rows.
+        unnamed = {name: NOT_KEPT for name in carried if name not in given}
+        return cls(recipe.changed(n_jobs=None, **unnamed), spec(**own), reason, share)
+
+    def evidence(self, data: Dataset | Sample, is_resample: bool = False) -> Dataset | Sample:
+        """What the method works from: in the Gaussian family, a covariance."""
+        if isinstance(data, Sample) or self.recipe.family != "gaussian":
+            return data
+        return Sample.of_part(data, self.recipe.treatment, self.independence, not is_resample)
+
+    def fit(self, data: Dataset | Sample) -> Fitted:
+        """The fit to the user's own data, with its checks, advice and reasons."""
+        network, method = self._fit(self.evidence(data))
+        return Fitted(network.with_info(reason=self.reason) if self.reason else network, method)
+
+    def __call__(self, resample: Dataset) -> Network:
+        return self._fit(self.evidence(resample, is_resample=True)).network
+
+    def path(self, data: Dataset | Sample, alphas: Iterable[float] | None) -> list[Network]:
+        """A network for each penalty, each with the recipe that gives it."""
+        evidence = self.evidence(data)
+        with _blas_threads(evidence):
+            networks = self.spec.path(evidence, alphas)
+        at = self.recipe.changed(select=None)
+        if np.ndim(at.alpha):  # a matrix, which each penalty multiplies
+            at = at.changed(penalty_weights=at.alpha)
+        return [network.with_recipe(at.changed(alpha=network.report.alpha)) for network in networks]
+
+    def _fit(self, evidence: Dataset | Sample) -> Fitted:
+        with _blas_threads(evidence):
+            network, method = self.spec.fit(evidence)
+        return Fitted(network.with_recipe(self.recipe), method)
+
+
+def prepare(data: Any, recipe: Recipe, may_stream: bool = True) -> tuple[Dataset | Sample, Plan]:
+    """Read the data, and resolve the recipe for it.
+
+    A covariance matrix, and a file that is streamed, leave no rows and so come as a `Sample`.
+    """
+    progress.report("Reading")
+    if recipe.covariance:
+        plan = Plan.of(recipe, None)
+        return Sample.of_matrix(data, recipe.n_samples, plan.recipe.treatment), plan
+    if may_stream and is_tall(data) and recipe.reading.keys() <= _STREAMED_READING:
+        family = asked_family(recipe)
+        plan = Plan.of(
+            recipe, next(stream(data, categories=family != "gaussian", **recipe.reading))
+        )
+        chosen = plan.recipe
+        if (
+            chosen.family == "gaussian"
+            and isinstance(chosen.select, EBIC | None)
+            and not chosen.compositional
+        ):
+            return streamed_sample(data, chosen.treatment, recipe.n_samples, **recipe.reading), plan
+    return prepare_rows(data, recipe)
+
+
+def prepare_rows(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
+    """Read a whole table as the recipe's family needs it, and resolve the recipe for it."""
+    if recipe.covariance:
+        raise InputError("Resampling needs the rows. Give the table, not its covariance.")
+    family, reading = asked_family(recipe), recipe.reading
+    if family in KIND_OF:
+        if "kinds" in reading:
+            raise InputError(
+                f"The {family} family reads every column as {KIND_OF[family]}. Drop kinds "
+                "(--kind), or use the mixed family."
+            )
+        reading["kinds"] = KIND_OF[family]
+    reading = {name: value for name, value in reading.items() if value is not NOT_KEPT}
+    dataset = as_dataset(data, categories=family != "gaussian", **reading)
+    return dataset, Plan.of(recipe, dataset)
+
+
+def as_recipe(given: Any, **keywords: Any) -> Recipe:
+    """The recipe of an estimator or a fitted network, changed by keywords of `learn_network`.
+
+    None stands for `learn_network`'s defaults.
+    """
+    recipe = Recipe() if given is None else getattr(given, "recipe", given)
+    if not isinstance(recipe, Recipe):
+        if (network := network_in(given)) is None:
+            raise InputError(
+                f"The estimator is a {type(given).__name__}. Give one such as GraphicalLasso(), "
+                "with the brackets, a fitted network, or None for learn_network's own choice."
+            )
+        if (recipe := network.recipe) is None:
+            raise InputError(
+                "This network records no fit that can be repeated. Give an estimator in its place, "
+                "or None with the options of learn_network."
+            )
+    return recipe.overridden(**keywords)
+
+
+def recipe_on_rows(given: Any, random_state: int, **keywords: Any) -> Recipe:
+    """`as_recipe`, for repeating a fit on parts of a table.
+
+    A network's fit is repeated on its own columns, and `random_state` seeds the fit too unless an
+    estimator or a network has its own seed.
+    """
+    if given is None:
+        return as_recipe(None, **keywords, random_state=random_state)
+    recipe = as_recipe(given)
+    if recipe.covariance:
+        recipe = recipe.changed(covariance=None, n_samples=None)
+    if not hasattr(given, "fit") and (network := network_in(given)) is not None:
+        recipe = recipe.changed(columns=network.names, exclude=None)
+    return recipe.overridden(**keywords)
+
+
+def warn_of(advice: Iterable[str]) -> None:
+    """One warning for the whole fit, at the user's line: call it from the public function."""
+    if text := "\n".join(advice):
+        warnings.warn(text, AdviceWarning, stacklevel=3)
+
+
+def _carried_by(dataset: Dataset | None) -> list[str]:
+    """The per-row keywords whose values the table holds."""
+    held = {"exposure": "log_exposure"}
+    return [n for n in PER_ROW_KEYWORDS if getattr(dataset, held.get(n, n), None) is not None]
+
+
+def _blas_threads(evidence: Dataset | Sample) -> AbstractContextManager[None]:
+    if isinstance(evidence, Dataset):
+        return one_blas_thread()  # the nodes take the cores
+    return blas_threads_for(len(evidence.covariance.names))

@@ -1,0 +1,59 @@
+"""The methods, and the options that each one takes."""
+
+from dataclasses import fields
+from functools import cache
+
+from condgraph.core.errors import one_of
+from condgraph.core.recipe import SHARED_KEYWORDS, TREATMENT_KEYWORDS
+from condgraph.fitting.specs import (
+    BayesianSpec,
+    ExponentialSpec,
+    GivenGraphSpec,
+    GraphicalLassoSpec,
+    LatentSpec,
+    NeighborhoodSpec,
+    StepwiseSpec,
+    TestsSpec,
+    ThresholdingSpec,
+)
+from condgraph.methods.spec import Spec
+
+SPECS: list[type[Spec]] = [
+    BayesianSpec,
+    GraphicalLassoSpec,
+    NeighborhoodSpec,
+    ExponentialSpec,
+    StepwiseSpec,
+    LatentSpec,
+    ThresholdingSpec,
+    TestsSpec,
+    GivenGraphSpec,
+]
+
+_SPELLINGS = {"graphical-lasso": "glasso", "neighbourhood": "neighborhood"}
+_GAUSSIAN_ONLY = {*TREATMENT_KEYWORDS, "covariates", "covariance", "n_samples"}
+_DISCRETE_ONLY = {"weights", "exposure"}
+
+
+def specs_named(method: str | None) -> list[type[Spec]]:
+    """This method's spec for each group of families that it serves; with None, every spec."""
+    if method is None:
+        return SPECS
+    spelled = str(method).lower().replace("_", "-")
+    names = dict.fromkeys(spec.name for spec in SPECS)
+    name = one_of(names, _SPELLINGS.get(spelled, spelled), "method")
+    return [spec for spec in SPECS if spec.name == name]
+
+
+@cache
+def keywords_of(spec: type[Spec]) -> frozenset[str]:
+    """The keywords of `learn_network` that go with this spec."""
+    own = {field.name for field in fields(spec)}
+    unusable = _DISCRETE_ONLY if "gaussian" in spec.families else _GAUSSIAN_ONLY
+    unusable = unusable if "select" in own else unusable | {"select", "gamma"}
+    return frozenset(own.union(SHARED_KEYWORDS) - unusable)
+
+
+def all_keywords() -> list[str]:
+    """Every keyword of `learn_network`: those that methods share, and then their own."""
+    return [*SHARED_KEYWORDS, *sorted(set().union(*map(keywords_of, SPECS)) - {*SHARED_KEYWORDS})]

@@ -1,0 +1,123 @@
+"""Filling in what a recipe leaves open, and refusing what does not go together.
+
+Every decision on the family, the method, the correlation, the gaps and the selector is made here.
+"""
+
+from typing import Any, NamedTuple
+
+from condgraph.core.dataset import Dataset
+from condgraph.core.errors import InputError, check_known
+from condgraph.core.recipe import READING_KEYWORDS, Recipe
+from condgraph.core.report import FamilyName
+from condgraph.fitting.registry import SPECS, all_keywords, keywords_of, specs_named
+from condgraph.methods.family import KIND_OF, guess_family
+from condgraph.methods.spec import Spec
+from condgraph.selection.named import as_selector, scores_penalised_fits
+
+_NEED_ROWS = (*READING_KEYWORDS, "correlation", "missing", "compositional")
+_DECLARE_KINDS = {"kinds", "weights", "exposure", "counts", "max_count"}
+_AVERAGING = "Averaging over graphs recovers more of a known graph than any one penalty does."
+
+
+class Resolved(NamedTuple):
+    """A recipe with nothing left open, its method, and the reasons for what was chosen."""
+
+    recipe: Recipe
+    spec: type[Spec]
+    reason: str
+
+
+def asked_family(recipe: Recipe) -> FamilyName | None:
+    """The family that the recipe names, or that its options imply. It decides how to read."""
+    given = recipe.keywords()
+    check_known(given, all_keywords(), "option")
+    if recipe.family is not None:
+        return recipe.family
+    discrete = [spec for spec in specs_named(recipe.method) if "gaussian" not in spec.families]
+    gaussian = set().union(*(keywords_of(spec) for spec in SPECS if "gaussian" in spec.families))
+    is_open = any(gaussian.intersection(given) <= keywords_of(spec) for spec in discrete)
+    is_qgraph = isinstance(recipe.select, str) and recipe.select.lower() == "qgraph"
+    return None if is_open and not is_qgraph else "gaussian"
+
+
+def resolve(recipe: Recipe, dataset: Dataset | None) -> Resolved:
+    """Decide what the recipe leaves open, from the table if there is one.
+
+    Raises
+    ------
+    InputError
+        If an option is of no use to the family or the method, or contradicts another.
+    """
+    family, reason = _family(recipe, dataset)
+    spec = _spec(recipe, family)
+    if recipe.method is None and spec.name == "bayesian":
+        reason = f"{reason} {_AVERAGING}".strip()
+    _refuse_unused(recipe, spec, family)
+
+    filled: dict[str, Any] = {"family": family, "method": spec.name, "gamma": None}
+    select = recipe.select or ("ebic" if recipe.gamma is not None else None)
+    if recipe.alpha is None:
+        select = select or spec.default_selector(has_rows=not recipe.covariance)
+    elif select is not None:
+        raise InputError(
+            "Both a penalty and a way to choose one (select) were given. Give one of them. In "
+            "Python, to choose a graphical lasso penalty that differs between pairs, use "
+            "penalty_weights."
+        )
+    filled["select"] = select and as_selector(select, recipe.gamma, recipe.random_state)
+    if family in KIND_OF:
+        filled["kinds"] = None  # they only served to choose it
+    if family == "gaussian" and not recipe.covariance:
+        filled["correlation"] = recipe.correlation or spec.default_correlation
+        if recipe.missing == "auto" and scores_penalised_fits(filled["select"]):
+            filled["missing"] = "pairwise"  # as in qgraph
+    return Resolved(recipe.changed(**filled), spec, reason)
+
+
+def _family(recipe: Recipe, dataset: Dataset | None) -> tuple[FamilyName, str]:
+    family = asked_family(recipe)
+    if dataset is None:
+        return family or "gaussian", ""
+    if family is None:
+        return guess_family(dataset, declared=not _DECLARE_KINDS.isdisjoint(recipe.keywords()))
+    if family == "gaussian" and "categorical" in dataset.kinds:
+        raise InputError(
+            "The Gaussian family cannot take categorical columns. Use the mixed family."
+        )
+    if recipe.family is None and set(dataset.kinds) == {"binary"}:
+        return family, "The columns are binary, but the options given are for the Gaussian family."
+    return family, ""
+
+
+def _spec(recipe: Recipe, family: FamilyName) -> type[Spec]:
+    method = recipe.method
+    if method is None and family == "gaussian":
+        penalised = any(value is not None for value in (recipe.alpha, recipe.select, recipe.gamma))
+        method = "glasso" if penalised else "bayesian"
+        method = "latent" if "rank_penalty" in recipe.options else method
+    specs = [spec for spec in specs_named(method) if family in spec.families]
+    if not specs or (recipe.covariance and family != "gaussian"):
+        methods = " or ".join(repr(spec.name) for spec in SPECS if family in spec.families)
+        raise InputError(
+            f"The {family} family is fitted to the rows of a table, by the method {methods}. Drop "
+            "the family, or whatever says otherwise."
+        )
+    return specs[0]
+
+
+def _refuse_unused(recipe: Recipe, spec: type[Spec], family: FamilyName) -> None:
+    for option, value in recipe.keywords().items():
+        is_default = option == "correlation" and value == spec.default_correlation
+        if recipe.covariance and option in _NEED_ROWS and not is_default:
+            raise InputError(
+                f"{option} applies to a table of observations, not to a covariance matrix. "
+                "Drop it, and edit the matrix itself."
+            )
+        if option not in keywords_of(spec):
+            users = [other for other in SPECS if option in keywords_of(other)]
+            methods = [f"the method {other.name!r}" for other in users if family in other.families]
+            remedy = " or ".join(methods) or f"the {users[0].families[-1]} family"
+            raise InputError(
+                f"The method {spec.name!r} has no use for {option} in the {family} family. Drop "
+                f"it, or use {remedy}."
+            )
