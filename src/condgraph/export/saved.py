@@ -3,19 +3,33 @@
 import json
 import os
 from pathlib import Path
-from typing import Any, BinaryIO, NoReturn
+from typing import Annotated, Any, BinaryIO, NoReturn, get_type_hints
 
+import msgspec
 import numpy as np
 from scipy import sparse
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
 from condgraph.core.network import Network
-from condgraph.export.schema import check_info
+from condgraph.core.report import Report
 
 FORMAT = "condgraph-network"
 VERSION = 1
 _STATISTICS = ("edge_statistics", "node_statistics")
+
+
+class _Document(msgspec.Struct):
+    """The fields of a file. Arrays stay lists here, because they may spell NaN as text."""
+
+    version: Annotated[int, msgspec.Meta(ge=1)]
+    info: dict[str, Any]
+    names: tuple[str, ...]
+    node_parameters: dict[str, list[Any]]
+    edges: list[tuple[float, float, float]]
+    edge_statistics: dict[str, list[Any]] = {}
+    node_statistics: dict[str, list[Any]] = {}
+    tables: list[tuple[list[int], list[Any]]] = []
 
 
 def write_json(network: Network, stream: BinaryIO) -> None:
@@ -53,7 +67,21 @@ def _spelled(values: Floats) -> Any:
 
 
 def read_network(path: str | os.PathLike[str]) -> Network:
-    """Open a network that `write_network` saved as .json. Nothing in the file is executed."""
+    """Open a network that `write_network` saved as .json. Nothing in the file is executed.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    Network
+
+    Raises
+    ------
+    InputError
+        If the file is missing or damaged, or has a newer format than this release knows.
+    """
     cannot = f"Cannot read {os.fspath(path)!r}"
     remedy = "Only the .json files that condgraph writes can be opened; save the network again."
     try:
@@ -71,8 +99,8 @@ def read_network(path: str | os.PathLike[str]) -> Network:
             f"version {VERSION}. Upgrade condgraph."
         )
     try:
-        return _network(document)
-    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        return _network(msgspec.convert(document, _Document))
+    except (msgspec.ValidationError, TypeError, ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{cannot}: it is damaged ({error}). Save the network again.") from error
 
 
@@ -80,53 +108,72 @@ def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not valid JSON")
 
 
-def _field(document: dict[str, Any], key: str, kind: type) -> Any:
-    if type(document.get(key)) is not kind:
-        raise ValueError(f"{key!r} is missing or of the wrong type")
-    return document[key]
-
-
-def _network(document: dict[str, Any]) -> Network:
-    if _field(document, "version", int) < 1:
-        raise ValueError("versions start at 1")
-    names = tuple(_field(document, "names", list))
-    if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
-        raise ValueError("the names are not distinct strings")
-    parameters = _arrays(document, "node_parameters", len(names), "name")
-    check_info(_field(document, "info", dict), names, parameters)
-    edges = _field(document, "edges", list)
-    weights = _weights(edges, len(names))
-    document = {"tables": [], "edge_statistics": {}, "node_statistics": {}} | document
+def _network(document: _Document) -> Network:
+    names, edges = document.names, document.edges
+    if len(set(names)) < len(names):
+        raise ValueError("the names are not distinct")
+    parameters = _arrays(document.node_parameters, len(names), "name")
+    report = _report(document.info)
+    _check_model(report, names, parameters)
     # A network keeps its edges' statistics in the order of the upper triangle, whatever the file's.
-    statistics = _arrays(document, "edge_statistics", len(edges), "edge")
+    statistics = _arrays(document.edge_statistics, len(edges), "edge")
     order = sorted(range(len(edges)), key=lambda k: sorted(edges[k][:2])) if statistics else []
     return Network(
         names,
-        weights,
-        document["info"],
+        _weights(edges, len(names)),
+        report,
         parameters,
-        _tables(_field(document, "tables", list), names),
+        _tables(document.tables, names),
         {key: values[order] for key, values in statistics.items()},
-        _arrays(document, "node_statistics", len(names), "name"),
+        _arrays(document.node_statistics, len(names), "name"),
     )
 
 
-def _arrays(document: dict[str, Any], part: str, length: int, owner: str) -> dict[str, Floats]:
-    arrays = {key: np.array(values, float) for key, values in _field(document, part, dict).items()}
+def _report(info: dict[str, Any]) -> Report:
+    """Entries that a `Report` does not declare are the user's own, and may be anything."""
+    for key, kind in get_type_hints(Report).items():
+        try:
+            if key in info:
+                msgspec.convert(info[key], kind)
+        except msgspec.ValidationError as error:
+            raise ValueError(f"in info[{key!r}]: {error}") from None
+    return Report(**info)
+
+
+def _check_model(report: Report, names: tuple[str, ...], parameters: dict[str, Floats]) -> None:
+    """Raise a ValueError that names the first thing that the family needs and the file lacks."""
+    if "loadings" in parameters and "residual_sd" not in parameters:
+        raise ValueError("it has loadings but no 'residual_sd'")
+    if report.family == "gaussian":
+        if "levels" in vars(report):
+            raise ValueError("it has levels, but info['family'] is not discrete")
+        return
+    for name in names:
+        if (kind := report.kinds.get(name)) is None:
+            raise ValueError(f"info['kinds'] lacks {name!r}")
+        has_levels = report.family in ("ising", "potts") or kind in ("binary", "categorical")
+        if has_levels and len(report.levels.get(name, ())) < 2 and kind != "constant":
+            raise ValueError(f"info['levels'] lacks the levels of {name!r}")
+    if report.family in ("ising", "poisson") and "field" not in parameters:
+        raise ValueError("the node parameters lack 'field'")
+
+
+def _arrays(lists: dict[str, list[Any]], length: int, owner: str) -> dict[str, Floats]:
+    arrays = {key: np.array(values, float) for key, values in lists.items()}
     for key, values in arrays.items():
         if values.ndim != 1 + (key == "loadings") or len(values) != length:
             raise ValueError(f"{key!r} does not have one value per {owner}")
     return arrays
 
 
-def _tables(entries: list[Any], names: tuple[str, ...]) -> dict[tuple[str, ...], Floats]:
+def _tables(
+    entries: list[tuple[list[int], list[Any]]], names: tuple[str, ...]
+) -> dict[tuple[str, ...], Floats]:
     tables: dict[tuple[str, ...], Floats] = {}
     n_levels: dict[int, int] = {}
-    for entry in entries:
-        if type(entry) is not list or len(entry) != 2 or type(entry[0]) is not list:
-            raise ValueError("a table is not a list of positions and an array")
-        nodes, table = entry[0], np.array(entry[1], dtype=np.float64)
-        if not all(type(node) is int and 0 <= node < len(names) for node in nodes):
+    for nodes, values in entries:
+        table = np.array(values, dtype=np.float64)
+        if not all(0 <= node < len(names) for node in nodes):
             raise ValueError("a table belongs to a node that does not exist")
         if len(nodes) not in (1, 2) or table.ndim != len(nodes):
             raise ValueError("a table is not one node's vector or two nodes' matrix")
@@ -141,9 +188,7 @@ def _tables(entries: list[Any], names: tuple[str, ...]) -> dict[tuple[str, ...],
 
 
 def _weights(edges: list[Any], n_nodes: int) -> "sparse.csr_array[np.float64]":
-    triples = np.array(edges or np.empty((0, 3)), dtype=np.float64)
-    if triples.shape != (len(edges), 3) or not np.isfinite(triples).all():
-        raise ValueError("an edge is not two positions and a finite weight")
+    triples = np.array(edges, dtype=np.float64).reshape(-1, 3)
     if not np.isin(triples[:, :2], np.arange(n_nodes)).all():
         raise ValueError("an edge ends at a node that does not exist")
     ends = triples[:, :2].astype(np.int32)
