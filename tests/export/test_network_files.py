@@ -126,7 +126,11 @@ def test_version_1_always_opens():
     ("change", "message"),
     [
         ({"format": "other"}, "not a condgraph network"),
-        ({"version": 2}, "version 2.*Upgrade"),
+        ({"version": 3}, "version 3.*Upgrade"),
+        ({"version": 2, "recipe": []}, "damaged.*recipe"),
+        ({"version": 2, "recipe": {"family": "cauchy"}}, "damaged.*family is 'cauchy'"),
+        ({"version": 2, "recipe": {"select": {"selector": "os.system"}}}, "selector is unknown"),
+        ({"version": 2, "recipe": {"select": {"selector": "EBIC", "x": 1}}}, "damaged.*'x'"),
         ({"version": "1"}, "damaged.*Expected `int`.*version"),
         ({"names": ["a", "a", "b", "c"]}, "distinct"),
         ({"info": None}, "damaged.*got `null`.*info"),

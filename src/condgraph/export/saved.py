@@ -13,9 +13,10 @@ from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
 from condgraph.core.network import Network
 from condgraph.core.report import Report
+from condgraph.export import recipes
 
 FORMAT = "condgraph-network"
-VERSION = 1
+VERSION = 2
 _STATISTICS = ("edge_statistics", "node_statistics")
 
 
@@ -27,6 +28,7 @@ class _Document(msgspec.Struct):
     names: tuple[str, ...]
     node_parameters: dict[str, list[Any]]
     edges: list[tuple[float, float, float]]
+    recipe: dict[str, Any] | None = None
     edge_statistics: dict[str, list[Any]] = {}
     node_statistics: dict[str, list[Any]] = {}
     tables: list[tuple[list[int], list[Any]]] = []
@@ -45,6 +47,8 @@ def write_json(network: Network, stream: BinaryIO) -> None:
             zip(upper.row.tolist(), upper.col.tolist(), upper.data.tolist(), strict=True)
         ),
     }
+    if network.recipe is not None:
+        document["recipe"] = recipes.encoded(network.recipe, network.report.n_rows)
     for part in _STATISTICS:
         if statistics := getattr(network, part):
             document[part] = {key: _spelled(values) for key, values in statistics.items()}
@@ -118,14 +122,20 @@ def _network(document: _Document) -> Network:
     # A network keeps its edges' statistics in the order of the upper triangle, whatever the file's.
     statistics = _arrays(document.edge_statistics, len(edges), "edge")
     order = sorted(range(len(edges)), key=lambda k: sorted(edges[k][:2])) if statistics else []
+    weights = _weights(edges, len(names))
+    if document.version == 1:
+        recipe = recipes.of_version_1(report, ([names[int(j)], names[int(k)]] for j, k, _ in edges))
+    else:
+        recipe = None if document.recipe is None else recipes.decoded(document.recipe)
     return Network(
         names,
-        _weights(edges, len(names)),
+        weights,
         report,
         parameters,
         _tables(document.tables, names),
         {key: values[order] for key, values in statistics.items()},
         _arrays(document.node_statistics, len(names), "name"),
+        recipe,
     )
 
 

@@ -44,8 +44,8 @@ class Plan:
         for name, value in recipe.keywords().items():
             if value is NOT_KEPT and name not in carried:
                 raise InputError(
-                    f"This network was fitted with {name} that it has not kept, as files keep no "
-                    f"values of single rows. Give {name}= again."
+                    f"This network's fit used {name}, which it has not kept: a file holds nothing "
+                    f"about single rows, nor very large matrices. Give {name}= again."
                 )
         recipe, spec, reason = resolve(recipe, dataset)
         given = recipe.keywords()
