@@ -24,7 +24,7 @@ from .core.network import Network as Network
 from .core.recipe import Recipe as Recipe
 from .core.report import Report as Report
 from .covariance import Covariance as Covariance
-from .data.examples import load_example as load_example
+from .data.sources import load_example as load_example
 from .estimators.gaussian import BayesianGGM as BayesianGGM
 from .estimators.gaussian import GraphicalLasso as GraphicalLasso
 from .estimators.gaussian import StepwiseGGM as StepwiseGGM

@@ -16,8 +16,8 @@ from condgraph.data.cells import as_list
 from condgraph.data.table import Cells, Table
 from condgraph.fitting.plan import prepare_rows, recipe_on_rows, warn_of
 from condgraph.inference.comparison import Comparison, compare
-from condgraph.runtime.bar import progress_bar
 from condgraph.runtime.parallel import using_cores
+from condgraph.runtime.progress import progress_bar
 
 
 def compare_networks(

@@ -10,12 +10,11 @@ from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network, as_network, network_in
 from condgraph.core.recipe import READING_KEYWORDS, Recipe
 from condgraph.fitting.plan import Plan, prepare_rows, recipe_on_rows, warn_of
-from condgraph.inference.bootstrap import bootstrap, stability
+from condgraph.inference.bootstrap import Stability, bootstrap, stability
 from condgraph.inference.centrality import LOCAL, MEASURES, Centralities, communities_of
 from condgraph.inference.intervals import Bootstrap
-from condgraph.inference.stability import Stability
-from condgraph.runtime.bar import progress_bar
 from condgraph.runtime.parallel import using_cores
+from condgraph.runtime.progress import progress_bar
 
 _PATHS_UP_TO = 100  # variables; beyond this, shortest paths can take longer than the fit
 

@@ -10,8 +10,8 @@ from condgraph.core.recipe import Recipe
 from condgraph.fitting.plan import Plan, prepare, warn_of
 from condgraph.inference.pvalues import check_rate, pvalue_table, refuse
 from condgraph.methods.sample import Sample
-from condgraph.runtime.bar import progress_bar
 from condgraph.runtime.parallel import using_cores
+from condgraph.runtime.progress import progress_bar
 
 
 def edge_pvalues(

@@ -51,7 +51,7 @@ def compare(
 ) -> None:
     """Test whether groups differ in their network's structure, strength or single edges."""
     from condgraph.export import check_table_destination
-    from condgraph.runtime.cluster import on_cluster
+    from condgraph.runtime.processes import on_cluster
 
     outputs = [path for path in (output, nodes, tests) if path]
     with running():

@@ -133,7 +133,7 @@ def fit(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Fit a network to a table, show a summary, and write it to files."""
-    from condgraph.runtime.cluster import on_cluster
+    from condgraph.runtime.processes import on_cluster
 
     with running():
         if (data is None) == (example is None):

@@ -12,7 +12,7 @@ import typer
 from condgraph.core.errors import AdviceWarning, ConvergenceError, InputError
 from condgraph.core.meaning import signs, weight_name
 from condgraph.core.wording import printable as printable
-from condgraph.runtime.bar import progress_bar
+from condgraph.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
     from condgraph.core.network import Network
@@ -46,7 +46,7 @@ def running() -> Iterator[None]:
 
 def summarise(network: Network, top: int) -> str:
     """What was fitted, how, with what proof, and the `top` strongest edges."""
-    from condgraph.export.facts import facts
+    from condgraph.export.description import facts
 
     lines = [
         f"{label:<{_LABEL_WIDTH}}" + fact.replace("\n", "\n" + " " * _LABEL_WIDTH)

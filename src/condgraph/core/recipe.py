@@ -15,7 +15,7 @@ from condgraph.core.errors import InputError, one_of, whole_number
 from condgraph.core.report import FamilyName, Info, frozen
 
 if TYPE_CHECKING:
-    from condgraph.selection import Selector
+    from condgraph.core.protocols import Selector
 
 Correlation = Literal["auto", "pearson", "spearman", "kendall", "normal-scores", "polychoric"]
 Missing = Literal["auto", "em", "pairwise"]

@@ -1,1 +1,1 @@
-from condgraph.export.description import facts as facts  # forwarding  # noqa
+from condgraph.export.description import facts as facts  # forwarding

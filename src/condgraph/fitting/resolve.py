@@ -9,7 +9,7 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, check_known
 from condgraph.core.recipe import READING_KEYWORDS, Recipe
 from condgraph.core.report import FamilyName
-from condgraph.fitting.registry import SPECS, all_keywords, keywords_of, specs_named
+from condgraph.fitting.registry import all_keywords, keywords_of, specs_named
 from condgraph.methods.family import KIND_OF, guess_family
 from condgraph.methods.spec import Spec
 from condgraph.selection.named import as_selector, scores_penalised_fits
@@ -34,7 +34,9 @@ def asked_family(recipe: Recipe) -> FamilyName | None:
     if recipe.family is not None:
         return recipe.family
     discrete = [spec for spec in specs_named(recipe.method) if "gaussian" not in spec.families]
-    gaussian = set().union(*(keywords_of(spec) for spec in SPECS if "gaussian" in spec.families))
+    gaussian = set().union(
+        *(keywords_of(spec) for spec in specs_named(None) if "gaussian" in spec.families)
+    )
     is_open = any(gaussian.intersection(given) <= keywords_of(spec) for spec in discrete)
     is_qgraph = isinstance(recipe.select, str) and recipe.select.lower() == "qgraph"
     return None if is_open and not is_qgraph else "gaussian"
@@ -97,7 +99,9 @@ def _spec(recipe: Recipe, family: FamilyName) -> type[Spec]:
         method = "latent" if "rank_penalty" in recipe.options else method
     specs = [spec for spec in specs_named(method) if family in spec.families]
     if not specs or (recipe.covariance and family != "gaussian"):
-        methods = " or ".join(repr(spec.name) for spec in SPECS if family in spec.families)
+        methods = " or ".join(
+            repr(spec.name) for spec in specs_named(None) if family in spec.families
+        )
         raise InputError(
             f"The {family} family is fitted to the rows of a table, by the method {methods}. Drop "
             "the family, or whatever says otherwise."
@@ -114,7 +118,7 @@ def _refuse_unused(recipe: Recipe, spec: type[Spec], family: FamilyName) -> None
                 "Drop it, and edit the matrix itself."
             )
         if option not in keywords_of(spec):
-            users = [other for other in SPECS if option in keywords_of(other)]
+            users = [other for other in specs_named(None) if option in keywords_of(other)]
             methods = [f"the method {other.name!r}" for other in users if family in other.families]
             remedy = " or ".join(methods) or f"the {users[0].families[-1]} family"
             raise InputError(

@@ -279,7 +279,10 @@ class _Agreement:
                 break
 
         scores, n_edges = zip(*fits.values(), strict=True)
-        selection: Any = {"selector": "agreement with an unshrunk fit", "alphas": list(fits)}
+        selection: dict[str, Any] = {
+            "selector": "agreement with an unshrunk fit",
+            "alphas": list(fits),
+        }
         selection |= {"n_edges": list(n_edges), "scores": list(scores)}
         advice = (
             f"At best, this graph overlaps by {agreement:.0%} with that of an unpenalised search. "
@@ -341,8 +344,7 @@ class TestsSpec(Spec):
     test: str = "auto"
 
     def fit(self, data: Sample) -> Fitted:
-        from condgraph.inference.pvalues import pvalue_table
-        from condgraph.inference.pvalues_validity import check_rate
+        from condgraph.inference.pvalues import check_rate, pvalue_table
 
         fdr, method = check_rate(self.alpha), GaussianMethod(data)
         table = pvalue_table(data, self.test, None, self.random_state)

@@ -210,7 +210,7 @@ def _correlation(first: Floats, second: Floats, count: int) -> float:
     return float(np.clip(products[0, 1] / np.sqrt(products.diagonal()).prod(), -1, 1))
 
 
-def bootstrap(*args: Any, _new: Any = bootstrap, **kw: Any) -> Bootstrap:  # type: ignore  # noqa  # forwarding
+def bootstrap(*args: Any, _new: Any = bootstrap, **kw: Any) -> Bootstrap:  # type: ignore  # forwarding
     if not isinstance(args[0], Resampler):
         return _new(*args, **kw)
     from condgraph.core.recipe import Recipe

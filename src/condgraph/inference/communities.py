@@ -1,1 +1,1 @@
-from condgraph.inference.centrality import communities_of as communities_of  # forwarding  # noqa
+from condgraph.inference.centrality import communities_of as communities_of  # forwarding

@@ -331,7 +331,7 @@ def _advice(design: Permutations, n_edges: int, n_permutations: int) -> list[str
     return advice
 
 
-def compare(*args: Any, _new: Any = compare, **kw: Any) -> Comparison:  # type: ignore  # noqa  # forwarding
+def compare(*args: Any, _new: Any = compare, **kw: Any) -> Comparison:  # type: ignore  # forwarding
     if not isinstance(args[0], Resampler):
         return _new(*args, **kw)
     old, design, networks, _, count = args

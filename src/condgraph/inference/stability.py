@@ -1,4 +1,4 @@
-from condgraph.inference.bootstrap import Stability as Stability  # forwarding  # noqa
+from condgraph.inference.bootstrap import Stability as Stability  # forwarding
 
 
 def stability(old, network, dataset, centralities, n_resamples, dropped):  # type: ignore  # forwarding

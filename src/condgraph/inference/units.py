@@ -1,6 +1,6 @@
 from dataclasses import replace  # forwarding  # noqa
-from functools import partial  # forwarding  # noqa
-import numpy as np  # forwarding  # noqa
+from functools import partial  # forwarding
+import numpy as np  # forwarding
 
 
 class Units:  # forwarding

@@ -14,9 +14,7 @@ from condgraph.methods.fits import Fit, ModelFit
 from condgraph.methods.gaussian import GaussianMethod
 from condgraph.methods.penalty import as_graph, as_penalty
 from condgraph.methods.sample import Sample
-from condgraph.selection import Choice, Selector
-from condgraph.selection.resampling import measure_path
-from condgraph.selection.search import descending
+from condgraph.selection import Choice, Selector, descending, measure_path
 
 _PATH_POINTS = 30
 
@@ -63,13 +61,13 @@ class Spec:
         else:
             select: Selector = vars(self)["select"]
             choice = select.choose(method)
-            for variant in variants if choice[3] is not None else ():
+            for variant in variants if choice.score is not None else ():
                 other = select.choose(variant)
-                if (other[3] or 0) > (choice[3] or 0):
+                if (other.score or 0) > (choice.score or 0):
                     method, choice = variant, other
         network = self._network(method, choice.point)
         advice = [*network.report.advice, *choice.advice]
-        return Fitted(network.with_info(selection=choice[1], advice=advice), method)
+        return Fitted(network.with_info(selection=choice.selection, advice=advice), method)
 
     def path(self, data: Any, alphas: Iterable[float] | None) -> list[Network]:
         """A network per penalty; by default from the empty graph down to 1% of its penalty."""

@@ -1,1 +1,1 @@
-from condgraph.selection.resampling import CrossValidation as CrossValidation  # forwarding  # noqa
+from condgraph.selection.resampling import CrossValidation as CrossValidation  # forwarding

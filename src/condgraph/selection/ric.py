@@ -1,1 +1,1 @@
-from condgraph.selection.resampling import RIC as RIC  # forwarding  # noqa
+from condgraph.selection.resampling import RIC as RIC  # forwarding

@@ -1,1 +1,1 @@
-from condgraph.selection.resampling import StARS as StARS  # forwarding  # noqa
+from condgraph.selection.resampling import StARS as StARS  # forwarding
