@@ -87,11 +87,10 @@ def as_dataset(
     """
     table = as_table(data, transpose=transpose)
     earlier = table.dataset
-    per_row = dict(
-        zip(ROW_OPTIONS, (weights, exposure, covariates, subjects, time, groups), strict=True)
-    )
-    options = (columns, exclude, missing_values, kinds, block_length, *per_row.values())
-    if earlier is not None and all(option is None for option in options):
+    given = zip(ROW_OPTIONS, (weights, exposure, covariates, subjects, time, groups), strict=True)
+    per_row = {option: value for option, value in given if value is not None}
+    options = (columns, exclude, missing_values, kinds, block_length)
+    if earlier is not None and not per_row and all(option is None for option in options):
         return earlier
     if (n_rows := len(table.numbers)) < min_rows:
         raise InputError(
@@ -118,14 +117,16 @@ def as_dataset(
     check_distinct(names)
     notes += hints(table, names, values)
     found = _kinds(table, variables, declared, _inherited_kinds(earlier, missing_values))
-    dataset = replace(
-        earlier or Dataset(values, names, found),
-        values=values,
-        names=names,
-        kinds=found,
-        notes=(*table.notes, *notes),
-        labels=variables.labels,
-    )
+    dataset = Dataset(values, names, found, (*table.notes, *notes), variables.labels)
+    if earlier is not None:  # whatever belongs to its rows stays
+        dataset = replace(
+            earlier,
+            values=values,
+            names=names,
+            kinds=found,
+            notes=dataset.notes,
+            labels=dataset.labels,
+        )
     if block_length is not None:
         dataset = replace(dataset, block_length=whole_number(1, block_length, "block_length"))
     return read_row_options(dataset, table, per_row, missing, kinds)

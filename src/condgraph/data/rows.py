@@ -63,7 +63,7 @@ def read_row_options(
         fields["groups"], fields["group_names"] = _codes(table, "groups", groups, missing)
     if (time := options.get("time")) is not None:
         fields["time"] = _times(table, time, missing)
-    return replace(dataset, **fields)
+    return replace(dataset, **fields) if fields else dataset
 
 
 def column_names(table: Table, option: str, given: object) -> list[str] | None:
