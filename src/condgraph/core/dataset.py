@@ -10,17 +10,6 @@ from condgraph.core.arrays import Floats, Integers
 
 Kind = Literal["continuous", "ordinal", "binary", "categorical", "count", "constant"]
 
-_PER_ROW = (
-    "values",
-    "weights",
-    "log_exposure",
-    "covariates",
-    "subjects",
-    "original_subjects",
-    "groups",
-    "time",
-)
-
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -79,9 +68,9 @@ class Dataset:
     block_length: int | None = None
 
     def take(self, rows: Integers) -> Self:
-        """The same columns on some of the rows, with everything that belongs to those rows."""
-        per_row = {name: getattr(self, name) for name in _PER_ROW}
-        return replace(self, **{name: x[rows] for name, x in per_row.items() if x is not None})
+        """The same columns on some of the rows. Every array has an entry per row, and follows."""
+        per_row = {name: x[rows] for name, x in vars(self).items() if isinstance(x, np.ndarray)}
+        return replace(self, **per_row)
 
     def level_names(self, column: int, values: Floats) -> list[str]:
         """These values of a column, as the user knows them."""

@@ -6,9 +6,11 @@ stretches of time if it has `time` or `block_length`, and otherwise rows. Groups
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, Self
 
 import numpy as np
+from scipy.special import gammaln
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
@@ -98,10 +100,8 @@ class Units:
     def subsample(self, share: float, rng: np.random.Generator) -> Integers:
         """The rows of this share of the units, drawn without replacement."""
         counts = self._apportioned(max(round(share * len(self)), 1), rng)
-        drawn = [
-            rng.choice(own, n, replace=False) for own, n in zip(self.strata, counts, strict=True)
-        ]
-        return self._rows_of(np.sort(np.concatenate(drawn)), rng)
+        drawn = map(partial(rng.choice, replace=False), self.strata, counts)
+        return self._rows_of(np.sort(np.concatenate([*drawn])), rng)
 
     def resample(self, rng: np.random.Generator) -> Dataset:
         """As many units, drawn with replacement. A subject drawn twice becomes two subjects."""
@@ -175,25 +175,14 @@ class Permutations:
         """If `paired` and there are no subjects, the groups' units are matched by their order."""
         subjects, n_groups = dataset.subjects, len(dataset.group_names)
         if paired and subjects is None:
-            rows = Units.of(replace(dataset, weights=None))
-            if np.ptp(sizes := [rows.sizes[own].sum() for own in rows.strata]):
-                raise InputError(
-                    f"Paired groups have the same number of rows, but these have {min(sizes):,} to "
-                    f"{max(sizes):,}. Name the column that matches them with subjects (--subject)."
-                )
-            dataset = replace(dataset, subjects=_codes(rows) % len(rows.strata[0]))
-        units = Units.of(replace(dataset, block_length=None) if paired else dataset)
-        table = replace(
-            units.dataset, groups=None, group_names=(), block_length=dataset.block_length
-        )
-        unit = _codes(units) if table.subjects is None else table.subjects
-        if units.name == "rows":
-            unit = np.arange(len(unit))
-        cases, case = np.unique(
-            unit * n_groups + np.asarray(units.dataset.groups), return_inverse=True
-        )
-        if subjects is None or len(cases) == len(case):  # within a group, nothing is to stay whole
-            table = replace(table, subjects=None)
+            dataset = replace(dataset, subjects=_places_in_groups(dataset))
+        table = one_row_per_case(dataset)
+        if (unit := table.subjects) is None:
+            units = Units.of(table)
+            unit = np.arange(len(units)) if units.name == "rows" else _codes(units)
+        cases, case = np.unique(unit * n_groups + np.asarray(table.groups), return_inverse=True)
+        repeated = subjects is not None and len(cases) < len(case)  # or the fits need no subjects
+        table = replace(table, subjects=unit if repeated else None, groups=None, group_names=())
         unit, label = np.divmod(cases, n_groups)
         stratum = np.where(np.bincount(unit)[unit] > 1, unit + 1, 0)
         order = np.argsort(stratum, kind="stable")
@@ -207,9 +196,7 @@ class Permutations:
     def log_count(self) -> float:
         """The logarithm of the number of different permutations."""
         alike = np.bincount(self.stratum * (self.label.max() + 1) + self.label)
-        return sum(map(math.lgamma, np.bincount(self.stratum) + 1)) - sum(
-            map(math.lgamma, alike + 1)
-        )
+        return float(gammaln(np.bincount(self.stratum) + 1).sum() - gammaln(alike + 1).sum())
 
     def rows(
         self, rng: np.random.Generator | None = None, logs: Floats | None = None
@@ -237,9 +224,19 @@ def one_row_per_case(dataset: Dataset) -> Dataset:
             f"The weights are whole numbers, so they count {weights.sum():,.0f} cases, which are "
             "too many to resample. If they are survey weights, divide them by their mean."
         )
-    return replace(dataset, weights=None).take(
-        np.repeat(range(len(weights)), weights.astype(np.intp))
-    )
+    rows = np.repeat(np.arange(len(weights)), weights.astype(np.intp))
+    return replace(dataset, weights=None).take(rows)
+
+
+def _places_in_groups(dataset: Dataset) -> Integers:
+    """For each row, the position of its unit among those of its group."""
+    units = Units.of(replace(dataset, weights=None))
+    if np.ptp(sizes := [units.sizes[own].sum() for own in units.strata]):
+        raise InputError(
+            f"Paired groups have the same number of rows, but these have {min(sizes):,} to "
+            f"{max(sizes):,}. Name the column that matches them with subjects (--subject)."
+        )
+    return _codes(units) % len(units.strata[0])
 
 
 def _codes(units: Units) -> Integers:
