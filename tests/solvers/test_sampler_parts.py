@@ -9,10 +9,9 @@ from numpy.testing import assert_allclose
 from oracles import correlation, factor_rows
 from scipy import stats
 
-from condgraph.solvers import edge_prior, gibbs
 from condgraph.solvers import least_squares as ls
-from condgraph.solvers.averaging import Gaps
-from condgraph.solvers.candidates import screen
+from condgraph.solvers.bayesian import gibbs
+from condgraph.solvers.bayesian.averaging import CorrelationNoise, screen
 
 N_ROWS, SIZE = 60, 9
 R = np.ascontiguousarray(correlation(factor_rows(N_ROWS, SIZE, noise=2)))
@@ -26,7 +25,9 @@ def chain_on(edges):
     for j, k in np.argwhere(adjacency(edges, SIZE)).tolist():
         ls.add_neighbour(fits, R, j, k)
     marks, vectors = np.zeros(SIZE, np.intp), np.empty((2, SIZE))
-    return gibbs.Chain(fits, fits.size.copy(), float(N_ROWS), *Gaps(), SIZE, marks, vectors)
+    return gibbs.Chain(
+        fits, fits.size.copy(), float(N_ROWS), *CorrelationNoise(), SIZE, marks, vectors
+    )
 
 
 def mixture_bayes_factor(prior, z, information):
@@ -38,31 +39,33 @@ def mixture_bayes_factor(prior, z, information):
 def sweep(chain, prior, pairs, present, uniforms):
     first, second = np.array(pairs).T.copy()
     visited = gibbs.Pairs(first, second, np.array(present), np.empty(len(pairs)))
-    tally = gibbs.Tally(np.zeros(2), np.zeros_like(prior.weight), np.empty(len(prior.strength)))
-    assert gibbs.resample(chain, R, prior, visited, np.array(uniforms), tally, 0)[0] == len(pairs)
-    return visited, tally
+    counts = gibbs.ExpectedCounts(
+        np.zeros(2), np.zeros_like(prior.weight), np.empty(len(prior.strength))
+    )
+    assert gibbs.resample(chain, R, prior, visited, np.array(uniforms), counts, 0)[0] == len(pairs)
+    return visited, counts
 
 
 @pytest.mark.parametrize("z", [-6.0, -0.3, 0.0, 2.0, 9.0])
 def test_the_bayes_factor_is_a_ratio_of_normal_densities(z):
-    prior = edge_prior.initial_prior(SIZE, 100)
-    edge_prior.learn_strengths(prior, np.random.default_rng(0).uniform(0, 9, prior.weight.shape))
+    prior = gibbs.initial_prior(SIZE, 100)
+    gibbs.learn_strengths(prior, np.random.default_rng(0).uniform(0, 9, prior.weight.shape))
     shares = np.empty(len(prior.strength))
     factor, expected_shares = mixture_bayes_factor(prior, z, 10.0)
-    assert edge_prior.bayes_factor(prior, z, 10.0, shares) == pytest.approx(factor)
+    assert gibbs.bayes_factor(prior, z, 10.0, shares) == pytest.approx(factor)
     assert_allclose(shares, expected_shares)
     assert prior.weight.sum() == pytest.approx(1)
 
 
 def test_overwhelming_evidence_does_not_overflow():
-    prior = edge_prior.initial_prior(SIZE, 1e9)
+    prior = gibbs.initial_prior(SIZE, 1e9)
     shares = np.empty(len(prior.strength))
-    assert 1e100 < edge_prior.bayes_factor(prior, 1e6, 3e4, shares) < np.inf
+    assert 1e100 < gibbs.bayes_factor(prior, 1e6, 3e4, shares) < np.inf
     assert shares.sum() == pytest.approx(1)
 
 
 def test_an_isolated_pair_is_judged_by_its_correlation():
-    prior, rows = edge_prior.initial_prior(SIZE, N_ROWS), N_ROWS - 2.5
+    prior, rows = gibbs.initial_prior(SIZE, N_ROWS), N_ROWS - 2.5
     for j, k in combinations(range(SIZE), 2):
         z = np.sign(R[j, k]) * np.sqrt(-rows * np.log(1 - R[j, k] ** 2))
         odds = 2 / SIZE * mixture_bayes_factor(prior, z, np.sqrt(rows))[0]
@@ -71,50 +74,52 @@ def test_an_isolated_pair_is_judged_by_its_correlation():
 
 
 def test_a_pairs_probability_does_not_depend_on_its_own_state():
-    prior = edge_prior.initial_prior(SIZE, N_ROWS)
-    prior.base[:], prior.pull[:] = (0.1, 0.4), np.linspace(0.5, 3, SIZE)
+    prior = gibbs.initial_prior(SIZE, N_ROWS)
+    prior.base[:], prior.attachment[:] = (0.1, 0.4), np.linspace(0.5, 3, SIZE)
     for pair in combinations(range(SIZE), 2):
         on = sweep(chain_on(EDGES | {pair}), prior, [pair], [True], [0.5])[0]
         off = sweep(chain_on(EDGES - {pair}), prior, [pair], [False], [0.5])[0]
         assert on.probability[0] == pytest.approx(off.probability[0])
 
 
-def test_a_sweep_keeps_the_regressions_and_the_tally_in_step_with_the_graph():
+def test_a_sweep_keeps_the_regressions_and_the_counts_in_step_with_the_graph():
     chain, pairs = chain_on(EDGES), list(combinations(range(SIZE), 2))
     uniforms = np.random.default_rng(0).random(len(pairs))
-    prior = edge_prior.initial_prior(SIZE, N_ROWS)
-    visited, tally = sweep(chain, prior, pairs, [pair in EDGES for pair in pairs], uniforms)
+    prior = gibbs.initial_prior(SIZE, N_ROWS)
+    visited, counts = sweep(chain, prior, pairs, [pair in EDGES for pair in pairs], uniforms)
     edges = {pair for pair, present in zip(pairs, visited.present, strict=True) if present}
     assert edges != EDGES
     assert chain.degree.tolist() == adjacency(edges, SIZE).sum(axis=1).tolist()
     expected = np.eye(SIZE) - [regression(R, j, neighbours(edges, j)) for j in range(SIZE)]
     assert_allclose(ls.read_coefficients(chain.fits).to_scipy().toarray(), expected, atol=1e-12)
-    assert tally.by_class.sum() == pytest.approx(visited.probability.sum())
-    assert tally.by_strength.sum() == pytest.approx(visited.probability.sum())
+    assert counts.by_class.sum() == pytest.approx(visited.probability.sum())
+    assert counts.by_strength.sum() == pytest.approx(visited.probability.sum())
 
 
 def test_close_pairs_are_those_that_share_a_neighbour():
-    pull = np.linspace(0.5, 2, SIZE)
-    weight = gibbs.weigh_close_pairs(chain_on(EDGES), pull, np.empty(SIZE, np.intp))
-    assert weight == pytest.approx(pull @ CLOSE @ pull / 2)
+    attachment = np.linspace(0.5, 2, SIZE)
+    weight = gibbs.weigh_close_pairs(chain_on(EDGES), attachment, np.empty(SIZE, np.intp))
+    assert weight == pytest.approx(attachment @ CLOSE @ attachment / 2)
 
 
 def test_the_screen_is_the_score_test_plus_the_prior_log_odds():
-    log_pull, log_base = np.linspace(-1, 1, SIZE), np.array([-3.0, -1.0])
+    log_attachment, log_base = np.linspace(-1, 1, SIZE), np.array([-3.0, -1.0])
     expected = np.full((SIZE, SIZE), -np.inf)
     for j, k in np.argwhere(~GRAPH & ~np.eye(SIZE, dtype=bool)):
         given = neighbours(EDGES, j)
         u, v = regression(R, j, given), regression(R, k, given)
         score = (N_ROWS - len(given)) * (u @ R @ v) ** 2 / (u @ R @ u) / (v @ R @ v)
-        expected[j, k] = score / 2 + log_base[int(CLOSE[j, k])] + log_pull[j] + log_pull[k]
+        expected[j, k] = (
+            score / 2 + log_base[int(CLOSE[j, k])] + log_attachment[j] + log_attachment[k]
+        )
     out = np.empty((SIZE - 1, SIZE))
-    screen(chain_on(EDGES), R, log_pull, log_base, 1, np.empty(SIZE, np.intp), out)
+    screen(chain_on(EDGES), R, log_attachment, log_base, 1, np.empty(SIZE, np.intp), out)
     assert_allclose(out, expected[1:], atol=1e-10)
 
 
 @pytest.mark.parametrize(("degrees", "slope"), [([2] * 20, -1), ([19] + [1] * 19, 1)])
 def test_hubs_attract_edges_only_where_degrees_are_spread(degrees, slope):
-    prior = edge_prior.initial_prior(20, 100)
-    edge_prior.learn_pull(prior, np.array(degrees))
-    assert np.sign(prior.pull[3] - prior.pull[1]) == slope
-    assert prior.pull[degrees].mean() == pytest.approx(1)
+    prior = gibbs.initial_prior(20, 100)
+    gibbs.learn_attachment(prior, np.array(degrees))
+    assert np.sign(prior.attachment[3] - prior.attachment[1]) == slope
+    assert prior.attachment[degrees].mean() == pytest.approx(1)

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from condgraph.core.arrays import Booleans, Floats, Integers
-from condgraph.solvers.families import FINITE, Response, evaluate
-from condgraph.solvers.glm import Design, Regression, gather, regress
-from condgraph.solvers.newton import predict
-from condgraph.solvers.polish import polished
+from condgraph.solvers.glm.families import FINITE, Response, evaluate
+from condgraph.solvers.glm.newton import predict
+from condgraph.solvers.glm.regression import Design, Regression, gather, polish, regress
 
 # A search compares deviances, which gradients of this many standard errors barely change.
 _SEARCH_ERRORS, _SEARCH_STEPS = 0.04, 40
@@ -21,6 +20,8 @@ _REFIT_ROWS = 0.25
 
 
 class NodeFit(NamedTuple):
+    """One variable's regression at one penalty, or its refit on the predictors chosen there."""
+
     alpha: float
     regression: Regression
     degrees_of_freedom: Integers  # of each predictor
@@ -32,7 +33,11 @@ class NodeFit(NamedTuple):
 
 
 class Node:
-    """Predictor v is penalised by alpha x `unit[v]`, which is infinite for the node itself."""
+    """One variable's penalised regression on the others, with the methods that a selector needs.
+
+    Predictor v is penalised by alpha x `unit[v]`, which is infinite for the node itself. Where
+    `nonpositive[v]`, its coefficient may not be positive.
+    """
 
     def __init__(
         self,
@@ -51,12 +56,13 @@ class Node:
         self._refit_unit = _REFIT_ROWS * self._freedom / n_samples
         self.n_variables = int(np.isfinite(unit).sum()) + 1
         self._intercept, self._least_unit = intercept, float(unit.min())
-        self._loose = _SEARCH_ERRORS / math.sqrt(n_samples)
+        self._search_tolerance = _SEARCH_ERRORS / math.sqrt(n_samples)
         self._last: Regression | None = None
         self._last_refit: NodeFit | None = None
 
     @cached_property
     def _empty(self) -> Regression:
+        """The regression on the intercept alone."""
         none, size = np.empty(0, np.intp), len(self._unit)
         coef = self._intercept[:, np.newaxis].copy()
         start = Regression(none, coef, np.zeros(size), 0.0, 0.0, self._intercept)
@@ -66,7 +72,8 @@ class Node:
 
     @cached_property
     def largest_alpha(self) -> float:
-        return float((self._empty.slope / self._unit).max()) * (1 + 1e-9)
+        """The smallest penalty at which no predictor enters."""
+        return float((self._empty.entry / self._unit).max()) * (1 + 1e-9)
 
     @cached_property
     def dispersion(self) -> float:
@@ -78,32 +85,37 @@ class Node:
         return max(float(np.sum(residual[0] ** 2 / np.maximum(curvature, 1e-300))), 1.0)
 
     def fit(self, alpha: float, precise: bool = False) -> NodeFit:
-        """A fit that is good enough for a search. `solve` certifies it."""
+        """Fit from the last fit, accurately enough to compare penalties, with no certificate."""
         tolerance = alpha * self._least_unit / 30  # finds the predictors to a third of a grid step
         if precise:
-            tolerance = min(tolerance, self._loose / 5)
+            tolerance = min(tolerance, self._search_tolerance / 5)
         start = self._last or self._empty
         self._last = found = self._regress(self._penalty(alpha), start, tolerance, _SEARCH_STEPS)
         return NodeFit(alpha, found, self._freedom[found.support])
 
     def solve(self, alpha: float, tolerance: float, start: Regression | None = None) -> NodeFit:
+        """Fit until the optimality (KKT) conditions hold to `tolerance`."""
         found = self._certified(self._penalty(alpha), start or self._empty, tolerance)
         return NodeFit(alpha, found, self._freedom[found.support])
 
     def refit(self, point: NodeFit) -> NodeFit:
+        """The nearly unpenalised fit on a point's predictors, accurate enough for a search."""
         last, found = self._last_refit, point.regression
         if last is None or last.regression.support.tobytes() != found.support.tobytes():
             start, penalty = last.regression if last else found, self._refit_penalty(found.support)
-            found = self._regress(penalty, start, self._loose, _SEARCH_STEPS, at_once=True)
+            found = self._regress(
+                penalty, start, self._search_tolerance, _SEARCH_STEPS, fixed_support=True
+            )
             last = self._last_refit = NodeFit(point.alpha, found, point.degrees_of_freedom, True)
         return last
 
     def fit_on(self, support: Integers, point: NodeFit, tolerance: float) -> NodeFit:
-        """The refit on these predictors."""
+        """The nearly unpenalised fit on these predictors, solved to `tolerance`."""
         found = self._certified(self._refit_penalty(support), self._empty, tolerance)
         return NodeFit(point.alpha, found, self._freedom[found.support], refitted=True)
 
     def deviance(self, point: NodeFit) -> float:
+        """Minus twice the log likelihood, up to a constant, divided by the dispersion."""
         loss = point.regression.loss
         if self.kind == "continuous":  # its variance is estimated too
             return self.n_samples * math.log(max(2 * loss, 1e-12))
@@ -113,6 +125,7 @@ class Node:
         return -math.inf
 
     def held_out_loss(self, design: Design, response: Response, point: NodeFit) -> float:
+        """The mean loss of a fit on other rows, divided by the dispersion."""
         return self._evaluate(design, response, point.regression)[2] / self.dispersion
 
     def _refit_penalty(self, support: Integers) -> Floats:
@@ -129,7 +142,7 @@ class Node:
             if not start.violation > tolerance:
                 return start
             if self.response.family == FINITE:
-                start = polished(self.design, self.response, penalty, start, tolerance)
+                start = polish(self.design, self.response, penalty, start, tolerance)
         return self._regress(penalty, start, tolerance)
 
     def _regress(
@@ -138,15 +151,16 @@ class Node:
         start: Regression,
         tolerance: float,
         steps: int = _STEPS,
-        at_once: bool = False,
+        fixed_support: bool = False,
     ) -> Regression:
         design, response, signs = self.design, self.response, self._nonpositive
-        return regress(design, response, penalty, signs, start, tolerance, steps, at_once)
+        return regress(design, response, penalty, signs, start, tolerance, steps, fixed_support)
 
     @staticmethod
     def _evaluate(
         design: Design, response: Response, fit: Regression
     ) -> tuple[Floats, Floats, float]:
+        """Each row's weighted gradient and curvature, and the mean loss."""
         eta = predict(fit.coef, gather(design, fit.support)[0], response.offset)
         residual, curvature = np.empty_like(eta), np.empty(eta.shape[1])
         return residual, curvature, evaluate(response, eta, residual, curvature, np.empty(len(eta)))

@@ -1,7 +1,12 @@
-"""A small dense lasso:  minimise  b'Gb / 2 - q'b + sum_k bound_k |b_k|,  with diag(G) = 1.
+"""The lasso regression of variable j on the others, from a correlation matrix W:
 
-Coordinate descent does most of the work. Where G is ill-conditioned it crawls, and exact solves
-on the current signs take over.
+    minimise  b'Wb / 2 - target'b + sum_k bound_k |b_k|  over b with b_j = 0.
+
+It is solved on a working set of variables, whose block of W is copied out so that a coordinate
+update costs the set's size and not p. One vector pass then checks all the other variables.
+
+Coordinate descent does most of the work on the block. Where that is ill-conditioned, exact solves
+on the current signs take over. The graphical lasso and the neighbourhood lasso both build on this.
 """
 
 from typing import NamedTuple
@@ -10,7 +15,14 @@ import numpy as np
 
 from condgraph.core.arrays import Floats, Index, Integers
 from condgraph.runtime.jit import inlined, kernel
-from condgraph.solvers.dense import LANES, cholesky, clip, lapack_arguments, matrix_buffer
+from condgraph.solvers.linalg.dense import (
+    LANES,
+    cholesky,
+    clip,
+    combine_rows,
+    lapack_arguments,
+    matrix_buffer,
+)
 
 # Stepping through the coordinates by a prime visits each once. Changing the prime every pass is
 # as good as shuffling, which on correlated variables needs far fewer passes than a fixed order.
@@ -19,7 +31,10 @@ _MAX_EXACT_SOLVES = 40
 
 
 class Lasso(NamedTuple):
-    """The problem, in the leading entries of buffers that are reused from call to call."""
+    """A dense lasso: minimise b'Gb / 2 - q'b + sum_k bound_k |b_k|, with diag(G) = 1.
+
+    It occupies the leading entries of buffers that are reused from call to call.
+    """
 
     gram: Floats  # G
     residual: Floats  # q - Gb
@@ -49,10 +64,10 @@ def padded(size: int) -> int:
 @kernel
 def solve_lasso(lasso: Lasso, coef: Floats, tolerance: float) -> int:
     """Improve `coef` until a pass moves no entry by more than `tolerance`; return the passes."""
-    patience = 10 + len(coef) // 8  # passes that cost about as much as one exact solve
+    max_passes = 10 + len(coef) // 8  # passes that cost about as much as one exact solve
     passes = 0
     for _ in range(_MAX_EXACT_SOLVES):
-        for _ in range(patience):
+        for _ in range(max_passes):
             passes += 1
             if not _descend(lasso, coef, _PRIMES[passes % len(_PRIMES)]) > tolerance:
                 return passes
@@ -155,3 +170,145 @@ def _substitute(factor: Floats, vector: Floats) -> None:
         for b in range(len(rest)):
             total -= row[b] * rest[b]
         vector[a] = total / factor[a, a]
+
+
+class Regressions(NamedTuple):
+    """Working sets and coefficients of several regressions, with scratch for solving one."""
+
+    support: Integers  # a row lists one regression's predictors ...
+    coef: Floats  # ... and their coefficients ...
+    size: Integers  # ... in its first size[row] entries
+    variance: Floats  # 1 - b'Wb
+    target: Floats  # of the regression at hand, by variable
+    bound: Floats
+    fitted: Floats  # Wb
+    excess: Floats  # by how much each variable breaks its optimality condition
+    counting: Integers  # 0, 1, 2, ...
+    lasso: Lasso
+
+
+def allocate_regressions(
+    count: int, n_variables: int, capacity: int, dtype: type[np.floating]
+) -> Regressions:
+    """`count` empty regressions, each with space for `capacity` predictors."""
+    target, bound, fitted, excess = matrix_buffer(4, n_variables, dtype)
+    return Regressions(
+        np.zeros((count, capacity), np.uint32),
+        np.zeros((count, capacity), dtype),
+        np.zeros(count, np.intp),
+        np.ones(count),
+        target,
+        bound,
+        fitted,
+        excess,
+        np.arange(capacity, dtype=np.uint32),
+        allocate_lasso(capacity, dtype),
+    )
+
+
+def resized(old: Regressions, capacity: int, dtype: type[np.floating]) -> Regressions:
+    """A copy of the regressions in this precision, with a `capacity` no less than they have."""
+    count, used = old.support.shape
+    new = allocate_regressions(count, len(old.target), capacity, dtype)
+    new.support[:, :used], new.coef[:, :used] = old.support, old.coef
+    return new._replace(size=old.size, variance=old.variance)
+
+
+@kernel
+def refine(
+    regressions: Regressions,
+    row: int,
+    matrix: Floats,
+    j: int,
+    start: int,
+    stop: int,
+    tolerance: float,
+) -> tuple[bool, int]:
+    """Regress variable j on the working set in `row`, then add violators among start:stop to it.
+
+    Returns whether the violations of the optimality (KKT) conditions were all within `tolerance`,
+    and a count of the operations done.
+    """
+    size, target = regressions.size[row], regressions.target
+    support, coef = regressions.support[row], regressions.coef[row]
+    lasso, passes = regressions.lasso, 0
+    if size:
+        _copy_block(regressions, matrix, support[:size], coef[:size])
+        passes = solve_lasso(lasso, coef[:size], tolerance)
+
+    kept, explained = 0, 0.0
+    for k in range(size):
+        if coef[k] != 0:
+            explained += np.float64(coef[k]) * (target[support[k]] - lasso.residual[k])
+            support[kept], coef[kept] = support[k], coef[k]
+            kept += 1
+    regressions.size[row], regressions.variance[row] = kept, 1 - explained
+    combine_rows(matrix, support[:kept], coef[:kept], start, stop, regressions.fitted)
+
+    work = size * size * passes + (kept + 4) * (stop - start)
+    return list_violators(regressions, row, j, start, stop, tolerance), work
+
+
+@inlined
+def _copy_block(regressions: Regressions, matrix: Floats, support: Integers, coef: Floats) -> None:
+    """Set up the small lasso on `support`."""
+    lasso, size = regressions.lasso, len(support)
+    for k in range(size):
+        source, row = matrix[support[k]], lasso.gram[k]
+        for i in range(size):
+            row[i] = source[support[i]]
+    combine_rows(lasso.gram, regressions.counting[:size], coef, 0, padded(size), lasso.residual)
+    for k in range(size):
+        lasso.residual[k] = regressions.target[support[k]] - lasso.residual[k]
+        lasso.bound[k] = regressions.bound[support[k]]
+
+
+@kernel
+def list_violators(
+    regressions: Regressions, row: int, j: int, start: int, stop: int, tolerance: float
+) -> bool:
+    """Add the worst violators of optimality to a working set, at most doubling it.
+
+    Returns True if no violation is beyond `tolerance`.
+    """
+    size, support = regressions.size[row], regressions.support[row]
+    excess, fitted = regressions.excess[start:stop], regressions.fitted[start:stop]
+    target, bound = regressions.target[start:stop], regressions.bound[start:stop]
+    for i in range(len(excess)):
+        excess[i] = abs(fitted[i] - target[i]) - bound[i]
+    excess[j - start] = 0
+    for k in range(size):
+        regressions.excess[support[k]] = 0
+
+    cut = excess.dtype.type(0)
+    count, total = _above(excess, cut)
+    if count == 0:
+        return True
+    converged = _above(excess, excess.dtype.type(tolerance))[0] == 0
+    space = min(max(16, size), len(support) - size)
+    while count > space:
+        mean = total / excess.dtype.type(count)
+        fewer, total = _above(excess, mean)
+        if not 0 < fewer < count:  # ties
+            break
+        cut, count = mean, fewer
+
+    end = size + min(count, space)
+    for i in range(len(excess)):
+        if excess[i] > cut and size < end:
+            support[size], regressions.coef[row, size] = start + i, 0
+            size += 1
+    regressions.size[row] = size
+    return converged
+
+
+@kernel
+def _above(values: Floats, cut: float) -> tuple[int, float]:
+    """The count and the sum of the values above `cut`."""
+    number = values.dtype.type
+    count, total = number(0), number(0)
+    for i in range(len(values)):
+        above = number(values[i] > cut)  # a product vectorises where a branch does not
+        count += above
+        total += above * values[i]
+    return int(count), total

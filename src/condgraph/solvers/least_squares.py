@@ -10,8 +10,8 @@ import numpy as np
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime.jit import inlined, kernel
-from condgraph.solvers.factor import entry
-from condgraph.solvers.sparse import Sparse, allocate_sparse
+from condgraph.solvers.linalg.factor import entry
+from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
 
 DETERMINED = 1e-9  # a variable with less variance than this left is a function of the others
 _FIRST_ROOM = 8

@@ -1,4 +1,8 @@
-"""Douglas-Rachford splitting, which is ADMM, for  entrywise(X) + spectral(X)  over symmetric X."""
+"""Douglas-Rachford splitting (ADMM) for  entrywise(X) + spectral(X)  over symmetric X.
+
+Here are the iteration, the proximal operators that act on eigenvalues, and one problem that needs
+nothing else: the positive definite matrix nearest to a given one in the maximum norm.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -8,7 +12,9 @@ import numpy as np
 from scipy import linalg
 
 from condgraph.core.arrays import Floats
+from condgraph.core.errors import InputError
 from condgraph.solvers.anderson import Anderson
+from condgraph.solvers.linalg.dense import is_definite
 
 Prox: TypeAlias = Callable[[Floats, float], Floats]
 """From V and t, the X that minimises  t f(X) + |X - V|^2 / 2."""
@@ -16,10 +22,16 @@ Prox: TypeAlias = Callable[[Floats, float], Floats]
 _MEMORY = 6
 _BETWEEN_REPORTS = 5  # steps; a certificate costs about as much as one
 _IMBALANCE = 2.0  # the factor by which the step may be off before it is changed
+_ACCURACY = 0.01  # of the distance
+_ROUNDING = 1e-12  # of the largest variance
+_MAX_STEPS = 3000
 
 
 class Split(NamedTuple):
-    """Each part's minimiser and subgradient. In the limit, points agree and slopes cancel."""
+    """An iterate: each term's proximal point and subgradient.
+
+    In the limit the points agree and the subgradients cancel.
+    """
 
     entrywise: Floats
     entrywise_slope: Floats
@@ -29,7 +41,7 @@ class Split(NamedTuple):
 
 
 def split(entrywise: Prox, spectral: Prox, start: Floats, step: float) -> Iterator[Split]:
-    """Iterate without end, and report every few steps so that the caller can judge."""
+    """Yield every few iterates, without end: the caller decides when one is good enough."""
     anderson, point, steps = Anderson(_MEMORY), start, 0
     plain, least, last, next_tuning = start, math.inf, None, 2.0 * _BETWEEN_REPORTS
     while True:
@@ -59,8 +71,12 @@ def split(entrywise: Prox, spectral: Prox, start: Floats, step: float) -> Iterat
 def _balanced(last: Split, now: Split, step: float) -> float:
     """Halfway to the step at which the point and the slope have moved equally far."""
     moved = float(np.linalg.norm(now.entrywise - last.entrywise))
-    turned = float(np.linalg.norm(now.entrywise_slope - last.entrywise_slope))
-    return step * math.sqrt(np.clip(moved / (step * turned), 1e-2, 1e2)) if turned else 10 * step
+    slope_moved = float(np.linalg.norm(now.entrywise_slope - last.entrywise_slope))
+    return (
+        step * math.sqrt(np.clip(moved / (step * slope_moved), 1e-2, 1e2))
+        if slope_moved
+        else 10 * step
+    )
 
 
 def likelihood_prox(point: Floats, step: float, radius: float = math.inf) -> Floats:
@@ -83,3 +99,69 @@ def _map_eigenvalues(matrix: Floats, function: Callable[[Floats], Floats]) -> Fl
     values, vectors = linalg.eigh(matrix, driver="evd", check_finite=False)
     vectors *= np.sqrt(function(values))
     return vectors @ vectors.T
+
+
+def nearest_definite(matrix: Floats, floor: float) -> tuple[Floats, float]:
+    """Minimise  max_jk |X_jk - matrix_jk|  over X >= floor I  with the same diagonal.
+
+    The diagonal must be above `floor`. Returns X and that distance, which a dual point proves to
+    be within 1% of the least. Should the proof take thousands of steps, X is the best one seen.
+
+    Examples
+    --------
+    >>> nearest, distance = nearest_definite(np.array([[1, 1.2], [1.2, 1]]), floor=0.1)
+    >>> nearest.round(2).tolist(), round(distance, 2)
+    ([[1.0, 0.9], [0.9, 1.0]], 0.3)
+    """
+    if is_definite(matrix, -floor):
+        return matrix, 0.0
+    if matrix.diagonal().min() <= floor:
+        raise InputError(
+            f"A variance is {matrix.diagonal().min():.3g}, so no matrix with this diagonal has all "
+            f"its eigenvalues above {floor:.3g}. Subtract less noise."
+        )
+    target = matrix - floor * np.eye(len(matrix))
+
+    def approach(point: Floats, step: float) -> Floats:
+        change = point - target
+        np.fill_diagonal(change, 0)
+        level = _l1_threshold(np.abs(change), step)
+        return target + np.clip(change, -level, level)
+
+    start = semidefinite_part(target)
+    best, upper, lower = start, math.inf, 0.0
+    for state in split(approach, semidefinite_part, start, float(np.abs(start - target).sum())):
+        candidate = _with_diagonal(state.spectral, target.diagonal())
+        if (distance := float(np.abs(candidate - target).max())) < upper:
+            best, upper = candidate, distance
+        lower = max(lower, _lower_bound(-state.spectral_slope, target))
+        slack = _ACCURACY * lower + _ROUNDING * target.diagonal().max()
+        if upper <= lower + slack or state.steps >= _MAX_STEPS:
+            break
+    np.fill_diagonal(best, matrix.diagonal())
+    return best, upper
+
+
+def _l1_threshold(sizes: Floats, total: float) -> float:
+    """The level above which the sizes add up to `total`, or 0, by Michelot's method."""
+    above, count = sizes.ravel(), 0
+    level = 0.0
+    while 0 < len(above) != count:
+        count = len(above)
+        level = max((float(above.sum()) - total) / count, 0.0)
+        above = above[above > level]
+    return level
+
+
+def _with_diagonal(matrix: Floats, diagonal: Floats) -> Floats:
+    """A semidefinite matrix with this diagonal: variables are scaled down, or variances raised."""
+    scale = np.sqrt(diagonal / np.maximum(matrix.diagonal(), diagonal))
+    scaled = matrix * np.outer(scale, scale)
+    np.fill_diagonal(scaled, diagonal)
+    return scaled
+
+
+def _lower_bound(dual: Floats, target: Floats) -> float:
+    """For semidefinite Y and X,  0 <= <Y, X> <= <Y, target> + distance sum_{j != k} |Y_jk|."""
+    mass = float(np.abs(dual).sum() - np.abs(dual.diagonal()).sum())
+    return -float(np.vdot(dual, target)) / mass if mass > 0 else 0.0

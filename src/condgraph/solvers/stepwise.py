@@ -16,8 +16,8 @@ from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime import progress
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.solvers import least_squares as ls
-from condgraph.solvers.dense import combine_rows
 from condgraph.solvers.least_squares import DETERMINED, LeastSquares
+from condgraph.solvers.linalg.dense import combine_rows
 
 FINISHED, CYCLED, TOO_DENSE, _PAUSED, _FULL = range(5)
 _FORWARD, _BACKWARD = 0, 1
@@ -56,7 +56,10 @@ class StepwiseSearch:
         return int(self._search.counters[_MOVES])
 
     def run(self, forward: float, backward: float, max_edges: int) -> int:
-        """Step until no pair reaches `forward`; a `backward` of 0 never removes an edge."""
+        """Step until no pair reaches `forward`; return FINISHED, CYCLED or TOO_DENSE.
+
+        A `backward` threshold of 0 never removes an edge.
+        """
         while True:
             status = _run(self.fits, self._matrix, self._search, forward, backward, max_edges)
             if status == _FULL:
@@ -75,6 +78,7 @@ def _run(
     backward: float,
     max_edges: int,
 ) -> int:
+    """Make moves until the search ends, needs more memory, or pauses so that Ctrl-C is heard."""
     counters, size = search.counters, len(matrix)
     for _ in range(1 + _WORK_PER_CALL // (20 * size + 8 * counters[_EDGES] * (1 + fits.usage[1]))):
         if not ls.has_room(fits):
@@ -91,8 +95,8 @@ def _run(
                 _toggle(fits, matrix, search, j, k)
 
         # Brent's method: a cycle returns to a graph saved at a power of two.
-        wandering = counters[_MOVES] > _MOVES_PER_EDGE * (counters[_EDGES] + size)
-        if counters[_HASH] == counters[_SAVED_HASH] or wandering:
+        too_long = counters[_MOVES] > _MOVES_PER_EDGE * (counters[_EDGES] + size)
+        if counters[_HASH] == counters[_SAVED_HASH] or too_long:
             return CYCLED
         if counters[_MOVES] >= counters[_NEXT_SAVE]:
             counters[_SAVED_HASH], counters[_NEXT_SAVE] = counters[_HASH], 2 * counters[_MOVES]

@@ -1,8 +1,11 @@
-"""Dense building blocks for the kernels: sums of rows, and LAPACK in place."""
+"""Dense linear algebra: aligned buffers, row combinations, and Cholesky factors in place."""
+
+import math
 
 import numpy as np
 from llvmlite import binding
 from numba import extending, types
+from scipy import linalg
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime.jit import inlined, kernel
@@ -24,6 +27,7 @@ def matrix_buffer(rows: int, columns: int, dtype: type[np.floating]) -> Floats:
 
 @inlined
 def clip(value: float, low: float, high: float) -> float:
+    """The nearest number to `value` from `low` to `high`."""
     value = low if value < low else value
     return high if value > high else value
 
@@ -36,14 +40,14 @@ def combine_rows(
     total = out[start:stop]
     for i in range(len(total)):
         total[i] = 0
-    whole = len(rows) // 4 * 4
-    for k in range(0, whole, 4):  # four at a time saves three passes over `total`
+    unrolled = len(rows) // 4 * 4
+    for k in range(0, unrolled, 4):  # four at a time saves three passes over `total`
         a, b = matrix[rows[k], start:stop], matrix[rows[k + 1], start:stop]
         c, d = matrix[rows[k + 2], start:stop], matrix[rows[k + 3], start:stop]
         wa, wb, wc, wd = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
         for i in range(len(total)):
             total[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
-    for k in range(whole, len(rows)):
+    for k in range(unrolled, len(rows)):
         a, wa = matrix[rows[k], start:stop], weights[k]
         for i in range(len(total)):
             total[i] += wa * a[i]
@@ -85,3 +89,25 @@ def cholesky(matrix: Floats, size: int, arguments: Integers) -> bool:
 def invert_cholesky(matrix: Floats, size: int, arguments: Integers) -> None:
     """Overwrite U with the upper triangle of the inverse of U'U."""
     _potri(*_call_arguments(matrix, size, arguments))
+
+
+@kernel
+def dot(first: Floats, second: Floats) -> float:
+    """The inner product of two vectors."""
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
+
+
+def is_definite(matrix: Floats, shift: float) -> bool:
+    """Whether the matrix plus `shift` times the identity is positive definite."""
+    shifted = matrix.copy()
+    shifted.flat[:: len(matrix) + 1] += shift
+    return math.isfinite(log_det_in_place(shifted))
+
+
+def log_det_in_place(matrix: Floats) -> float:
+    """The log determinant, or minus infinity unless positive definite. Overwrites the matrix."""
+    factor, failed = linalg.lapack.dpotrf(matrix.T, overwrite_a=True, clean=False)
+    return -math.inf if failed else 2 * float(np.log(factor.diagonal()).sum())

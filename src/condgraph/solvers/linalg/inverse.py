@@ -10,7 +10,7 @@ import numpy as np
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime.jit import inlined, kernel
-from condgraph.solvers.dense import (
+from condgraph.solvers.linalg.dense import (
     LANES,
     cholesky,
     combine_rows,
@@ -18,15 +18,15 @@ from condgraph.solvers.dense import (
     lapack_arguments,
     matrix_buffer,
 )
-from condgraph.solvers.sparse import Sparse, allocate_sparse
+from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
 
 _SMALLEST_CORE = 96
-_MOST_NEIGHBOURS = 96
+_MAX_NEIGHBOURS = 96
 _CORE_PER_NEIGHBOUR = 12  # eliminating pays while the core is this many times the neighbours
 _ELIMINATED = -1
 
 
-class Inversion(NamedTuple):
+class InverseWorkspace(NamedTuple):
     """Workspace for one block at a time. Vectors are indexed by place in the block."""
 
     matrix: Floats  # on return, entry (slot[a], slot[b]) is entry (a, b) of the inverse
@@ -38,21 +38,22 @@ class Inversion(NamedTuple):
     lapack: Integers
 
 
-def allocate_inversion(size: int) -> Inversion:
+def allocate_inverse_workspace(size: int) -> InverseWorkspace:
+    """Workspace for blocks of up to `size` variables."""
     slot, place = np.empty((2, size), np.uint32)
-    return Inversion(
+    return InverseWorkspace(
         matrix_buffer(size, size, np.float64),
         slot,
         place,
         np.empty(size, np.intp),
         np.empty(size),
-        allocate_sparse(size, size * min(size // _CORE_PER_NEIGHBOUR, _MOST_NEIGHBOURS)),
+        allocate_sparse(size, size * min(size // _CORE_PER_NEIGHBOUR, _MAX_NEIGHBOURS)),
         lapack_arguments(),
     )
 
 
 @kernel
-def invert(work: Inversion, size: int) -> float:
+def invert(work: InverseWorkspace, size: int) -> float:
     """Invert the leading block of `work.matrix`, whose rows have `work.degree` neighbours.
 
     Returns its log determinant, or minus infinity if it is not positive definite.
@@ -95,10 +96,10 @@ def log_determinant(matrix: Floats, size: int, lapack: Integers) -> float:
 
 
 @inlined
-def _eliminate_sparse_rows(work: Inversion, size: int) -> int:
+def _eliminate_sparse_rows(work: InverseWorkspace, size: int) -> int:
     """Eliminate rows, roughly by increasing degree, and return how many remain."""
     core, limit = size, 1
-    while core > _SMALLEST_CORE and limit <= min(core // _CORE_PER_NEIGHBOUR, _MOST_NEIGHBOURS):
+    while core > _SMALLEST_CORE and limit <= min(core // _CORE_PER_NEIGHBOUR, _MAX_NEIGHBOURS):
         for a in range(size):
             if 0 <= work.degree[a] <= limit and core > _SMALLEST_CORE:
                 core -= _eliminate(work, size, a, size - core, limit)
@@ -107,7 +108,7 @@ def _eliminate_sparse_rows(work: Inversion, size: int) -> int:
 
 
 @inlined
-def _eliminate(work: Inversion, size: int, a: int, step: int, limit: int) -> bool:
+def _eliminate(work: InverseWorkspace, size: int, a: int, step: int, limit: int) -> bool:
     """Replace the other rows by their Schur complement, unless row a has too many neighbours."""
     matrix, degree, (weights, rows, starts) = work.matrix, work.degree, work.factor
     row, first = matrix[a, :size], starts[step]
@@ -130,7 +131,7 @@ def _eliminate(work: Inversion, size: int, a: int, step: int, limit: int) -> boo
 
 
 @inlined
-def _gather_core(work: Inversion, size: int, core: int) -> None:
+def _gather_core(work: InverseWorkspace, size: int, core: int) -> None:
     """Move the upper triangle of the remaining rows to the leading block."""
     count = 0
     for a in range(size):

@@ -1,4 +1,9 @@
-"""Kernels that resample a graph one pair at a time.
+"""An approximate Gibbs sampler over graphs: the prior on edges, and the update of one pair.
+
+The prior odds of an edge are  base[c] attachment[d_j] attachment[d_k],  where c says whether its
+ends share a neighbour and d counts their other edges (preferential attachment). Its strength, on
+the scale of a partial correlation, comes from a mixture of normal distributions on a fixed grid,
+with weights for each sign. All three are estimated from the other edges (empirical Bayes).
 
 The evidence on a pair comes from two tests: k given j's other neighbours, and j given k's. Call
 a_j the factor by which leaving out j's own neighbours widens its residual. Then the two z-scores
@@ -13,21 +18,89 @@ import numpy as np
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.solvers import least_squares as ls
-from condgraph.solvers.edge_prior import EdgePrior, bayes_factor
 from condgraph.solvers.least_squares import DETERMINED, LeastSquares
 
-_HOPELESS = 1e-3  # posterior odds
-_MOST_WIDENING = 1.5  # a hub's edges are individually weak, yet no less real
+_MIN_STRENGTH = 2.5  # standard errors: a weaker edge cannot be told from none
+_SPREAD = 0.25  # of each component, relative to its mean
+_GRID_RATIO = 1.4  # between components
+_PRIOR_STRENGTHS = 4.0  # pseudo-counts, spread evenly over the components
+_PRIOR_EDGES = 0.25  # pseudo-count of edges in the graph: small, so that noise stays empty
+_PRIOR_CLASS = 2.0  # pseudo-counts that shrink each class of pairs to the common rate
+_MAX_UNDERDISPERSION, _MIN_ATTACHMENT = 0.5, 0.2  # so that no degree is ruled out
+_EDGES_PER_EXCESS = 5
+_NEGLIGIBLE_ODDS = 1e-3  # posterior odds
+_MAX_WIDENING = 1.5  # a hub's edges are individually weak, yet no less real
 _WORK_PER_CALL = 300_000_000
 
 
+class EdgePrior(NamedTuple):
+    """The prior on whether an edge exists, and on its strength. It is refitted in place."""
+
+    base: Floats  # odds without and with a shared neighbour
+    attachment: Floats  # by degree
+    strength: Floats  # the components' means, all positive
+    weight: Floats  # their weights, for negative and for positive edges
+
+
+def initial_prior(n_variables: int, n_samples: float) -> EdgePrior:
+    """A prior of about two edges per node, of any strength."""
+    weakest = _MIN_STRENGTH / np.sqrt(n_samples)
+    strength = weakest * _GRID_RATIO ** np.arange(
+        max(np.ceil(-np.log(weakest) / np.log(_GRID_RATIO)), 0) + 1
+    )
+    weight = np.full((2, len(strength)), 0.5 / len(strength))
+    return EdgePrior(np.full(2, min(2 / n_variables, 0.5)), np.ones(n_variables), strength, weight)
+
+
+def learn_strengths(prior: EdgePrior, counts: Floats) -> None:
+    """Refit the mixture to the expected number of edges in each component."""
+    prior.weight[:] = counts + _PRIOR_STRENGTHS / counts.size
+    prior.weight[:] /= prior.weight.sum()
+
+
+def learn_attachment(prior: EdgePrior, degree: Integers) -> None:
+    """Let well-connected nodes attract edges as much as the spread of the degrees suggests.
+
+    For negative binomial degrees, the rate of a further edge is linear in the degree so far.
+    """
+    mean = max(float(degree.mean()), 1e-9)
+    excess = (float(degree.var()) - mean * (1 - mean / len(degree))) / mean**2
+    limit = degree.sum() / 2 / _EDGES_PER_EXCESS  # a few edges cannot show that there are hubs
+    excess = min(max(excess, -_MAX_UNDERDISPERSION / max(mean, 1)), limit)
+    prior.attachment[:] = np.maximum(
+        (1 + excess * np.arange(len(degree))) / (1 + excess * mean), _MIN_ATTACHMENT
+    )
+
+
+def learn_base(prior: EdgePrior, edges: Floats, pairs: Floats) -> None:
+    """Refit the base odds to each class's expected edges and attachment-weighted pairs."""
+    common = (edges.sum() + _PRIOR_EDGES) / (pairs.sum() + 1)
+    rate = np.minimum((edges + _PRIOR_CLASS) / (pairs + _PRIOR_CLASS / common), 0.9)
+    prior.base[:] = rate / (1 - rate)
+
+
+@inlined
+def bayes_factor(prior: EdgePrior, z: float, information: float, shares: Floats) -> float:
+    """The evidence from z ~ N(information x strength, 1), and the components' shares."""
+    weight, total = prior.weight[int(z > 0)], 1e-300
+    capped = min(abs(z), information * prior.strength[-1] + 3)  # keeps the shares from vanishing
+    for q in range(len(weight)):
+        mean = information * prior.strength[q]
+        variance = 1 + (_SPREAD * mean) ** 2
+        shares[q] = weight[q] * np.exp(-0.5 * (capped - mean) ** 2 / variance) / np.sqrt(variance)
+        total += shares[q]
+    for q in range(len(weight)):
+        shares[q] /= total
+    return total * np.exp(min(0.5 * z * z, 600.0))
+
+
 class Chain(NamedTuple):
-    """The current graph. A regression omits the neighbours beyond `max_predictors`."""
+    """The sampler's state. A node's regression omits its neighbours beyond `max_predictors`."""
 
     fits: LeastSquares
     degree: Integers
     n_samples: float
-    noise: Floats  # see `Gaps`; no entries if there are none
+    noise: Floats  # see `CorrelationNoise`; no entries if there are none
     overlap: Floats
     max_predictors: int
     marks: Integers  # scratch, one per node
@@ -35,13 +108,15 @@ class Chain(NamedTuple):
 
 
 class Pairs(NamedTuple):
+    """The pairs of nodes that a sweep visits, and their state."""
+
     first: Integers
     second: Integers
     present: Booleans
     probability: Floats  # of an edge, given the rest of the graph at the last visit
 
 
-class Tally(NamedTuple):
+class ExpectedCounts(NamedTuple):
     """Expected edges in a sweep, by class of pair and by sign and component of strength."""
 
     by_class: Floats
@@ -56,10 +131,13 @@ def resample(
     prior: EdgePrior,
     pairs: Pairs,
     uniforms: Floats,
-    tally: Tally,
+    counts: ExpectedCounts,
     start: int,
 ) -> tuple[int, int]:
-    """Visit pairs from `start` while there is time and room; return the next, and the work done."""
+    """Resample the pairs from `start`; return the next pair's index and the operations done.
+
+    It stops early so that Ctrl-C is heard, or when the regressions need more memory.
+    """
     fits, degree, work = chain.fits, chain.degree, 0
     for index in range(start, len(uniforms)):
         if work > _WORK_PER_CALL or not ls.has_room(fits):
@@ -68,13 +146,15 @@ def resample(
         work += 500 + fits.size[j] ** 2 + fits.size[k] ** 2
         z, information = _evidence(chain, matrix, j, k, was)
         kind = int(_share_a_neighbour(chain, j, k))
-        odds = prior.base[kind] * prior.pull[degree[j] - was] * prior.pull[degree[k] - was]
+        odds = (
+            prior.base[kind] * prior.attachment[degree[j] - was] * prior.attachment[degree[k] - was]
+        )
         probability = float(was) if information == 0 else 0.0
-        if information > 0 and (z * z > 60 or odds * np.exp(0.5 * z * z) > _HOPELESS):
-            probability = 1 - 1 / (1 + odds * bayes_factor(prior, z, information, tally.shares))
-            for q in range(len(tally.shares)):
-                tally.by_strength[int(z > 0), q] += probability * tally.shares[q]
-        tally.by_class[kind] += probability
+        if information > 0 and (z * z > 60 or odds * np.exp(0.5 * z * z) > _NEGLIGIBLE_ODDS):
+            probability = 1 - 1 / (1 + odds * bayes_factor(prior, z, information, counts.shares))
+            for q in range(len(counts.shares)):
+                counts.by_strength[int(z > 0), q] += probability * counts.shares[q]
+        counts.by_class[kind] += probability
         pairs.probability[index] = probability
         pairs.present[index] = now = uniforms[index] < probability
         if now or was:
@@ -101,7 +181,7 @@ def _evidence(chain: Chain, matrix: Floats, j: int, k: int, present: int) -> tup
     w_j = a_k - 1 / a_k + 1 if root_j > 0 else 0.0
     w_k = a_j - 1 / a_j + 1 if root_k > 0 else 0.0
     spread = np.sqrt(w_j * w_j + w_k * w_k + 2 * w_j * w_k / (a_j * a_k))
-    mean = w_j * root_j * min(a_k, _MOST_WIDENING) + w_k * root_k * min(a_j, _MOST_WIDENING)
+    mean = w_j * root_j * min(a_k, _MAX_WIDENING) + w_k * root_k * min(a_j, _MAX_WIDENING)
     return (w_j * z_j + w_k * z_k) / spread, mean / spread
 
 
@@ -128,7 +208,7 @@ def _test(
 
 @kernel
 def _noise_in_residuals(chain: Chain, j: int, k: int) -> tuple[float, float]:
-    """What the gaps add to the variances of j and k, given j's other neighbours."""
+    """What the columns' noise adds to the variances of j and k, given j's other neighbours."""
     members, coef = ls.neighbours(chain.fits, j), ls.coefficients(chain.fits, j)
     own, other, place = chain.noise[j], chain.noise[k], ls.place_of(chain.fits, j, k)
     row = ls.inverse_row(chain.fits, j, max(place, 0))
@@ -169,10 +249,10 @@ def list_two_steps_away(chain: Chain, j: int, out: Integers) -> int:
 
 
 @kernel
-def weigh_close_pairs(chain: Chain, pull: Floats, listed: Integers) -> float:
-    """The sum of pull_j pull_k over the pairs that share a neighbour."""
+def weigh_close_pairs(chain: Chain, attachment: Floats, listed: Integers) -> float:
+    """The sum of attachment_j attachment_k over the pairs that share a neighbour."""
     total = 0.0
-    for j in range(len(pull)):
+    for j in range(len(attachment)):
         for k in listed[: list_two_steps_away(chain, j, listed)]:
-            total += pull[j] * pull[k]
+            total += attachment[j] * attachment[k]
     return total / 2

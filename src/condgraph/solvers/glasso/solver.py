@@ -1,23 +1,38 @@
 """The graphical lasso:  minimise  <S, K> - log det K + sum_jk L_jk |K_jk|  over definite K.
 
 S may be singular or indefinite. The result is a certified minimum, or the reason for having none.
+Variants fix the graph instead of penalising it, or bound the eigenvalues of K.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
-from condgraph.core.arrays import Floats, Integers
+from condgraph.core.arrays import Floats
 from condgraph.core.gaussian import invert_definite
 from condgraph.runtime.jit import read_only
-from condgraph.solvers.ascent import Ascent, Estimate
-from condgraph.solvers.box import Box, order_by_linkage, split_components
-from condgraph.solvers.existence import Existence, find_interior, is_interior, working_penalty
-from condgraph.solvers.sparse import Sparse, label_components
+from condgraph.solvers.glasso.ascent import (
+    Ascent,
+    Estimate,
+    Existence,
+    feasible_penalty,
+    find_interior,
+    is_interior,
+)
+from condgraph.solvers.glasso.dual import (
+    UNWEIGHTED,
+    Box,
+    make_box,
+    order_by_linkage,
+    split_components,
+)
+from condgraph.solvers.linalg.sparse import Sparse, label_components
+from condgraph.solvers.splitting import likelihood_prox, split
 
 _SINGULAR_INVERSE = 1e12
-_UNWEIGHTED = np.empty((0, 0))
+_MAX_STEPS = 5000
 
 
 class Solution(NamedTuple):
@@ -64,10 +79,10 @@ class GlassoSolver:
         penalize_diagonal: bool = False,
     ) -> None:
         size = len(matrix)
-        weights = _UNWEIGHTED if weights is None else weights
+        weights = UNWEIGHTED if weights is None else weights
         order, self._link = np.arange(size, dtype=np.uint32), np.zeros(size)
         order_by_linkage(read_only(matrix), read_only(weights), unit, order, self._link)
-        self._box = _box(matrix, variances, unit, order, weights)
+        self._box = make_box(matrix, variances, unit, order, weights)
         self._variances, self._unit = variances, unit
         self._scale = 1 / np.sqrt(variances)
         self._diagonal_penalty = None
@@ -101,48 +116,32 @@ class GlassoSolver:
         if isinstance(result, Failure) or alpha == 0:
             self._ascent, self._last_alpha = None, self._top
         elif self._diagonal_penalty is not None:
-            paid = alpha * self._diagonal_penalty @ (result.precision.diagonal() * scale**2)
-            return result._replace(fit=result.fit - float(paid))
+            penalty_term = alpha * self._diagonal_penalty @ (result.precision.diagonal() * scale**2)
+            return result._replace(fit=result.fit - float(penalty_term))
         return result
 
 
 class Refitter:
-    """Maximum likelihood on graphs: L = 0 on a graph's entries, and infinity elsewhere."""
+    """Maximum likelihood on given graphs: no penalty on their entries, and infinity elsewhere."""
 
     def __init__(self, matrix: Floats, tolerance: float) -> None:
         self._matrix, self._tolerance = matrix, tolerance
         self._ascent: Ascent | None = None
 
     def solve(self, variances: Floats, graph: Sparse, exhaustive: bool) -> Solution | Failure:
-        """Unless `exhaustive`, it gives up where it would have to search for a start."""
+        """The fit on `graph`, which stores its diagonal, for a matrix with these variances.
+
+        Unless `exhaustive`, it fails rather than search for a positive definite starting point.
+        """
         order, link = label_components(graph)
         sd = np.sqrt(variances)
-        box = _box(self._matrix, variances, sd, order, _UNWEIGHTED, math.inf, graph)
+        box = make_box(self._matrix, variances, sd, order, alpha=math.inf, free=graph)
         split_components(link, 0.0, box.start, box.stop)
         ascent = self._ascent or Ascent(len(order), self._tolerance)
-        ascent.regressions.size[:] = 0  # another graph's have other positions
+        ascent.regressions.size[:] = 0  # the last graph's regressions have other positions
         result = _minimise(box, ascent, 0.0, 0.0, self._tolerance, 1 / sd, exhaustive)
-        self._ascent = ascent if ascent.is_worth_keeping else None
+        self._ascent = ascent if ascent.is_reusable else None
         return result
-
-
-def _box(
-    matrix: Floats,
-    variances: Floats,
-    unit: Floats,
-    order: Integers,
-    weights: Floats,
-    alpha: float = 0.0,
-    free: Sparse | None = None,
-) -> Box:
-    size, position = len(order), np.empty_like(order)
-    position[order] = np.arange(size)
-    scale = 1 / np.sqrt(variances[order])
-    starts = np.zeros(size + 1, np.intp) if free is None else free.starts
-    pairs = order[:0] if free is None else position[free.columns]
-    start, stop = np.empty((2, size), np.intp)
-    matrix, weights, unit = read_only(matrix), read_only(weights), scale * unit[order]
-    return Box(matrix, weights, starts, pairs, order, position, scale, unit, start, stop, alpha)
 
 
 def _minimise(
@@ -154,16 +153,16 @@ def _minimise(
     scale: Floats,
     exhaustive: bool = True,
 ) -> Solution | Failure:
-    """Try the quick way, which assumes that W starts positive definite; then make sure of it.
+    """Ascend on the assumption that W starts positive definite; if that fails, make sure of it.
 
     `warm` and `cold` are the factors by which the box is smaller than the last one, and than the
     smallest that holds the identity.
     """
     sweeps = ascent.sweeps
-    own_dual = not exhaustive  # the hurried refits of large graphs
-    estimate = ascent.run(box, warm, tolerance, own_dual)
+    use_iterate = not exhaustive  # closes sooner, which matters in the refits of large graphs
+    estimate = ascent.run(box, warm, tolerance, use_iterate)
     if estimate is None or estimate.gap > tolerance:
-        ascent.take_care()
+        ascent.use_safeguards()
         ascent.enter(box, 1.0)
         existence = Existence.FOUND
         if not is_interior(box, ascent.iterate.dual):
@@ -171,13 +170,13 @@ def _minimise(
             if exhaustive or not is_interior(box, ascent.iterate.dual):
                 existence = find_interior(box, ascent) if exhaustive else Existence.UNDECIDED
         if existence is not Existence.FOUND:
-            working = working_penalty(box, ascent) if exhaustive else math.nan
-            return Failure(existence is Existence.DISPROVED, math.inf, working)
-        estimate = ascent.run(box, 1.0, tolerance, own_dual)
+            feasible = feasible_penalty(box, ascent) if exhaustive else math.nan
+            return Failure(existence is Existence.DISPROVED, math.inf, feasible)
+        estimate = ascent.run(box, 1.0, tolerance, use_iterate)
     if estimate is None or estimate.gap > tolerance:
         ascent.restart(box, cold)
-        working = working_penalty(box, ascent) if exhaustive else math.nan
-        return Failure(False, estimate.gap if estimate else math.inf, working)
+        feasible = feasible_penalty(box, ascent) if exhaustive else math.nan
+        return Failure(False, estimate.gap if estimate else math.inf, feasible)
     return _solution(estimate, scale, ascent.sweeps - sweeps)
 
 
@@ -191,14 +190,68 @@ def _invert(box: Box, ascent: Ascent, tolerance: float, scale: Floats) -> Soluti
     singular = inverse is None or inverse.diagonal().max() > _SINGULAR_INVERSE
     precision = None if inverse is None or singular else Sparse.from_dense(inverse)
     del matrix, inverse
-    estimate = ascent.judge(box, precision) if precision else None
+    estimate = ascent.certify(box, precision) if precision else None
     if estimate is not None and estimate.gap <= tolerance:
         return _solution(estimate, scale, 0)
-    ascent.take_care()
+    ascent.use_safeguards()
     ascent.restart(box, 0.0)
-    return Failure(singular, estimate.gap if estimate else math.inf, working_penalty(box, ascent))
+    return Failure(singular, estimate.gap if estimate else math.inf, feasible_penalty(box, ascent))
 
 
 def _solution(estimate: Estimate, scale: Floats, sweeps: int) -> Solution:
     log_det = estimate.log_det + 2 * float(np.log(scale).sum())
     return Solution(estimate.precision, scale, estimate.gap, log_det, estimate.fit, sweeps)
+
+
+def solve_bounded(matrix: Floats, penalty: Floats, radius: float, tol: float) -> Solution | Failure:
+    """Minimise  <S, K> - log det K + sum_jk L_jk |K_jk|  over 0 < K <= radius I.
+
+    Parameters
+    ----------
+    matrix : symmetric array of shape (p, p)
+        S, diagonal included. It may be indefinite.
+    penalty : symmetric array of shape (p, p)
+        L, diagonal included. Off the diagonal, infinity forbids an edge.
+    radius : float
+    tol : float
+        The duality gap per variable at which to stop.
+
+    Examples
+    --------
+    >>> solution = solve_bounded(np.diag([2.0, -1.0]), np.zeros((2, 2)), radius=3, tol=1e-12)
+    >>> solution.precision.diagonal().round(4).tolist()
+    [0.5, 3.0]
+    """
+
+    def shrink(point: Floats, step: float) -> Floats:
+        bound = step * penalty
+        return point - np.clip(point, -bound, bound)
+
+    def likelihood(point: Floats, step: float) -> Floats:
+        return likelihood_prox(point - step * matrix, step, radius)
+
+    diagonal = 1 / np.maximum(matrix.diagonal() + penalty.diagonal(), 1 / radius)
+    least = math.inf
+    for state in split(shrink, likelihood, np.diag(diagonal), float(np.median(diagonal)) ** 2):
+        values = linalg.eigvalsh(state.entrywise, check_finite=False)
+        if values[0] > 0:
+            inside = min(1, radius / values[-1])
+            precision = inside * state.entrywise
+            log_det, fit = float(np.log(inside * values).sum()), float(np.vdot(matrix, precision))
+            penalty_term = penalty[precision != 0] @ np.abs(precision[precision != 0])
+            dual = _dual(matrix + np.clip(state.entrywise_slope, -penalty, penalty), radius)
+            gap = max(float(fit - log_det + penalty_term - dual) / len(matrix), 0.0)
+            if gap <= tol:
+                sparse, scale = Sparse.from_dense(precision), np.ones(len(matrix))
+                return Solution(sparse, scale, gap, log_det, fit, state.steps)
+            least = min(least, gap)
+        if state.steps >= _MAX_STEPS:
+            break
+    return Failure(False, least, math.nan)
+
+
+def _dual(covariance: Floats, radius: float) -> float:
+    """The least value of  <W, K> - log det K  over the feasible K."""
+    values = linalg.eigvalsh(covariance, check_finite=False)
+    best = 1 / np.maximum(values, 1 / radius)
+    return float(values @ best - np.log(best).sum())

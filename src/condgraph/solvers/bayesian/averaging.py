@@ -1,0 +1,251 @@
+"""The posterior probability of each edge, by averaging over the graphs that a sampler visits.
+
+A sweep visits the present edges and each node's most promising new neighbours, which a score test
+screens for every few sweeps. The prior is refitted after each sweep.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.runtime import progress
+from condgraph.runtime.jit import kernel
+from condgraph.solvers import least_squares as ls
+from condgraph.solvers.bayesian import gibbs
+from condgraph.solvers.bayesian.gibbs import (
+    Chain,
+    EdgePrior,
+    ExpectedCounts,
+    Pairs,
+    list_two_steps_away,
+)
+from condgraph.solvers.least_squares import DETERMINED
+from condgraph.solvers.linalg.dense import combine_rows
+from condgraph.solvers.linalg.factor import BAND, Factor, Shortlists
+
+_WARM_UP = 6  # sweeps with generous fixed odds, in which edges that need each other are found
+_BURN_IN = 20
+_MIN_KEPT = 20
+_WORK_BUDGET = 8e9  # some seconds: a larger or denser graph gets fewer sweeps
+_SCREEN_EVERY = 4
+_CANDIDATES = 16  # per node, and twice the mean degree besides
+_CLOSE = 8  # times as many variables two steps away are looked at, in a wide table
+_MIN_LOG_ODDS = -7.0
+_SCREEN_ENTRIES = 2**19
+
+
+class CorrelationNoise(NamedTuple):
+    """How much noisier the correlations are than those of complete rows.
+
+    A column seen in a share s of the rows acts as if it had added noise of variance 1 / s - 1.
+    Regression does not remove that noise, so it matters most where residuals are small.
+    """
+
+    noise: Floats = np.empty(0)
+    overlap: Floats = np.empty((0, 0), np.float32)  # each pair's rows, over those expected
+
+
+def edge_probabilities(
+    source: Floats | Factor,
+    n_samples: float,
+    errors: CorrelationNoise,
+    sweeps: int,
+    rng: np.random.Generator,
+) -> "sparse.coo_array[np.float64]":
+    """The upper triangle of the edges' posterior probabilities, from up to `sweeps` sweeps.
+
+    `source` is a correlation matrix or its factor. Negligible probabilities are not stored.
+    """
+    correlation = source.rows if isinstance(source, Factor) else source
+    size = len(correlation)
+    chain = Chain(
+        ls.allocate_least_squares(size),
+        np.zeros(size, np.intp),
+        float(n_samples),
+        errors.noise,
+        errors.overlap,
+        max(int((n_samples - 4) / 3), 1),  # with more, a search finds perfect fits by chance
+        np.zeros(size, np.intp),
+        np.empty((2, size)),
+    )
+    prior = gibbs.initial_prior(size, n_samples)
+    keys, present = np.empty(0, np.intp), np.empty(0, np.bool_)
+    seen: list[tuple[Integers, Floats]] = []
+    work = kept = 0
+    for sweep in range(_BURN_IN + sweeps):
+        progress.report(
+            "Averaging over graphs", max(sweep / (_BURN_IN + sweeps), work / _WORK_BUDGET)
+        )
+        if sweep < _WARM_UP or sweep % _SCREEN_EVERY == 0:
+            edges = keys[present]
+            keys = np.sort(np.r_[edges, candidates(chain, source, prior)])
+            keys = keys[np.diff(keys, prepend=-1) > 0]
+            present = np.zeros(len(keys), np.bool_)
+            present[np.searchsorted(keys, edges)] = True
+            pairs = Pairs(keys // size, keys % size, present, np.empty(len(keys)))
+        chain, counts, spent = _sweep(chain, correlation, prior, pairs, rng.random(len(keys)))
+        work += spent
+        _learn(chain, prior, counts, warm=sweep >= _WARM_UP)
+        if sweep >= _BURN_IN:
+            possible = pairs.probability > 1e-3
+            seen.append((keys[possible], pairs.probability[possible]))
+            kept += 1
+        if kept >= _MIN_KEPT and work > _WORK_BUDGET:
+            break
+    keys, which = np.unique(np.concatenate([entry[0] for entry in seen]), return_inverse=True)
+    total = np.bincount(which, np.concatenate([entry[1] for entry in seen]), len(keys))
+    return sparse.coo_array((total / kept, divmod(keys, size)), shape=(size, size))
+
+
+def _sweep(
+    chain: Chain, matrix: Floats, prior: EdgePrior, pairs: Pairs, uniforms: Floats
+) -> tuple[Chain, ExpectedCounts, int]:
+    """Resample every pair once; return the chain, its expected counts and the operations done."""
+    counts = ExpectedCounts(np.zeros(2), np.zeros_like(prior.weight), np.empty(len(prior.strength)))
+    index = work = 0
+    while index < len(uniforms):
+        index, spent = gibbs.resample(chain, matrix, prior, pairs, uniforms, counts, index)
+        if not spent:
+            chain = chain._replace(fits=ls.enlarged(chain.fits))
+        work += spent
+    return chain, counts, work
+
+
+def _learn(chain: Chain, prior: EdgePrior, counts: ExpectedCounts, warm: bool) -> None:
+    """Refit the prior to the last sweep, as stochastic EM does."""
+    gibbs.learn_strengths(prior, counts.by_strength)
+    gibbs.learn_attachment(prior, chain.degree)
+    attachment = prior.attachment[chain.degree]
+    all_pairs = (attachment.sum() ** 2 - attachment @ attachment) / 2
+    close = gibbs.weigh_close_pairs(chain, attachment, np.empty_like(chain.degree))
+    gibbs.learn_base(prior, counts.by_class, np.array([max(all_pairs - close, 0), close]))
+    if not warm:
+        common = counts.by_class.sum() / (all_pairs + 1)
+        prior.base[:] = max(min(common, 0.5), min(2 / len(attachment), 0.3))
+
+
+def candidates(chain: Chain, source: Floats | Factor, prior: EdgePrior) -> Integers:
+    """Each node's most promising new neighbours, as keys j p + k with j < k."""
+    size, found = len(chain.degree), []
+    count = min(_CANDIDATES + int(2 * chain.degree.mean()), size)
+    odds = np.log(prior.attachment[chain.degree]), np.log(prior.base)
+    if isinstance(source, Factor):
+        blocks = _wide_scores(chain, source, odds, count)
+    else:
+        blocks = _dense_scores(chain, source, odds)
+    for first, scores, columns in blocks:
+        # Everything tied with the last candidate is kept, so that no order of columns is favoured.
+        width = scores.shape[1]
+        cut = np.partition(scores, width - count, axis=1)[:, width - count, np.newaxis]
+        j, k = np.divmod(np.flatnonzero(scores >= np.maximum(cut, _MIN_LOG_ODDS)), width)
+        j, k = j + first, k if columns is None else columns[j, k].astype(np.intp)
+        found.append(np.minimum(j, k) * size + np.maximum(j, k))
+    return np.concatenate(found)
+
+
+def _dense_scores(
+    chain: Chain, matrix: Floats, odds: tuple[Floats, Floats]
+) -> Iterator[tuple[int, Floats, Integers | None]]:
+    """Yield blocks of nodes: the first, and the scores of every variable as a new neighbour."""
+    size, listed = len(matrix), np.empty_like(chain.degree)
+    scores = np.empty((min(max(_SCREEN_ENTRIES // size, 1), size), size))
+    for first in range(0, size, len(scores)):
+        screen(chain, matrix, *odds, first, listed, scores[: size - first])
+        yield first, scores[: size - first], None
+
+
+def _wide_scores(
+    chain: Chain, factor: Factor, odds: tuple[Floats, Floats], count: int
+) -> Iterator[tuple[int, Floats, Integers | None]]:
+    """Yield blocks of nodes: the first, the scores of a shortlist, and its variables.
+
+    A shortlist holds the variables most correlated with a node's residual, or two steps away.
+    """
+    residuals = factor.rows - ls.read_coefficients(chain.fits).to_scipy() @ factor.rows
+    listed = np.empty_like(chain.degree)
+
+    def shortlists(first: int) -> Shortlists:
+        part = residuals[first : first + BAND]
+        return factor.shortlists(part, first + np.arange(len(part)), 0.0, count)
+
+    for first, lists in zip(factor.bands, factor.map_bands(shortlists), strict=True):
+        columns = np.pad(lists.columns, ((0, 0), (0, _CLOSE * count)))
+        scores = np.full(columns.shape, -np.inf)
+        screen_listed(chain, factor.rows, *odds, first, listed, lists.size, columns, scores)
+        yield first, scores, columns
+
+
+@kernel
+def screen(
+    chain: Chain,
+    matrix: Floats,
+    log_attachment: Floats,
+    log_base: Floats,
+    first: int,
+    listed: Integers,
+    out: Floats,
+) -> None:
+    """For nodes from `first` on, a rough log posterior odds of each new neighbour."""
+    fits, size = chain.fits, len(matrix)
+    part, other = chain.vectors[0], chain.vectors[1]
+    for j in range(first, first + len(out)):
+        row, members = out[j - first], ls.neighbours(fits, j)
+        for k in range(size):
+            other[k] = 1
+        for a in range(len(members)):  # var(k | members), from the inverse's lower triangle
+            inverse, source = ls.inverse_row(fits, j, a), matrix[members[a]]
+            combine_rows(matrix, members[:a], inverse[:a], 0, size, part)
+            for k in range(size):
+                other[k] -= source[k] * (2 * part[k] + inverse[a] * source[k])
+        combine_rows(matrix, members, ls.coefficients(fits, j), 0, size, part)
+        floor = max(chain.noise[j], DETERMINED) if len(chain.noise) else DETERMINED
+        rows = 0.5 * (chain.n_samples - len(members)) / max(fits.variance[j], floor)
+        source, own = matrix[j], log_base[0] + log_attachment[j]
+        for k in range(size):
+            left = max(other[k], floor) if other[k] > DETERMINED else np.inf
+            row[k] = rows * (source[k] - part[k]) ** 2 / left + own + log_attachment[k]
+        for k in listed[: list_two_steps_away(chain, j, listed)]:
+            row[k] += log_base[1] - log_base[0]
+        row[j] = -np.inf
+        for k in members:
+            row[k] = -np.inf
+
+
+@kernel
+def screen_listed(
+    chain: Chain,
+    matrix: Floats,
+    log_attachment: Floats,
+    log_base: Floats,
+    first: int,
+    listed: Integers,
+    sizes: Integers,
+    columns: Integers,
+    out: Floats,
+) -> None:
+    """Rough log posterior odds of each node's `columns`, after adding those two steps away."""
+    for row in range(len(out)):
+        j, size = first + row, sizes[row]
+        close = listed[: list_two_steps_away(chain, j, listed)]
+        for k in close:
+            chain.marks[k] = 1
+        for k in columns[row, :size]:
+            chain.marks[k] *= 2
+        for k in close:
+            if chain.marks[k] == 1 and size < columns.shape[1]:
+                columns[row, size] = k
+                size += 1
+        for i in range(size):
+            k = int(columns[row, i])
+            if ls.place_of(chain.fits, j, k) < 0:
+                shared, own, other, given = ls.conditional(chain.fits, matrix, j, k)
+                explained = (
+                    shared * shared / (max(own, DETERMINED) * other) if other > DETERMINED else 0
+                )
+                prior = log_base[min(chain.marks[k], 1)] + log_attachment[j] + log_attachment[k]
+                out[row, i] = 0.5 * (chain.n_samples - given) * explained + prior
+        for k in close:
+            chain.marks[k] = 0

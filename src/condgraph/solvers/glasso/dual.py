@@ -1,0 +1,282 @@
+"""The graphical lasso's dual problem, and the duality gap that certifies a solution.
+
+The dual is:  maximise log det W  over the box  |W - target| <= bound.  Kernels see it rescaled so
+that diag(W) = 1, and reordered so that each connected component is a range of positions.
+
+The gap is computed in double precision from the precision matrix K alone, so it does not depend on
+how K was found. The dual point is the inverse of K moved into the box, and onto the box's face
+wherever K has an edge. Call the move D. Then the gap is  tr(KD) - log det(I + KD).  Where K is
+large and sparse, a second factorisation would dominate the fit, and the bound  -d - log(1 - d)  is
+used, with d^2 = tr(KDKD) the sum of the squared eigenvalues of KD.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.runtime.jit import inlined, kernel, read_only
+from condgraph.solvers.linalg.dense import clip, matrix_buffer
+from condgraph.solvers.linalg.inverse import (
+    InverseWorkspace,
+    allocate_inverse_workspace,
+    invert,
+    log_determinant,
+)
+from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
+
+UNWEIGHTED = np.empty((0, 0))
+FORBIDDEN = 1e30  # stands for an infinite penalty: it fits single precision, and 0 times it is 0
+_FLOPS_PER_SPARSE_PRODUCT = 200  # what LAPACK gets through, times three, in the time of one
+
+
+class Box(NamedTuple):
+    """One dual problem. Matrices are indexed by variable, and vectors by position in `order`."""
+
+    matrix: Floats  # the covariance, in its own order and units
+    weights: Floats  # the penalty of each pair relative to alpha, or no rows for all ones
+    free_start: Integers  # the unpenalised pairs, as a row of positions for each variable
+    free: Integers
+    order: Integers  # the variable at each position
+    position: Integers  # and the position of each variable
+    scale: Floats  # target_jk = matrix_jk scale_j scale_k
+    unit: Floats  # bound_jk = alpha weights_jk unit_j unit_k
+    start: Integers  # the component of position j is start[j]:stop[j]
+    stop: Integers
+    alpha: float
+
+
+def make_box(
+    matrix: Floats,
+    variances: Floats,
+    unit: Floats,
+    order: Integers,
+    weights: Floats | None = None,
+    alpha: float = 0.0,
+    free: Sparse | None = None,
+) -> Box:
+    """The dual for penalties alpha weights_jk unit_j unit_k, which are 0 on the graph `free`.
+
+    The caller must write the components' ranges into `start` and `stop`.
+    """
+    weights = UNWEIGHTED if weights is None else weights
+    size, position = len(order), np.empty_like(order)
+    position[order] = np.arange(size)
+    scale = 1 / np.sqrt(variances[order])
+    starts = np.zeros(size + 1, np.intp) if free is None else free.starts
+    pairs = order[:0] if free is None else position[free.columns]
+    start, stop = np.empty((2, size), np.intp)
+    matrix, weights, unit = read_only(matrix), read_only(weights), scale * unit[order]
+    return Box(matrix, weights, starts, pairs, order, position, scale, unit, start, stop, alpha)
+
+
+def blocks(box: Box, matrix: Floats) -> Iterator[tuple[slice, Floats]]:
+    """The range and the block of each component of two or more variables."""
+    for start in np.unique(box.start[box.stop - box.start > 1]):
+        part = slice(start, box.stop[start])
+        yield part, matrix[part, part]
+
+
+@kernel
+def load_target(box: Box, j: int, out: Floats) -> None:
+    """Write row j of the target, within j's component."""
+    start, stop = box.start[j], box.stop[j]
+    source, own = box.matrix[box.order[j]], box.scale[j]
+    order, scale, row = box.order[start:stop], box.scale[start:stop], out[start:stop]
+    for i in range(len(row)):
+        row[i] = source[order[i]] * (own * scale[i])
+    out[j] = 1
+
+
+@kernel
+def load_bound(box: Box, j: int, out: Floats) -> None:
+    """Write row j of the bounds, within j's component."""
+    start, stop = box.start[j], box.stop[j]
+    own, unit, row = box.alpha * box.unit[j], box.unit[start:stop], out[start:stop]
+    if len(box.weights):
+        weights, order = box.weights[box.order[j]], box.order[start:stop]
+        for i in range(len(row)):
+            weight = weights[order[i]]
+            row[i] = FORBIDDEN if weight == np.inf else min(own * unit[i] * weight, FORBIDDEN)
+    else:
+        for i in range(len(row)):
+            row[i] = min(own * unit[i], FORBIDDEN)
+    for k in range(box.free_start[box.order[j]], box.free_start[box.order[j] + 1]):
+        out[box.free[k]] = 0
+    out[j] = 0
+
+
+@kernel
+def order_by_linkage(
+    matrix: Floats, weights: Floats, unit: Floats, order: Integers, link: Floats
+) -> None:
+    """Order the variables so that, at every penalty, each component is a range.
+
+    The components at alpha are those of the pairs with |S_jk| / (weights_jk unit_j unit_k) > alpha.
+    Prim's algorithm exhausts a component before it leaves it, whatever alpha is, so one starts
+    wherever `link`, the strength with which a variable joined those before it, is at most alpha.
+    `order` arrives as any permutation, and `link` as zeros.
+    """
+    for done in range(len(order) - 1):
+        j = order[done]
+        source, rest, strength = matrix[j], order[done + 1 :], link[done + 1 :]
+        best, strongest = 0, -1.0
+        for i in range(len(rest)):
+            k = rest[i]
+            ratio = abs(source[k]) / (unit[j] * unit[k])
+            if len(weights) and ratio > 0:
+                ratio /= weights[j, k]
+            strength[i] = ratio = max(strength[i], ratio)
+            if ratio > strongest:
+                best, strongest = i, ratio
+        rest[0], rest[best] = rest[best], rest[0]
+        strength[0], strength[best] = strength[best], strength[0]
+
+
+@kernel
+def split_components(link: Floats, alpha: float, start: Integers, stop: Integers) -> int:
+    """Write the range of each position's component at this penalty; return the longest length."""
+    first, longest = 0, 0
+    for j in range(1, len(link) + 1):
+        if j == len(link) or link[j] <= alpha:
+            for i in range(first, j):
+                start[i], stop[i] = first, j
+            first, longest = j, max(longest, j - first)
+    return longest
+
+
+class Certifier(NamedTuple):
+    """Workspace for `certify`. The rows of `vectors` are a target, a bound, a move and a sum."""
+
+    inversion: InverseWorkspace
+    moves: Sparse  # D, by position
+    vectors: Floats
+
+
+def allocate_certifier(n_variables: int, longest: int) -> Certifier:
+    """Workspace for connected components of up to `longest` variables."""
+    # A component takes the sparse route only if its mean degree is below this.
+    degree = int(longest / _FLOPS_PER_SPARSE_PRODUCT**0.5) + 1
+    return Certifier(
+        allocate_inverse_workspace(longest),
+        allocate_sparse(n_variables, 2 * longest * degree),
+        matrix_buffer(4, n_variables, np.float64),
+    )
+
+
+@kernel
+def certify(
+    box: Box, precision: Sparse, guess: Floats, work: Certifier
+) -> tuple[float, float, float, float]:
+    """Return the gap, log det K, <target, K> and the penalty. An infinite gap proves nothing.
+
+    If `guess` has rows, it takes the place of the inverse, which rounding spoils when K is nearly
+    singular. Any dual point gives a true gap.
+    """
+    gap = log_det = fit = penalty = 0.0
+    start = 0
+    while start < len(box.order):
+        stop = box.stop[start]
+        products = _load_block(box, precision, work.inversion, start, stop)
+        block_log_det = invert(work.inversion, stop - start)
+        if not np.isfinite(block_log_det):
+            return np.inf, -np.inf, fit, penalty
+        sparse = products * _FLOPS_PER_SPARSE_PRODUCT < (stop - start) ** 3
+        if len(guess) and stop - start > 1:
+            sparse = False
+            for a in range(stop - start):
+                work.inversion.slot[a] = a
+                for b in range(stop - start):
+                    work.inversion.matrix[a, b] = guess[start + a, start + b]
+        block_fit, block_penalty = _project(box, precision, work, start, stop, sparse)
+        if sparse:
+            gap += _bound_from_moves(box, precision, work, start, stop)
+        else:
+            dual = log_determinant(work.inversion.matrix, stop - start, work.inversion.lapack)
+            gap += block_fit + block_penalty - block_log_det - dual - (stop - start)
+        log_det, fit, penalty = log_det + block_log_det, fit + block_fit, penalty + block_penalty
+        start = stop
+    return (np.inf if np.isnan(gap) else max(gap, 0.0)), log_det, fit, penalty
+
+
+@inlined
+def _load_block(box: Box, precision: Sparse, work: InverseWorkspace, start: int, stop: int) -> int:
+    """Write a component of K densely; return the number of products in squaring it."""
+    products = 0
+    for a in range(stop - start):
+        v, row = box.order[start + a], work.matrix[a, : stop - start]
+        for i in range(len(row)):
+            row[i] = 0
+        first, last = precision.starts[v], precision.starts[v + 1]
+        for k in range(first, last):
+            row[box.position[precision.columns[k]] - start] = precision.values[k]
+        work.degree[a] = last - first - 1
+        products += (last - first) ** 2
+    return products
+
+
+@inlined
+def _project(
+    box: Box,
+    precision: Sparse,
+    work: Certifier,
+    start: int,
+    stop: int,
+    sparse: bool,
+) -> tuple[float, float]:
+    """Find D, and list it or add it to the inverse. Returns <target, K> and the penalty."""
+    target, bound, move = work.vectors[0], work.vectors[1], work.vectors[2]
+    slot, moves = work.inversion.slot[: stop - start], work.moves
+    fit, penalty, count = 0.0, 0.0, 0
+    for j in range(start, stop):
+        load_target(box, j, target)
+        load_bound(box, j, bound)
+        v = box.order[j]
+        for k in range(precision.starts[v], precision.starts[v + 1]):
+            i, entry = box.position[precision.columns[k]], precision.values[k]
+            fit += target[i] * entry
+            penalty += bound[i] * abs(entry)
+            target[i], bound[i] = target[i] + np.copysign(bound[i], entry), 0
+
+        inverse = work.inversion.matrix[slot[j - start]]
+        centre, width, row = target[start:stop], bound[start:stop], move[start:stop]
+        for i in range(len(row)):
+            row[i] = inverse[slot[i]]
+        for i in range(len(row)):
+            row[i] = clip(row[i], centre[i] - width[i], centre[i] + width[i]) - row[i]
+        if not sparse:
+            for i in range(len(row)):
+                inverse[slot[i]] += row[i]
+            continue
+        moves.starts[j] = count
+        for i in range(len(row)):
+            if row[i] != 0:
+                if count < len(moves.values):
+                    moves.values[count], moves.columns[count] = row[i], start + i
+                count += 1
+    moves.starts[stop] = count
+    return fit, penalty
+
+
+@inlined
+def _bound_from_moves(box: Box, precision: Sparse, work: Certifier, start: int, stop: int) -> float:
+    """The bound -d - log(1 - d). With d < 1 it also proves the dual point positive definite."""
+    moves, product = work.moves, work.vectors[3]
+    if moves.starts[stop] > len(moves.values):  # far outside the box, so far from the optimum
+        return np.inf
+    squares = 0.0
+    for j in range(start, stop):
+        product[start:stop] = 0  # row j of KD
+        v = box.order[j]
+        for k in range(precision.starts[v], precision.starts[v + 1]):
+            i = box.position[precision.columns[k]]
+            for m in range(moves.starts[i], moves.starts[i + 1]):
+                product[moves.columns[m]] += precision.values[k] * moves.values[m]
+        for m in range(moves.starts[j], moves.starts[j + 1]):
+            u, total = box.order[moves.columns[m]], 0.0
+            for k in range(precision.starts[u], precision.starts[u + 1]):
+                total += product[box.position[precision.columns[k]]] * precision.values[k]
+            squares += total * moves.values[m]
+    distance = np.sqrt(abs(squares))
+    return -distance - np.log1p(-distance) if distance < 1 else np.inf

@@ -1,0 +1,149 @@
+"""A correlation matrix R = Z Z' that is too large to form, and scans of it a tile at a time.
+
+Scans run in single precision. Their callers allow for `rounding`, and decide in double precision.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.runtime.jit import inlined, kernel
+from condgraph.runtime.parallel import parallel_map
+from condgraph.solvers.linalg.dense import dot
+
+Result = TypeVar("Result")
+
+BAND, _TILE = 512, 1024  # rows and columns of a tile
+_CHUNK = 64  # entries that are tested at once
+
+
+class Shortlists(NamedTuple):
+    """For each of some vectors, the variables whose products with it are largest in size."""
+
+    columns: Integers  # the first size[row] entries of each row
+    products: Floats
+    size: Integers
+    ceiling: Floats  # no product off the list is larger
+
+
+class Factor:
+    """The factor Z of a correlation matrix R = Z Z'.
+
+    Z has a row per variable, of length 1, or 0 for a constant. It is never square, which is how
+    `entry` tells it from R. `rounding` bounds the error of a product in single precision.
+    """
+
+    def __init__(self, rows: Floats) -> None:
+        self.rows = rows
+        self.bands = range(0, len(rows), BAND)
+        longest = float(np.vecdot(rows, rows).max())
+        self.rounding = (rows.shape[1] + 2) * 2.0**-24 * longest
+
+    def __reduce__(self) -> tuple[type["Factor"], tuple[Floats]]:
+        return Factor, (self.rows,)
+
+    @cached_property
+    def _single(self) -> Floats:
+        return self.rows.astype(np.float32)
+
+    def map_bands(
+        self, function: Callable[[int], Result], activity: str | None = None
+    ) -> Iterator[Result]:
+        """Apply `function` to the first variable of each band of rows, on all permitted cores."""
+        return parallel_map(
+            function, self.bands, activity=activity, all_cores=True, threads_only=True
+        )
+
+    def block(self, members: Integers | slice) -> Floats:
+        """The correlations among some variables."""
+        rows = self.rows[members]
+        matrix = rows @ rows.T
+        np.fill_diagonal(matrix, 1)
+        return matrix
+
+    def tiles(self, vectors: Floats, start: int = 0) -> Iterator[tuple[int, Floats]]:
+        """The vectors' products with the variables from `start` on. Each overwrites the last."""
+        vectors, buffer = vectors.astype(np.float32), np.empty(len(vectors) * _TILE, np.float32)
+        for first in range(start, len(self.rows), _TILE):
+            part = self._single[first : first + _TILE]
+            tile = buffer[: len(vectors) * len(part)].reshape(len(vectors), -1)
+            yield first, np.matmul(vectors, part.T, out=tile)
+
+    def upper_tiles(self, band: int) -> Iterator[tuple[int, Floats]]:
+        """The absolute correlations of a band of variables with the later ones."""
+        for first, tile in self.tiles(self.rows[band : band + BAND], band):
+            yield first, np.abs(np.triu(tile, 1) if first == band else tile, out=tile)
+
+    @cached_property
+    def largest_product(self) -> float:
+        """An upper bound, within rounding, on the largest absolute entry off the diagonal."""
+
+        def largest(band: int) -> float:
+            return max(float(tile.max()) for _, tile in self.upper_tiles(band))
+
+        return max(self.map_bands(largest, "Scanning the correlations")) + self.rounding
+
+    def shortlists(self, vectors: Floats, own: Integers, floor: float, length: int) -> Shortlists:
+        """At least the `length` largest products above `floor`, leaving out each vector's `own`."""
+        shape = len(vectors), 2 * length + _CHUNK
+        lists = Shortlists(
+            np.empty(shape, np.uint32),
+            np.empty(shape, np.float32),
+            np.zeros(len(vectors), np.intp),
+            np.full(len(vectors), floor, np.float32),
+        )
+        for first, tile in self.tiles(vectors):
+            _collect(tile, first, own, lists)
+        return lists
+
+
+@inlined
+def entry(matrix: Floats, j: int, k: int) -> float:
+    """The correlation R_jk for j != k, from `matrix`, which is either R or its factor Z."""
+    return matrix[j, k] if matrix.shape[1] == len(matrix) else dot(matrix[j], matrix[k])
+
+
+@kernel
+def _collect(tile: Floats, first: int, own: Integers, lists: Shortlists) -> None:
+    """Add to each shortlist the products in a tile, whose first column is variable `first`."""
+    for row in range(len(tile)):
+        if first <= own[row] < first + tile.shape[1]:
+            tile[row, own[row] - first] = np.nan
+        for start in range(0, tile.shape[1], _CHUNK):
+            chunk, size = tile[row, start : start + _CHUNK], lists.size[row]
+            if _count_above(chunk, lists.ceiling[row]):
+                for i in range(len(chunk)):
+                    lists.columns[row, size] = first + start + i
+                    lists.products[row, size] = chunk[i]
+                    size += abs(chunk[i]) > lists.ceiling[row]
+                lists.size[row] = size
+                if size + _CHUNK > lists.columns.shape[1]:
+                    _halve(lists, row)
+
+
+@kernel
+def _count_above(values: Floats, cut: np.float32) -> np.float32:
+    count = np.float32(0)
+    for i in range(len(values)):
+        count += np.float32(abs(values[i]) > cut)
+    return count
+
+
+@inlined
+def _halve(lists: Shortlists, row: int) -> None:
+    """Keep the larger half of a shortlist, and among ties at the cut the first."""
+    columns, products = lists.columns[row], lists.products[row, : lists.size[row]]
+    low, high, half = lists.ceiling[row], np.float32(2), (len(columns) - _CHUNK) // 2
+    for _ in range(16):
+        middle = np.float32((low + high) / 2)
+        low, high = (middle, high) if _count_above(products, middle) > half else (low, middle)
+    ties, size = half - _count_above(products, high), 0
+    for i in range(len(products)):
+        if abs(products[i]) > high or (abs(products[i]) > low and ties > 0):
+            ties -= abs(products[i]) <= high
+            columns[size], products[size] = columns[i], products[i]
+            size += 1
+    lists.size[row], lists.ceiling[row] = size, high
