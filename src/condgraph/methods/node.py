@@ -161,6 +161,7 @@ class Node:
         design: Design, response: Response, fit: Regression
     ) -> tuple[Floats, Floats, float]:
         """Each row's weighted gradient and curvature, and the mean loss."""
-        eta = predict(fit.coef, gather(design, fit.support)[0], response.offset)
-        residual, curvature = np.empty_like(eta), np.empty(eta.shape[1])
+        eta, residual = np.empty((2, *response.statistics.shape))
+        predict(fit.coef, gather(design, fit)[0], response.offset, eta)
+        curvature = np.empty(eta.shape[1])
         return residual, curvature, evaluate(response, eta, residual, curvature, np.empty(len(eta)))

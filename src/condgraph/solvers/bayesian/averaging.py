@@ -34,7 +34,7 @@ _SCREEN_EVERY = 4
 _CANDIDATES = 16  # per node, and twice the mean degree besides
 _CLOSE = 8  # times as many variables two steps away are looked at, in a wide table
 _MIN_LOG_ODDS = -7.0
-_SCREEN_ENTRIES = 2**19
+_SCREEN_ENTRIES, _SCREEN_WORK = 2**19, 1e9  # in one kernel call, so that Ctrl-C is heard
 
 
 class CorrelationNoise(NamedTuple):
@@ -151,7 +151,8 @@ def _dense_scores(
 ) -> Iterator[tuple[int, Floats, Integers | None]]:
     """Yield blocks of nodes: the first, and the scores of every variable as a new neighbour."""
     size, listed = len(matrix), np.empty_like(chain.degree)
-    scores = np.empty((min(max(_SCREEN_ENTRIES // size, 1), size), size))
+    entries = min(_SCREEN_ENTRIES, _SCREEN_WORK / (1 + np.mean(chain.fits.size**2) / 2))
+    scores = np.empty((min(max(int(entries) // size, 1), size), size))
     for first in range(0, size, len(scores)):
         screen(chain, matrix, *odds, first, listed, scores[: size - first])
         yield first, scores[: size - first], None

@@ -8,6 +8,7 @@ far cheaper than the true Hessian but converges only linearly, so the steps are 
 """
 
 import numpy as np
+from numba.extending import register_jitable
 
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.runtime.jit import allocating_kernel, inlined, kernel
@@ -18,7 +19,7 @@ _OLDEST_HESSIAN = 60  # steps
 _FLAT = 1e-14  # the least curvature
 
 
-@allocating_kernel
+@register_jitable(error_model="numpy")  # type: ignore[untyped-decorator]
 def newton(
     rows: Floats,
     edges: Integers,
@@ -31,24 +32,26 @@ def newton(
     tolerance: float,
     steps: int,
 ) -> tuple[float, float]:
-    """Improve `coef` in place; return the loss and the violation."""
+    """Improve `coef` in place; return the loss and the violation of the optimality conditions.
+
+    Kernels compile this into themselves. Called from Python it is interpreted, so that Ctrl-C is
+    heard within a step.
+    """
     scalar, curvature, diagonal = len(coef) == 1, np.empty(rows.shape[1]), np.empty(len(rows))
-    loss = evaluate(response, predict(coef, rows, response.offset), residual, curvature, variance)
-    gradient = correlate(residual, rows)
+    eta, gram = np.empty(residual.shape), np.empty((len(rows), len(rows)))
+    gradient, mixed = np.empty(coef.shape), np.empty(coef.shape)
+    predict(coef, rows, response.offset, eta)
+    loss = evaluate(response, eta, residual, curvature, variance)
+    correlate(residual, rows, gradient)
     error = violation(coef, gradient, edges, penalty, nonpositive)
-    gram, metric, age, last, n_stored = (
-        np.empty((0, 0)),
-        variance.copy(),
-        _OLDEST_HESSIAN,
-        np.inf,
-        0,
-    )
+    metric, age, last, n_stored = variance.copy(), _OLDEST_HESSIAN, np.inf, 0
     history = np.empty((2, 0 if scalar else _MEMORY, coef.size))
     for _ in range(steps):
         if not error > tolerance:
             break
         if age >= _OLDEST_HESSIAN or (scalar and error > last / 10):
-            gram, metric, age, n_stored = _gram(rows, curvature), variance.copy(), 0, 0
+            metric, age, n_stored = variance.copy(), 0, 0
+            _gram(rows, curvature, gram)
             diagonal_bound(gram, edges, diagonal)
         new, model = coef.copy(), gradient.copy()
         accuracy, passes = (max(error / 100, tolerance / 10), 500) if scalar else (0.0, 3)
@@ -59,32 +62,34 @@ def newton(
         # Try the extrapolation, then the step itself, then ever smaller parts of it.
         trial, objective = new, loss + _penalty(coef, edges, penalty)
         if not scalar:
-            trial, n_stored = (
-                _extrapolate(history, n_stored, coef, new, metric, diagonal),
-                n_stored + 1,
-            )
+            _extrapolate(history, n_stored, coef, new, metric, diagonal, mixed)
+            trial, n_stored = mixed, n_stored + 1
         for attempt in range(40):
-            loss = evaluate(
-                response, predict(trial, rows, response.offset), residual, curvature, variance
-            )
+            predict(trial, rows, response.offset, eta)
+            loss = evaluate(response, eta, residual, curvature, variance)
             if loss + _penalty(trial, edges, penalty) <= objective + 1e-13 * (10 + abs(objective)):
                 break
             if attempt > 0 or n_stored <= 1:
-                _move_halfway(new, coef)
-                _double(metric)
+                _halve_step(new, coef, metric)
                 age = _OLDEST_HESSIAN if scalar else age
             trial, n_stored = new, 0
         _assign(coef, trial)
-        gradient = correlate(residual, rows)
+        correlate(residual, rows, gradient)
         age, last, error = age + 1, error, violation(coef, gradient, edges, penalty, nonpositive)
     return loss, error
 
 
 @allocating_kernel
 def _extrapolate(
-    history: Floats, n_stored: int, old: Floats, new: Floats, metric: Floats, diagonal: Floats
-) -> Floats:
-    """Store the step from `old` to `new`; return the Anderson mix of the recent steps."""
+    history: Floats,
+    n_stored: int,
+    old: Floats,
+    new: Floats,
+    metric: Floats,
+    diagonal: Floats,
+    out: Floats,
+) -> None:
+    """Store the step from `old` to `new`; write the Anderson mix of the recent steps."""
     points, moves, count = history[0], history[1], min(n_stored + 1, _MEMORY)
     width = new.shape[1]
     for k in range(len(new)):
@@ -96,11 +101,10 @@ def _extrapolate(
     for a in range(count):
         system[a, a] = system[a, a] * (1 + 1e-9) + 1e-300
     _solve(system, mix)
-    result, total = np.dot(mix, points[:count]).reshape(new.shape), mix.sum()
+    mixed, total = np.dot(mix, points[:count]), mix.sum()
     for k in range(len(new)):
         for q in range(width):  # what the step set to zero stays zero
-            result[k, q] = result[k, q] / total if new[k, q] != 0 else 0.0
-    return result
+            out[k, q] = mixed[k * width + q] / total if new[k, q] != 0 else 0.0
 
 
 @kernel
@@ -116,20 +120,16 @@ def _solve(matrix: Floats, vector: Floats) -> None:
         vector[a] /= matrix[a, a]
 
 
-@inlined
-def _move_halfway(new: Floats, old: Floats) -> None:
+@kernel
+def _halve_step(new: Floats, old: Floats, metric: Floats) -> None:
+    """Move `new` halfway back to `old`, and double the model's curvature for later steps."""
     for k in range(len(new)):
+        metric[k] *= 2
         for q in range(new.shape[1]):
             new[k, q] = (new[k, q] + old[k, q]) / 2
 
 
-@inlined
-def _double(vector: Floats) -> None:
-    for k in range(len(vector)):
-        vector[k] *= 2
-
-
-@inlined
+@kernel
 def _assign(target: Floats, source: Floats) -> None:
     for k in range(len(target)):
         for q in range(target.shape[1]):
@@ -145,32 +145,35 @@ def _penalty(coef: Floats, edges: Integers, penalty: Floats) -> float:
 
 
 @allocating_kernel
-def predict(coef: Floats, rows: Floats, offset: Floats) -> Floats:
-    """The natural parameters, K x n. Only a scalar response has an offset."""
+def predict(coef: Floats, rows: Floats, offset: Floats, out: Floats) -> None:
+    """Write the natural parameters, K x n. Only a scalar response has an offset."""
     if len(coef) > 1:
-        return np.dot(coef, rows)
-    eta = np.dot(coef[0], rows)
+        np.dot(coef, rows, out)
+        return
+    eta = out[0]
+    np.dot(coef[0], rows, eta)
     for i in range(len(eta)):
         eta[i] += offset[i]
-    return eta.reshape(1, len(eta))
 
 
 @allocating_kernel
-def correlate(residual: Floats, rows: Floats) -> Floats:
+def correlate(residual: Floats, rows: Floats, out: Floats) -> None:
+    """Write the loss's gradient in the coefficients of these rows."""
     if len(residual) > 1:
-        return np.dot(residual, rows.T)
-    return np.dot(rows, residual[0]).reshape(1, len(rows))
+        np.dot(residual, rows.T, out)
+    else:
+        np.dot(rows, residual[0], out[0])
 
 
 @allocating_kernel
-def _gram(rows: Floats, curvature: Floats) -> Floats:
-    """The Gram matrix of the rows, with weights in proportion to the curvature."""
-    weighted, share = np.empty_like(rows), 1 / max(curvature.sum(), 1e-300)
+def _gram(rows: Floats, curvature: Floats, out: Floats) -> None:
+    """Write the Gram matrix of the rows, with weights in proportion to the curvature."""
+    weighted, share = np.empty(rows.shape), 1 / max(curvature.sum(), 1e-300)
     for q in range(len(rows)):
         row, source = weighted[q], rows[q]
         for i in range(len(row)):
             row[i] = source[i] * curvature[i] * share
-    return np.dot(weighted, rows.T)
+    np.dot(weighted, rows.T, out)
 
 
 @kernel
@@ -233,7 +236,7 @@ def minimise_model(
     passes: int,
 ) -> None:
     """Block coordinate descent. `coef` and the model's `gradient` are updated in place."""
-    linear = np.empty_like(coef)
+    linear = np.empty(coef.shape)
     for _ in range(passes):
         largest = 0.0
         for g in range(len(penalty)):

@@ -14,11 +14,12 @@ from scipy import linalg
 from scipy.special import logsumexp, softmax
 
 from condgraph.core.arrays import Booleans, Floats, Integers
-from condgraph.runtime.jit import allocating_kernel
+from condgraph.runtime.jit import allocating_kernel, kernel
 from condgraph.solvers.glm.families import Response
 from condgraph.solvers.glm.newton import correlate, entry_penalty, group_norm, newton
 
 _MAX_ROUNDS = 50
+_INTERPRETED_FROM = 10**7  # multiplications in one gradient, beside which Python costs nothing
 _MAX_POLISHED_PARAMETERS = 4000
 _POLISH_STEPS = 8
 
@@ -41,7 +42,6 @@ class Regression(NamedTuple):
     variance: Floats  # of each statistic given the predictors, on average
 
 
-@allocating_kernel
 def regress(
     design: Design,
     response: Response,
@@ -52,50 +52,104 @@ def regress(
     steps: int,
     fixed_support: bool,
 ) -> Regression:
-    """An infinite penalty excludes a predictor. `fixed_support` keeps all the others."""
-    support, coef, entry = start.support, start.coef, start.entry.copy()
-    residual, variance = np.empty_like(response.statistics), np.empty(len(coef))
+    """Fit from `start`, with at most `steps` Newton steps on each working set.
+
+    An infinite penalty excludes a predictor. With `fixed_support`, all the others are in the
+    support, even where their coefficients are zero.
+    """
+    size = len(start.coef)
+    support, flat = np.empty(len(penalty), np.intp), np.empty(size * (len(design.rows) + 1))
+    entry, variance = start.entry.copy(), np.empty(size)
+    # Compiled code cannot hear Ctrl-C, so a large problem's outer loops are left to Python.
+    solve = _regress if size * design.rows.size >= _INTERPRETED_FROM else _compiled_regress
+    problem, options = (design, response, penalty, nonpositive), (tolerance, steps, fixed_support)
+    count, width, loss, error = solve(
+        *problem, start.support, start.coef, *options, support, flat, entry, variance
+    )
+    coef = flat[: size * width].reshape(size, width).copy()
+    return Regression(support[:count].copy(), coef, entry, loss, error, variance)
+
+
+def _regress(
+    design: Design,
+    response: Response,
+    penalty: Floats,
+    nonpositive: Booleans,
+    support: Integers,
+    coef: Floats,
+    tolerance: float,
+    steps: int,
+    fixed_support: bool,
+    out_support: Integers,
+    out_coef: Floats,
+    entry: Floats,
+    variance: Floats,
+) -> tuple[int, int, float, float]:
+    """Write the fit; return its numbers of predictors and of columns, its loss and violation."""
+    size, n_rows = response.statistics.shape
+    listed, flat = np.empty(len(penalty), np.intp), np.empty(len(out_coef))
+    residual, gradient = np.empty((size, n_rows)), np.empty((size, len(design.rows)))
     loss = error = np.inf
     for _ in range(_MAX_ROUNDS):
-        chosen = _working_set(support, entry, penalty, fixed_support)
-        coef = _regroup(design, support, coef, chosen)
-        rows, edges = gather(design, chosen)
+        chosen = listed[: _working_set(support, entry, penalty, fixed_support, listed)]
+        width = _regroup(design, support, coef, chosen, flat)
+        coef = flat[: size * width].reshape(size, width)
+        rows, edges = np.empty((width, n_rows)), np.empty(len(chosen) + 2, np.intp)
+        _gather(design, chosen, rows, edges)
         weights, limited = np.zeros(len(chosen) + 1), np.zeros(len(chosen) + 1, np.bool_)
         for g in range(len(chosen)):
             weights[g + 1], limited[g + 1] = penalty[chosen[g]], nonpositive[chosen[g]]
         loss, error = newton(
             rows, edges, response, weights, limited, coef, residual, variance, tolerance, steps
         )
-        support, count = chosen.copy(), 0
+        count = 0
         for g in range(len(chosen)):
             if fixed_support or group_norm(coef, edges[g + 1], edges[g + 2]) > 0:
-                support[count], count = chosen[g], count + 1
-        support = support[:count]
-        coef = _regroup(design, chosen, coef, support)
+                out_support[count], count = chosen[g], count + 1
+        support = out_support[:count]
+        width = _regroup(design, chosen, coef, support, out_coef)
+        coef = out_coef[: size * width].reshape(size, width)
         if fixed_support or not error <= tolerance:
             break
-
-        gradient = correlate(residual, design.rows)
-        for v in range(len(entry)):
-            entry[v] = entry_penalty(gradient, design.edges[v], design.edges[v + 1], nonpositive[v])
-        for v in support:
-            entry[v] = 0
-        for v in range(len(entry)):
-            error = max(error, entry[v] - penalty[v])
+        correlate(residual, design.rows, gradient)
+        error = max(error, _check_others(design, gradient, support, penalty, nonpositive, entry))
         if error <= tolerance:
             break
-    return Regression(support, coef, entry, loss, error, variance)
+    return len(support), coef.shape[1], loss, error
 
 
-@allocating_kernel
-def _working_set(
-    support: Integers, entry: Floats, penalty: Floats, fixed_support: bool
-) -> Integers:
-    """The support and the predictors that most want to join it, at most doubling it."""
-    member = np.zeros(len(entry), np.bool_)
+_compiled_regress = allocating_kernel(_regress)
+
+
+@kernel
+def _check_others(
+    design: Design,
+    gradient: Floats,
+    support: Integers,
+    penalty: Floats,
+    nonpositive: Booleans,
+    entry: Floats,
+) -> float:
+    """Write the penalty at which each predictor would enter; return the worst violation."""
+    for v in range(len(entry)):
+        entry[v] = entry_penalty(gradient, design.edges[v], design.edges[v + 1], nonpositive[v])
     for v in support:
-        member[v] = penalty[v] < np.inf
-    for v in range(len(entry) if fixed_support else 0):
+        entry[v] = 0
+    worst = 0.0
+    for v in range(len(entry)):
+        worst = max(worst, entry[v] - penalty[v])
+    return worst
+
+
+@kernel
+def _working_set(
+    support: Integers, entry: Floats, penalty: Floats, fixed_support: bool, out: Integers
+) -> int:
+    """List the support and the worst violators, at most doubling it; return how many they are."""
+    member = out  # flags at first, which the list then overwrites from the front
+    for v in range(len(entry)):
+        member[v] = fixed_support and penalty[v] < np.inf
+    for v in support:
         member[v] = penalty[v] < np.inf
     for _ in range(max(6, len(support))):
         best, strongest = -1, 1.0
@@ -105,47 +159,54 @@ def _working_set(
         if best < 0:
             break
         member[best] = True
-    chosen, count = np.empty(len(entry), np.intp), 0
+    count = 0
     for v in range(len(entry)):
-        chosen[count], count = v, count + member[v]
-    return chosen[:count]
+        out[count], count = v, count + member[v]
+    return count
 
 
-@allocating_kernel
-def _regroup(design: Design, old: Integers, coef: Floats, new: Integers) -> Floats:
-    """The coefficients of one ordered list of predictors, laid out for another."""
+@kernel
+def _regroup(design: Design, old: Integers, coef: Floats, new: Integers, out: Floats) -> int:
+    """Lay out the coefficients of one sorted list of predictors for another, flat in `out`.
+
+    Returns the number of columns.
+    """
     total = 1
     for v in new:
         total += design.edges[v + 1] - design.edges[v]
-    result, at, source, column = np.zeros((len(coef), total)), 0, 1, 1
+    at, source, column = 0, 1, 1
     for k in range(len(coef)):
-        result[k, 0] = coef[k, 0]
+        out[k * total] = coef[k, 0]
     for v in new:
         while at < len(old) and old[at] < v:
             source, at = source + design.edges[old[at] + 1] - design.edges[old[at]], at + 1
-        width = design.edges[v + 1] - design.edges[v]
-        for k in range(len(coef) if at < len(old) and old[at] == v else 0):
+        width, is_old = design.edges[v + 1] - design.edges[v], at < len(old) and old[at] == v
+        for k in range(len(coef)):
             for q in range(width):
-                result[k, column + q] = coef[k, source + q]
+                out[k * total + column + q] = coef[k, source + q] if is_old else 0.0
         column += width
-    return result
+    return total
 
 
-@allocating_kernel
-def gather(design: Design, chosen: Integers) -> tuple[Floats, Integers]:
-    """A row of ones and these predictors' rows, with the edges of their groups."""
-    edges = np.ones(len(chosen) + 2, np.intp)
-    edges[0] = 0
+def gather(design: Design, fit: Regression) -> tuple[Floats, Integers]:
+    """The rows that a fit's coefficients multiply, ones first, and the bounds of their groups."""
+    rows = np.empty((fit.coef.shape[1], design.rows.shape[1]))
+    edges = np.empty(len(fit.support) + 2, np.intp)
+    _gather(design, fit.support, rows, edges)
+    return rows, edges
+
+
+@kernel
+def _gather(design: Design, chosen: Integers, rows: Floats, edges: Integers) -> None:
+    edges[0], edges[1] = 0, 1
+    for i in range(rows.shape[1]):
+        rows[0, i] = 1.0
     for g in range(len(chosen)):
         edges[g + 2] = edges[g + 1] + design.edges[chosen[g] + 1] - design.edges[chosen[g]]
-    rows = np.empty((edges[-1], design.rows.shape[1]))
-    rows[0] = 1.0
-    for g in range(len(chosen)):
         for q in range(edges[g + 2] - edges[g + 1]):
             row, source = rows[edges[g + 1] + q], design.rows[design.edges[chosen[g]] + q]
             for i in range(len(row)):
                 row[i] = source[i]
-    return rows, edges
 
 
 def polish(
@@ -159,7 +220,7 @@ def polish(
     """
     if fit.coef.size > _MAX_POLISHED_PARAMETERS:
         return fit
-    rows, edges = gather(design, fit.support)
+    rows, edges = gather(design, fit)
     places = np.arange(fit.coef.size).reshape(fit.coef.shape)
     groups = [places[:, start:stop].ravel() for start, stop in pairwise(edges[1:])]
     weights, coef = penalty[fit.support], fit.coef

@@ -15,6 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from condgraph.core.arrays import Floats, Integers
+from condgraph.runtime import progress
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.runtime.parallel import parallel_map
 from condgraph.solvers.lasso import (
@@ -34,6 +35,7 @@ _ACTIVITY = "Regressing each variable"
 _NODES_PER_TASK = 64
 _FIRST_CAPACITY = 128
 _MAX_ROUNDS = 200
+_WORK_PER_CALL = 300_000_000
 _FLOOR = 0.7  # of the penalty: variables above it are listed in case they enter
 _FIRST_LENGTH = 128
 _MAX_SCREENS = 30
@@ -93,7 +95,11 @@ def _task(matrix: Floats, alphas: Floats, warm: Sparse, tolerance: float, first:
             np.zeros(len(alphas)),
         )
         regressions = allocate_regressions(1, size, capacity, np.float64)
-        if _solve_nodes(matrix, alphas, warm, tolerance, first, regressions, results):
+        done = 0
+        while 0 <= done < count:
+            progress.report(_ACTIVITY)
+            done = _solve_nodes(matrix, alphas, warm, tolerance, first, done, regressions, results)
+        if done == count:
             used = results.starts[:, -1].max()
             values, columns = results.values[:, :used].copy(), results.columns[:, :used].copy()
             return results._replace(values=values, columns=columns)
@@ -107,12 +113,19 @@ def _solve_nodes(
     warm: Sparse,
     tolerance: float,
     first: int,
+    done: int,
     regressions: Regressions,
     results: _Results,
-) -> bool:
-    """Fill `results`, or return False if a node needs a longer list."""
+) -> int:
+    """Fill `results` from row `done`; return how many are done, or -1 if capacity is too small.
+
+    It returns early so that Ctrl-C is heard.
+    """
     size, support, coef = len(matrix), regressions.support[0], regressions.coef[0]
-    for node in range(results.variance.shape[1]):
+    work = 0
+    for node in range(done, results.variance.shape[1]):
+        if work > _WORK_PER_CALL:
+            return node
         j = first + node
         start, regressions.size[0] = warm.starts[j], warm.starts[j + 1] - warm.starts[j]
         for k in range(regressions.size[0]):
@@ -127,10 +140,11 @@ def _solve_nodes(
                 list_violators(regressions, 0, j, 0, size, tolerance)
             accuracy, violation = tolerance / 2, np.inf
             for _ in range(_MAX_ROUNDS):
-                converged, _ = refine(regressions, 0, matrix, j, 0, size, accuracy)
+                converged, spent = refine(regressions, 0, matrix, j, 0, size, accuracy)
+                work += spent
                 violation = _violation(regressions, alphas[a])
                 if not converged and regressions.size[0] == len(support) < size:
-                    return False
+                    return -1
                 if converged and violation > tolerance:
                     accuracy /= 4
                 elif converged or not abs(regressions.variance[0]) < 1e6:  # done, or diverging
@@ -138,7 +152,7 @@ def _solve_nodes(
             _record(regressions, results, a, node)
             if not violation <= results.violation[a]:
                 results.violation[a] = violation if violation < np.inf else np.inf
-    return True
+    return results.variance.shape[1]
 
 
 @inlined
@@ -211,7 +225,11 @@ def _solve_band(
         before, length = residual[pending], min(int(_FIRST_LENGTH * 1.5**screen), len(rows))
         lists = factor.shortlists(before, nodes[pending], floor, length)
         band = band._replace(slopes=np.empty(lists.columns.shape[1]))
-        _solve_listed(rows, band, pending, lists, lasso, alpha, tolerance)
+        for at in range(0, len(pending), _NODES_PER_TASK):  # in parts, so that Ctrl-C is heard
+            progress.report(_ACTIVITY)
+            part = slice(at, at + _NODES_PER_TASK)
+            listed = Shortlists(*(array[part] for array in lists))
+            _solve_listed(rows, band, pending[part], listed, lasso, alpha, tolerance)
         moved = np.linalg.norm(residual[pending] - before, axis=1)
         if not len(pending := pending[lists.ceiling + factor.rounding + moved > alpha]):
             break
