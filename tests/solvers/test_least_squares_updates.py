@@ -6,6 +6,8 @@ from nodewise_oracles import regression
 from numpy.testing import assert_allclose
 from oracles import correlation, factor_rows
 
+from condgraph.core.errors import InputError
+from condgraph.runtime import memory
 from condgraph.solvers import least_squares as ls
 
 
@@ -51,3 +53,23 @@ def test_a_sum_of_present_neighbours_is_refused():
     assert [ls.add_neighbour(fits, R, 0, k) for k in (1, 2, 3)] == [True, True, False]
     coef = ls.read_coefficients(fits).to_scipy().toarray()[0]
     assert_allclose(coef[1:], -regression(R, 0, {1, 2})[1:])
+
+
+def test_complete_neighbourhoods_take_little_more_memory_than_their_inverses():
+    size = 70  # just past a power of two, where doubling alone would waste the most
+    R = np.full((size, size), 0.5) + np.eye(size) / 2
+    fits = ls.allocate_least_squares(size)
+    for k, j in np.argwhere(~np.eye(size, dtype=bool)).tolist():
+        while not ls.has_room(fits):
+            fits = ls.enlarged(fits)
+        assert ls.add_neighbour(fits, R, j, k)
+    assert fits.numbers.nbytes + fits.members.nbytes < 1.2 * 8 * size**3
+    assert_allclose(ls.read_coefficients(fits).to_scipy().toarray(), (1 - np.eye(size)) / size)
+
+
+def test_pools_that_do_not_fit_in_memory_are_refused(monkeypatch):
+    fits = ls.allocate_least_squares(1000)
+    fits.capacity[:] = 512
+    monkeypatch.setattr(memory, "available_bytes", lambda: 10**9)
+    with pytest.raises(InputError, match=r"1,000 variables needs about .* GB.*method='glasso'"):
+        ls.enlarged(fits)

@@ -10,75 +10,106 @@ import numpy as np
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime.jit import inlined, kernel
+from condgraph.runtime.memory import require_bytes
 from condgraph.solvers.linalg.factor import entry
 from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
 
 DETERMINED = 1e-9  # a variable with less variance than this left is a function of the others
-_FIRST_ROOM = 8
+_FIRST_CAPACITY = 8
+NUMBERS_PER_MEMBER = _FIRST_CAPACITY  # at least, so blocks at offset // this do not overlap
+_USED, LARGEST, _LIMIT = range(3)
+_REMEDY = (
+    "Its graph is nearly complete. Use method='glasso' (--method glasso), whose memory does not "
+    "depend on the graph, or keep fewer columns."
+)
 
 
 class LeastSquares(NamedTuple):
-    """A node owns room (room + 1) entries of each pool, and moves to the end when it outgrows them.
+    """All nodes' regressions, in two pools.
 
-    Its entries of `numbers` are its coefficients and then the rows of its inverse.
+    A node with space for c neighbours owns a block of c (c + 1) `numbers`: its coefficients, and
+    then the rows of its inverse. A node that outgrows its block moves to the end of the pool.
     """
 
-    size: Integers
-    room: Integers
-    offset: Integers
+    size: Integers  # the number of neighbours
+    capacity: Integers
+    offset: Integers  # of the block
     variance: Floats  # of the residual
-    members: Integers
+    members: Integers  # the neighbours
     numbers: Floats
-    usage: Integers  # the entries in use, and the largest room
+    usage: Integers  # the numbers in use, the largest capacity, and the largest that can be needed
     cross: Floats  # scratch: a candidate's correlations with the neighbours ...
     solved: Floats  # ... and its regression on them
 
 
-def allocate_least_squares(n_variables: int) -> LeastSquares:
-    """Every neighbourhood empty."""
-    block = _FIRST_ROOM * (_FIRST_ROOM + 1)
-    capacity = (2 * n_variables + 16) * block
-    return LeastSquares(
-        np.zeros(n_variables, np.intp),
-        np.full(n_variables, _FIRST_ROOM),
-        np.arange(n_variables) * block,
-        np.ones(n_variables),
-        np.empty(capacity, np.uint32),
-        np.empty(capacity),
-        np.array([n_variables * block, _FIRST_ROOM]),
-        np.empty(n_variables),
-        np.empty(n_variables),
-    )
+def allocate_least_squares(n_variables: int, max_neighbours: int | None = None) -> LeastSquares:
+    """Empty regressions. The caller must give no node more than `max_neighbours`."""
+    limit = max(min(n_variables - 1, max_neighbours or n_variables), _FIRST_CAPACITY)
+    capacity, offset, members, numbers, usage = _pools(np.full(n_variables, _FIRST_CAPACITY), limit)
+    size, variance = np.zeros(n_variables, np.intp), np.ones(n_variables)
+    cross, solved = np.empty((2, n_variables))
+    return LeastSquares(size, capacity, offset, variance, members, numbers, usage, cross, solved)
 
 
 def enlarged(fits: LeastSquares) -> LeastSquares:
-    """The same regressions in pools of twice the size."""
-    capacity = 2 * len(fits.numbers)
+    """The same regressions in new pools that have space to spare, and no outgrown blocks.
+
+    Raises an InputError if those do not fit in memory.
+    """
+    capacity, offset, members, numbers, usage = _pools(fits.capacity.copy(), fits.usage[_LIMIT])
+    nodes = np.c_[fits.size, fits.offset, fits.capacity, offset, capacity]
+    for size, old, old_width, new, width in nodes.tolist():
+        block = fits.numbers[old : old + (size + 1) * old_width].reshape(size + 1, -1)
+        numbers[new : new + (size + 1) * width].reshape(size + 1, -1)[:, :size] = block[:, :size]
+        old, new = old // NUMBERS_PER_MEMBER, new // NUMBERS_PER_MEMBER
+        members[new : new + size] = fits.members[old : old + size]
     return fits._replace(
-        members=np.resize(fits.members, capacity), numbers=np.resize(fits.numbers, capacity)
+        capacity=capacity, offset=offset, members=members, numbers=numbers, usage=usage
     )
+
+
+def _pools(capacity: Integers, limit: int) -> tuple[Integers, Integers, Integers, Floats, Integers]:
+    """Lay out blocks of these capacities, with as much again to grow into.
+
+    If that is a quarter of what complete neighbourhoods take, every node gets the `limit` at once.
+    So the old and the new pools together take at most about 1.25 times that memory.
+    """
+    largest, complete = min(2 * int(capacity.max()), limit), len(capacity) * limit * (limit + 1)
+    length = 2 * int(capacity @ (capacity + 1)) + 2 * largest * (largest + 1)
+    if 4 * length >= complete:
+        capacity, length = np.full(len(capacity), limit), complete + 2 * limit * (limit + 1)
+    what = f"The search among graphs of {len(capacity):,} variables"
+    require_bytes(length * (8 + 4 / NUMBERS_PER_MEMBER), what, _REMEDY)
+    blocks = capacity * (capacity + 1)
+    ends, members = blocks.cumsum(), np.empty(length // NUMBERS_PER_MEMBER, np.uint32)
+    usage = np.array([ends[-1], capacity.max(), limit])
+    return capacity, ends - blocks, members, np.empty(length), usage
 
 
 @inlined
 def has_room(fits: LeastSquares) -> bool:
-    """Whether the pools are sure to take one more edge."""
-    room = 2 * fits.usage[1]
-    return fits.usage[0] + 2 * room * (room + 1) <= len(fits.numbers)
+    """Whether the pools are sure to take one more edge, even if both of its ends must move."""
+    capacity = min(2 * fits.usage[LARGEST], fits.usage[_LIMIT])
+    return fits.usage[_USED] + 2 * capacity * (capacity + 1) <= len(fits.numbers)
 
 
 @inlined
 def neighbours(fits: LeastSquares, j: int) -> Integers:
-    return fits.members[fits.offset[j] : fits.offset[j] + fits.size[j]]
+    """The predictors of node j, as a view."""
+    start = fits.offset[j] // NUMBERS_PER_MEMBER
+    return fits.members[start : start + fits.size[j]]
 
 
 @inlined
 def coefficients(fits: LeastSquares, j: int) -> Floats:
+    """The coefficients of node j, as a view."""
     return fits.numbers[fits.offset[j] : fits.offset[j] + fits.size[j]]
 
 
 @inlined
 def inverse_row(fits: LeastSquares, j: int, a: int) -> Floats:
-    start = fits.offset[j] + (a + 1) * fits.room[j]
+    """Row a of the inverse of the correlations among j's neighbours, as a view."""
+    start = fits.offset[j] + (a + 1) * fits.capacity[j]
     return fits.numbers[start : start + fits.size[j]]
 
 
@@ -120,7 +151,7 @@ def add_neighbour(fits: LeastSquares, matrix: Floats, j: int, k: int) -> bool:
     shared, _, other, size = conditional(fits, matrix, j, k)
     if not other > DETERMINED:
         return False
-    if size == fits.room[j]:
+    if size == fits.capacity[j]:
         _relocate(fits, j)
     fits.size[j] += 1
     coef, direction = coefficients(fits, j), fits.solved
@@ -164,20 +195,24 @@ def _update(fits: LeastSquares, j: int, direction: Floats, weight: float, step: 
 
 @inlined
 def _relocate(fits: LeastSquares, j: int) -> None:
-    old, size, new = fits.offset[j], fits.room[j], fits.usage[0]
-    room = 2 * size
+    """Move node j's full block to the end of the pools, with up to twice the capacity."""
+    old, size, new = fits.offset[j], fits.capacity[j], fits.usage[_USED]
+    capacity, members = min(2 * size, fits.usage[_LIMIT]), neighbours(fits, j)
     for b in range(size):
-        fits.members[new + b] = fits.members[old + b]
+        fits.members[new // NUMBERS_PER_MEMBER + b] = members[b]
         for a in range(size + 1):
-            fits.numbers[new + a * room + b] = fits.numbers[old + a * size + b]
-    fits.offset[j], fits.room[j] = new, room
-    fits.usage[0], fits.usage[1] = new + room * (room + 1), max(fits.usage[1], room)
+            fits.numbers[new + a * capacity + b] = fits.numbers[old + a * size + b]
+    fits.offset[j], fits.capacity[j] = new, capacity
+    fits.usage[_USED] = new + capacity * (capacity + 1)
+    fits.usage[LARGEST] = max(fits.usage[LARGEST], capacity)
 
 
 def read_coefficients(fits: LeastSquares) -> Sparse:
-    """Row j holds variable j's coefficients."""
+    """The coefficients as a sparse matrix, with a row for each variable's regression."""
     out = allocate_sparse(len(fits.size), int(fits.size.sum()))
     np.cumsum(fits.size, out=out.starts[1:])
-    entries = np.arange(len(out.values)) + np.repeat(fits.offset - out.starts[:-1], fits.size)
-    out.values[:], out.columns[:] = fits.numbers[entries], fits.members[entries]
+    places = np.arange(len(out.values)) - np.repeat(out.starts[:-1], fits.size)
+    offsets = np.repeat(fits.offset, fits.size)
+    out.values[:] = fits.numbers[offsets + places]
+    out.columns[:] = fits.members[offsets // NUMBERS_PER_MEMBER + places]
     return out

@@ -44,7 +44,7 @@ class StepwiseSearch:
 
     def __init__(self, correlation: Floats, max_degree: int) -> None:
         size = len(correlation)
-        self._matrix, self.fits = correlation, ls.allocate_least_squares(size)
+        self._matrix, self.fits = correlation, ls.allocate_least_squares(size, max_degree)
         score = np.array([[np.inf], [-np.inf]]).repeat(size, axis=1)
         partner, scored_at = np.zeros((2, size), np.intp), np.full((2, size), -1)
         counters = np.array([0, 0, 0, 0, 1])
@@ -80,7 +80,8 @@ def _run(
 ) -> int:
     """Make moves until the search ends, needs more memory, or pauses so that Ctrl-C is heard."""
     counters, size = search.counters, len(matrix)
-    for _ in range(1 + _WORK_PER_CALL // (20 * size + 8 * counters[_EDGES] * (1 + fits.usage[1]))):
+    work_per_step = 20 * size + 8 * counters[_EDGES] * (1 + fits.usage[ls.LARGEST])
+    for _ in range(1 + _WORK_PER_CALL // work_per_step):
         if not ls.has_room(fits):
             return _FULL
         score, j, k = _best_pair(fits, matrix, search, _FORWARD)
@@ -159,9 +160,10 @@ def _strongest_candidate(
     for k in range(size):
         own[k] = matrix[j, k] - own[k]
     for k in range(size):
-        shared, start = own[k], np.uintp(fits.offset[k])
-        for a in range(start, start + np.uintp(fits.size[k])):
-            shared -= fits.numbers[a] * own[fits.members[a]]
+        shared, start = own[k], np.uintp(fits.offset[k])  # unsigned, which indexes faster
+        first = start // np.uintp(ls.NUMBERS_PER_MEMBER)
+        for a in range(np.uintp(fits.size[k])):
+            shared -= fits.numbers[start + a] * own[fits.members[first + a]]
         usable = fits.size[k] < search.max_degree and fits.variance[k] > DETERMINED
         squares[k] = shared * shared / fits.variance[k] if usable else -1
     squares[j] = -1

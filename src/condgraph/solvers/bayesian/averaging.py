@@ -61,13 +61,15 @@ def edge_probabilities(
     """
     correlation = source.rows if isinstance(source, Factor) else source
     size = len(correlation)
+    # With more predictors than this, a search finds perfect fits by chance.
+    max_predictors = max(int((n_samples - 4) / 3), 1)
     chain = Chain(
-        ls.allocate_least_squares(size),
+        ls.allocate_least_squares(size, max_predictors),
         np.zeros(size, np.intp),
         float(n_samples),
         errors.noise,
         errors.overlap,
-        max(int((n_samples - 4) / 3), 1),  # with more, a search finds perfect fits by chance
+        max_predictors,
         np.zeros(size, np.intp),
         np.empty((2, size)),
     )

@@ -97,7 +97,7 @@ def _task(matrix: Floats, alphas: Floats, warm: Sparse, tolerance: float, first:
         regressions = allocate_regressions(1, size, capacity, np.float64)
         done = 0
         while 0 <= done < count:
-            progress.report(_ACTIVITY)
+            progress.report(_ACTIVITY)  # where a worker thread learns of Ctrl-C
             done = _solve_nodes(matrix, alphas, warm, tolerance, first, done, regressions, results)
         if done == count:
             used = results.starts[:, -1].max()
