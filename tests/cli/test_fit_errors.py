@@ -69,6 +69,9 @@ def test_a_penalty_without_an_optimum_names_one_that_works(run_fit):
         ("survey.csv --alpha -1", "alpha is -1"),
         ("survey.csv --alpha nan", "alpha is nan"),
         ("survey.csv --alpha 0.1 --select cv", "Give one of them"),
+        ("survey.csv --select aic", "select is .aic.. Give one of .ebic"),
+        ("survey.csv --set sweeps", "NAME=VALUE"),
+        ("survey.csv --set sweps=5", "Did you mean .sweeps"),
         ("survey.csv --gamma -1", "gamma is -1"),
         ("survey.csv --select cv --gamma 1", "--gamma belongs to EBIC"),
         ("survey.csv --select cv --jobs 0", "--jobs is 0"),
@@ -82,7 +85,7 @@ def test_bad_arguments(run_fit, arguments, message):
     assert_refused(run_fit(*arguments.split(" ")), message)
 
 
-@pytest.mark.parametrize("arguments", ["--select aic", "--alpha small", "--top -1", "--unknown"])
+@pytest.mark.parametrize("arguments", ["--alpha small", "--top -1", "--unknown"])
 def test_arguments_that_do_not_parse(run_fit, arguments):
     result = run_fit("survey.csv", *arguments.split())
     assert (result.exit_code, result.stdout) == (2, "")

@@ -67,23 +67,19 @@ def test_clusters_and_case_dropping_are_those_of_the_library(run_fit, survey):
 
 
 @pytest.mark.parametrize(
-    "model", [cg.GraphicalLasso(0.4), cg.GraphicalLasso(select="qgraph")], ids=repr
+    "model",
+    [
+        cg.GraphicalLasso(0.4),
+        cg.GraphicalLasso(select="qgraph"),
+        cg.GraphicalLasso(np.full((4, 4), 0.1)),
+        cg.GraphicalLasso(0.1, standardize=False, refit_weights=True),
+    ],
+    ids=["given", "qgraph", "matrix", "raw"],
 )
 def test_a_networks_predictability_is_that_of_its_own_method(survey, model):
     pd.testing.assert_frame_equal(
         cg.node_table(model.fit(survey).network_, survey), cg.node_table(model, survey)
     )
-
-
-@pytest.mark.parametrize(
-    "model",
-    [cg.GraphicalLasso(np.full((4, 4), 0.1)), cg.GraphicalLasso(0.1, standardize=False)],
-    ids=["matrix", "raw"],
-)
-def test_a_penalty_that_the_folds_cannot_repeat_is_refused(survey, model):
-    with pytest.raises(ValueError, match="Give the estimator"):
-        cg.node_table(model.fit(survey).network_, survey)
-    assert cg.node_table(model, survey)["predictability"].max() > 0.1
 
 
 def test_a_composition_stays_one_in_the_folds(survey):

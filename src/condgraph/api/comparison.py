@@ -100,7 +100,7 @@ def _pooled(sources: dict[str, Any], recipe: Recipe) -> tuple[Any, Recipe]:
     if not sources or (len(sources) == 1) == (recipe.groups is None):
         raise InputError("Give a table for each group, or one table and its groups (--group).")
     if len(sources) == 1:
-        return *sources.values(), recipe
+        return next(iter(sources.values())), recipe
     tables = {name: as_table(data, transpose=recipe.transpose) for name, data in sources.items()}
     present = {column for table in tables.values() for column in table.names}
     exclude = set(map(str, as_list(recipe.exclude)))

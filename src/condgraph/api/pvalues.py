@@ -63,7 +63,7 @@ def edge_pvalues(
     with progress_bar(), using_cores(n_jobs):
         sample, _ = _testable(data, random_state, options)
         table = pvalue_table(sample, test, n_jobs, random_state)
-    warn_of([*sample.info["advice"], *table.attrs["advice"]])
+    warn_of([*sample.advice, *table.attrs["advice"]])
     return table
 
 

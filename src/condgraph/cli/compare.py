@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -60,11 +60,12 @@ def compare(
         if len({path.resolve() for path in outputs}) < len(outputs):
             raise InputError("Two results would go to the same file. Give each its own name.")
         with on_cluster(scheduler):
+            keywords: dict[str, Any] = {"groups": group, "n_jobs": jobs, "random_state": seed}
             result = cg.compare_networks(
                 *data,
                 paired=paired,
                 n_permutations=permutations,
-                **{"groups": group, "n_jobs": jobs, "random_state": seed} | fitting.keywords(),
+                **keywords | fitting.keywords(),
             )
         _write(result.edges(), output)
         _write(result.nodes().reset_index(), nodes)

@@ -89,7 +89,9 @@ class Uncertainty:
 
 def _tests(table: Any, keywords: dict[str, Any]) -> "pd.DataFrame":
     recipe = cg.Recipe.of(**keywords)
-    return cg.edge_pvalues(table, **keywords | dict.fromkeys(recipe.method_keywords()))
+    return cg.edge_pvalues(
+        table, **recipe.changed(**dict.fromkeys(recipe.method_keywords())).keywords()
+    )
 
 
 def _advised(network: "Network", source: Any, **info: Any) -> "Network":

@@ -1,1 +1,1 @@
-from condgraph.covariance.adjustments import residuals as residuals  # forwarding  # noqa
+from condgraph.covariance.adjustments import residuals as residuals  # forwarding

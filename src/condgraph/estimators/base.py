@@ -14,8 +14,8 @@ from condgraph.core.errors import InputError
 from condgraph.core.gaussian import GaussianModel, gaussian_model, is_model
 from condgraph.core.network import Network
 from condgraph.core.recipe import Correlation, Missing, Recipe, is_same
+from condgraph.covariance.adjustments import residuals
 from condgraph.covariance.composition import centred_log_ratio
-from condgraph.covariance.covariates import residuals
 from condgraph.data import as_dataset
 from condgraph.fitting.plan import prepare, warn_of
 from condgraph.methods.sample import Sample
@@ -175,7 +175,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             fitted = plan.fit(evidence)
         network = self.network_ = fitted.network
         self.n_features_in_, self.alpha_ = len(network.names), network.report.alpha
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if _has_names(X):
             self.feature_names_in_ = np.array(network.names, dtype=object)
         self._dense: dict[object, Floats] = {}

@@ -12,17 +12,14 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import AdviceWarning, InputError
 from condgraph.core.network import Network, network_in
 from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, Recipe
-from condgraph.data import as_dataset, is_tall, stream
+from condgraph.data import as_dataset, is_tall
 from condgraph.fitting.resolve import asked_family, resolve
 from condgraph.methods.family import KIND_OF
-from condgraph.methods.sample import Sample, independence_of
+from condgraph.methods.sample import Sample, independence_of, streamed_sample
 from condgraph.methods.spec import Fitted, Spec
-from condgraph.methods.streaming import streamed_sample
 from condgraph.runtime import progress
 from condgraph.runtime.parallel import blas_threads_for, one_blas_thread
 from condgraph.selection import EBIC
-
-_STREAMED_READING = {"columns", "exclude", "missing_values"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,18 +91,8 @@ def prepare(data: Any, recipe: Recipe, may_stream: bool = True) -> tuple[Dataset
     if recipe.covariance:
         plan = Plan.of(recipe, None)
         return Sample.of_matrix(data, recipe.n_samples, plan.recipe.treatment), plan
-    if may_stream and is_tall(data) and recipe.reading.keys() <= _STREAMED_READING:
-        family = asked_family(recipe)
-        plan = Plan.of(
-            recipe, next(stream(data, categories=family != "gaussian", **recipe.reading))
-        )
-        chosen = plan.recipe
-        if (
-            chosen.family == "gaussian"
-            and isinstance(chosen.select, EBIC | None)
-            and not chosen.compositional
-        ):
-            return streamed_sample(data, chosen.treatment, recipe.n_samples, **recipe.reading), plan
+    if may_stream and is_tall(data) and (streamed := _streamed(data, recipe)):
+        return streamed
     return prepare_rows(data, recipe)
 
 
@@ -166,6 +153,22 @@ def warn_of(advice: Iterable[str]) -> None:
     """One warning for the whole fit, at the user's line: call it from the public function."""
     if text := "\n".join(advice):
         warnings.warn(text, AdviceWarning, stacklevel=3)
+
+
+def _streamed(path: Any, recipe: Recipe) -> tuple[Sample, Plan] | None:
+    """A tall file's covariance, if the fit turns out to be Gaussian and to need nothing else."""
+    family = asked_family(recipe)
+    try:
+        plan = Plan.of(recipe, None)
+    except InputError:
+        if family is not None:
+            raise
+        return None  # the options may suit the family that the columns call for
+    if plan.recipe.family != "gaussian" or not isinstance(plan.recipe.select, EBIC | None):
+        return None
+    treatment, is_named = plan.recipe.treatment, family is not None
+    sample = streamed_sample(path, treatment, recipe.n_samples, is_named, **recipe.reading)
+    return sample and (sample, plan)
 
 
 def _carried_by(dataset: Dataset | None) -> list[str]:

@@ -1,7 +1,6 @@
 """The methods, and the options that each one takes."""
 
 from dataclasses import fields
-from functools import cache
 
 from condgraph.core.errors import one_of
 from condgraph.core.recipe import SHARED_KEYWORDS, TREATMENT_KEYWORDS
@@ -45,7 +44,6 @@ def specs_named(method: str | None) -> list[type[Spec]]:
     return [spec for spec in SPECS if spec.name == name]
 
 
-@cache
 def keywords_of(spec: type[Spec]) -> frozenset[str]:
     """The keywords of `learn_network` that go with this spec."""
     own = {field.name for field in fields(spec)}

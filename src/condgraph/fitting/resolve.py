@@ -29,15 +29,12 @@ class Resolved(NamedTuple):
 
 def asked_family(recipe: Recipe) -> FamilyName | None:
     """The family that the recipe names, or that its options imply. It decides how to read."""
-    given = recipe.keywords()
-    check_known(given, all_keywords(), "option")
+    if recipe.options:
+        check_known(recipe.options, all_keywords(), "option")
     if recipe.family is not None:
         return recipe.family
-    discrete = [spec for spec in specs_named(recipe.method) if "gaussian" not in spec.families]
-    gaussian = set().union(
-        *(keywords_of(spec) for spec in specs_named(None) if "gaussian" in spec.families)
-    )
-    is_open = any(gaussian.intersection(given) <= keywords_of(spec) for spec in discrete)
+    others = [spec for spec in specs_named(recipe.method) if "gaussian" not in spec.families]
+    is_open = any(recipe.keywords().keys() <= keywords_of(spec) for spec in others)
     is_qgraph = isinstance(recipe.select, str) and recipe.select.lower() == "qgraph"
     return None if is_open and not is_qgraph else "gaussian"
 
@@ -110,6 +107,7 @@ def _spec(recipe: Recipe, family: FamilyName) -> type[Spec]:
 
 
 def _refuse_unused(recipe: Recipe, spec: type[Spec], family: FamilyName) -> None:
+    usable = keywords_of(spec)
     for option, value in recipe.keywords().items():
         is_default = option == "correlation" and value == spec.default_correlation
         if recipe.covariance and option in _NEED_ROWS and not is_default:
@@ -117,7 +115,7 @@ def _refuse_unused(recipe: Recipe, spec: type[Spec], family: FamilyName) -> None
                 f"{option} applies to a table of observations, not to a covariance matrix. "
                 "Drop it, and edit the matrix itself."
             )
-        if option not in keywords_of(spec):
+        if option not in usable:
             users = [other for other in specs_named(None) if option in keywords_of(other)]
             methods = [f"the method {other.name!r}" for other in users if family in other.families]
             remedy = " or ".join(methods) or f"the {users[0].families[-1]} family"

@@ -13,8 +13,7 @@ from condgraph.core.protocols import AnyMethod
 from condgraph.methods.bayesian import BayesianMethod
 from condgraph.methods.exponential import ExponentialMethod
 from condgraph.methods.family import Family
-from condgraph.methods.fits import Fit
-from condgraph.methods.gaussian import GaussianMethod
+from condgraph.methods.gaussian import Fit, GaussianMethod
 from condgraph.methods.graphical_lasso import GraphicalLassoMethod
 from condgraph.methods.latent import LatentMethod, as_rank_penalty
 from condgraph.methods.latent_rank import find_pilot

@@ -10,8 +10,7 @@ from condgraph.core.network import Network
 from condgraph.core.protocols import AnyMethod, Point
 from condgraph.core.recipe import Correlation
 from condgraph.core.report import FamilyName
-from condgraph.methods.fits import Fit, ModelFit
-from condgraph.methods.gaussian import GaussianMethod
+from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
 from condgraph.methods.penalty import as_graph, as_penalty
 from condgraph.methods.sample import Sample
 from condgraph.selection import Choice, Selector, descending, measure_path

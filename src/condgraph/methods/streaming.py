@@ -1,1 +1,1 @@
-from condgraph.methods.sample import streamed_sample as streamed_sample  # forwarding  # noqa
+from condgraph.methods.sample import streamed_sample as streamed_sample  # forwarding

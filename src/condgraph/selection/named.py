@@ -31,7 +31,7 @@ def as_selector(
             "brackets."
         )
     if gamma is not None and not isinstance(selector, EBIC):
-        raise InputError("gamma (--gamma) belongs to EBIC. Drop it, or use select 'ebic'.")
+        raise InputError("gamma or --gamma belongs to EBIC. Drop it, or use select 'ebic'.")
     return selector if gamma is None else replace(selector, gamma=gamma)
 
 
