@@ -2,7 +2,6 @@
 
 import pickle
 import tracemalloc
-from collections import Counter
 from itertools import combinations
 
 import numpy as np
@@ -17,7 +16,7 @@ from scipy import signal
 import condgraph as cg
 from condgraph.data import as_dataset
 from condgraph.inference import intervals
-from condgraph.inference.draws import Resampler, advice_on_draws
+from condgraph.inference.draws import Resampler
 
 pytestmark = ignore_advice
 ROWS = chain_rows(120, 5, 0.4)
@@ -145,6 +144,19 @@ def test_cross_validation_gets_draws_without_repeats():
     assert not found.network.info["bootstrap"]["replace"]
 
 
+def test_so_does_a_method_that_cross_validates_by_default():
+    found = cg.bootstrap_edges(cg.StepwiseGGM(), ROWS, 2)
+    assert not found.network.info["bootstrap"]["replace"]
+
+
+def test_a_network_is_resampled_by_its_own_subjects():
+    table = pd.DataFrame(ROWS, columns=list("abcde")).assign(person=np.arange(120) // 4)
+    network = cg.learn_network(table, subjects="person", select="cv")
+    found = cg.bootstrap_edges(network, table, 2, replace=True).network.info
+    assert (found["bootstrap"]["units"], found["bootstrap"]["n_units"]) == ("clusters", 30)
+    assert not any("leak" in note for note in found["advice"])
+
+
 def test_rare_levels_are_counted():
     table = pd.DataFrame(ROWS[:, :3] > 0, columns=list("abc"))
     table["rare"], table["colour"] = np.arange(120) == 0, ["red", "tan"] * 59 + ["red", "blue"]
@@ -174,10 +186,10 @@ def test_a_resample_that_never_fits_is_left_out():
     def draw(index, _):
         return [as_dataset(ROWS[: 120 - (index == 1)])]
 
-    tally, resampler = Counter(), Resampler(procedure, as_dataset(ROWS), 1, 0)
-    assert [index for index, _ in resampler.run(draw, repr, 3, "", tally)] == [0, 2]
-    assert (tally["failed"], tally["redrawn"]) == (1, 9)
-    assert "left out" in advice_on_draws(tally)[-1]
+    resampler = Resampler(procedure, as_dataset(ROWS), 1, 0)
+    assert [index for index, _ in resampler.run(draw, repr, 3, "")] == [0, 2]
+    assert (resampler.tally["failed"], resampler.tally["redrawn"]) == (1, 9)
+    assert "left out" in resampler.advice()[-1]
 
 
 @pytest.mark.parametrize(

@@ -2,17 +2,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from oracles import ignore_advice
 from scipy import special
 from sklearn.linear_model import LinearRegression
 
 import condgraph as cg
-from condgraph.api.learning import as_procedure
-from condgraph.inference.predictability import predictability
+
+pytestmark = ignore_advice
 
 
-def scores(data, estimator=None, *, n_jobs=None, **options):
-    dataset, procedure = as_procedure(estimator, data, **options)
-    return predictability(procedure, dataset, n_jobs=n_jobs)
+def scores(data, estimator=None, **options):
+    table = cg.node_table(estimator, data, measures=[], communities=None, **options)
+    return table["predictability"]
 
 
 def test_an_unpenalised_fit_gives_cross_validated_least_squares():
@@ -78,9 +79,8 @@ def test_an_exposure_is_not_credited_to_the_network():
 
 @pytest.mark.parametrize("folds", [1, 7])
 def test_impossible_folds_are_refused(folds):
-    dataset, procedure = as_procedure(None, np.random.default_rng(0).normal(size=(6, 2)))
     with pytest.raises(cg.InputError, match="folds"):
-        predictability(procedure, dataset, folds)
+        scores(np.random.default_rng(0).normal(size=(6, 2)), folds=folds)
 
 
 def test_covariates_are_not_credited_to_the_network():

@@ -11,14 +11,8 @@ from oracles import chain_rows, ignore_advice
 from scipy import signal
 
 import condgraph as cg
-from condgraph.api.learning import as_procedure
 from condgraph.core.dataset import Dataset
-from condgraph.core.recipe import Recipe
 from condgraph.core.units import Permutations, Units
-from condgraph.inference.comparison import compare
-from condgraph.inference.predictability import predictability
-from condgraph.inference.pvalues import pvalue_table
-from condgraph.methods.sample import Sample
 
 pytestmark = ignore_advice
 STRUCTURES = ["rows", "subjects", "time", "block_length", "counts", "weights"]
@@ -201,11 +195,6 @@ def test_with_few_subjects_each_is_a_fold():
         Units.of(numbered(6, subjects=np.zeros(6, int))).folds(5, None)
 
 
-def fitted(rows, structure, **options):
-    dataset, procedure = as_procedure(None, rows, **options)
-    return procedure(replace(dataset, **structure))
-
-
 def dependent_noise(kind, size=12):
     """Independent columns, in rows that are far from independent and come in no order."""
     rng = np.random.default_rng(0)
@@ -219,7 +208,7 @@ def dependent_noise(kind, size=12):
 @pytest.mark.parametrize("select", ["cv", "stars", "ric"])
 def test_no_selector_takes_dependent_rows_for_edges(select, kind):
     rows, structure = dependent_noise(kind, 20)
-    aware, naive = (fitted(rows, own, method="glasso", select=select) for own in (structure, {}))
+    aware, naive = (cg.learn_network(rows, select=select, **own) for own in (structure, {}))
     assert aware.n_edges <= 3
     assert naive.n_edges >= (7 if select == "stars" else 60)
 
@@ -227,29 +216,21 @@ def test_no_selector_takes_dependent_rows_for_edges(select, kind):
 @pytest.mark.parametrize("kind", ["subjects", "time"])
 def test_predictability_does_not_leak(kind):
     rows, structure = dependent_noise(kind)
-    dataset, procedure = as_procedure(None, rows, alpha=0.01)
-    assert predictability(procedure, dataset).mean() > 0.05
-    assert predictability(procedure, replace(dataset, **structure)).mean() < 0
+    aware, naive = (cg.node_table(None, rows, alpha=0.01, **own) for own in (structure, {}))
+    assert aware["predictability"].mean() < 0 < 0.05 < naive["predictability"].mean()
 
 
 @pytest.mark.parametrize("kind", ["subjects", "time"])
 def test_pvalues_allow_for_dependent_rows(kind):
     rows, structure = dependent_noise(kind)
-    dataset, _ = as_procedure(None, rows, alpha=0.01)
-    tables = (replace(dataset, **own) for own in (structure, {}))
-    aware, naive = (pvalue_table(Sample.of_rows(own, Recipe().treatment)) for own in tables)
+    aware, naive = (cg.edge_pvalues(rows, **own) for own in (structure, {}))
     assert (aware["pvalue"] < 0.05).mean() < 0.12 < 0.3 < (naive["pvalue"] < 0.05).mean()
 
 
 def test_two_stretches_of_one_series_do_not_differ():
     rows, structure = dependent_noise("time", 5)
-    dataset, procedure = as_procedure(None, rows, alpha=0.05)
-    dataset = replace(dataset, groups=(structure["time"] >= 300) * 1, group_names=("x", "y"))
-    options = {"paired": False, "n_permutations": 39, "n_jobs": 1, "random_state": 0}
-    aware, naive = (
-        compare(procedure, replace(dataset, **own), Recipe(family="gaussian"), **options)
-        for own in (structure, {})
-    )
+    options = {"groups": structure["time"] >= 300, "alpha": 0.05, "n_permutations": 39}
+    aware, naive = (cg.compare_networks(rows, **options, **own) for own in (structure, {}))
     assert aware.tests.loc["structure", "pvalue"] > 0.05 > naive.tests.loc["structure", "pvalue"]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -69,8 +69,8 @@ class Dataset:
 
     def take(self, rows: Integers) -> Self:
         """The same columns on some of the rows. Every array has an entry per row, and follows."""
-        per_row = {name: x[rows] for name, x in vars(self).items() if isinstance(x, np.ndarray)}
-        return replace(self, **per_row)
+        arrays: dict[str, Any] = {k: x for k, x in vars(self).items() if isinstance(x, np.ndarray)}
+        return replace(self, **{name: array[rows] for name, array in arrays.items()})
 
     def level_names(self, column: int, values: Floats) -> list[str]:
         """These values of a column, as the user knows them."""

@@ -123,14 +123,6 @@ class Choice(NamedTuple):
     advice: list[str]
     score: float | None = None  # higher is better; None if choices cannot be compared
 
-    @property
-    def account(self) -> Mapping[str, Any]:  # forwarding
-        return self.selection
-
-    @property
-    def merit(self) -> float | None:  # forwarding
-        return self.score
-
 
 @runtime_checkable
 class Selector(Protocol):

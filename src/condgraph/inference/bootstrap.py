@@ -1,7 +1,6 @@
 """Resampling a whole procedure, selection included: the bootstrap, and dropping cases."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -19,9 +18,8 @@ from condgraph.core.protocols import Procedure
 from condgraph.core.report import Info
 from condgraph.core.units import Units
 from condgraph.inference.centrality import Centralities
-from condgraph.inference.draws import Resampler, advice_on_draws, edges_of, weights_at
-from condgraph.inference.intervals import Bootstrap as Bootstrap
-from condgraph.inference.intervals import Tails, edge_table
+from condgraph.inference.draws import Resampler, edges_of, weights_at
+from condgraph.inference.intervals import Bootstrap, Tails, edge_table
 from condgraph.selection import CrossValidation
 
 _MOST_TRACKED = 1000  # pairs whose every draw is kept, for tests of differences
@@ -42,31 +40,24 @@ def bootstrap(
     random_state: int,
 ) -> Bootstrap:
     """Intervals for `network`, the procedure's fit to the whole table; see `bootstrap_edges`."""
-    n_resamples = whole_number(1, n_resamples, "n_resamples")
     units, recipe = Units.of(dataset).at_least(_FEWEST_UNITS, "Resampling"), network.recipe
     resampler = Resampler(procedure, units.dataset, n_jobs, random_state)
     cross_validated = recipe is not None and isinstance(recipe.select, CrossValidation)
     # The default method would learn from the chance edges of repeated rows that edges are common.
     learns_prior = recipe is not None and recipe.method == "bayesian" and len(units) >= _FEW_UNITS
     repeats = not (cross_validated or learns_prior) if replace is None else bool(replace)
-    tracked, tails, tally = _tracked(network), Tails(n_resamples), Counter[str]()
+    tracked, tails = _tracked(network), Tails(n_resamples)
     draw, measure = partial(_resample, units, repeats), partial(_measure, centralities)
     edge_draws, node_draws = [], []
-    for _, (edges, nodes) in resampler.run(draw, measure, n_resamples, "Bootstrapping", tally):
+    for _, (edges, measures) in resampler.run(draw, measure, n_resamples, "Bootstrapping"):
         tails.add(*edges)
         edge_draws.append(weights_at(tracked, *edges))
-        node_draws.append(nodes)
+        node_draws.append(measures)
 
     table = edge_table(network, *tails.summary())
-    record = {
-        "n_resamples": n_resamples,
-        "units": units.name,
-        "n_units": len(units),
-        "replace": repeats,
-        "random_state": int(random_state),
-        **tally,
-    }
-    advice = [*network.report.advice, *advice_on_draws(tally)]
+    record = {"n_resamples": n_resamples, "units": units.name, "n_units": len(units)}
+    record |= {"replace": repeats, "random_state": int(random_state), **resampler.tally}
+    advice = [*network.report.advice, *resampler.advice()]
     if cross_validated and units.name != "clusters":  # a subject's copies share a fold
         advice.append(
             "Repeated rows leak across the folds of cross-validation, which then keeps too many "
@@ -76,9 +67,8 @@ def bootstrap(
         advice.append(f"With only {len(units)} {units.name}, the intervals are too narrow.")
     network = network.with_statistics(edges=table).with_info(bootstrap=record, advice=advice)
     by_measure = dict(zip(centralities.measures, np.stack(node_draws, axis=1), strict=True))
-    return Bootstrap(
-        network, table, tracked, np.array(edge_draws), centralities.table(network), by_measure
-    )
+    nodes = centralities.table(network)
+    return Bootstrap(network, table, tracked, np.array(edge_draws), nodes, by_measure)
 
 
 def _tracked(network: Network) -> Integers:
@@ -95,9 +85,7 @@ def _resample(units: Units, replace: bool, _: int, rng: np.random.Generator) -> 
     return [units.resample(rng) if replace else units.dataset.take(units.subsample(0.5, rng))]
 
 
-def _measure(
-    centralities: Centralities, network: Network
-) -> tuple[tuple[Integers, Floats], Floats]:
+def _measure(centralities: Centralities, network: Network) -> tuple[Any, Floats]:
     return edges_of(network), centralities(network)
 
 
@@ -163,17 +151,17 @@ def stability(
     """Compare `network` with fits that drop each share of the rows in turn; see `case_dropping`."""
     units = Units.of(dataset).at_least(_FEWEST_UNITS, "Resampling")
     resampler = Resampler(procedure, units.dataset, n_jobs, random_state)
-    shares, tally = _shares(dropped), Counter[str]()
+    shares = _shares(dropped)
     n_resamples = whole_number(len(shares), n_resamples, "n_resamples")
     draw = partial(_subsample, units, shares)
     measure = partial(_correlations, centralities, centralities(network), *edges_of(network))
     found = np.full((n_resamples, 1 + len(centralities.measures)), np.nan)
-    for index, row in resampler.run(draw, measure, n_resamples, "Dropping cases", tally):
+    for index, row in resampler.run(draw, measure, n_resamples, "Dropping cases"):
         found[index] = row
     table = pd.DataFrame(found, columns=["edge_weight", *centralities.measures])
     table.insert(0, "dropped", np.resize(shares, n_resamples))
-    advice = [*network.report.advice, *advice_on_draws(tally)]
-    info = {"n_resamples": n_resamples, "units": units.name, **tally, "advice": advice}
+    advice = [*network.report.advice, *resampler.advice()]
+    info = {"n_resamples": n_resamples, "units": units.name, **resampler.tally, "advice": advice}
     return Stability(table, Info(info))
 
 
@@ -208,27 +196,3 @@ def _correlation(first: Floats, second: Floats, count: int) -> float:
     if not (products.diagonal() > 1e-12 * squares.diagonal()).all():
         return math.nan
     return float(np.clip(products[0, 1] / np.sqrt(products.diagonal()).prod(), -1, 1))
-
-
-def bootstrap(*args: Any, _new: Any = bootstrap, **kw: Any) -> Bootstrap:  # type: ignore  # forwarding
-    if not isinstance(args[0], Resampler):
-        return _new(*args, **kw)
-    from condgraph.core.recipe import Recipe
-
-    old, network, dataset, centralities, n_resamples, replace = args
-    if network.recipe is None:
-        bayesian = network.report.expected_false_edges is not None
-        cv = (network.report.selection or {}).get("selector") == "cross-validation"
-        recipe = Recipe(
-            method="bayesian" if bayesian else None, select=CrossValidation() if cv else None
-        )
-        vars(network)["recipe"] = recipe
-    kw = {"n_resamples": n_resamples, "replace": replace, "centralities": centralities}
-    return _new(
-        old.procedure,
-        dataset(old.dataset),
-        network,
-        n_jobs=old.n_jobs,
-        random_state=old.random_state,
-        **kw,
-    )

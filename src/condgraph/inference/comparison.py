@@ -4,7 +4,6 @@ Every statistic is a range over the groups, which for two is the size of their d
 """
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -22,7 +21,7 @@ from condgraph.core.protocols import Procedure
 from condgraph.core.recipe import Recipe
 from condgraph.core.report import Info
 from condgraph.core.units import Permutations, one_row_per_case
-from condgraph.inference.draws import Resampler, advice_on_draws, edges_of, ends_of, weights_at
+from condgraph.inference.draws import Resampler, edges_of, ends_of, weights_at
 from condgraph.runtime import progress
 
 _TIE = 1e-7  # statistics this close differ only by the solver's error
@@ -137,21 +136,19 @@ def compare(
     if paired and not design.is_paired:
         raise InputError("No subject is in two groups. Check the subjects, or drop paired.")
     dataset, parts = design.dataset, design.rows()
-    networks = [
-        _fit(name, procedure, dataset.take(rows)) for name, rows in zip(groups, parts, strict=True)
-    ]
+    networks = list(map(partial(_fit, procedure), groups, map(dataset.take, parts)))
     numeric, discrete = _columns(dataset, recipe)
     scale = recipe.treatment.noise is None and recipe.options.get("standardize", True)
     logs, notes = _keeping_frequencies(design, discrete)
     dataset = _aligned(dataset, parts, numeric, scale)
     resampler = Resampler(procedure, dataset, n_jobs, random_state)
 
-    names, tally = networks[0].names, Counter[str]()
+    names = networks[0].names
     codes, weights, strengths = _side_by_side(networks)
     edges = _StepDown(weights, len(names) * (len(names) - 1) // 2)
     nodes, total = _StepDown(strengths, len(names)), _StepDown(_totals(strengths), 1)
     draw, measure = partial(_permuted, dataset, design, logs), partial(_ranges, codes)
-    for _, found in resampler.run(draw, measure, n_permutations, "Permuting", tally):
+    for _, found in resampler.run(draw, measure, n_permutations, "Permuting"):
         for test, statistics in zip((edges, nodes, total), found, strict=True):
             test.add(*statistics)
 
@@ -162,18 +159,14 @@ def compare(
         "structure": (edges.observed.max(initial=0), min(by_edge["pvalue"], default=1.0)),
         "strength": (total.observed[0], total.table(groups)["pvalue"].iloc[0]),
     }
+    limits = _advice(design, len(codes), n_permutations)
     info = {
         "n_permutations": n_permutations,
         "paired": design.is_paired,
         "n_rows": {name: len(rows) for name, rows in zip(groups, parts, strict=True)},
         "strength": dict(zip(groups, total.by_group[:, 0].tolist(), strict=True)),
-        **tally,
-        "advice": [
-            *dataset.notes,
-            *notes,
-            *advice_on_draws(tally),
-            *_advice(design, len(codes), n_permutations),
-        ],
+        **resampler.tally,
+        "advice": [*dataset.notes, *notes, *resampler.advice(), *limits],
     }
     return Comparison(
         Info(dict(zip(groups, networks, strict=True))),
@@ -198,7 +191,7 @@ def _check_groups(dataset: Dataset) -> None:
         )
 
 
-def _fit(name: str, procedure: Procedure, part: Dataset) -> Network:
+def _fit(procedure: Procedure, name: str, part: Dataset) -> Network:
     try:
         with progress.step("Fitting the groups"):
             return procedure(part)
@@ -329,28 +322,3 @@ def _advice(design: Permutations, n_edges: int, n_permutations: int) -> list[str
     if min(design.log_count - math.log(2), math.log(n_permutations + 1)) < -math.log(_LEVEL):
         advice.append("There are too few subjects or permutations for a p-value below 0.05.")
     return advice
-
-
-def compare(*args: Any, _new: Any = compare, **kw: Any) -> Comparison:  # type: ignore  # forwarding
-    if not isinstance(args[0], Resampler):
-        return _new(*args, **kw)
-    old, design, networks, _, count = args
-    treatment = getattr(old.procedure, "treatment", None)
-    report = networks[0].report
-    recipe = Recipe.of(
-        **vars(treatment)
-        if treatment
-        else {"correlation": report.correlation, "compositional": report.compositional},
-        family=report.family,
-        standardize=report.standardize,
-    )
-    dataset = replace(old.dataset, **design.fields)
-    return _new(
-        old.procedure,
-        dataset,
-        recipe,
-        paired=False,
-        n_permutations=count,
-        n_jobs=old.n_jobs,
-        random_state=old.random_state,
-    )

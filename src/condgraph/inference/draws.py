@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
@@ -31,58 +30,45 @@ _EVENTS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
 class Resampler:
-    """Fits draws of a table. Each has its own random stream, so `n_jobs` changes no result."""
+    """Fits draws of a table. Each has its own random stream, so `n_jobs` changes no result.
 
-    procedure: Procedure
-    dataset: Dataset
-    n_jobs: int | None
-    random_state: int
+    `tally` counts the awkward draws.
+    """
 
-    def __post_init__(self) -> None:
-        whole_number(0, self.random_state, "random_state")
+    def __init__(
+        self, procedure: Procedure, dataset: Dataset, n_jobs: int | None, seed: int
+    ) -> None:
+        self._procedure, self._n_jobs = procedure, n_jobs
+        self._seed = whole_number(0, seed, "random_state")
+        self._levels, self._n_constant = _levels(dataset), _constant(dataset.values)
+        self._bytes = needed_bytes(len(dataset.names)) + 4 * dataset.values.nbytes
+        self.tally = Counter(dict.fromkeys(("failed", *_EVENTS), 0))
 
     def run(
-        self,
-        draw: Draw,
-        measure: Callable[..., Result],
-        count: int,
-        activity: str,
-        tally: Counter[str],
+        self, draw: Draw, measure: Callable[..., Result], count: int, activity: str
     ) -> Iterator[tuple[int, Result]]:
-        """Each fitted resample's number, and `measure` of its networks. `tally` counts mishaps."""
-        tally.update(dict.fromkeys(("failed", *_EVENTS), 0))
-        one = partial(
-            self._one, draw, measure, _levels(self.dataset), _constant(self.dataset.values)
-        )
-        size = needed_bytes(len(self.dataset.names)) + 4 * self.dataset.values.nbytes
+        """Each fitted resample's number, and `measure` of its networks."""
+        one, size = partial(self._one, draw, measure), self._bytes
         results = parallel_map(
-            one, range(count), self.n_jobs, activity=activity, all_cores=True, process_bytes=size
+            one, range(count), self._n_jobs, activity=activity, all_cores=True, process_bytes=size
         )
         for index, (result, events) in enumerate(results):
-            tally.update(events)
+            self.tally.update(events)
             if result is not None:
                 yield index, result
 
-    def _one(
-        self,
-        draw: Draw,
-        measure: Callable[..., Result],
-        levels: dict[str, int],
-        constant: int,
-        index: int,
-    ) -> tuple[Result | None, list[str]]:
-        rng = np.random.default_rng([self.random_state, index])
+    def _one(self, draw: Draw, measure: Callable[..., Any], index: int) -> tuple[Any, list[str]]:
+        rng = np.random.default_rng([self._seed, index])
         for attempt in range(_ATTEMPTS if index else _FIRST_ATTEMPTS):
             parts = draw(index, rng)
             try:
-                networks = [self.procedure(part) for part in parts]
+                networks = [self._procedure(part) for part in parts]
             except (InputError, ConvergenceError, np.linalg.LinAlgError) as error:
                 reason = error
                 continue
-            events = {event for network in networks for event in _events(network.report, levels)}
-            if any(_constant(part.values) > constant for part in parts):
+            events = {event for one in networks for event in _events(one.report, self._levels)}
+            if any(_constant(part.values) > self._n_constant for part in parts):
                 events.add("constant_column")
             return measure(*networks), [*events, *["redrawn"] * attempt]
         if index:
@@ -92,17 +78,16 @@ class Resampler:
             f"than the table, and the last one failed thus. {reason}"
         ) from reason
 
-
-def advice_on_draws(tally: Counter[str]) -> list[str]:
-    """What was done about awkward draws, if anything."""
-    notes = [f"{tally[event]:,} {what}" for event, what in _EVENTS.items() if tally[event]]
-    advice = [f"Of the random draws, {'; '.join(notes)}."] if notes else []
-    if tally["failed"]:
-        advice.append(
-            f"{tally['failed']:,} resamples failed in each of {_ATTEMPTS} draws and were left out, "
-            "so the rest are not typical. Use a larger penalty, or let it be selected."
-        )
-    return advice
+    def advice(self) -> list[str]:
+        """What was done about awkward draws, if anything."""
+        notes = [f"{self.tally[key]:,} {what}" for key, what in _EVENTS.items() if self.tally[key]]
+        advice = [f"Of the random draws, {'; '.join(notes)}."] if notes else []
+        if failed := self.tally["failed"]:
+            advice.append(
+                f"{failed:,} resamples failed in each of {_ATTEMPTS} draws and were left out, so "
+                "the rest are not typical. Use a larger penalty, or let it be selected."
+            )
+        return advice
 
 
 def edges_of(network: Network) -> tuple[Integers, Floats]:

@@ -67,10 +67,7 @@ def _errors(procedure: Procedure, units: Units, fold: Integers) -> Floats:
 
 def _gaussian_errors(network: Network, train: Dataset, test: Dataset) -> Floats:
     """A variable is judged as it was fitted: as normal scores, say, or less its covariates."""
-    recipe = network.recipe or Recipe.of(
-        correlation=network.report.correlation, compositional=network.report.compositional
-    )  # forwarding
-    treatment = recipe.treatment
+    treatment = (network.recipe or Recipe()).treatment
     if not is_model(network):  # only a graph, on which the likelihood is maximised
         method = GaussianMethod(Sample.of_part(train, treatment))
         graph = Fit(alpha=0.0, precision=as_graph(network, network.names))

@@ -71,9 +71,8 @@ class CrossValidation:
                 f"the table has {n_rows}. Use fewer folds, or EBIC."
             )
         shuffle = self.shuffle and units.name != "blocks"
-        folds = units.folds(
-            self.folds, np.random.default_rng(self.random_state) if shuffle else None
-        )
+        rng = np.random.default_rng(self.random_state) if shuffle else None
+        folds = units.folds(self.folds, rng)
         scores: dict[float, float] = {}
 
         def evaluate(alphas: list[float]) -> float:
@@ -182,7 +181,7 @@ class StARS:
                 if score > self.threshold:
                     unstable = alpha
                     break
-        alphas = sorted((a for a in instability if a >= end and instability[a] <= 1), reverse=True)
+        alphas = sorted((a for a, s in instability.items() if a >= end and s <= 1), reverse=True)
         best = min((alpha for alpha in alphas if alpha > (unstable or -1)), default=top)
         record = {
             "selector": "StARS",
@@ -233,10 +232,8 @@ def _instabilities(
     """
     n_pairs, grid = max(math.comb(method.n_variables, 2), 1), iter(grid)
     while alphas := list(islice(grid, batch)):
-        edges, activity = (
-            partial(_edges, method, units, alphas),
-            f"Subsampling down to {alphas[-1]:.2g}",
-        )
+        edges = partial(_edges, method, units, alphas)
+        activity = f"Subsampling down to {alphas[-1]:.2g}"
         found = list(parallel_map(edges, subsamples, n_jobs, activity=activity))
         for index, alpha in enumerate(alphas):
             if any(len(graphs) <= index for graphs in found):

@@ -7,8 +7,6 @@ from typing import Any, TypeVar
 
 from condgraph.core.errors import ConvergenceError, NoOptimumError
 from condgraph.core.protocols import AnyMethod
-from condgraph.core.protocols import Choice as Choice  # forwarding
-from condgraph.core.protocols import Selector as Selector  # forwarding
 
 Result = TypeVar("Result")
 

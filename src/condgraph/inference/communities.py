@@ -1,1 +1,0 @@
-from condgraph.inference.centrality import communities_of as communities_of  # forwarding

@@ -1,1 +1,0 @@
-from condgraph.selection.resampling import CrossValidation as CrossValidation  # forwarding

@@ -1,1 +1,0 @@
-from condgraph.selection.resampling import RIC as RIC  # forwarding
