@@ -128,6 +128,8 @@ class Units:
             return shuffled
         for own in self.strata:
             values[self.rows[own]] = rng.permuted(self.dataset.values[self.rows[own]], axis=0)
+        if independence >= 1:
+            return shuffled
         counts = self._apportioned(min(max(round(independence * n_rows), 3), n_rows), rng)
         kept = [own[:count] for own, count in zip(self.strata, counts, strict=True)]
         return shuffled.take(np.sort(self.rows[np.concatenate(kept)]))
