@@ -21,8 +21,8 @@ from oracles import (
 )
 
 import condgraph as cg
-from condgraph.solvers.ball import solve_in_ball
-from condgraph.solvers.sparse import allocate_sparse
+from condgraph.solvers.linalg.sparse import allocate_sparse
+from condgraph.solvers.nodewise.corrected import solve_in_ball
 
 pytestmark = ignore_advice
 

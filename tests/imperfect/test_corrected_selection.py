@@ -40,7 +40,8 @@ SMALL, LARGE = TABLES[0], cases(60_000)
 def test_held_out_moments_estimate_the_clean_correlations(case):
     rows, options = LARGE[case]
     dataset = as_dataset(rows, covariates=options.get("covariates"))
-    training = Sample.of_part(dataset.take(np.arange(30_000)), Treatment.among(options))
+    treatment = Treatment(**{name: options[name] for name in options.keys() - {"covariates"}})
+    training = Sample.of_part(dataset.take(np.arange(30_000)), treatment)
     moments = training.moments(dataset.take(np.arange(30_000, 60_000)))
     assert_allclose(moments, chain_correlation(6), atol=0.06)
 

@@ -20,7 +20,7 @@ from scipy import optimize, stats
 
 import condgraph as cg
 from condgraph.runtime.threads import parallel_map
-from condgraph.solvers.filling import GappyRows, fill_gaps
+from condgraph.solvers.imputation import IncompleteRows, impute_missing
 
 
 def direct_maximum(rows):
@@ -62,13 +62,13 @@ def test_the_fills_are_the_conditional_moments(size, share, density, seed):
     precision = upper + upper.T + (0.3 - np.linalg.eigvalsh(upper + upper.T)[0]) * np.eye(size)
     matrix, mean = np.linalg.inv(precision), rng.normal(size=size)
     missing = (rng.random((4, size)) < share)[rng.integers(4, size=9)]
-    rows = GappyRows.of(rng.normal(size=(size, 9)), ~missing.T, np.ones(9, bool))
+    rows = IncompleteRows.of(rng.normal(size=(size, 9)), ~missing.T, np.ones(9, bool))
     expected, total = rows.values.copy(), np.zeros((size, size))
     for row, gaps in zip(expected, rows.missing.repeat(np.diff(rows.starts), axis=0), strict=True):
         slopes = np.linalg.solve(matrix[np.ix_(~gaps, ~gaps)], matrix[np.ix_(~gaps, gaps)]).T
         row[gaps] = mean[gaps] + slopes @ (row - mean)[~gaps]
         total[np.ix_(gaps, gaps)] += matrix[np.ix_(gaps, gaps)] - slopes @ matrix[~gaps][:, gaps]
-    assert_allclose(fill_gaps(rows, mean, precision), total, atol=1e-9)
+    assert_allclose(impute_missing(rows, mean, precision), total, atol=1e-9)
     assert_allclose(rows.values, expected, atol=1e-9)
 
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import condgraph as cg
-from condgraph.solvers.projection import nearest_definite
-from condgraph.solvers.spectral import solve_bounded
+from condgraph.solvers.glasso import solve_bounded
+from condgraph.solvers.splitting import nearest_definite
 
 
 def indefinite(size, seed):

@@ -12,7 +12,7 @@ from oracles import chain_rows, edge_set, factor_rows, ignore_advice, with_gaps
 
 import condgraph as cg
 from condgraph.covariance import Treatment, advice, sample_covariance, tall, wide
-from condgraph.data import as_dataset, size, streaming
+from condgraph.data import as_dataset, files, streaming
 from condgraph.methods.gaussian import HeldOut
 from condgraph.methods.neighborhood import NeighborhoodMethod
 from condgraph.methods.sample import Sample
@@ -75,7 +75,9 @@ def test_the_wide_route_gives_the_dense_result(seed, flaws, very_wide, method, s
 @given(
     seed=SEEDS,
     flaws=FLAWS,
-    method=st.sampled_from(["bayesian", "glasso", "neighborhood", "latent-thresholding"]),
+    method=st.sampled_from(
+        ["bayesian", "glasso", "neighborhood", "stepwise", "latent-thresholding"]
+    ),
     options=st.fixed_dictionaries(
         {"correlation": st.sampled_from(["auto", "pearson", "spearman", "kendall", "polychoric"])},
         optional={"missing": st.sampled_from(["em", "pairwise"]), "reliability": st.just(0.97)},
@@ -85,7 +87,7 @@ def test_a_streamed_file_gives_the_result_in_memory(tmp_path_factory, seed, flaw
     table = pd.DataFrame(flawed(900, 7, seed, flaws)).add_prefix("x")
     table.to_parquet(path := tmp_path_factory.mktemp("tall") / "table.parquet")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(size, "TALL_CELLS", 1000)
+        patch.setattr(files, "TALL_CELLS", 1000)
         patch.setattr(streaming, "BLOCK_CELLS", 2100)
         patch.setattr(advice, "_SERIAL_CELLS", 2100)  # as at full size, the first block has them
         patch.setattr(tall, "_BATCH_CELLS", 2000)

@@ -8,7 +8,7 @@ from oracles import chain_rows, ignore_advice, with_gaps
 
 import condgraph as cg
 from condgraph.covariance import Treatment, tall
-from condgraph.data import as_dataset, size, streaming
+from condgraph.data import as_dataset, files, streaming
 from condgraph.methods.family import guess_family
 from condgraph.methods.sample import streamed_sample
 
@@ -20,7 +20,7 @@ ROWS = chain_rows(30_000, 5)
 @pytest.fixture
 def saved(tmp_path, monkeypatch):
     """Save a table, which then counts as tall, and is read in several blocks and batches."""
-    monkeypatch.setattr(size, "TALL_CELLS", 1000)
+    monkeypatch.setattr(files, "TALL_CELLS", 1000)
     monkeypatch.setattr(streaming, "BLOCK_CELLS", 20_000)
     monkeypatch.setattr(tall, "_BATCH_CELLS", 60_000)
 
@@ -138,3 +138,14 @@ def test_plain_columns_need_no_temporary_file_and_a_full_disk_is_explained(saved
     assert_same_fit(cg.learn_network(ROWS), cg.learn_network(saved(ROWS)))
     with pytest.raises(cg.InputError, match=r"No space left.*TMPDIR"):
         cg.learn_network(saved(np.exp(ROWS)))
+
+
+@pytest.mark.parametrize("column", ["sorted text", "sorted 0 and 1"])
+def test_a_sorted_file_gets_the_family_of_its_table(saved, column):
+    assert cg.learn_network(saved(FAMILIES[column], ".csv"), alpha=0.1).report.family == "mixed"
+
+
+def test_the_options_for_reading_apply_to_every_block(saved):
+    path = saved(FAMILIES["late text"].assign(code=IMPERFECT["one code"][1:, 2]))
+    options = {"exclude": "xlast", "missing_values": -9999, "alpha": 0.1}
+    assert_same_fit(*(cg.learn_network(x, **options) for x in (pd.read_parquet(path), path)))

@@ -8,7 +8,7 @@ from oracles import chain_rows, edge_set, factor_rows, ignore_advice
 
 import condgraph as cg
 from condgraph.covariance import wide
-from condgraph.solvers import components
+from condgraph.solvers.glasso import components
 
 pytestmark = ignore_advice
 
@@ -95,7 +95,7 @@ def test_a_component_too_large_is_refused_with_the_least_penalty_that_fits(monke
 @pytest.mark.parametrize("select", [cg.CrossValidation(folds=2), cg.RIC(n_shuffles=3)], ids=repr)
 def test_selectors_choose_the_same_penalty(both, model, select):
     dense, factored = both(lambda: model(select=select).fit(CHAIN[:30, :130]).alpha_)
-    assert factored == pytest.approx(dense, rel=1e-4)
+    assert factored == pytest.approx(dense, rel=1e-6)
 
 
 def test_ebic_finds_the_chain(both):

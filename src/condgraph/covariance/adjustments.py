@@ -23,7 +23,7 @@ class LogRatios(NamedTuple):
     def fit(cls, dataset: Dataset) -> Self:
         values = dataset.values
         least = values.min(initial=1, where=values > 0)
-        return cls(least, not values.all(), ~values.any(axis=0), dataset.names)
+        return cls(least, not values.all(), np.count_nonzero(values, axis=0) == 0, dataset.names)
 
     def __call__(self, table: Floats, covariates: Floats | None = None) -> Floats:
         if len(wrong := np.argwhere(~(table >= 0))):

@@ -21,7 +21,7 @@ from condgraph.covariance.preprocessing import Scores
 from condgraph.runtime import progress
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.runtime.parallel import parallel_map
-from condgraph.solvers.existence import is_definite
+from condgraph.solvers.linalg.dense import is_definite
 
 _ALL_CORES_FROM = 1e6  # rows times pairs
 _WIDEST = math.asin(0.999)

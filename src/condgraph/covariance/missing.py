@@ -16,7 +16,7 @@ import numpy as np
 
 from condgraph.core.arrays import Booleans, Floats
 from condgraph.core.errors import InputError, quoted
-from condgraph.core.gaussian import invert_definite
+from condgraph.core.matrices import invert_definite
 from condgraph.core.recipe import Treatment
 from condgraph.covariance.model import Covariance, Uncertainty
 from condgraph.covariance.preprocessing import Scores
@@ -24,8 +24,8 @@ from condgraph.runtime import progress
 from condgraph.runtime.jit import kernel
 from condgraph.runtime.parallel import parallel_map
 from condgraph.solvers.anderson import Anderson
-from condgraph.solvers.filling import GappyRows, fill_gaps
 from condgraph.solvers.glasso import Failure, GlassoSolver, Refitter, Solution
+from condgraph.solvers.imputation import IncompleteRows, impute_missing
 
 FEWEST_ROWS = 3  # that a correlation needs
 _CACHED_ROWS, _TILE = 512, 32
@@ -201,11 +201,11 @@ class _Rows:
             ends = [n_rows * part // n_parts for part in range(n_parts + 1)]
             self._held = list(_on_threads(self._read, [slice(*pair) for pair in pairwise(ends)]))
 
-    def _read(self, block: slice) -> GappyRows:
+    def _read(self, block: slice) -> IncompleteRows:
         values = self._values[:, block][self._used]
-        return GappyRows.of(values, self._seen[:, block], self._is_gappy[block])
+        return IncompleteRows.of(values, self._seen[:, block], self._is_gappy[block])
 
-    def map(self, function: Callable[[GappyRows], Any]) -> Iterator[Any]:
+    def map(self, function: Callable[[IncompleteRows], Any]) -> Iterator[Any]:
         """Apply a function to the incomplete rows of each part."""
         if self._held is None:
             return (function(self._read(block)) for block in self._blocks)
@@ -276,8 +276,8 @@ def _inverse(matrix: Floats) -> Floats | None:
 def _expect(table: _Rows, mean: Floats, precision: Floats) -> tuple[Floats, Floats, Floats]:
     """The mean and covariance with the gaps filled in, and the part that is the fills' error."""
 
-    def sums(part: GappyRows) -> tuple[Floats, Floats, Floats]:
-        fill_error, rows = fill_gaps(part, mean, precision), part.values
+    def sums(part: IncompleteRows) -> tuple[Floats, Floats, Floats]:
+        fill_error, rows = impute_missing(part, mean, precision), part.values
         return np.ones(len(rows)) @ rows, rows.T @ rows, fill_error
 
     found = table.map(sums)

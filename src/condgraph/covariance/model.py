@@ -9,14 +9,14 @@ import numpy as np
 
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset
-from condgraph.core.gaussian import invert_definite
+from condgraph.core.matrices import invert_definite
 from condgraph.covariance.preprocessing import Preprocessor, Scores
 from condgraph.runtime.jit import kernel, read_only
 from condgraph.runtime.parallel import blas_threads_for
-from condgraph.solvers.factor import Factor
 from condgraph.solvers.glasso import Failure, GlassoSolver, Refitter, Solution
+from condgraph.solvers.linalg.factor import Factor
+from condgraph.solvers.linalg.sparse import Sparse
 from condgraph.solvers.nodewise import NodewiseSolution, solve_nodewise
-from condgraph.solvers.sparse import Sparse
 
 COPY = 1 - 1e-9  # a correlation this close to 1 is 1, up to rounding in a file
 _INVERT_UP_TO = 1500  # variables

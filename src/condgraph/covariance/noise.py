@@ -12,8 +12,8 @@ from condgraph.core.errors import InputError, check_known, quoted
 from condgraph.core.recipe import Treatment
 from condgraph.covariance.model import Covariance
 from condgraph.runtime.parallel import blas_threads_for
-from condgraph.solvers.existence import is_definite
-from condgraph.solvers.projection import nearest_definite
+from condgraph.solvers.linalg.dense import is_definite
+from condgraph.solvers.splitting import nearest_definite
 
 _LEAST_SIGNAL = 0.05  # of a fold's variance, where chance has left less
 _FLOOR = 0.01  # the least eigenvalue of a repaired matrix

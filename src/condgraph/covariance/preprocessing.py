@@ -7,7 +7,7 @@ route to a covariance starts from its `Scores`, and other rows go through its `P
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias, cast
+from typing import NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from condgraph.covariance.tall import ColumnFile
 from condgraph.runtime import progress
 from condgraph.runtime.jit import kernel
 
-Step: TypeAlias = Callable[[Floats, Floats | None], Floats]  # of a table and its covariates
+Step: TypeAlias = "LogRatios | Regression | Standardiser"  # called with a table and its covariates
 
 _ROUNDING = 1e-15  # a column whose range is this share of its size differs only by rounding
 _FEW_LEVELS = 7  # whole numbers, as in qgraph
@@ -39,8 +39,10 @@ class Preprocessor:
     ----------
     mean, sd : arrays of shape (p,)
         The training columns' means and standard deviations, after log-ratios and covariates.
+    unadjusted_sd : array of shape (p,)
+        The standard deviations before the covariates.
     n_rows : int or None
-        The number of training rows. None for a covariance that was given, which has no steps.
+        The number of training rows. None for a covariance that was given.
     n_missing : array of shape (p,)
         Each training column's number of gaps.
 
@@ -62,9 +64,15 @@ class Preprocessor:
 
     mean: Floats
     sd: Floats
+    unadjusted_sd: Floats
+    n_rows: int | None
     n_missing: Integers
-    n_rows: int | None = None
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Step, ...]
+
+    @classmethod
+    def scaling(cls, mean: Floats, sd: Floats, n_rows: int | None) -> Self:
+        """The one that only centres and scales complete columns."""
+        return cls(mean, sd, sd, n_rows, np.zeros(len(sd), np.intp), (Standardiser(mean, sd, {}),))
 
     def transform(self, dataset: Dataset, own_covariates: bool = False) -> Floats:
         """The rows as scores, on the scale on which the training rows have mean 0 and variance 1.
@@ -112,7 +120,7 @@ class Scores(NamedTuple):
     ranked: Booleans
     ordinal: dict[int, margins.Ordinal]
     preprocessor: Preprocessor
-    basis: Floats | None = None  # of the covariates that were removed
+    basis: Floats = np.empty((0, 0))  # of the covariates that were removed
     batches: Sequence[slice] = (slice(None),)
     blocks: Sequence[slice] = (slice(None),)
 
@@ -130,13 +138,14 @@ def preprocess(
     table has no covariates and is no composition. Unless `keep_levels`, an ordinal column is only
     its scores from here on, like a ranked one.
     """
-    table, covariates, basis = dataset.values, dataset.covariates, None
+    table, covariates, basis = dataset.values, dataset.covariates, np.empty((0, 0))
     steps: list[Step] = []
     if treatment.compositional:
         steps.append(LogRatios.fit(dataset))
         table = steps[-1](table, None)
-        dataset = replace(dataset, kinds=("continuous",) * len(dataset.names))
+        dataset = replace(dataset, kinds=tuple("continuous" for _ in dataset.names))
     if covariates is not None and treatment.by_ranks:  # or batches would decide the ranks
+        unadjusted_sd = standardised(table).preprocessor.sd
         regression, table, basis = Regression.fit(table, covariates)
         steps.append(regression)
     scores = _marginal_scores(replace(dataset, values=table), treatment, file)
@@ -145,7 +154,9 @@ def preprocess(
         scores.ordinal.clear()
     fitted = scores.preprocessor
     steps += fitted.steps
-    if covariates is not None and not treatment.by_ranks:
+    if covariates is not None and treatment.by_ranks:
+        fitted = replace(fitted, unadjusted_sd=unadjusted_sd)
+    elif covariates is not None:
         regression, table, basis = Regression.fit(scores.table(), covariates)
         left = standardised(table)
         steps += [regression, *left.preprocessor.steps]
@@ -170,12 +181,14 @@ def standardised(table: Floats) -> Scores:
     seen = np.ascontiguousarray(~np.isnan(table.T)) if n_missing[~constant].any() else None
     if seen is not None:
         seen[constant] = True
-    fitted = Preprocessor(mean, sd, n_missing, len(table), (Standardiser(mean, sd, {}),))
+    fitted = replace(Preprocessor.scaling(mean, sd, len(table)), n_missing=n_missing)
     return Scores(values, seen, constant, np.zeros(len(values), bool), {}, fitted)
 
 
 def _marginal_scores(dataset: Dataset, treatment: Treatment, file: ColumnFile | None) -> Scores:
     """Each column on its own, as `treatment.correlation` needs it."""
+    if treatment.correlation == "pearson" and not file:
+        return standardised(dataset.values)
     columns = cast(Floats, file or dataset.values.T)
     size, n_rows = columns.shape
     batches = file.batches if file else [slice(0, size)]
@@ -208,7 +221,7 @@ def _marginal_scores(dataset: Dataset, treatment: Treatment, file: ColumnFile | 
             seen[batch] = part.seen
         constant[batch], own = part.constant, part.preprocessor
         mean[batch], sd[batch], n_missing[batch] = own.mean, own.sd, own.n_missing
-    fitted = Preprocessor(mean, sd, n_missing, n_rows, (Standardiser(mean, sd, quantiles),))
+    fitted = Preprocessor(mean, sd, sd, n_rows, n_missing, (Standardiser(mean, sd, quantiles),))
     scores = Scores(part.values, seen, constant, ranked, ordinal, fitted, batches=batches)
     return scores._replace(values=columns, blocks=file.blocks) if file else scores
 
@@ -221,7 +234,7 @@ def _choose_transformations(
 ) -> tuple[Booleans, dict[int, margins.Ordinal]]:
     """Which columns are replaced by their ranks, and which are taken as ordinal."""
     name, size = treatment.correlation, len(dataset.names)
-    ranked, (lost, counts) = np.zeros(size, bool), np.zeros((2, size))
+    ranked, lost, counts = np.zeros(size, bool), np.zeros(size), np.zeros(size, np.intp)
     ordinal: dict[int, margins.Ordinal] = {}
     # Noise adds to the values as they are, and a transformation would mix the two.
     if name == "pearson" or (name == "auto" and treatment.corrects_noise):

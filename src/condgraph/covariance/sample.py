@@ -1,11 +1,12 @@
 """Where a `Covariance` comes from: a table in memory, a file of rows, or the user's own matrix.
 
 For a table, `sample_covariance` estimates the correlations of the preprocessed columns and says how
-uncertain they are. The corrections that need no rows come last.
+uncertain they are. Whatever concerns the rows, such as their number, enters there, and reaches the
+methods only through the `Uncertainty`. The corrections that need no rows come last.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -17,7 +18,7 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, number_at_least, quoted
 from condgraph.core.recipe import Treatment
 from condgraph.covariance import wide
-from condgraph.covariance.adjustments import EXPLAINED, LogRatios
+from condgraph.covariance.adjustments import EXPLAINED
 from condgraph.covariance.copula import from_levels, from_ranks
 from condgraph.covariance.missing import IncompleteScores, refitted_precision
 from condgraph.covariance.model import Covariance, Uncertainty
@@ -25,7 +26,6 @@ from condgraph.covariance.noise import noise_of, projected, without_noise
 from condgraph.covariance.preprocessing import (
     Preprocessor,
     Scores,
-    Standardiser,
     preprocess,
     standardised,
 )
@@ -62,20 +62,22 @@ def sample_covariance(
     on: a fold must not fail on what the whole table can do. A `file` stands for the values.
     """
     size, n_rows = file.shape if file else dataset.values.T.shape
-    factored = wide.is_factored(n_rows, size, treatment)
-    factored &= size > _TOTALS_UP_TO or not treatment.compositional
+    has_totals = treatment.compositional and size <= _TOTALS_UP_TO  # they need the matrix
+    factored = wide.is_factored(n_rows, size, treatment) and not has_totals
+    very_wide = wide.is_very_wide(n_rows, size, treatment)
     if not factored:
         require_memory(size)
     with blas_threads_for(size, n_rows):
-        very_wide = wide.is_very_wide(n_rows, size, treatment)
         scores, gaps = preprocess(dataset, treatment, file, keep_levels=not very_wide), ""
-        n_terms = 0 if scores.basis is None else scores.basis.shape[1]
-        # A fold of a table with few gaps may have somewhat more.
-        few = _FEW_GAPS * (1 if strict else 2)
+        few = _FEW_GAPS * (1 if strict else 2)  # a fold may have somewhat more than its table
         if very_wide and scores.seen is not None and 1 - scores.seen.mean() <= few:
             scores, gaps = wide.with_predicted_gaps(scores, scores.seen), PREDICTED_GAPS
-        notes = _notes_on(scores, dataset.names, treatment)
-        if scores.seen is None and not (scores.ordinal or treatment.by_ranks):
+        notes, n_terms = _notes_on(scores, dataset.names, treatment), scores.basis.shape[1]
+        if scores.seen is not None or scores.ordinal or treatment.by_ranks:
+            if factored:
+                require_bytes(needed_bytes(size), f"{size:,} variables", _TOO_MANY_GAPS)
+            covariance = _of_imperfect(scores, dataset.names, treatment, strict, notes)
+        else:
             rows = max(n_rows - n_terms, 2) if n_terms else n_rows
             known = dataset.names, Uncertainty(rows, rows)
             if factored:
@@ -83,18 +85,11 @@ def sample_covariance(
                 return wide.FactoredCovariance(scores, *known, notes=notes, note_on_gaps=gaps)
             covariance = Covariance.of_scores(scores, _mean_products(scores), *known)
             covariance = replace(covariance, notes=notes, note_on_gaps=gaps)
-        else:
-            if factored:
-                require_bytes(needed_bytes(size), f"{size:,} variables", _TOO_MANY_GAPS)
-            covariance = _of_imperfect(scores, dataset.names, treatment, strict, notes)
         if treatment.compositional:
             covariance = _with_unknown_totals(covariance)
     unadjusted_sd = None
     if n_terms and treatment.reliability is not None:
-        table = (
-            LogRatios.fit(dataset)(dataset.values) if treatment.compositional else dataset.values
-        )
-        unadjusted_sd = standardised(table).preprocessor.sd * np.sqrt(n_rows / (n_rows - 1))
+        unadjusted_sd = scores.preprocessor.unadjusted_sd * np.sqrt(n_rows / (n_rows - 1))
     if dataset.shuffled and np.ndim(treatment.noise) == 2:
         treatment = replace(treatment, noise=noise_of(treatment.noise, dataset.names).diagonal())
     return corrected(covariance, treatment, n_terms, unadjusted_sd, strict)
@@ -111,8 +106,7 @@ def one_pass_covariance(
     if (moments := plain_moments(blocks, judged)) is None:
         return None
     (n_rows, mean, sd, matrix), no = moments, np.zeros(size, bool)
-    fitted = Preprocessor(mean, sd, np.zeros(size, np.intp), n_rows, (Standardiser(mean, sd, {}),))
-    scores = Scores(np.empty((size, 0)), None, no, no, {}, fitted)
+    scores = Scores(np.empty((size, 0)), None, no, no, {}, Preprocessor.scaling(mean, sd, n_rows))
     covariance = Covariance.of_scores(scores, matrix, names, Uncertainty(n_rows, n_rows))
     return corrected(covariance, treatment)
 
@@ -142,8 +136,8 @@ def _notes_on(scores: Scores, names: tuple[str, ...], treatment: Treatment) -> t
 def _mean_products(scores: Scores) -> Floats:
     """The correlations of complete scores."""
     size, n_rows = scores.values.shape
-    parts: Iterable[Floats] = (scores.values[:, block] for block in scores.blocks)
-    products = (part @ part.T for part in parts)
+    parts = (scores.values[:, block] for block in scores.blocks)
+    products: Iterator[Floats] = (part @ part.T for part in parts)
     is_brief = _HALVED_FROM <= n_rows * size**2 <= _HALVED_UP_TO and len(scores.blocks) == 1
     if is_brief and n_rows >= 4 * size:
         # BLAS's own threads would spin for a while afterwards, taking cores from a brief fit.
@@ -165,7 +159,7 @@ def _of_imperfect(
 ) -> Covariance:
     """The covariance of scores that have gaps, or that stand for ranks or ordinal levels."""
     fitted, basis = scores.preprocessor, scores.basis
-    if basis is not None and not treatment.by_ranks:
+    if basis.size and not treatment.by_ranks:
         scores = _followed_by(scores, basis)
     if scores.seen is None:
         n_rows, pairwise = scores.values.shape[1], _mean_products(scores)
@@ -181,7 +175,7 @@ def _of_imperfect(
         covariance = from_ranks(covariance, scores, pairwise, treatment.correlation)
     elif scores.ordinal:
         covariance = from_levels(covariance, scores, pairwise, treatment.correlation != "auto")
-    return covariance if basis is None else _partial_out(covariance, basis.shape[1])
+    return _partial_out(covariance, basis.shape[1]) if basis.size else covariance
 
 
 def _followed_by(scores: Scores, basis: Floats) -> Scores:
@@ -191,16 +185,9 @@ def _followed_by(scores: Scores, basis: Floats) -> Scores:
     if scores.seen is not None:  # a row with nothing seen must not count
         table[~scores.seen[~scores.constant].any(axis=0)] = np.nan
     joint = standardised(table)
-    # An ordinal column still holds the covariates' part, and so the scale that it had.
-    first = next(step for step in fitted.steps if isinstance(step, Standardiser))
-    levelled = list(scores.ordinal)
-    for units, final, original in zip(
-        (joint.preprocessor.mean, joint.preprocessor.sd),
-        (fitted.mean, fitted.sd),
-        first[:2],
-        strict=True,
-    ):
-        units[:size], units[levelled] = final, original[levelled]
+    units, levelled = joint.preprocessor, list(scores.ordinal)
+    units.mean[:size], units.sd[:size] = fitted.mean, fitted.sd
+    units.sd[levelled] = fitted.unadjusted_sd[levelled]  # they still hold the covariates' part
     joint.ranked[:size] = scores.ranked
     return joint._replace(ordinal=scores.ordinal)
 
@@ -290,7 +277,7 @@ def given_covariance(matrix: Floats, names: tuple[str, ...], n_samples: Any) -> 
     if asymmetry.max() > _INVISIBLE:
         matrix = (matrix + matrix.T) / 2
     ones, zeros, neither = np.ones(size), np.zeros(size), np.zeros(size, bool)
-    known = Uncertainty(n_samples, n_samples), Preprocessor(zeros, ones, np.zeros(size, np.intp))
+    known = Uncertainty(n_samples, n_samples), Preprocessor.scaling(zeros, ones, None)
     return Covariance(matrix, variances, ones, zeros, constant, neither, neither, names, *known)
 
 

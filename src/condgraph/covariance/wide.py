@@ -20,12 +20,11 @@ from condgraph.covariance.model import COPY, Covariance, GraphSolver, PenalisedS
 from condgraph.covariance.preprocessing import Scores, standardised
 from condgraph.runtime import progress
 from condgraph.runtime.memory import most_variables, require_memory
-from condgraph.solvers.components import Linkage, component_labels, solve_by_components
-from condgraph.solvers.factor import Factor
 from condgraph.solvers.glasso import Failure, GlassoSolver, Refitter, Solution
-from condgraph.solvers.nodewise import NodewiseSolution
-from condgraph.solvers.sparse import Sparse, allocate_sparse
-from condgraph.solvers.wide_nodewise import least_squares_on, solve_wide_nodewise
+from condgraph.solvers.glasso.components import Linkage, component_labels, solve_by_components
+from condgraph.solvers.linalg.factor import Factor
+from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
+from condgraph.solvers.nodewise import NodewiseSolution, least_squares_on, solve_wide_nodewise
 
 VERY_WIDE_FROM = 8000  # variables
 WIDE_FROM = 8000  # variables: a dense fit of them takes 2.5 GB
@@ -73,6 +72,20 @@ def _factor_of(values: Floats) -> Factor:
     return Factor(values)
 
 
+def _largest_product(factor: Factor) -> float:
+    """Found in single precision and measured in double, so both routes search the same grid."""
+
+    def in_band(band: int) -> float:
+        largest = 0.0
+        for first, tile in factor.upper_tiles(band):
+            j, k = divmod(int(tile.argmax()), tile.shape[1])
+            if tile[j, k]:
+                largest = max(largest, abs(float(factor.rows[band + j] @ factor.rows[first + k])))
+        return largest
+
+    return max(factor.map_bands(in_band, "Scanning the correlations"))
+
+
 class FactoredCovariance(Covariance):
     """The covariance of complete scores, which it takes over. `matrix` is formed only if read."""
 
@@ -90,7 +103,7 @@ class FactoredCovariance(Covariance):
         return self._factor.block(slice(None))
 
     def largest_correlation(self) -> float:
-        return self._factor.largest_product
+        return _largest_product(self._factor)
 
     @cached_property
     def originals(self) -> Integers:
@@ -198,9 +211,9 @@ class _ComponentGlasso:
         self._most = LARGEST_SEARCHED if searching else most_variables(len(unit))
         self._linkage = Linkage(self._scaled, self._most)
 
-    @property
+    @cached_property
     def largest_alpha(self) -> float:
-        return self._scaled.largest_product
+        return _largest_product(self._scaled)
 
     def solve(self, alpha: float, tolerance: float) -> Solution | Failure:
         if (labels := self._linkage.labels(alpha)) is None:

@@ -13,20 +13,12 @@ from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError
 from condgraph.data import rows
-from condgraph.data.categories import as_label, code_levels, is_one_word
-from condgraph.data.cells import MissingValues
-from condgraph.data.covariates import (
-    Term,
-    covariate_names,
-    design_matrix,
-    read_terms,
-    read_terms_like,
-)
-from condgraph.data.declared import declared_kinds
+from condgraph.data.cells import MissingValues, as_label, code_levels, is_one_word
 from condgraph.data.files import read_blocks
 from condgraph.data.hints import MISSING_CODES, _missing_codes
-from condgraph.data.kinds import column_kinds
+from condgraph.data.kinds import column_kinds, declared_kinds
 from condgraph.data.observations import as_dataset
+from condgraph.data.rows import Term, covariate_names, design_matrix, read_terms, read_terms_like
 from condgraph.data.table import Table
 from condgraph.data.variables import Reading, read_variables
 from condgraph.runtime import progress

@@ -12,9 +12,9 @@ from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network
 from condgraph.methods.gaussian import Fit, GaussianMethod
 from condgraph.methods.sample import Sample
-from condgraph.solvers.averaging import Gaps, edge_probabilities
-from condgraph.solvers.existence import is_definite
-from condgraph.solvers.sparse import Sparse
+from condgraph.solvers.bayesian.averaging import CorrelationNoise, edge_probabilities
+from condgraph.solvers.linalg.dense import is_definite
+from condgraph.solvers.linalg.sparse import Sparse
 
 _ROUNDING = 1e-6
 _LEAST_THRESHOLD = 0.2
@@ -53,7 +53,7 @@ class BayesianMethod(GaussianMethod):
         order, varying = np.argsort(-squares, kind="stable"), ~self.covariance.constant
         return order[varying[order]]
 
-    def _noise(self, order: Integers) -> tuple[float, Gaps]:
+    def _noise(self, order: Integers) -> tuple[float, CorrelationNoise]:
         """The number of rows, and how much less certain the correlations are than it suggests."""
         rows, _, _, noise, overlap = self.covariance.uncertainty
         is_given = self.sample.preprocessor.n_rows is None and not len(noise)
@@ -61,10 +61,10 @@ class BayesianMethod(GaussianMethod):
             # No table gives such a matrix. How far it is from one hints at the size of its errors.
             least = float(linalg.eigvalsh(matrix, subset_by_index=(0, 0))[0])
             size = min(-least, 0.5)
-            return rows * (1 + size) ** 2, Gaps(np.full(len(order), size))
+            return rows * (1 + size) ** 2, CorrelationNoise(np.full(len(order), size))
         noise = noise[order] if len(noise) else noise
-        overlap = overlap[np.ix_(order, order)] if len(overlap) else Gaps().overlap
-        return rows * self.independence, Gaps(noise, overlap)
+        overlap = overlap[np.ix_(order, order)] if len(overlap) else CorrelationNoise().overlap
+        return rows * self.independence, CorrelationNoise(noise, overlap)
 
     def best_threshold(self) -> float:
         """The one whose graph has the highest expected Matthews correlation with the true graph.

@@ -29,7 +29,7 @@ from condgraph.runtime.jit import kernel
 from condgraph.runtime.versions import SOFTWARE
 from condgraph.solvers.glasso import Failure, Solution
 from condgraph.solvers.least_squares import DETERMINED
-from condgraph.solvers.sparse import Sparse, partial_correlations
+from condgraph.solvers.linalg.sparse import Sparse, partial_correlations
 
 _MOMENTS_UP_TO = 2500  # variables; beyond this, held-out rows with gaps get no p x p matrix
 _BY_REGRESSION = (

@@ -21,9 +21,8 @@ from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
 from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample
 from condgraph.runtime.memory import require_memory
-from condgraph.solvers.existence import is_definite
-from condgraph.solvers.glasso import Failure, Solution
-from condgraph.solvers.spectral import solve_bounded
+from condgraph.solvers.glasso import Failure, Solution, solve_bounded
+from condgraph.solvers.linalg.dense import is_definite
 
 _PRECISE_GAP = 1e-9  # the gap at which edges stop changing, on the real tables tried
 _EXTREME_SD = 1e152  # its square is still a double

@@ -22,10 +22,9 @@ from condgraph.methods.latent_rank import (
 )
 from condgraph.methods.sample import Sample
 from condgraph.solvers.glasso import Failure
-from condgraph.solvers.latent import LatentSolver, Optimum
-from condgraph.solvers.latent_alternation import Alternation
-from condgraph.solvers.latent_factors import Decomposition, FactorSearch
-from condgraph.solvers.sparse import Sparse
+from condgraph.solvers.latent import Alternation, LatentSolver, Optimum
+from condgraph.solvers.latent.factors import Decomposition, FactorSearch
+from condgraph.solvers.linalg.sparse import Sparse
 
 _MARGIN, _WIDEST = 1.07, 1.15  # a tuned beta, over the eigenvalue of the first factor left out
 _MOST_TUNINGS = 5

@@ -15,15 +15,15 @@ from scipy import linalg, special
 
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.errors import InputError
-from condgraph.core.gaussian import invert_definite
+from condgraph.core.matrices import invert_definite
 from condgraph.methods.gaussian import Fit, NodewiseFit
 from condgraph.methods.sample import Sample
 from condgraph.runtime import progress
 from condgraph.runtime.memory import most_variables
-from condgraph.solvers.latent_alternation import Alternation
-from condgraph.solvers.latent_factors import Decomposition, FactorSearch
+from condgraph.solvers.latent import Alternation
+from condgraph.solvers.latent.factors import Decomposition, FactorSearch
 from condgraph.solvers.least_squares import read_coefficients
-from condgraph.solvers.sparse import Sparse
+from condgraph.solvers.linalg.sparse import Sparse
 from condgraph.solvers.stepwise import StepwiseSearch
 
 DENSEST = 60  # mean degree

@@ -12,7 +12,7 @@ from condgraph.core.errors import InputError, quoted
 from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
 from condgraph.methods.latent_rank import EXTREME_SD, unexplained_pairs, usable_inverse
 from condgraph.methods.sample import Sample
-from condgraph.solvers.sparse import Sparse
+from condgraph.solvers.linalg.sparse import Sparse
 
 _ROUNDING = 1e-10
 _FEW_ROWS = 4  # per variable

@@ -18,10 +18,10 @@ from condgraph.core.errors import (
 )
 from condgraph.methods.gaussian import Fit, GaussianMethod, NodewiseFit
 from condgraph.methods.sample import Sample
-from condgraph.solvers.ball import ON_THE_BALL, l1_norms, solve_in_ball
-from condgraph.solvers.existence import is_definite
+from condgraph.solvers.linalg.dense import is_definite
+from condgraph.solvers.linalg.sparse import allocate_sparse
 from condgraph.solvers.nodewise import NodewiseSolution
-from condgraph.solvers.sparse import allocate_sparse
+from condgraph.solvers.nodewise.corrected import ON_THE_BALL, l1_norms, solve_in_ball
 
 _BATCH = 32  # penalties solved together
 _ALL_CORES_FROM = 200  # variables; threads cost more than they save on fewer

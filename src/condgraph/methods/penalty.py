@@ -11,7 +11,7 @@ from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, number_at_least, quoted
 from condgraph.core.network import Network
 from condgraph.data import as_matrix
-from condgraph.solvers.sparse import Sparse
+from condgraph.solvers.linalg.sparse import Sparse
 
 _HINT = (
     "Make it symmetric and non-negative, with 0 for an unpenalised edge and inf for a forbidden "

@@ -153,10 +153,6 @@ class Sample:
             "polychoric": tuple(compress(dataset.names, covariance.ordinal)),
         }
 
-    @property
-    def info(self) -> dict[str, Any]:  # forwarding
-        return self.description | {"advice": self.advice}
-
 
 def independence_of(n_rows: int, n_samples: float | None) -> float:
     """How many independent rows one row is worth, if all of them are worth `n_samples`."""

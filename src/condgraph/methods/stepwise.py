@@ -11,8 +11,8 @@ from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, NoOptimumError, number_at_least, whole_number
 from condgraph.methods.gaussian import Fit, GaussianMethod, NodewiseFit
 from condgraph.methods.sample import Sample
-from condgraph.solvers.existence import is_definite
 from condgraph.solvers.least_squares import read_coefficients
+from condgraph.solvers.linalg.dense import is_definite
 from condgraph.solvers.stepwise import CYCLED, TOO_DENSE, StepwiseSearch
 
 _DENSEST = 60  # mean degree

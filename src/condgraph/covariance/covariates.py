@@ -1,1 +1,0 @@
-from condgraph.covariance.adjustments import residuals as residuals  # forwarding

@@ -1,1 +1,0 @@
-from condgraph.methods.sample import streamed_sample as streamed_sample  # forwarding
