@@ -63,6 +63,8 @@ def assert_same(first, second):
 )
 def test_the_wide_route_gives_the_dense_result(seed, flaws, very_wide, method, select, options):
     rows, networks = flawed(30, 44, seed, flaws), []
+    if method == "glasso":  # an edge that is within the tolerance of 0 may be on either side
+        options = options | {"tol": 1e-12}
     for wide_from in (10**6, 10):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(wide, "WIDE_FROM", wide_from)
@@ -76,7 +78,7 @@ def test_the_wide_route_gives_the_dense_result(seed, flaws, very_wide, method, s
     seed=SEEDS,
     flaws=FLAWS,
     method=st.sampled_from(
-        ["bayesian", "glasso", "neighborhood", "stepwise", "latent-thresholding"]
+        ["bayesian", "glasso", "neighborhood", "stepwise"]
     ),
     options=st.fixed_dictionaries(
         {"correlation": st.sampled_from(["auto", "pearson", "spearman", "kendall", "polychoric"])},

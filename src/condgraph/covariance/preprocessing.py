@@ -165,7 +165,7 @@ def preprocess(
         # Ordinal columns keep their levels: covariates leave their polychoric correlations later.
         levelled = list(scores.ordinal)
         left.values[levelled], left.constant[levelled] = scores.values[levelled], False
-        seen = scores.seen if levelled else left.seen
+        mean[levelled], seen = fitted.mean[levelled], scores.seen if levelled else left.seen
         fitted = replace(fitted, mean=mean, sd=sd)
         scores = scores._replace(values=left.values, seen=seen, constant=left.constant)
     return scores._replace(preprocessor=replace(fitted, steps=tuple(steps)), basis=basis)
