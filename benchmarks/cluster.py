@@ -12,8 +12,7 @@ from distributed import LocalCluster
 from harness import duration, print_header, print_row, table
 
 import condgraph as cg
-from condgraph.runtime.cluster import on_cluster
-from condgraph.runtime.workers import _TASK_SECONDS
+from condgraph.runtime.processes import _TASK_SECONDS, on_cluster
 
 CASES = [
     ("bfi", cg.GraphicalLasso(select=cg.EBIC(refit=False))),

@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 
 import condgraph as cg
 from condgraph.cli import app
-from condgraph.runtime import cluster, progress
-from condgraph.runtime.cluster import on_cluster
-from condgraph.runtime.workers import repeat
+from condgraph.runtime import processes, progress
+from condgraph.runtime.parallel import parallel_map
+from condgraph.runtime.processes import on_cluster
 
 distributed = pytest.importorskip("distributed")
 pytestmark = ignore_advice
@@ -94,7 +94,8 @@ def test_the_data_reaches_each_worker_once(client):
         time.sleep(0.02)
         return os.getpid(), data.copy
 
-    found = remotely(client, lambda: list(repeat(partial(look, Data()), 40, "", None, 1)))
+    results = parallel_map(partial(look, Data()), range(40), process_bytes=1)
+    found = remotely(client, lambda: list(results))
     copies = set(found[1:])
     assert len(copies) == len({process for process, _ in copies}) == 2
 
@@ -115,7 +116,7 @@ def test_a_bootstrap_survives_the_loss_of_a_worker(client):
 
 
 def test_an_address_without_a_scheduler_is_explained(monkeypatch):
-    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(processes, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))  # it does not listen
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"

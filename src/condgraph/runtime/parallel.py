@@ -46,8 +46,8 @@ def parallel_map(
     function, items
         As for the built-in `map`.
     n_jobs : int, optional
-        The most workers, as in joblib: -1 is every core. None stands for the number given to the
-        enclosing `using_cores`, else to `joblib.parallel_config`, else for one worker.
+        The most workers, as in joblib: -1 is every core. None stands for as many as an enclosing
+        `using_cores` allows, else for the number in `joblib.parallel_config`, else for one.
     activity : str, optional
         Report progress under this name, and silence the reports of `function` itself.
     all_cores : bool
@@ -67,27 +67,30 @@ def parallel_map(
     items = items if isinstance(items, Sequence) else list(items)
     backend = None if threads_only else processes.configured_backend()
     workers = min(_worker_count(n_jobs, all_cores, backend), len(items))
-    on_threads = backend is None or getattr(backend, "uses_threads", False)
-    results: Generator[Result, None, None]
-    if process_bytes is not None and (backend is None or not on_threads):
-        alone = partial(_on_one_core, function)
+    if workers <= 1 and process_bytes is None:
+        call = partial(_silently, function) if activity else function
+        yield from _reported((call(item) for item in items), len(items), activity)
+        return
+    alone = partial(_on_one_core, function)
+    shared_memory = getattr(backend, "uses_threads", False)
+    if process_bytes is not None and (workers <= 1 or not shared_memory):
         results = processes.map_in_batches(alone, items, workers, process_bytes)
-    elif workers <= 1 and process_bytes is None:
-        results = (_silently(function, item) if activity else function(item) for item in items)
-    elif on_threads:
-        results = _map_on_threads(partial(_on_one_core, function), items, workers)
+    elif backend is None or shared_memory:
+        results = _map_on_threads(alone, items, workers)
     else:
-        results = processes.map_on_joblib(partial(_on_one_core, function), items, workers)
+        results = processes.map_on_joblib(alone, items, workers)
+    # With the BLAS limit set here, the single calls need not set and lift it.
+    with progress.keeping_interrupts(), one_blas_thread(), closing(results):
+        yield from _reported(results, len(items), activity)
 
-    # Set once here, the limit costs the single calls nothing.
-    limited = workers > 1 or process_bytes is not None
-    with one_blas_thread() if limited else nullcontext(), closing(results):
+
+def _reported(results: Iterator[Result], total: int, activity: str | None) -> Iterator[Result]:
+    if activity:
+        progress.report(activity, 0)
+    for done, result in enumerate(results, 1):
         if activity:
-            progress.report(activity, 0)
-        for done, result in enumerate(results, 1):
-            if activity:
-                progress.report(activity, done / len(items))
-            yield result
+            progress.report(activity, done / total)
+        yield result
 
 
 @contextmanager
@@ -100,18 +103,15 @@ def using_cores(n_jobs: int | None) -> Iterator[None]:
     if n_jobs is None:
         yield
         return
-    backend = None if _is_one(n_jobs) else processes.configured_backend()
-    cores = _worker_count(n_jobs, False, backend)
+    # Counted from the top, as -1 is, the number depends on a cluster's size.
+    from_top = isinstance(n_jobs, Integral) and n_jobs < 0
+    cores = _worker_count(n_jobs, False, processes.configured_backend() if from_top else None)
     token = _cores.set(cores)
     try:
         with _blas_limit(cores):
             yield
     finally:
         _cores.reset(token)
-
-
-def _is_one(n_jobs: object) -> bool:
-    return isinstance(n_jobs, Integral) and n_jobs == 1
 
 
 def _worker_count(n_jobs: int | None, all_cores: bool, backend: Any) -> int:
@@ -122,7 +122,7 @@ def _worker_count(n_jobs: int | None, all_cores: bool, backend: Any) -> int:
         return 1
     import joblib
 
-    n_jobs = n_jobs or cap or processes.configured_jobs() or (-1 if all_cores else None)
+    n_jobs = n_jobs or (-1 if cap else processes.configured_jobs()) or (-1 if all_cores else None)
     if backend is not None:
         count = joblib.effective_n_jobs(n_jobs)  # a cluster has its own number of cores
     else:
@@ -133,9 +133,6 @@ def _worker_count(n_jobs: int | None, all_cores: bool, backend: Any) -> int:
 def _map_on_threads(
     function: Callable[[Item], Result], items: Sequence[Item], workers: int
 ) -> Generator[Result, None, None]:
-    if workers <= 1:
-        yield from map(function, items)
-        return
     # Not joblib's threads: it polls for results every 10 ms, which is longer than many of our jobs.
     abandoned = threading.Event()
     with ThreadPoolExecutor(workers, "condgraph", progress.cancel_when, (abandoned,)) as pool:
@@ -210,6 +207,7 @@ def _blas_libraries() -> tuple[_BlasLimits, Any]:
     from threadpoolctl import ThreadpoolController
 
     blas = ThreadpoolController().select(user_api="blas")
+    # threadpoolctl sets MKL's limit, and OpenBLAS's under OpenMP, for the calling thread only.
     paths: dict[bool, list[str]] = {False: [], True: []}
     for library in blas.info():
         kind = library["internal_api"], library.get("threading_layer")

@@ -10,14 +10,14 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
 from contextlib import closing, contextmanager
 from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 from condgraph.core.errors import InputError
-from condgraph.runtime import memory
+from condgraph.runtime import memory, progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,10 +28,6 @@ _TRIAL_SECONDS = 0.01
 # A task must outweigh the cost of sending it, yet leave no worker idle for long at the end.
 _FORK_TASK_SECONDS, _TASK_SECONDS, _TASKS_PER_WORKER = 0.04, 1.0, 8
 _CONNECT_SECONDS = 10
-_KILLED = (
-    "A worker process was killed, most likely by the system for lack of memory. "
-    "Use fewer workers, with n_jobs or --jobs."
-)
 
 _inherited: Callable[[Any], Any]  # set in forked workers only
 
@@ -96,19 +92,38 @@ def _map_on_forks(
     function: Callable[[Item], Result], items: Sequence[Item], workers: int
 ) -> Generator[Result, None, None]:
     """Results in order. However this ends, even by a kill, the workers end with it."""
+    # Not joblib's workers: each needs seconds to import and to load kernels, as long as a whole
+    # bootstrap of a survey. Not multiprocessing.Pool, which waits for ever for a killed worker.
+    # The executor cannot end busy workers, so they end themselves when this pipe closes.
     context = multiprocessing.get_context("fork")
     watched, held = context.Pipe(duplex=False)
     pool = ProcessPoolExecutor(workers, context, _start_fork, (function, watched, held))
+    with _explaining_kills(), pool, watched, held:
+        with _interrupts_deferred(), warnings.catch_warnings():
+            # Python counts native threads too, such as Arrow's, which no worker relies on.
+            warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning)
+            tasks = deque(pool.submit(_call_inherited, item) for item in items)
+        while tasks:
+            progress.stop_if_asked()
+            if wait([tasks[0]], timeout=0.2).done:
+                yield tasks.popleft().result()  # a finished task must not be kept
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Hold Ctrl-C back: a half-started pool cannot be shut down, and new workers would print it."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or signal.getsignal(signal.SIGINT) is None:  # not Python's to handle
+        yield
+        return
+    received: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _: received.append(number))
     try:
-        with pool, watched, held:
-            with warnings.catch_warnings():
-                # Python counts native threads too, such as Arrow's, which no worker relies on.
-                warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning)
-                tasks = deque(pool.submit(_call_inherited, item) for item in items)
-            while tasks:  # a finished task must not be kept
-                yield tasks.popleft().result()
-    except BrokenExecutor as error:
-        raise InputError(_KILLED) from error
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        if received:
+            signal.raise_signal(signal.SIGINT)
 
 
 def _start_fork(function: Callable[[Any], Any], watched: Connection, held: Connection) -> None:
@@ -135,10 +150,30 @@ def map_on_joblib(
     import joblib
 
     backend = configured_backend()
-    shared = _send_once(function, backend.client) if hasattr(backend, "client") else function
+    streams = backend is None or backend.supports_return_generator
+    if hasattr(backend, "client"):
+        function = _send_once(function, backend.client)
+    elif not streams:  # "multiprocessing", which also cannot pickle a closure by itself
+        function = joblib.wrap_non_picklable_objects(function, keep_wrapper=False)
     # Large arrays are mapped. Were they read-only, every kernel would compile again.
-    run = joblib.Parallel(n_jobs=workers, return_as="generator", mmap_mode="c")
-    yield from run(joblib.delayed(operator.call)(shared, item) for item in items)
+    run = joblib.Parallel(workers, return_as="generator" if streams else "list", mmap_mode="c")
+    with _explaining_kills():
+        yield from run(joblib.delayed(operator.call)(function, item) for item in items)
+
+
+@contextmanager
+def _explaining_kills() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # A pool that broke for another reason gives that as the cause. KilledWorker is Dask's.
+        broken = isinstance(error, BrokenExecutor) and error.__cause__ is None
+        if not broken and type(error).__name__ != "KilledWorker":
+            raise
+        raise InputError(
+            "A worker process was killed, most likely by the system for lack of memory. "
+            "Use fewer workers, with n_jobs or --jobs."
+        ) from error
 
 
 def _send_once(function: Any, client: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Progress of long work: the reports that it makes, and the bar that draws them."""
+"""Long work: its reports of progress, the bar that draws them, and stopping it with Ctrl-C."""
 
 import os
 import sys
@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from threading import Event
-from typing import TypeAlias
+from threading import Event, current_thread, main_thread
+from typing import Any, TypeAlias
 
 Listener: TypeAlias = Callable[[str, float | None], None]
 
@@ -17,14 +17,51 @@ _FRAME_SECONDS = 0.1
 
 _listener: ContextVar[Listener | None] = ContextVar("progress listener", default=None)
 _abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
+_lost_interrupt = Event()
 
 
 def report(activity: str, share_done: float | None = None) -> None:
     """Say what is being done and, if that is known, how much of it is finished."""
-    if (abandoned := _abandoned.get()) and abandoned.is_set():
-        raise CancelledError
+    stop_if_asked()
     if listener := _listener.get():
         listener(activity, share_done)
+
+
+def stop_if_asked() -> None:
+    """Raise if this thread's work has been abandoned, or if a Ctrl-C meant for it was lost."""
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
+        raise CancelledError
+    if _lost_interrupt.is_set() and current_thread() is main_thread():
+        _lost_interrupt.clear()
+        raise KeyboardInterrupt
+
+
+@contextmanager
+def keeping_interrupts() -> Iterator[None]:
+    """Keep a Ctrl-C that arrives during a finalizer, and raise it at the next report or at the end.
+
+    Python cannot raise from `__del__`, a weak reference's callback or a fork's hooks. It would
+    print the KeyboardInterrupt and carry on.
+    """
+    previous = sys.unraisablehook
+    if current_thread() is not main_thread() or hasattr(previous, "keeps_interrupts"):
+        yield
+        return
+
+    def keep(unraisable: Any) -> None:
+        if issubclass(unraisable.exc_type, KeyboardInterrupt):
+            _lost_interrupt.set()
+        else:
+            previous(unraisable)
+
+    keep.keeps_interrupts = True  # type: ignore[attr-defined]
+    try:
+        sys.unraisablehook = keep
+        yield
+        stop_if_asked()
+    finally:
+        sys.unraisablehook = previous
+        _lost_interrupt.clear()
 
 
 def cancel_when(abandoned: Event) -> None:
@@ -33,6 +70,7 @@ def cancel_when(abandoned: Event) -> None:
 
 
 def has_listener() -> bool:
+    """Whether reports reach anybody."""
     return _listener.get() is not None
 
 
@@ -54,10 +92,11 @@ def step(activity: str, share_done: float | None = None) -> AbstractContextManag
 
 @contextmanager
 def progress_bar() -> Iterator[None]:
-    """Draw the reports, unless nobody is watching or another listener has them."""
+    """Draw reports on a terminal or in a notebook, unless another listener has them."""
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     if has_listener() or not watched:
-        yield
+        with keeping_interrupts():
+            yield
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -80,7 +119,7 @@ def progress_bar() -> Iterator[None]:
         show("Compiling for this machine, once only", None, at_once=True)
 
     try:
-        with listening(show), on_compile(show_compiling):
+        with keeping_interrupts(), listening(show), on_compile(show_compiling):
             yield
     finally:
         bar.stop()
