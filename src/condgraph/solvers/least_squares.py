@@ -16,10 +16,12 @@ from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
 
 DETERMINED = 1e-9  # a variable with less variance than this left is a function of the others
 _FIRST_CAPACITY = 8
-NUMBERS_PER_MEMBER = _FIRST_CAPACITY  # at least, so blocks at offset // this do not overlap
+# A block has over 2**3 numbers per neighbour, so lists at offset >> 3 in `members` never overlap.
+MEMBER_SHIFT = 3
+_MODEST_POOL = 2**25  # numbers: taking this many a little early does no harm
 _USED, LARGEST, _LIMIT = range(3)
 _REMEDY = (
-    "Its graph is nearly complete. Use method='glasso' (--method glasso), whose memory does not "
+    "The graph is very dense. Use method='glasso' (--method glasso), whose memory does not "
     "depend on the graph, or keep fewer columns."
 )
 
@@ -61,7 +63,7 @@ def enlarged(fits: LeastSquares) -> LeastSquares:
     for size, old, old_width, new, width in nodes.tolist():
         block = fits.numbers[old : old + (size + 1) * old_width].reshape(size + 1, -1)
         numbers[new : new + (size + 1) * width].reshape(size + 1, -1)[:, :size] = block[:, :size]
-        old, new = old // NUMBERS_PER_MEMBER, new // NUMBERS_PER_MEMBER
+        old, new = old >> MEMBER_SHIFT, new >> MEMBER_SHIFT
         members[new : new + size] = fits.members[old : old + size]
     return fits._replace(
         capacity=capacity, offset=offset, members=members, numbers=numbers, usage=usage
@@ -71,17 +73,17 @@ def enlarged(fits: LeastSquares) -> LeastSquares:
 def _pools(capacity: Integers, limit: int) -> tuple[Integers, Integers, Integers, Floats, Integers]:
     """Lay out blocks of these capacities, with as much again to grow into.
 
-    If that is a quarter of what complete neighbourhoods take, every node gets the `limit` at once.
-    So the old and the new pools together take at most about 1.25 times that memory.
+    If that nears what complete neighbourhoods take, every node gets the `limit` at once. So the old
+    and the new pools, which are both held during the copy, take at most about 1.5 times that.
     """
     largest, complete = min(2 * int(capacity.max()), limit), len(capacity) * limit * (limit + 1)
     length = 2 * int(capacity @ (capacity + 1)) + 2 * largest * (largest + 1)
-    if 4 * length >= complete:
+    if (8 if complete <= _MODEST_POOL else 2) * length >= complete:
         capacity, length = np.full(len(capacity), limit), complete + 2 * limit * (limit + 1)
     what = f"The search among graphs of {len(capacity):,} variables"
-    require_bytes(length * (8 + 4 / NUMBERS_PER_MEMBER), what, _REMEDY)
+    require_bytes(length * (8 + 4 / 2**MEMBER_SHIFT), what, _REMEDY)
     blocks = capacity * (capacity + 1)
-    ends, members = blocks.cumsum(), np.empty(length // NUMBERS_PER_MEMBER, np.uint32)
+    ends, members = blocks.cumsum(), np.empty(length >> MEMBER_SHIFT, np.uint32)
     usage = np.array([ends[-1], capacity.max(), limit])
     return capacity, ends - blocks, members, np.empty(length), usage
 
@@ -96,7 +98,7 @@ def has_room(fits: LeastSquares) -> bool:
 @inlined
 def neighbours(fits: LeastSquares, j: int) -> Integers:
     """The predictors of node j, as a view."""
-    start = fits.offset[j] // NUMBERS_PER_MEMBER
+    start = fits.offset[j] >> MEMBER_SHIFT
     return fits.members[start : start + fits.size[j]]
 
 
@@ -199,7 +201,7 @@ def _relocate(fits: LeastSquares, j: int) -> None:
     old, size, new = fits.offset[j], fits.capacity[j], fits.usage[_USED]
     capacity, members = min(2 * size, fits.usage[_LIMIT]), neighbours(fits, j)
     for b in range(size):
-        fits.members[new // NUMBERS_PER_MEMBER + b] = members[b]
+        fits.members[(new >> MEMBER_SHIFT) + b] = members[b]
         for a in range(size + 1):
             fits.numbers[new + a * capacity + b] = fits.numbers[old + a * size + b]
     fits.offset[j], fits.capacity[j] = new, capacity
@@ -214,5 +216,5 @@ def read_coefficients(fits: LeastSquares) -> Sparse:
     places = np.arange(len(out.values)) - np.repeat(out.starts[:-1], fits.size)
     offsets = np.repeat(fits.offset, fits.size)
     out.values[:] = fits.numbers[offsets + places]
-    out.columns[:] = fits.members[offsets // NUMBERS_PER_MEMBER + places]
+    out.columns[:] = fits.members[(offsets >> MEMBER_SHIFT) + places]
     return out

@@ -69,14 +69,12 @@ def split(entrywise: Prox, spectral: Prox, start: Floats, step: float) -> Iterat
 
 
 def _balanced(last: Split, now: Split, step: float) -> float:
-    """Halfway to the step at which the point and the slope have moved equally far."""
+    """Halfway to the step at which the point and the subgradient have moved equally far."""
     moved = float(np.linalg.norm(now.entrywise - last.entrywise))
-    slope_moved = float(np.linalg.norm(now.entrywise_slope - last.entrywise_slope))
-    return (
-        step * math.sqrt(np.clip(moved / (step * slope_moved), 1e-2, 1e2))
-        if slope_moved
-        else 10 * step
-    )
+    dual_moved = float(np.linalg.norm(now.entrywise_slope - last.entrywise_slope))
+    if not dual_moved:
+        return 10 * step
+    return step * math.sqrt(np.clip(moved / (step * dual_moved), 1e-2, 1e2))
 
 
 def likelihood_prox(point: Floats, step: float, radius: float = math.inf) -> Floats:

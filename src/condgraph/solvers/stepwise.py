@@ -161,7 +161,7 @@ def _strongest_candidate(
         own[k] = matrix[j, k] - own[k]
     for k in range(size):
         shared, start = own[k], np.uintp(fits.offset[k])  # unsigned, which indexes faster
-        first = start // np.uintp(ls.NUMBERS_PER_MEMBER)
+        first = start >> np.uintp(ls.MEMBER_SHIFT)
         for a in range(np.uintp(fits.size[k])):
             shared -= fits.numbers[start + a] * own[fits.members[first + a]]
         usable = fits.size[k] < search.max_degree and fits.variance[k] > DETERMINED

@@ -97,6 +97,7 @@ def edge_probabilities(
             kept += 1
         if kept >= _MIN_KEPT and work > _WORK_BUDGET:
             break
+    del chain  # its memory is wanted for the sums
     keys, which = np.unique(np.concatenate([entry[0] for entry in seen]), return_inverse=True)
     total = np.bincount(which, np.concatenate([entry[1] for entry in seen]), len(keys))
     return sparse.coo_array((total / kept, divmod(keys, size)), shape=(size, size))

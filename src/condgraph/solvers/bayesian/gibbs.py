@@ -45,9 +45,8 @@ class EdgePrior(NamedTuple):
 def initial_prior(n_variables: int, n_samples: float) -> EdgePrior:
     """A prior of about two edges per node, of any strength."""
     weakest = _MIN_STRENGTH / np.sqrt(n_samples)
-    strength = weakest * _GRID_RATIO ** np.arange(
-        max(np.ceil(-np.log(weakest) / np.log(_GRID_RATIO)), 0) + 1
-    )
+    steps = max(np.ceil(-np.log(weakest) / np.log(_GRID_RATIO)), 0)
+    strength = weakest * _GRID_RATIO ** np.arange(steps + 1)
     weight = np.full((2, len(strength)), 0.5 / len(strength))
     return EdgePrior(np.full(2, min(2 / n_variables, 0.5)), np.ones(n_variables), strength, weight)
 
@@ -138,7 +137,7 @@ def resample(
 
     It stops early so that Ctrl-C is heard, or when the regressions need more memory.
     """
-    fits, degree, work = chain.fits, chain.degree, 0
+    fits, degree, attachment, work = chain.fits, chain.degree, prior.attachment, 0
     for index in range(start, len(uniforms)):
         if work > _WORK_PER_CALL or not ls.has_room(fits):
             return index, work
@@ -146,9 +145,7 @@ def resample(
         work += 500 + fits.size[j] ** 2 + fits.size[k] ** 2
         z, information = _evidence(chain, matrix, j, k, was)
         kind = int(_share_a_neighbour(chain, j, k))
-        odds = (
-            prior.base[kind] * prior.attachment[degree[j] - was] * prior.attachment[degree[k] - was]
-        )
+        odds = prior.base[kind] * attachment[degree[j] - was] * attachment[degree[k] - was]
         probability = float(was) if information == 0 else 0.0
         if information > 0 and (z * z > 60 or odds * np.exp(0.5 * z * z) > _NEGLIGIBLE_ODDS):
             probability = 1 - 1 / (1 + odds * bayes_factor(prior, z, information, counts.shares))

@@ -239,10 +239,8 @@ def find_interior(box: Box, ascent: Ascent) -> Existence:
             margin *= 2
             continue
         trace = float(np.sum(1 / ascent.regressions.variance))
-        upper_bound, estimate = (
-            (1 + shift) * (estimate.fit + estimate.penalty) / trace - shift,
-            None,
-        )
+        upper_bound = (1 + shift) * (estimate.fit + estimate.penalty) / trace - shift
+        del estimate
         if upper_bound < SINGULAR:
             return Existence.DISPROVED
         margin = (least + shift) / 10

@@ -61,11 +61,8 @@ class Linkage:
 
     def _limited(self, found: list[Links]) -> list[Links]:
         """The links, reduced to their spanning forest if they have become too many."""
-        return (
-            [self._spanning_forest(found)]
-            if sum(len(part[0]) for part in found) > _MOST_LINKS
-            else found
-        )
+        count = sum(len(part[0]) for part in found)
+        return [self._spanning_forest(found)] if count > _MOST_LINKS else found
 
     def _spanning_forest(self, found: list[Links]) -> Links:
         """The forest of these links. The cut rises if they already make too large a component."""

@@ -68,16 +68,13 @@ def end_sweep(schedule: Any) -> None:
     if schedule.next_relaxation:
         schedule.relaxation, schedule.accuracy = schedule.next_relaxation, schedule.next_accuracy
         schedule.next_relaxation = 0
-    fastest = (
-        schedule.relaxation - 1
-    ) ** 2  # no sweep shrinks the change by more than this, for long
+    # No sweep shrinks the change by more than this factor, for long.
+    fastest = (schedule.relaxation - 1) ** 2
     if change > schedule.change * max(1.5 * fastest, 0.25):
         schedule.relaxation += (1.9 - schedule.relaxation) / 10
         schedule.forcing = max(schedule.forcing / 2, 1e-3)
-    schedule.accuracy, schedule.change = (
-        min(schedule.accuracy, schedule.forcing * np.sqrt(change)),
-        change,
-    )
+    schedule.accuracy = min(schedule.accuracy, schedule.forcing * np.sqrt(change))
+    schedule.change = change
     schedule.stalled += 1
     if change < schedule.best_change / 4:
         schedule.best_change, schedule.stalled = change, 0
@@ -157,9 +154,8 @@ def sweep(
             end_sweep(schedule)
             pending = j = 0
             status = CONVERGED if schedule.change <= threshold else RUNNING
-            status = (
-                STALLED if status == RUNNING and schedule.stalled >= schedule.patience else status
-            )
+            if status == RUNNING and schedule.stalled >= schedule.patience:
+                status = STALLED
             status = status if schedule.change < np.inf else INDEFINITE
             continue
         start, stop = box.start[j], box.stop[j]

@@ -244,10 +244,8 @@ def polish(
         factor, failed = linalg.lapack.dpotrf(hessian.T, overwrite_a=True)
         if failed or np.linalg.norm(gradient) < tolerance / 2:
             break
-        step, current = (
-            linalg.cho_solve((factor, False), gradient).reshape(coef.shape),
-            objective(coef),
-        )
+        step = linalg.cho_solve((factor, False), gradient).reshape(coef.shape)
+        current = objective(coef)
         trials = (coef - step / 2**halvings for halvings in range(12))
         better = next((trial for trial in trials if objective(trial) < current), None)
         if better is None:

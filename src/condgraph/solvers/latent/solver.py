@@ -125,19 +125,15 @@ class LatentSolver:
                     sparse.csr_array(precision), log_det, alpha, tolerance
                 )
                 # A user can recompute the first gap, but the second resists bad conditioning.
-                use_iterate = state.steps >= _USE_ITERATE_FROM
-                slope = (
-                    state.entrywise_slope[0] / units
-                    if use_iterate
-                    else self._dual_move(parts, alpha)
-                )
-                yield parts, self._gap(parts, alpha, slope)
+                late = state.steps >= _USE_ITERATE_FROM
+                move = state.entrywise_slope[0] / units if late else self._dual_move(parts, alpha)
+                yield parts, self._gap(parts, alpha, move)
             if state.steps >= _MAX_SPLITTING_STEPS:
                 return
 
-    def _gap(self, parts: Decomposition, alpha: Penalty, slope: Floats) -> float:
-        """The duality gap per variable, with the slope clipped and shrunk to be feasible."""
-        move = np.clip(slope, -alpha, alpha)
+    def _gap(self, parts: Decomposition, alpha: Penalty, move: Floats) -> float:
+        """The duality gap per variable, with D = `move` clipped and shrunk to be feasible."""
+        move = np.clip(move, -alpha, alpha)
         np.fill_diagonal(move, 0)
         depth = -linalg.eigvalsh(move, subset_by_index=(0, 0), check_finite=False)[0]
         if depth > parts.rank_penalty:
@@ -194,9 +190,8 @@ class Alternation:
         """
         best, small_gains = None, 0
         for state, _ in islice(self.steps(start, 0.0, graph), _MAX_REFIT_STEPS):
-            small_gains = (
-                small_gains + 1 if best and best.objective - state.objective < min_gain else 0
-            )
+            is_small = best is not None and best.objective - state.objective < min_gain
+            small_gains = small_gains + 1 if is_small else 0
             best = state
             if small_gains == 2:
                 break

@@ -69,11 +69,8 @@ def _descend(
         spectral_step = squares / np.maximum(curvature, squares / _LONGEST_STEP + 1e-300)
         lengths[rows] = np.where(accepted & (spectral_step > 0), spectral_step, lengths[rows] / 4)
         rows = rows[accepted]
-        out[rows], gradients[rows], values[rows] = (
-            trial[accepted],
-            gradient[accepted],
-            value[accepted],
-        )
+        out[rows], values[rows] = trial[accepted], value[accepted]
+        gradients[rows] = gradient[accepted]
         violations[rows] = _violations(trial[accepted], gradient[accepted], alpha, radius)
         recent[step % _MEMORY] = values
     return float(violations.max())

@@ -161,8 +161,8 @@ def _violation(regressions: Regressions, alpha: float) -> float:
     worst = 0.0
     for k in range(regressions.size[0]):
         i, coef = regressions.support[0, k], regressions.coef[0, k]
-        slope = regressions.target[i] - regressions.fitted[i]
-        miss = abs(slope) - alpha if coef == 0 else abs(slope - np.copysign(alpha, coef))
+        gradient = regressions.target[i] - regressions.fitted[i]
+        miss = abs(gradient) - alpha if coef == 0 else abs(gradient - np.copysign(alpha, coef))
         worst = worst if miss <= worst else miss
     return worst
 
@@ -188,7 +188,7 @@ class _Band(NamedTuple):
     size: Integers
     residual: Floats
     violation: Floats  # on the shortlist
-    slopes: Floats  # scratch, one per entry of a shortlist
+    excess: Floats  # scratch, one per entry of a shortlist
 
 
 def solve_wide_nodewise(
@@ -224,7 +224,7 @@ def _solve_band(
     for screen in range(_MAX_SCREENS):
         before, length = residual[pending], min(int(_FIRST_LENGTH * 1.5**screen), len(rows))
         lists = factor.shortlists(before, nodes[pending], floor, length)
-        band = band._replace(slopes=np.empty(lists.columns.shape[1]))
+        band = band._replace(excess=np.empty(lists.columns.shape[1]))
         for at in range(0, len(pending), _NODES_PER_TASK):  # in parts, so that Ctrl-C is heard
             progress.report(_ACTIVITY)
             part = slice(at, at + _NODES_PER_TASK)
@@ -278,11 +278,11 @@ def _add_violators(
     rows: Floats, band: _Band, at: int, listed: Integers, alpha: float, tolerance: float
 ) -> tuple[int, float]:
     """Append the worse violators to the support. Return its new length, and the worst violation."""
-    support, coef, size, excess = band.support[at], band.coef[at], band.size[at], band.slopes
+    support, coef, size, excess = band.support[at], band.coef[at], band.size[at], band.excess
     inside = outside = 0.0
     for k in range(size):
-        slope = dot(rows[support[k]], band.residual[at])
-        inside = max(inside, abs(slope - np.copysign(alpha, coef[k])))
+        gradient = dot(rows[support[k]], band.residual[at])
+        inside = max(inside, abs(gradient - np.copysign(alpha, coef[k])))
     for i in range(len(listed)):
         excess[i] = abs(dot(rows[listed[i]], band.residual[at])) - alpha
         for k in range(size if excess[i] > 0 else 0):
