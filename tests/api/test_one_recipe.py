@@ -14,10 +14,9 @@ from typer.testing import CliRunner
 import condgraph as cg
 from condgraph.cli import app
 from condgraph.fitting import registry
-from condgraph.methods.fits import Fit
-from condgraph.methods.gaussian import GaussianMethod
+from condgraph.methods.gaussian import Fit, GaussianMethod
 from condgraph.methods.spec import Spec
-from condgraph.solvers.sparse import Sparse
+from condgraph.solvers.linalg.sparse import Sparse
 
 pytestmark = pytest.mark.filterwarnings("ignore::condgraph.AdviceWarning")
 WALK = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 5)).cumsum(1), columns=list("abcde"))
@@ -173,7 +172,7 @@ def test_a_new_method_needs_only_a_spec_and_an_entry(monkeypatch, tmp_path):
         name = "thresholded correlations"
 
         def fit(self, alpha, precise=False):
-            kept = np.abs(self.covariance.correlation()) ** self._options["power"] > alpha
+            kept = np.abs(self.covariance.correlation()) ** self.spec.power > alpha
             return Fit(alpha=alpha, precision=Sparse.from_dense(kept + np.eye(len(kept))))
 
     @dataclass(frozen=True, eq=False, kw_only=True)
@@ -184,7 +183,7 @@ def test_a_new_method_needs_only_a_spec_and_an_entry(monkeypatch, tmp_path):
         refit_weights: bool = True
 
         def method(self, data, searching=False):
-            return CorrelationMethod(data, power=self.power)
+            return CorrelationMethod(data, self)
 
     monkeypatch.setattr(registry, "SPECS", [*registry.SPECS, CorrelationSpec])
     network = by_command(WALK, tmp_path, method="correlation", alpha=0.7, power=2)

@@ -14,7 +14,7 @@ import condgraph as cg
 from condgraph.covariance import Treatment, advice, sample_covariance, tall, wide
 from condgraph.data import as_dataset, files, streaming
 from condgraph.methods.gaussian import HeldOut
-from condgraph.methods.neighborhood import NeighborhoodMethod
+from condgraph.methods.neighborhood import NeighborhoodSpec
 from condgraph.methods.sample import Sample
 from condgraph.runtime import memory
 from condgraph.runtime.parallel import using_cores
@@ -77,9 +77,7 @@ def test_the_wide_route_gives_the_dense_result(seed, flaws, very_wide, method, s
 @given(
     seed=SEEDS,
     flaws=FLAWS,
-    method=st.sampled_from(
-        ["bayesian", "glasso", "neighborhood", "stepwise"]
-    ),
+    method=st.sampled_from(["bayesian", "glasso", "neighborhood", "stepwise"]),
     options=st.fixed_dictionaries(
         {"correlation": st.sampled_from(["auto", "pearson", "spearman", "kendall", "polychoric"])},
         optional={"missing": st.sampled_from(["em", "pairwise"]), "reliability": st.just(0.97)},
@@ -112,10 +110,14 @@ def test_ebic_chooses_the_same_neighbourhoods_in_a_graph_with_cycles(monkeypatch
 def test_a_cycle_too_long_to_refit_is_scored_nearly_as_if_it_were(monkeypatch):
     monkeypatch.setattr(wide, "WIDE_FROM", 10)
     sample = Sample.of_rows(as_dataset(chain_rows(60, 240, 0.8)), Treatment())
-    point = NeighborhoodMethod(sample, rule="or").fit(0.3)
-    exact = NeighborhoodMethod(sample).refit(point).deviance
+    point = NeighborhoodSpec(rule="or").method(sample).fit(0.3)
+    exact = NeighborhoodSpec().method(sample).refit(point).deviance
     monkeypatch.setattr(wide, "LARGEST_REFIT", 20)
-    assert 0 < abs(NeighborhoodMethod(sample).refit(point).deviance - exact) < 0.1 * (240 - exact)
+    assert (
+        0
+        < abs(NeighborhoodSpec().method(sample).refit(point).deviance - exact)
+        < 0.1 * (240 - exact)
+    )
 
 
 def test_predicted_gaps_do_not_weaken_edges_as_means_do(monkeypatch):
@@ -132,7 +134,7 @@ def test_predicted_gaps_do_not_weaken_edges_as_means_do(monkeypatch):
 def test_held_out_gaps_are_scored_pair_by_pair_without_the_matrix(monkeypatch):
     dataset = as_dataset(with_gaps(chain_rows(50, 60, 0.8), 0.1))
     sample = Sample.of_part(dataset.take(np.arange(40)), Treatment(missing="pairwise"))
-    method, held_out = NeighborhoodMethod(sample), dataset.take(np.arange(40, 50))
+    method, held_out = NeighborhoodSpec().method(sample), dataset.take(np.arange(40, 50))
     points = method.fit(0.6), method.model(method.fit(0.6))
     expected = [HeldOut(sample, held_out).score(point) for point in points]
     monkeypatch.setattr("condgraph.methods.gaussian._MOMENTS_UP_TO", 0)

@@ -74,23 +74,26 @@ class Preprocessor:
         """The one that only centres and scales complete columns."""
         return cls(mean, sd, sd, n_rows, np.zeros(len(sd), np.intp), (Standardiser(mean, sd, {}),))
 
-    def transform(self, dataset: Dataset, own_covariates: bool = False) -> Floats:
-        """The rows as scores, on the scale on which the training rows have mean 0 and variance 1.
-
-        Covariates are removed with the training rows' slopes. With `own_covariates` the slopes are
-        fitted to these rows, as they must be if the covariates were read, and so coded, separately.
-        """
-        table, covariates = dataset.values, dataset.covariates
+    def transform(self, dataset: Dataset) -> Floats:
+        """The rows as scores, on the scale where the training rows have mean 0 and variance 1."""
+        table = dataset.values
         for step in self.steps:
-            if own_covariates and covariates is not None and isinstance(step, Regression):
-                table = residuals(table, covariates)
-            else:
-                table = step(table, covariates)
+            table = step(table, dataset.covariates)
         return table
 
-    def in_model_units(self, dataset: Dataset, own_covariates: bool = False) -> Floats:
+    def in_model_units(self, dataset: Dataset) -> Floats:
         """The rows as `transform` gives them, but with the training columns' means and scales."""
-        return self.mean + self.sd * self.transform(dataset, own_covariates)
+        return self.mean + self.sd * self.transform(dataset)
+
+    def adjusted(self, dataset: Dataset) -> Floats:
+        """Separately read rows, after log-ratios and covariates but no ranks, for their density.
+
+        Their covariates may be coded differently, so the slopes are their own.
+        """
+        table = dataset.values
+        if self.steps and isinstance(ratios := self.steps[0], LogRatios):
+            table = ratios(table)
+        return table if dataset.covariates is None else residuals(table, dataset.covariates)
 
 
 class Standardiser(NamedTuple):

@@ -14,8 +14,6 @@ from condgraph.core.errors import InputError
 from condgraph.core.gaussian import GaussianModel, gaussian_model, is_model
 from condgraph.core.network import Network
 from condgraph.core.recipe import Correlation, Missing, Recipe, is_same
-from condgraph.covariance.adjustments import residuals
-from condgraph.covariance.composition import centred_log_ratio
 from condgraph.data import as_dataset
 from condgraph.fitting.plan import prepare, warn_of
 from condgraph.methods.sample import Sample
@@ -142,10 +140,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             If the columns are not those of the fit.
         """
         check_is_fitted(self)
-        dataset = self._same_columns(X, covariates=self.covariates)
-        rows = (centred_log_ratio(dataset) if self.compositional else dataset).values
-        if dataset.covariates is not None:
-            rows = residuals(rows, dataset.covariates)
+        rows = self._preprocessor.adjusted(self._same_columns(X, covariates=self.covariates))
         score = float(self._model().log_likelihood(rows).mean())
         if self._noise is not None:  # an unbiased estimate of the clean rows' score
             score += float(np.vdot(self.precision_, self._noise)) / 2
@@ -181,7 +176,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._dense: dict[object, Floats] = {}
         if isinstance(evidence, Sample):
             self.location_, covariance = network.node_parameters["mean"], evidence.covariance
-            self._noise = None
+            self._noise, self._preprocessor = None, evidence.preprocessor
             if evidence.treatment.corrects_noise:
                 self._noise = covariance.noise() * np.outer(covariance.sd, covariance.sd)
             # Nodewise weights are not a model. Fitting one can be slow, so it waits for a use.

@@ -4,18 +4,15 @@ from dataclasses import fields
 
 from condgraph.core.errors import one_of
 from condgraph.core.recipe import SHARED_KEYWORDS, TREATMENT_KEYWORDS
-from condgraph.fitting.specs import (
-    BayesianSpec,
-    ExponentialSpec,
-    GivenGraphSpec,
-    GraphicalLassoSpec,
-    LatentSpec,
-    NeighborhoodSpec,
-    StepwiseSpec,
-    TestsSpec,
-    ThresholdingSpec,
-)
-from condgraph.methods.spec import Spec
+from condgraph.fitting.specs import ExponentialSpec
+from condgraph.inference.pvalues import TestsSpec
+from condgraph.methods.bayesian import BayesianSpec
+from condgraph.methods.graphical_lasso import GraphicalLassoSpec
+from condgraph.methods.latent import LatentSpec
+from condgraph.methods.latent_thresholding import ThresholdingSpec
+from condgraph.methods.neighborhood import NeighborhoodSpec
+from condgraph.methods.spec import GivenGraphSpec, Spec
+from condgraph.methods.stepwise import StepwiseSpec
 
 SPECS: list[type[Spec]] = [
     BayesianSpec,

@@ -12,14 +12,14 @@ import numpy as np
 from scipy import sparse
 
 from condgraph.core.arrays import Floats, Integers
-from condgraph.core.gaussian import invert_definite
-from condgraph.methods.bayesian import BayesianMethod
+from condgraph.core.matrices import invert_definite
+from condgraph.methods.bayesian import BayesianSpec
 from condgraph.methods.sample import Sample
 from condgraph.runtime.jit import inlined, kernel, read_only
 from condgraph.runtime.parallel import parallel_map
 from condgraph.solvers.least_squares import DETERMINED
+from condgraph.solvers.linalg.sparse import allocate_sparse
 from condgraph.solvers.nodewise import solve_nodewise
-from condgraph.solvers.sparse import allocate_sparse
 
 _LANES = 32  # nodes that are paired with another at once, so that the innermost loops vectorise
 _PARTNERS_PER_CALL = 64
@@ -72,7 +72,7 @@ def neighbourhoods(
 
 
 def _sure_edges(sample: Sample, seed: int) -> "sparse.csr_array[np.float64]":
-    probabilities = BayesianMethod(sample, sweeps=_SWEEPS, random_state=seed).probabilities
+    probabilities = BayesianSpec(sweeps=_SWEEPS, random_state=seed).method(sample).probabilities
     return (probabilities > _SURE).astype(np.float64)
 
 

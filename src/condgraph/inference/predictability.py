@@ -16,8 +16,7 @@ from condgraph.core.protocols import Procedure
 from condgraph.core.recipe import Recipe
 from condgraph.core.units import Units
 from condgraph.covariance.preprocessing import preprocess
-from condgraph.methods.fits import Fit
-from condgraph.methods.gaussian import GaussianMethod
+from condgraph.methods.gaussian import Fit, GaussianMethod
 from condgraph.methods.penalty import as_graph
 from condgraph.methods.rows import row_weights
 from condgraph.methods.sample import Sample

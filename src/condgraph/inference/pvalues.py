@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from itertools import compress
 from numbers import Real
@@ -15,9 +16,12 @@ from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, one_of, quoted, whole_number
 from condgraph.core.units import Units
 from condgraph.inference.partial_correlations import given_all, given_neighbours, neighbourhoods
+from condgraph.methods.gaussian import Fit, GaussianMethod
+from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample
+from condgraph.methods.spec import Fitted, Spec
 from condgraph.runtime.parallel import blas_threads_for, parallel_map
-from condgraph.solvers.existence import is_definite
+from condgraph.solvers.linalg.dense import is_definite
 
 Statistic: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
 """From a correlation matrix to each pair's partial correlation and number of given variables."""
@@ -201,3 +205,26 @@ def _advice_on(sample: Sample, table: pd.DataFrame) -> tuple[str, ...]:
 def _taken_as_numbers(sample: Sample, kind: str) -> list[str]:
     kinds = np.array(sample.dataset.kinds if sample.dataset else "")
     return list(compress(sample.covariance.names, (kinds == kind) & ~sample.covariance.ordinal))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TestsSpec(Spec):
+    """The options of `significant_network`, whose false discovery rate is `alpha`."""
+
+    name = "tests"
+    default_correlation = "auto"
+
+    alpha: float = 0.05
+    test: str = "auto"
+
+    def fit(self, data: Sample) -> Fitted:
+        fdr, method = check_rate(self.alpha), GaussianMethod(data, self)
+        table = pvalue_table(data, self.test, None, self.random_state)
+        passed = table[table["qvalue"] <= fdr]
+        graph = as_graph(passed, data.covariance.names)
+        fit = method.model(Fit(alpha=0.0, precision=graph, advice=table.attrs["advice"]))
+        tests = {key: table.attrs[key] for key in ("test", "standard_errors")} | {"fdr": fdr}
+        network = method.network(fit).with_statistics(passed)
+        return Fitted(
+            network.with_info(method="tests of partial correlations", pvalues=tests), method
+        )

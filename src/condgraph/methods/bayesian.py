@@ -1,6 +1,7 @@
 """Bayesian model averaging, the default for continuous data."""
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network
 from condgraph.methods.gaussian import Fit, GaussianMethod
 from condgraph.methods.sample import Sample
+from condgraph.methods.spec import Fitted, Spec
 from condgraph.solvers.bayesian.averaging import CorrelationNoise, edge_probabilities
 from condgraph.solvers.linalg.dense import is_definite
 from condgraph.solvers.linalg.sparse import Sparse
@@ -26,13 +28,6 @@ class BayesianMethod(GaussianMethod):
     name = "Bayesian model averaging"
     largest_alpha = 1.0
 
-    def __init__(
-        self, sample: Sample, *, sweeps: int = 100, random_state: int = 0, tol: float = 1e-6
-    ) -> None:
-        super().__init__(sample, tol=tol, sweeps=sweeps, random_state=random_state)
-        self._sweeps = whole_number(1, sweeps, "sweeps")
-        self._seed = whole_number(0, random_state, "random_state")
-
     @cached_property
     def probabilities(self) -> "sparse.csr_array[np.float64]":
         """The posterior probability of each edge; symmetric, and 0 where negligible."""
@@ -42,8 +37,8 @@ class BayesianMethod(GaussianMethod):
         order = self._canonical_order()
         matrix = self.covariance.correlations_among(order)
         n_samples, gaps = self._noise(order)
-        rng = np.random.default_rng(self._seed)
-        upper = edge_probabilities(matrix, n_samples, gaps, self._sweeps, rng)
+        rng = np.random.default_rng(self.spec.random_state)
+        upper = edge_probabilities(matrix, n_samples, gaps, self.spec.sweeps, rng)
         half = sparse.csr_array((upper.data, (order[upper.row], order[upper.col])), (size, size))
         return (half + half.T).tocsr()
 
@@ -101,5 +96,22 @@ class BayesianMethod(GaussianMethod):
         return {
             "threshold": point.alpha,
             "expected_false_edges": float((1 - probabilities[kept]).sum()) / 2,
-            "random_state": self._seed,
+            "random_state": int(self.spec.random_state),
         }
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BayesianSpec(Spec):
+    """The options of `BayesianGGM`, whose threshold is `alpha`."""
+
+    name = "bayesian"
+    default_correlation = "auto"
+
+    sweeps: int = 100
+
+    def method(self, data: Sample, searching: bool = False) -> BayesianMethod:
+        whole_number(1, self.sweeps, "sweeps")
+        return BayesianMethod(data, self)
+
+    def fit(self, data: Sample) -> Fitted:
+        return self.at_best_threshold(self.method(data), "expected Matthews correlation")

@@ -16,7 +16,6 @@ from condgraph.core.errors import (
     ConvergenceError,
     InputError,
     NoOptimumError,
-    number_at_least,
     quoted,
 )
 from condgraph.core.network import Network
@@ -36,7 +35,6 @@ _BY_REGRESSION = (
     f"More than {LARGEST_REFIT:,} variables are connected, too many for a joint fit. The weights "
     "come from each variable's least-squares regression on its neighbours."
 )
-_FINEST_TOLERANCE = 1e-13
 _RIDGES = (1e-3, 1e-2, 0.05, 0.2, 1.0, 10.0, 1e3)
 _EXHAUSTIVE_UP_TO = 500  # variables; beyond this, proving that there is no maximum is slow
 
@@ -117,19 +115,22 @@ class NodewiseFit(Fit):
 class GaussianMethod:
     """The part of the `Method` protocol that does not depend on how the graph is found.
 
-    A subclass passes on its keyword options, so that it can be made again for other rows.
+    `spec` holds the user's options. If `searching`, a selector and not the user sets the penalty.
+    `found` is whatever else a subclass needs in order to be made again for other rows.
     """
 
     name = "maximum likelihood on a given graph"
 
-    def __init__(self, sample: Sample, *, tol: float = 1e-6, **options: Any) -> None:
+    def __init__(
+        self, sample: Sample, spec: Any = None, searching: bool = False, **found: Any
+    ) -> None:
         self.sample = sample
         self.covariance = sample.covariance
         self.dataset = sample.dataset
         self.n_samples, self.independence = sample.n_samples, sample.independence
         self.n_variables = int(np.count_nonzero(~sample.covariance.constant))
-        self.tol = number_at_least(_FINEST_TOLERANCE, tol, "tol", "the default is 1e-6")
-        self._options = options
+        self.tol = spec.tol if spec else 1e-6
+        self.spec, self.searching, self._found = spec, searching, found
         self._last_refit: Fit | None = None
 
     @cached_property
@@ -151,7 +152,7 @@ class GaussianMethod:
         return {}
 
     def on(self, dataset: Dataset) -> Self:
-        return type(self)(self.sample.on(dataset), tol=self.tol, **self._options)
+        return type(self)(self.sample.on(dataset), self.spec, self.searching, **self._found)
 
     def refit(self, point: Fit) -> Fit:
         """The point with the deviance of maximum likelihood on its graph, for a criterion."""

@@ -1,6 +1,7 @@
 """The graphical lasso as a `Method`."""
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
 
@@ -15,12 +16,15 @@ from condgraph.core.errors import (
     number_at_least,
     quoted,
 )
+from condgraph.core.protocols import Selector
 from condgraph.covariance.model import PenalisedSolver
 from condgraph.covariance.wide import round_up
 from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
-from condgraph.methods.penalty import as_graph
+from condgraph.methods.penalty import as_graph, as_pair_matrix
 from condgraph.methods.sample import Sample
+from condgraph.methods.spec import Fitted, Spec
 from condgraph.runtime.memory import require_memory
+from condgraph.selection.named import scores_penalised_fits
 from condgraph.solvers.glasso import Failure, Solution, solve_bounded
 from condgraph.solvers.linalg.dense import is_definite
 
@@ -39,41 +43,25 @@ class GraphicalLassoMethod(GaussianMethod):
 
     name = "graphical lasso"
 
-    def __init__(
-        self,
-        sample: Sample,
-        *,
-        weights: Floats | None = None,
-        standardize: bool = True,
-        penalize_diagonal: bool = False,
-        max_eigenvalue: float | None = None,
-        searching: bool = True,
-        tol: float = 1e-6,
-    ) -> None:
-        options = {"standardize": standardize, "penalize_diagonal": penalize_diagonal}
-        limits = {"max_eigenvalue": max_eigenvalue, "searching": searching}
-        super().__init__(sample, tol=tol, weights=weights, **options, **limits)
-        self._ceiling, self._searching = max_eigenvalue, searching
-        if max_eigenvalue is not None:
-            self._ceiling = number_at_least(
-                1e-300, max_eigenvalue, "max_eigenvalue", "it bounds the precision"
-            )
-        if penalize_diagonal and weights is not None and np.isinf(weights.diagonal()).any():
+    def __init__(self, sample: Sample, spec: "GraphicalLassoSpec", searching: bool = False) -> None:
+        super().__init__(sample, spec, searching)
+        covariance, self._ceiling = self.covariance, spec.max_eigenvalue
+        self._weights = weights = spec.weights_for(covariance.names)
+        if self._ceiling is not None:
+            number_at_least(1e-300, self._ceiling, "max_eigenvalue", "it bounds the precision")
+        if spec.penalize_diagonal and weights is not None and np.isinf(weights.diagonal()).any():
             raise InputError(
                 "The diagonal of the penalty is infinite. Make it finite, or set "
                 "penalize_diagonal=False."
             )
-        self._weights, self._standardize = weights, bool(standardize)
-        self._penalize_diagonal = bool(penalize_diagonal)
-        covariance = self.covariance
-        if not standardize:
+        if not spec.standardize:
             self._checked_sd(_EXTREME_SD)
-        self._unit = np.sqrt(covariance.variances) if standardize else 1 / covariance.scale
+        self._unit = np.sqrt(covariance.variances) if spec.standardize else 1 / covariance.scale
 
     @cached_property
     def _solver(self) -> PenalisedSolver:
         return self.covariance.glasso_solver(
-            self._unit, self._weights, self._penalize_diagonal, self._searching
+            self._unit, self._weights, bool(self.spec.penalize_diagonal), self.searching
         )
 
     @cached_property
@@ -117,7 +105,7 @@ class GraphicalLassoMethod(GaussianMethod):
             np.fill_diagonal(matrix, self.covariance.variances / unit**2)
             weights = np.ones((size, size)) if self._weights is None else self._weights
             penalty = np.multiply(alpha, weights, out=weights.copy(), where=weights < np.inf)
-            if not self._penalize_diagonal:
+            if not self.spec.penalize_diagonal:
                 np.fill_diagonal(penalty, 0)
             free = solve_bounded(matrix, penalty, ceiling, self.tol)
             if not isinstance(free, Failure):
@@ -137,13 +125,13 @@ class GraphicalLassoMethod(GaussianMethod):
     def describe(self, point: Fit) -> dict[str, Any]:
         return {
             "weighted_penalty": self._weights is not None,
-            "standardize": self._standardize,
-            "penalize_diagonal": self._penalize_diagonal,
+            "standardize": bool(self.spec.standardize),
+            "penalize_diagonal": bool(self.spec.penalize_diagonal),
         }
 
     @cached_property
     def _advice_on_units(self) -> tuple[str, ...]:
-        if self._standardize or self._weights is not None or not self.n_variables:
+        if self.spec.standardize or self._weights is not None or not self.n_variables:
             return ()
         sd = np.where(self.covariance.constant, np.nan, self.covariance.sd)
         low, high = int(np.nanargmin(sd)), int(np.nanargmax(sd))
@@ -179,3 +167,39 @@ class GraphicalLassoMethod(GaussianMethod):
             f"The graphical lasso could not certify an optimum {where} to tol = {self.tol:g}"
             f"{reached}: the problem is too close to singular. {remedy}"
         )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GraphicalLassoSpec(Spec):
+    """The options of `GraphicalLasso`."""
+
+    name = "glasso"
+
+    select: Selector | None = None
+    standardize: bool = True
+    penalty_weights: Any = None
+    penalize_diagonal: bool = False
+    max_eigenvalue: float | None = None
+    refit_weights: bool = False
+
+    @classmethod
+    def default_selector(cls, has_rows: bool) -> str:
+        return "ebic"
+
+    def weights_for(self, names: tuple[str, ...]) -> Floats | None:
+        """What multiplies the penalty, pair by pair."""
+        given, what = self.penalty_weights, "penalty_weights"
+        if np.ndim(self.alpha):
+            if given is not None:
+                raise InputError("Give a matrix as alpha or as penalty_weights, not as both.")
+            given, what = self.alpha, "alpha"
+        return None if given is None else as_pair_matrix(given, names, what)
+
+    def method(self, data: Sample, searching: bool = False) -> GraphicalLassoMethod:
+        return GraphicalLassoMethod(data, self, searching)
+
+    def fit(self, data: Sample) -> Fitted:
+        if scores_penalised_fits(self.select) and not data.treatment.corrects_noise:
+            data = data.at_face_value()  # as qgraph counts the rows
+        alpha = 1.0 if np.ndim(self.alpha) else self.alpha
+        return self.choose(alpha, self.method(data, searching=alpha is None))

@@ -9,18 +9,24 @@ from typing import Any, cast
 import numpy as np
 from scipy import linalg
 
-from condgraph.core.arrays import Floats
+from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import ConvergenceError, InputError, NoOptimumError, number_at_least
+from condgraph.core.protocols import AnyMethod, Choice, Selector
 from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
 from condgraph.methods.latent_rank import (
     DENSEST,
     ENOUGH_DEVIANCE,
     EXTREME_SD,
     factor_cost,
+    find_pilot,
     require_room,
 )
+from condgraph.methods.penalty import as_penalty
 from condgraph.methods.sample import Sample
+from condgraph.methods.spec import Fitted, Spec
+from condgraph.runtime import progress
+from condgraph.selection import descending
 from condgraph.solvers.glasso import Failure
 from condgraph.solvers.latent import Alternation, LatentSolver, Optimum
 from condgraph.solvers.latent.factors import Decomposition, FactorSearch
@@ -28,6 +34,9 @@ from condgraph.solvers.linalg.sparse import Sparse
 
 _MARGIN, _WIDEST = 1.07, 1.15  # a tuned beta, over the eigenvalue of the first factor left out
 _MOST_TUNINGS = 5
+_RATIO = 0.6
+_DISCOUNT = 0.1  # the share of alpha that the pilot's edges pay
+_POOR_OVERLAP = 0.6
 _BETA_POWER = 0.25  # roughly how a tuned beta grows with alpha
 _LEAST_BETA = 1e-6  # of the mean variance
 
@@ -48,7 +57,7 @@ class LatentMethod(GaussianMethod):
 
     beta is `rank_penalty`. Without one, each fit takes about the least beta that leaves `rank`
     factors, because that shrinks them least. `weights`, which are positive, multiply alpha pair by
-    pair. With `sparse_only`, a graph with a mean degree over 60 counts as having no fit.
+    pair. In a search, a graph with a mean degree over 60 counts as having no fit.
     """
 
     name = "latent graphical lasso"
@@ -56,18 +65,14 @@ class LatentMethod(GaussianMethod):
     def __init__(
         self,
         sample: Sample,
-        *,
-        rank_penalty: float | None = None,
-        rank: int = 0,
-        weights: Floats | float = 1.0,
-        standardize: bool = True,
-        sparse_only: bool = False,
-        tol: float = 1e-6,
+        spec: "LatentSpec",
+        searching: bool,
+        rank: int,
+        weights: Floats | float,
     ) -> None:
-        options = {"rank": rank, "standardize": standardize, "sparse_only": sparse_only}
-        super().__init__(sample, tol=tol, rank_penalty=rank_penalty, weights=weights, **options)
-        self._beta = None if rank_penalty is None else as_rank_penalty(rank_penalty)
-        self._rank, self._standardize, self._sparse_only = rank, bool(standardize), sparse_only
+        super().__init__(sample, spec, searching, rank=rank, weights=weights)
+        self._beta = None if spec.rank_penalty is None else float(spec.rank_penalty)
+        self._rank, standardize = rank, spec.standardize
         require_room(len(self.covariance.names))
         sd = np.ones(len(self.covariance.names)) if standardize else self._checked_sd(EXTREME_SD)
         self._matrix = self.covariance.correlation() * np.outer(sd, sd)
@@ -86,7 +91,7 @@ class LatentMethod(GaussianMethod):
 
     def fit(self, alpha: float, precise: bool = False) -> LatentFit:
         parts, gap, steps = self._optimum(float(alpha))
-        if self._sparse_only and parts.precision.nnz > (DENSEST + 1) * len(self._matrix):
+        if self.searching and parts.precision.nnz > (DENSEST + 1) * len(self._matrix):
             raise NoOptimumError(f"The graph is too dense at alpha = {alpha:g}. Raise it.")
         return self._point(parts, alpha, {"duality_gap": gap, "tol": self.tol, "steps": steps})
 
@@ -159,7 +164,7 @@ class LatentMethod(GaussianMethod):
         return {
             "rank": point.rank,
             "rank_penalty": point.parts.rank_penalty,
-            "standardize": self._standardize,
+            "standardize": bool(self.spec.standardize),
             "weighted_penalty": bool(np.ndim(self._weights)),
         }
 
@@ -199,11 +204,88 @@ class LatentMethod(GaussianMethod):
         )
 
 
-def as_rank_penalty(value: Any) -> float:
-    """One positive number."""
-    if beta := number_at_least(0, value, "rank_penalty", "or leave it out to have it chosen"):
-        return beta
-    raise InputError(
-        "rank_penalty is 0, so hidden factors would cost nothing and explain everything. Give a "
-        "positive number, or leave it out to have it chosen."
-    )
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LatentSpec(Spec):
+    """The options of `LatentGraphicalLasso`."""
+
+    name = "latent"
+
+    select: Selector | None = None
+    rank_penalty: float | None = None
+    standardize: bool = True
+    refit_weights: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        beta, hint = self.rank_penalty, "or leave it out to have it chosen"
+        if beta is not None and not number_at_least(0, beta, "rank_penalty", hint):
+            raise InputError(
+                "rank_penalty is 0, so hidden factors would cost nothing and explain everything. "
+                f"Give a positive number, {hint}."
+            )
+
+    def method(self, data: Sample, searching: bool = False) -> LatentMethod:
+        rank = find_pilot(data).rank if self.rank_penalty is None else 0
+        return LatentMethod(data, self, searching, rank, 1.0)
+
+    def fit(self, data: Sample) -> Fitted:
+        alpha = None if self.alpha is None else as_penalty(self.alpha)
+        is_adaptive = alpha is None and self.select is None
+        if self.rank_penalty is not None and not is_adaptive:
+            return self.choose(alpha, self.method(data))
+        pilot, names = find_pilot(data), data.covariance.names
+        found: dict[str, Any] = {"ranks": [*pilot.scores], "rank_scores": [*pilot.scores.values()]}
+        spec, weights = self, cast(Floats | float, 1.0)
+        if is_adaptive:  # with one penalty for all pairs, shrinking true edges calls in false ones
+            spec = replace(self, select=_Agreement(pilot.pairs))
+            weights = _discounts(pilot.pairs, len(names))
+            pairs = [[names[j] for j in divmod(pair, len(names))] for pair in pilot.pairs.tolist()]
+            found |= {"discount": _DISCOUNT, "discounted_pairs": pairs}
+        network, method = spec.choose(alpha, LatentMethod(data, self, False, pilot.rank, weights))
+        selection = {**(network.report.selection or {}), **found}
+        return Fitted(network.with_info(selection=selection), method)
+
+
+def _discounts(pairs: Integers, size: int) -> Floats:
+    weights = np.ones((size, size))
+    weights.flat[pairs] = _DISCOUNT
+    return np.minimum(weights, weights.T)
+
+
+@dataclass(frozen=True)
+class _Agreement:
+    """Chooses the least alpha whose graph overlaps most with `pairs`, by Dice's coefficient."""
+
+    pairs: Integers
+
+    def choose(self, method: AnyMethod) -> Choice:
+        fits: dict[float, tuple[float, int]] = {}  # each alpha's overlap and edges
+        agreement = -1.0
+        for alpha in descending(method.largest_alpha, _RATIO):
+            try:
+                with progress.step(f"Choosing the penalty: trying {alpha:.3g}"):
+                    point = method.fit(alpha)
+            except (NoOptimumError, ConvergenceError):
+                if not fits:
+                    raise
+                break
+            total = len(self.pairs) + point.n_edges
+            overlap = 2 * float(np.isin(point.pairs(), self.pairs).sum()) / total if total else 1.0
+            fits[alpha] = overlap, point.n_edges
+            if overlap >= agreement:
+                agreement, best = overlap, point
+            elif point.n_edges > len(self.pairs):
+                break
+
+        scores, n_edges = zip(*fits.values(), strict=True)
+        selection: dict[str, Any] = {
+            "selector": "agreement with an unshrunk fit",
+            "alphas": list(fits),
+        }
+        selection |= {"n_edges": list(n_edges), "scores": list(scores)}
+        advice = (
+            f"At best, this graph overlaps by {agreement:.0%} with that of an unpenalised search. "
+            "The data do not clearly separate edges from hidden factors, so trust only the "
+            "strongest edges."
+        )
+        return Choice(best, selection, [advice] if agreement < _POOR_OVERLAP else [])

@@ -1,5 +1,6 @@
 """The two-step estimator as a `Method`: invert the covariance, and keep the large entries."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -9,9 +10,11 @@ from scipy import linalg
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, quoted
+from condgraph.core.network import Network
 from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
 from condgraph.methods.latent_rank import EXTREME_SD, unexplained_pairs, usable_inverse
 from condgraph.methods.sample import Sample
+from condgraph.methods.spec import Fitted, Spec
 from condgraph.solvers.linalg.sparse import Sparse
 
 _ROUNDING = 1e-10
@@ -26,9 +29,9 @@ class ThresholdingMethod(GaussianMethod):
 
     name = "latent thresholding"
 
-    def __init__(self, sample: Sample, *, standardize: bool = True) -> None:
-        super().__init__(sample, standardize=standardize)
-        self._standardize, self._freedom = bool(standardize), self.n_samples - self.n_variables - 2
+    def __init__(self, sample: Sample, spec: "ThresholdingSpec", searching: bool = False) -> None:
+        super().__init__(sample, spec)
+        standardize, self._freedom = spec.standardize, self.n_samples - self.n_variables - 2
         if self._freedom <= 0:
             raise InputError(
                 f"Thresholding inverts the covariance, which for {self.n_variables:,} variables "
@@ -77,7 +80,7 @@ class ThresholdingMethod(GaussianMethod):
         return ModelFit(alpha=point.alpha, precision=whole, scale=scale, log_det=log_det)
 
     def describe(self, point: Fit) -> dict[str, Any]:
-        return {"threshold": point.alpha, "standardize": self._standardize}
+        return {"threshold": point.alpha, "standardize": bool(self.spec.standardize)}
 
     def best_threshold(self) -> float:
         """The one that best separates the pairs that neither noise nor factors explain."""
@@ -89,3 +92,22 @@ class ThresholdingMethod(GaussianMethod):
         overlap = edges[order].cumsum() / (edges.sum() + np.arange(1, len(order) + 1))
         last = int(overlap.argmax())
         return float(np.r_[self._sizes[upper][order], 0][last : last + 2].mean())
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ThresholdingSpec(Spec):
+    """The options of `LatentThresholding`, whose threshold is `alpha`."""
+
+    name = "latent-thresholding"
+
+    standardize: bool = True
+
+    def method(self, data: Sample, searching: bool = False) -> ThresholdingMethod:
+        return ThresholdingMethod(data, self)
+
+    def fit(self, data: Sample) -> Fitted:
+        return self.at_best_threshold(self.method(data), "separation from noise and factors")
+
+    def joint_model(self, sample: Sample, network: Network) -> Network:
+        method = self.method(sample)
+        return method.network(method.model(method.fit(0.0)))

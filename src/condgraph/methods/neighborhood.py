@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
@@ -16,8 +17,11 @@ from condgraph.core.errors import (
     one_of,
     quoted,
 )
+from condgraph.core.protocols import Selector
 from condgraph.methods.gaussian import Fit, GaussianMethod, NodewiseFit
 from condgraph.methods.sample import Sample
+from condgraph.methods.spec import Spec
+from condgraph.selection import EBIC
 from condgraph.solvers.linalg.dense import is_definite
 from condgraph.solvers.linalg.sparse import allocate_sparse
 from condgraph.solvers.nodewise import NodewiseSolution
@@ -45,28 +49,17 @@ class NeighborhoodMethod(GaussianMethod):
 
     name = "neighbourhood lasso"
 
-    def __init__(
-        self,
-        sample: Sample,
-        *,
-        rule: str = "and",
-        radius: float | None = None,
-        searching: bool = False,
-        tol: float = 1e-6,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(
-            sample, tol=tol, rule=rule, radius=radius, searching=searching, n_jobs=n_jobs
-        )
-        self._radius, self._searching = math.inf, searching
-        if radius is not None:
+    def __init__(self, sample: Sample, spec: "NeighborhoodSpec", searching: bool = False) -> None:
+        super().__init__(sample, spec, searching)
+        self._radius = math.inf
+        if (radius := spec.radius) is not None:
             self._radius = number_at_least(1e-6, radius, "radius", "it bounds an l1 norm")
         elif not sample.is_plain_table and not is_definite(
             self.covariance.shared_correlation, 1e-6
         ):
             self._radius = math.sqrt(self.n_samples / math.log(max(self.n_variables, 2)))
-        self._rule = one_of(("and", "or"), rule, "rule")
-        self._n_jobs = -1 if n_jobs is None and self.n_variables >= _ALL_CORES_FROM else n_jobs
+        self._rule = one_of(("and", "or"), spec.rule, "rule")
+        self._n_jobs = -1 if self.n_variables >= _ALL_CORES_FROM else None
         self._warm = allocate_sparse(len(self.covariance.names), 0)
 
     def fit(self, alpha: float, precise: bool = False) -> NodewiseFit:
@@ -96,7 +89,7 @@ class NeighborhoodMethod(GaussianMethod):
             certificate = {"radius": self._radius, "constraint_active": active}
             advice = (_ACTIVE.format(self._radius, quoted(active)),) if active else ()
         coef, variance, violation = solution
-        if self._searching and not variance.min() > -1e-8:
+        if self.searching and not variance.min() > -1e-8:
             raise NoOptimumError(
                 f"At alpha = {alpha:g} a regression reaches a negative variance, because the "
                 "covariance matrix is not positive definite. Use a larger penalty."
@@ -127,3 +120,34 @@ class NeighborhoodMethod(GaussianMethod):
 
     def describe(self, point: Fit) -> dict[str, Any]:
         return {"rule": self._rule}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NodewiseSpec(Spec):
+    """The options of `NeighborhoodSelection` that every family has."""
+
+    name = "neighborhood"
+
+    select: Selector | None = None
+    rule: str = "and"
+    refit_weights: bool | None = None
+
+    def refits(self, on_path: bool) -> bool:
+        """Unless `refit_weights` says otherwise, the weights are those that the selector scored."""
+        if self.refit_weights is None and not on_path:
+            return isinstance(self.select, EBIC) and self.select.refit
+        return bool(self.refit_weights)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NeighborhoodSpec(NodewiseSpec):
+    """The options of `NeighborhoodSelection` in the Gaussian family."""
+
+    radius: float | None = None
+
+    @classmethod
+    def default_selector(cls, has_rows: bool) -> str:
+        return "ebic"
+
+    def method(self, data: Sample, searching: bool = False) -> NeighborhoodMethod:
+        return NeighborhoodMethod(data, self, searching)

@@ -19,9 +19,9 @@ _HINT = (
 )
 
 
-def as_penalty(alpha: Any) -> float:
+def as_penalty(alpha: Any, name: str = "alpha") -> float:
     """One non-negative number."""
-    return number_at_least(0, alpha, "alpha", "or leave it out to have it chosen")
+    return number_at_least(0, alpha, name, "or leave it out to have it chosen")
 
 
 def as_pair_matrix(matrix: Any, names: tuple[str, ...], what: str, hint: str = _HINT) -> Floats:

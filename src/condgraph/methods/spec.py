@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
-from condgraph.core.errors import InputError
+from condgraph.core.errors import InputError, number_at_least
 from condgraph.core.network import Network
 from condgraph.core.protocols import AnyMethod, Point
 from condgraph.core.recipe import Correlation
@@ -38,7 +38,11 @@ class Spec:
     default_correlation: ClassVar[Correlation] = "pearson"
 
     alpha: Any = None
+    tol: float = 1e-6
     random_state: int = 0
+
+    def __post_init__(self) -> None:
+        number_at_least(1e-13, self.tol, "tol", "the default is 1e-6")
 
     @classmethod
     def default_selector(cls, has_rows: bool) -> Selector | str | None:
@@ -52,6 +56,13 @@ class Spec:
     def fit(self, data: Any) -> Fitted:
         """The network at `alpha`, or at a selected penalty."""
         return self.choose(self.alpha, self.method(data, searching=self.alpha is None))
+
+    def at_best_threshold(self, method: Any, rule: str) -> Fitted:
+        """The fit at the threshold `alpha` or, without one, at the method's `best_threshold`."""
+        if self.alpha is not None:
+            return self.choose(as_penalty(self.alpha, "threshold"), method)
+        network = self.choose(method.best_threshold(), method).network
+        return Fitted(network.with_info(selection={"selector": rule}), method)
 
     def choose(self, alpha: Any, method: AnyMethod, *variants: AnyMethod) -> Fitted:
         """Fit at `alpha` or, if that is None, select it, and the best variant if scores compare."""
@@ -94,3 +105,20 @@ class Spec:
 
     def _network(self, method: AnyMethod, point: Point, on_path: bool = False) -> Network:
         return method.network(method.model(point) if self.refits(on_path) else point)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GivenGraphSpec(Spec):
+    """The options of `refit_network`."""
+
+    name = "given"
+
+    graph: Any = None
+    tol: float = 1e-10
+
+    def fit(self, data: Sample) -> Fitted:
+        if self.alpha is not None:
+            raise InputError("A given graph is fitted with no penalty. Drop alpha.")
+        method = GaussianMethod(data, self)
+        graph = as_graph(self.graph, data.covariance.names)
+        return Fitted(method.network(method.fit_graph(graph)), method)

@@ -1,6 +1,7 @@
 """The stepwise search as a `Method`, whose penalty is the forward threshold."""
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +10,16 @@ from scipy import linalg
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, NoOptimumError, number_at_least, whole_number
+from condgraph.core.protocols import Selector
 from condgraph.methods.gaussian import Fit, GaussianMethod, NodewiseFit
+from condgraph.methods.penalty import as_penalty
 from condgraph.methods.sample import Sample
+from condgraph.methods.spec import Fitted, Spec
 from condgraph.solvers.least_squares import read_coefficients
 from condgraph.solvers.linalg.dense import is_definite
 from condgraph.solvers.stepwise import CYCLED, TOO_DENSE, StepwiseSearch
 
+_BACKWARD_SHARES = (0.5, 1.0)  # of the forward threshold, as in the method's own R package
 _DENSEST = 60  # mean degree
 _CYCLE = (
     "The search kept adding and removing the same edges, and was stopped there. Make the backward "
@@ -29,24 +34,17 @@ _SHRUNK = (
 class StepwiseMethod(GaussianMethod):
     """The backward threshold is `backward`, or `backward_share` of the forward one.
 
-    With `sparse_only`, as in a search for the threshold, a graph with a mean degree over n / 4
+    In a search for the threshold, a graph with a mean degree over n / 4
     or 60 counts as having no fit: from there, overfitting makes the search run away.
     """
 
     name = "stepwise"
 
     def __init__(
-        self,
-        sample: Sample,
-        *,
-        backward: float = 0.0,
-        backward_share: float | None = None,
-        max_degree: int | None = None,
-        sparse_only: bool = False,
-        tol: float = 1e-6,
+        self, sample: Sample, spec: "StepwiseSpec", searching: bool, backward_share: float | None
     ) -> None:
-        options = {"backward_share": backward_share, "max_degree": max_degree}
-        super().__init__(sample, tol=tol, backward=backward, sparse_only=sparse_only, **options)
+        super().__init__(sample, spec, searching, backward_share=backward_share)
+        backward, max_degree = spec.backward or 0, spec.max_degree
         self._backward = number_at_least(0, backward, "backward", "0 never removes an edge")
         if self._backward > 1:
             raise InputError(
@@ -58,7 +56,7 @@ class StepwiseMethod(GaussianMethod):
             most = min(most, whole_number(1, max_degree, "max_degree"))
         self._max_degree = most
         size = len(self.covariance.names)
-        densest = min(self.n_samples / 4, _DENSEST) if sparse_only else size
+        densest = min(self.n_samples / 4, _DENSEST) if searching else size
         self._max_edges = math.ceil(size * densest / 2)
         self._search: StepwiseSearch | None = None
         self._reached = math.inf
@@ -120,3 +118,38 @@ class StepwiseMethod(GaussianMethod):
 
     def describe(self, point: Fit) -> dict[str, Any]:
         return {"forward": point.alpha, "backward": self._backward_at(point.alpha)}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StepwiseSpec(Spec):
+    """The options of `StepwiseGGM`, whose forward threshold is `alpha`."""
+
+    name = "stepwise"
+
+    select: Selector | None = None
+    backward: float | None = None
+    max_degree: int | None = None
+
+    @classmethod
+    def default_selector(cls, has_rows: bool) -> str:
+        return "cv" if has_rows else "ebic"
+
+    def method(
+        self, data: Sample, searching: bool = False, backward_share: float | None = None
+    ) -> StepwiseMethod:
+        return StepwiseMethod(data, self, searching, backward_share)
+
+    def fit(self, data: Sample) -> Fitted:
+        if self.alpha is None:
+            shares = _BACKWARD_SHARES if self.backward is None else [None]
+            return self.choose(None, *(self.method(data, True, share) for share in shares))
+        forward, method = as_penalty(self.alpha, "forward"), self.method(data)
+        if (self.backward or 0) > forward:
+            raise InputError(
+                f"backward ({self.backward:g}) is above forward ({forward:g}), so edges would be "
+                "removed as soon as they were added. Make it smaller, such as half of forward."
+            )
+        return self.choose(forward, method)
+
+    def refits(self, on_path: bool) -> bool:
+        return not on_path
