@@ -89,6 +89,6 @@ def test_a_composition_stays_one_in_the_folds(survey):
     )
 
 
-def test_a_time_series_gets_no_tests_that_assume_independent_rows(run_fit):
-    result = run_fit("survey.csv", "--bootstrap", 20, "--block-length", 10, "--pvalues")
-    assert (result.exit_code, "independent rows" in result.stderr) == (2, True)
+def test_tests_take_a_time_series_in_stretches(run_fit):
+    assert run_fit("survey.csv", "--block-length", 10, "--pvalues", "-o", "net.json").exit_code == 0
+    assert cg.read_network("net.json").info["pvalues"]["standard_errors"] == "jackknife"

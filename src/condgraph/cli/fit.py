@@ -49,11 +49,6 @@ class Uncertainty:
             raise InputError(
                 "--fdr chooses the edges by tests. Drop it, or --bootstrap and --case-dropping."
             )
-        if (self.block_length is not None or self.clusters) and (self.pvalues or self.fdr):
-            raise InputError(
-                "--pvalues and --fdr assume independent rows. Drop them, or --block-length and "
-                "--clusters."
-            )
 
     def network(self, table: Any, keywords: dict[str, Any]) -> "Network":
         """The fit, with whatever was asked for attached."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
@@ -167,7 +167,7 @@ class Recipe(Reading, Treatment):
     def treatment(self) -> Treatment:
         """The part that says how to get a covariance."""
         own = {name: getattr(self, name) for name in TREATMENT_KEYWORDS}
-        return replace(Treatment(), **own | {"correlation": self.correlation or "pearson"})
+        return Treatment(**{name: value for name, value in own.items() if value is not None})
 
     @property
     def reading(self) -> dict[str, Any]:

@@ -86,7 +86,7 @@ _METHODS = {
     "tests of partial correlations": ("tests", ()),
     "maximum likelihood on a given graph": ("given", ()),
 }
-_TREATMENTS = {
+_TREATMENTS: dict[str, dict[str, Any]] = {
     "The variables were adjusted for": {"covariates": NOT_KEPT},
     "The covariance was corrected for measurement noise": {"noise": NOT_KEPT},
     "The correlation matrix was not positive definite, and was replaced": {"project": True},

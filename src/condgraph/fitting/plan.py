@@ -168,7 +168,7 @@ def _streamed(path: Any, recipe: Recipe) -> tuple[Sample, Plan] | None:
         return None
     treatment, is_named = plan.recipe.treatment, family is not None
     sample = streamed_sample(path, treatment, recipe.n_samples, is_named, **recipe.reading)
-    return sample and (sample, plan)
+    return None if sample is None else (sample, plan)
 
 
 def _carried_by(dataset: Dataset | None) -> list[str]:
