@@ -21,6 +21,7 @@ def test_each_kind_of_fit_reports_shares_of_its_work(options, rows, activity):
     reports = []
     with progress.listening(lambda *report: reports.append(report)):
         cg.GraphicalLasso(**options).fit(rows)
+    assert reports.pop(0) == ("Reading", None)
     assert len(reports) > 1
     assert reports[0][0].startswith(activity)
     assert all(0 <= share <= 1 for _, share in reports)

@@ -92,8 +92,8 @@ def _map_on_forks(
     function: Callable[[Item], Result], items: Sequence[Item], workers: int
 ) -> Generator[Result, None, None]:
     """Results in order. However this ends, even by a kill, the workers end with it."""
-    # Not joblib's workers: each needs seconds to import and to load kernels, as long as a whole
-    # bootstrap of a survey. Not multiprocessing.Pool, which waits for ever for a killed worker.
+    # Not joblib's workers: each needs over a second to import and to load kernels, as long as
+    # 1,000 small fits. Not multiprocessing.Pool, which waits for ever for a killed worker.
     # The executor cannot end busy workers, so they end themselves when this pipe closes.
     context = multiprocessing.get_context("fork")
     watched, held = context.Pipe(duplex=False)
