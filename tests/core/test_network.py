@@ -4,6 +4,7 @@ import copy
 import json
 import pickle
 from contextlib import suppress
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -113,3 +114,22 @@ def test_the_model_is_kept_until_the_report_changes():
 def test_a_bare_graph_has_no_model(network):
     with pytest.raises(cg.InputError, match="only a graph"):
         _ = network.model
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda given: cg.model.sample(given, 3).to_dict(),
+        lambda given: cg.model.log_likelihood(given, {"x0": 1}).item(),
+        lambda given: cg.simulate.sample(given, 3).to_dict(),
+        lambda given: cg.graph.markov_blanket(given, "x1"),
+        lambda given: cg.graph.separates(given, "x0", "x2", "x1"),
+        lambda given: cg.graph.maximal_cliques(given),
+        lambda given: cg.graph.dependence(given, "x0", "x2"),
+        lambda given: cg.diagnostics.auc(cg.diagnostics.roc([given], given)),
+    ],
+)
+def test_whatever_holds_a_network_stands_for_it(ask):
+    simulation = cg.simulate.gaussian("chain", 3, 2)
+    fitted = SimpleNamespace(network_=simulation.network)
+    assert ask(simulation) == ask(fitted) == ask(simulation.network)

@@ -278,3 +278,10 @@ def test_a_frame_is_matched_by_name():
 def test_refusals(call, message):
     with pytest.raises(cg.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize(("delta", "holds"), [(0, False), (5, False), (1, True), (None, None)])
+def test_delta_must_be_above_0_and_at_most_1(delta, holds):
+    given = {"n_samples": 10**6, "c0": 1, "delta": delta}
+    assert diagnostics.graphical_lasso_guarantee(CHAIN, **given).holds is holds
+    assert diagnostics.thresholding_guarantee(CHAIN, 0 * CHAIN, **given).holds is holds

@@ -117,3 +117,10 @@ def test_a_level_seen_once_survives_the_folds():
     network = fitted(table, "potts", select="cv")
     assert chain_edges(5) <= edge_set(network)
     assert "'x1' is 'once' in 1 row" in advice(network)
+
+
+def test_a_table_too_large_is_counted_in_its_own_columns(monkeypatch):
+    monkeypatch.setattr("condgraph.runtime.memory.available_bytes", lambda: 10**8)
+    table = np.random.default_rng(0).permuted(np.tile(np.c_[:21], (5, 150)), axis=0)
+    with pytest.raises(cg.InputError, match=r"150 columns.*3,000 predictors.*at most 79 such"):
+        cg.learn_network(table, family="potts")

@@ -149,3 +149,11 @@ def test_gaussian_queries_name_the_alternative():
         cg.model.log_likelihood(finite_network("ising"), {"x0": 1})
     with pytest.raises(cg.InputError, match="sample with given"):
         cg.model.condition(finite_network("ising"), {"x0": 1})
+
+
+@pytest.mark.filterwarnings("ignore::condgraph.AdviceWarning")
+def test_an_empty_column_is_sampled_as_empty():
+    table = cg.simulate.mixed("chain", 3, 200).data.assign(empty=np.nan)
+    network = cg.learn_network(table, family="mixed", alpha=0.1)
+    for given in (None, {"x0": 1.0}):
+        assert cg.model.sample(network, 5, given).isna().sum().tolist() == [0, 0, 0, 5]

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from condgraph import InputError
 from condgraph.simulate import graph
-from condgraph.simulate.seeds import Step, generator
+from condgraph.simulate.options import Step, generator
 
 FIXED = ["chain", "grid", "star", "hub", "block"]
 RANDOM = ["nearest-neighbour", "random", "scale-free", "small-world"]

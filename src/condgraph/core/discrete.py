@@ -1,39 +1,25 @@
-"""Other views of the parameters of Ising, Potts, Poisson and mixed networks."""
+"""Couplings and fields as matrices: reading them into a network, and other views of a network's."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from condgraph.core.arrays import Floats
-from condgraph.core.errors import InputError, one_of
+from condgraph.core.errors import InputError, one_of, quoted
+from condgraph.core.matrices import Matrix, as_square, names_of, sparse_symmetric
 from condgraph.core.network import Network, as_network
+from condgraph.core.report import Report
 
 
-def parameter_tables(network: Network) -> dict[tuple[str, ...], Floats]:
-    """Any of these families' parameters, in the layout of `Network.tables`."""
-    if network.tables:
-        return dict(network.tables)
-    levels = network.info["levels"]
-    basis = {
-        name: np.arange(len(levels[name])) if name in levels else np.ones(1)
-        for name in network.names
-    }
-    fields = zip(network.names, network.node_parameters["field"], strict=True)
-    tables: dict[tuple[str, ...], Floats] = {(name,): field * basis[name] for name, field in fields}
-    for source, target, weight in network.edges().iloc[:, :3].itertuples(index=False):
-        tables[source, target] = weight * np.outer(basis[source], basis[target])
-    return tables
-
-
-def ising_parameters(
-    network: Network, coding: str = "0/1"
-) -> "tuple[sparse.csr_array[np.float64], Floats]":
+def ising_parameters(network: Network, coding: str = "0/1") -> tuple[Matrix, Floats]:
     """The couplings and fields of an Ising network, for variables coded "0/1" or "-1/+1".
 
     In both, the upper value stands for a variable's second level in `info["levels"]`.
     """
     network = as_network(network)
-    if network.info.get("family") != "ising":
+    if network.report.family != "ising":
         raise InputError('This is not an Ising network. Fit one with family="ising".')
     couplings, fields = network.weights, network.node_parameters["field"]
     if one_of(("0/1", "-1/+1"), coding, "coding") == "0/1":
@@ -53,3 +39,47 @@ def average_product_correction(network: Network) -> pd.DataFrame:
     background = means[edges["source"]].to_numpy() * means[edges["target"]].to_numpy()
     edges["corrected"] = edges["weight"].abs() - background / means.mean()
     return edges.sort_values("corrected", ascending=False, kind="stable", ignore_index=True)
+
+
+def ising_network(couplings: Any, fields: Any, coding: str) -> Network:
+    """The network with these couplings and fields, given in the coding "0/1" or "-1/+1"."""
+    levels = one_of(("0/1", "-1/+1"), coding, "coding").replace("+", "").split("/")
+    matrix, names = as_couplings(couplings)
+    field = as_fields(fields, len(names))
+    if coding == "-1/+1":
+        field, matrix = 2 * field - 2 * matrix.sum(axis=1), 4 * matrix
+    report = Report(
+        family="ising", kinds=dict.fromkeys(names, "binary"), levels=dict.fromkeys(names, levels)
+    )
+    return Network(names, matrix, report, {"field": field})
+
+
+def as_couplings(given: Any) -> tuple[Matrix, tuple[str, ...]]:
+    """A sparse copy of a symmetric matrix with a zero diagonal, and its variables' names."""
+    matrix: Matrix = sparse.csr_array(as_square(given, "couplings"), dtype=np.float64, copy=True)
+    matrix.eliminate_zeros()
+    names = names_of(given, matrix.shape[0])
+    return without_loops(matrix, names), names
+
+
+def without_loops(matrix: Matrix, names: tuple[str, ...]) -> Matrix:
+    """Check couplings that have as many rows for each variable: symmetric, and 0 within one."""
+    width = matrix.shape[0] // len(names)
+    matrix = sparse_symmetric(matrix, [name for name in names for _ in range(width)], "couplings")
+    rows, columns = np.array(matrix.nonzero()) // width
+    for j in rows[rows == columns]:
+        raise InputError(
+            f"{quoted([names[j]])} is coupled to itself. Set the diagonal of the couplings to 0, "
+            "and give fields instead."
+        )
+    return matrix
+
+
+def as_fields(fields: Any, *shape: int) -> Floats:
+    """The fields, broadcast to this shape."""
+    try:
+        return np.broadcast_to(np.asarray(fields, np.float64), shape)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"fields must be one number, or {shape[0]:,} of them in an array of shape {shape}."
+        ) from None

@@ -210,31 +210,3 @@ def _log_det(factor: Floats) -> float:
 
 def precision(network: Network) -> Floats:  # forwarding
     return gaussian_model(network).dense_precision()
-
-
-def covariance(network: Network) -> Floats:  # forwarding
-    return gaussian_model(network).dense_covariance()
-
-
-def log_likelihood(network: Network, rows: Floats) -> float:  # forwarding
-    return float(gaussian_model(network).log_likelihood(rows).mean())
-
-
-def conditionals(network: Network, rows: Floats) -> tuple[Floats, Floats]:  # forwarding
-    return gaussian_model(network).conditionals(rows)
-
-
-def require_model(network: Network) -> None:  # forwarding
-    gaussian_model(network)
-
-
-def log_densities(network: Network, rows: Floats) -> Floats:  # forwarding
-    return gaussian_model(network).log_likelihood(rows)
-
-
-def filled(network: Network, rows: Floats, rng: Any = None) -> Floats:  # forwarding
-    return gaussian_model(network).filled(rows, rng)
-
-
-def covariance_given_the_rest(network: Network, chosen: Integers) -> Floats:  # forwarding
-    return gaussian_model(network).dense_covariance(chosen)

@@ -15,7 +15,7 @@ from scipy import sparse
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
 from condgraph.core.matrices import as_square, sparse_symmetric
-from condgraph.core.notebook import as_html
+from condgraph.core.meaning import as_html
 from condgraph.core.recipe import Recipe
 from condgraph.core.report import Info as Info  # forwarding
 from condgraph.core.report import Report

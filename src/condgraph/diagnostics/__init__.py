@@ -7,28 +7,31 @@ from condgraph.diagnostics.corrupted import (
     projection_bound,
     restricted_eigenvalue,
 )
-from condgraph.diagnostics.curves import auc, roc
 from condgraph.diagnostics.existence import (
     corrected_existence,
     graphical_lasso_existence,
     model_existence,
 )
 from condgraph.diagnostics.findings import Condition, Guarantee, Incoherence, Measure
-from condgraph.diagnostics.frobenius import frobenius_bound, frobenius_guarantee
 from condgraph.diagnostics.hidden import (
     inverse_guarantee,
     spikiness,
     thresholding_bound,
     thresholding_guarantee,
 )
-from condgraph.diagnostics.kronecker import incoherence
-from condgraph.diagnostics.nodewise import ising_incoherence, neighborhood_incoherence
-from condgraph.diagnostics.scores import Recovery, recovery
-from condgraph.diagnostics.support import (
+from condgraph.diagnostics.irrepresentability import (
+    incoherence,
+    ising_incoherence,
+    neighborhood_incoherence,
+)
+from condgraph.diagnostics.lasso import (
+    frobenius_bound,
+    frobenius_guarantee,
     graphical_lasso_guarantee,
     ising_guarantee,
     neighborhood_guarantee,
 )
+from condgraph.diagnostics.scores import Recovery, auc, recovery, roc
 
 __all__ = [
     "Condition",

@@ -12,6 +12,7 @@ from scipy import linalg
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
+from condgraph.core.gaussian import GaussianModel
 from condgraph.diagnostics.findings import (
     Condition,
     Guarantee,
@@ -22,12 +23,14 @@ from condgraph.diagnostics.findings import (
 )
 from condgraph.diagnostics.truths import (
     ROUNDING,
-    TrueGaussian,
+    as_estimate,
     as_gaussian,
     as_symmetric,
+    eigenvalues,
     largest_entry,
+    max_degree,
 )
-from condgraph.runtime.threads import blas_threads_for
+from condgraph.runtime.parallel import blas_threads_for
 from condgraph.solvers.projection import nearest_definite
 
 _STARTS, _STEPS = 32, 200  # of the search for a violation
@@ -81,7 +84,7 @@ def restricted_eigenvalue(
     1.0 1.0 exact
     """
     model = None if precision is None else as_gaussian(precision)
-    matrix = model.estimate(covariance) if model else as_symmetric(covariance, "covariance")[0]
+    matrix = as_estimate(covariance, model) if model else as_symmetric(covariance, "covariance")[0]
     tolerance = noise_level(len(matrix), n_samples) ** 2
     kappa = non_negative(kappa, "kappa")
     shortfall = kappa * np.eye(len(matrix)) - matrix
@@ -93,7 +96,7 @@ def restricted_eigenvalue(
         if len(matrix) <= _MOST_PROJECTED and matrix.diagonal().min() > kappa:
             upper = min(upper, nearest_definite(matrix, kappa)[1])
     if model:
-        excess = max(0.0, kappa - 1 / model.eigenvalues[-1]) * np.eye(len(matrix))
+        excess = max(0.0, kappa - 1 / eigenvalues(model.precision)[-1]) * np.eye(len(matrix))
         upper = min(upper, largest_entry(model.covariance - matrix + excess))
     return RestrictedEigenvalue(min(lower, upper) / tolerance, upper / tolerance, witness)
 
@@ -119,7 +122,7 @@ def deviation(precision: Any, covariance: Any, n_samples: float) -> Measure:
     Measure(value=0.5, status='exact')
     """
     model = as_gaussian(precision)
-    residuals = model.estimate(covariance) @ _regressions(model)
+    residuals = as_estimate(covariance, model) @ _regressions(model)
     np.fill_diagonal(residuals, 0)
     return Measure(largest_entry(residuals) / noise_level(len(residuals), n_samples))
 
@@ -181,7 +184,7 @@ def corrected_lasso_bound(
             Condition("penalty >= 2 (2 c0 r radius + phi) r", penalty, ">=", least),
         ],
         penalty=penalty,
-        error=2 * math.sqrt(model.degree) * penalty / kappa,
+        error=2 * math.sqrt(max_degree(model)) * penalty / kappa,
         radius=radius,
         c0=c0,
         phi=phi,
@@ -199,14 +202,14 @@ def projection_bound(precision: Any, covariance: Any, floor: float) -> Guarantee
     3.0
     """
     model, floor = as_gaussian(precision), non_negative(floor, "floor")
-    least = (1 + ROUNDING) / model.eigenvalues[-1]
+    least = (1 + ROUNDING) / eigenvalues(model.precision)[-1]
     return Guarantee(
         "The projected covariance is within max_error of the true one in every entry.",
         [Condition("floor <= the least eigenvalue of Sigma", floor, "<=", least)],
-        max_error=2 * largest_entry(model.estimate(covariance) - model.covariance),
+        max_error=2 * largest_entry(as_estimate(covariance, model) - model.covariance),
     )
 
 
-def _regressions(model: TrueGaussian) -> Floats:
+def _regressions(model: GaussianModel) -> Floats:
     """Column j has 1 at j, and minus the slopes of its regression elsewhere."""
     return model.precision / model.precision.diagonal()

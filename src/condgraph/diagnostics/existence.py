@@ -4,14 +4,15 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from condgraph.core.arrays import Floats, Integers
-from condgraph.core.errors import InputError
+from condgraph.core.discrete import as_couplings
 from condgraph.core.network import Network, network_in
+from condgraph.core.report import Report
 from condgraph.diagnostics.findings import Condition, Guarantee, non_negative
 from condgraph.diagnostics.truths import (
     ROUNDING,
+    as_estimate,
     as_gaussian,
     as_symmetric,
     eigenvalues,
@@ -71,7 +72,7 @@ def corrected_existence(
     True
     """
     model, penalty = as_gaussian(precision), non_negative(penalty, "penalty")
-    errors = model.estimate(covariance) - model.covariance
+    errors = as_estimate(covariance, model) - model.covariance
     conditions = [Condition("penalty >= covariance_error", penalty, ">=", largest_entry(errors))]
     if not penalize_diagonal:
         relative = largest_entry(errors.diagonal() / model.covariance.diagonal())
@@ -95,15 +96,13 @@ def model_existence(network: Any) -> Guarantee:
     False
     """
     if (model := network_in(network)) is None:
-        couplings, names = as_symmetric(network, "network")
-        if couplings.diagonal().any():
-            raise InputError("The matrix has a diagonal. Give Poisson couplings, or a Network.")
-        model = Network(names, sparse.csr_array(couplings), {"family": "poisson"})
-    family, weights = model.info.get("family", "gaussian"), model.weights
+        couplings, names = as_couplings(network)
+        model = Network(names, couplings, Report(family="poisson"))
+    family, weights = model.report.family, model.weights
     kind = {"gaussian": "continuous", "poisson": "count"}.get(family, "finite")
-    kinds = [model.info["kinds"][name] if family == "mixed" else kind for name in model.names]
+    kinds = [model.report.kinds[name] if family == "mixed" else kind for name in model.names]
     continuous = np.flatnonzero(np.isin(kinds, ["continuous", "ordinal"]))
-    counts = np.flatnonzero(np.isin(kinds, ["count"]) & (model.info.get("max_count") is None))
+    counts = np.flatnonzero(np.isin(kinds, ["count"]) & (model.report.max_count is None))
 
     conditions = []
     if len(counts):

@@ -163,3 +163,8 @@ def at_least(factor: float, exponent: float) -> float:
     """The probability  1 - factor exp(-exponent),  or 0 if that says nothing."""
     probability = 1 - factor * math.exp(-exponent)
     return 0.0 if probability < 0 else probability
+
+
+def delta_conditions(delta: float) -> list[Condition]:
+    """A theorem's hypothesis that delta is in (0, 1]."""
+    return [Condition("delta > 0", delta, ">", 0), Condition("delta <= 1", delta, "<=", 1)]

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from condgraph.core import gaussian
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
+from condgraph.core.gaussian import GaussianModel
+from condgraph.core.matrices import invert_definite
 from condgraph.core.network import network_in
 from condgraph.diagnostics.findings import (
     Condition,
@@ -20,20 +21,20 @@ from condgraph.diagnostics.findings import (
     Measure,
     at_least,
     constants,
+    delta_conditions,
     noise_level,
     non_negative,
 )
 from condgraph.diagnostics.truths import (
-    TrueGaussian,
+    as_estimate,
     as_gaussian,
     as_symmetric,
     eigenvalues,
     largest_entry,
     largest_row_sum,
-    most_per_row,
     without_rounding,
 )
-from condgraph.runtime.threads import blas_threads_for
+from condgraph.runtime.parallel import blas_threads_for
 
 _CLAIM = "Thresholding finds no false edge; its parts are within sparse_error and low_rank_error."
 
@@ -81,7 +82,7 @@ def thresholding_bound(
     """
     model, per_row, spike = _observed(sparse, low_rank)
     with blas_threads_for(len(model.names)):
-        inverse = gaussian.invert_definite(np.ascontiguousarray(model.estimate(covariance)))
+        inverse = invert_definite(np.ascontiguousarray(as_estimate(covariance, model)))
     if inverse is None:
         raise InputError("The covariance has no inverse. Use more rows than variables.")
     errors = inverse - model.precision
@@ -101,14 +102,15 @@ def thresholding_guarantee(
     low_rank: Any,
     n_samples: float,
     *,
-    delta: float = 0.0,
+    delta: float | None = None,
     c0: float | None = None,
     c1: float | None = None,
     c2: float | None = None,
 ) -> Guarantee:
-    """The same before the data is seen, at `threshold` = M (4 r + delta) + |low_rank|_max.
+    """The two-step estimator's errors before the data is seen.
 
-    r is sqrt(log d / n), and M the square of the largest absolute row sum of Θ's matrix root.
+    `threshold` is  M (4 r + delta) + |low_rank|_max,  with delta in (0, 1], r = sqrt(log d / n),
+    and M the square of the largest absolute row sum of Θ's matrix root.
     `low_rank_error` is  M (2 sqrt(d / n) + delta) + s sparse_error,  and `probability` is
     1 - c1 exp(-c2 n delta²).  Y's bias is of order d / n, so it needs  d / n <= c0  as well as
     n > d. What needs a constant that was not given is None, or undecided.
@@ -121,12 +123,17 @@ def thresholding_guarantee(
     """
     model, per_row, spike = _observed(sparse, low_rank)
     c0, c1, c2 = constants(c0=c0, c1=c1, c2=c2)
-    noise, delta = noise_level(len(model.names), n_samples), non_negative(delta, "delta")
+    in_range = delta_conditions(*constants(delta=delta))
+    noise, delta = noise_level(len(model.names), n_samples), delta or 0.0
     scale, ratio = largest_row_sum(_root(model.precision)) ** 2, len(model.names) / n_samples
     threshold = scale * (4 * noise + delta) + spike
     return Guarantee(
         _CLAIM,
-        [Condition("d / n < 1", ratio, "<", 1), Condition("d / n <= c0", ratio, "<=", c0)],
+        [
+            Condition("d / n < 1", ratio, "<", 1),
+            Condition("d / n <= c0", ratio, "<=", c0),
+            *in_range,
+        ],
         threshold=threshold,
         sparse_error=2 * threshold,
         low_rank_error=scale * (2 * math.sqrt(ratio) + delta) + per_row * 2 * threshold,
@@ -153,19 +160,21 @@ def inverse_guarantee(precision: Any, n_samples: float, *, delta: float) -> Guar
     return Guarantee(
         "The inverse of the sample covariance is within spectral_error of the precision matrix.",
         [Condition("sqrt(d / n) + delta < 1", spread, "<", 1)],
-        spectral_error=model.eigenvalues[-1] * ((1 - spread) ** -2 - 1) if spread < 1 else math.nan,
+        spectral_error=eigenvalues(model.precision)[-1] * ((1 - spread) ** -2 - 1)
+        if spread < 1
+        else math.nan,
         probability=at_least(2, n_samples * delta**2 / 2),
         bias_factor=n_samples / (n_samples - size - 1) if n_samples > size + 1 else math.nan,
     )
 
 
-def _observed(sparse: Any, low_rank: Any) -> tuple[TrueGaussian, int, float]:
+def _observed(sparse: Any, low_rank: Any) -> tuple[GaussianModel, int, float]:
     """The observed model, s, and the largest entry of the low-rank part."""
     matrix, names = as_symmetric(sparse, "sparse")
     hidden = as_symmetric(low_rank, "low_rank", len(names))[0]
-    model = as_gaussian(matrix - hidden)
-    named = TrueGaussian(names, model.precision, model.covariance)
-    return named, most_per_row(without_rounding(matrix)), largest_entry(hidden)
+    model = as_gaussian(GaussianModel.from_precision(matrix - hidden, names))
+    per_row = int(np.count_nonzero(without_rounding(matrix), axis=1).max())
+    return model, per_row, largest_entry(hidden)
 
 
 def _root(matrix: Floats) -> Floats:

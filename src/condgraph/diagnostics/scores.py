@@ -1,14 +1,23 @@
-"""Score one estimate against a known truth."""
+"""How close an estimate, or a whole path of them, is to a known truth."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import linalg
 
-from condgraph.diagnostics.distances import Distances
+from condgraph.core.arrays import Floats
+from condgraph.core.errors import InputError
+from condgraph.core.matrices import Matrix
+from condgraph.core.network import Network, network_in
 from condgraph.diagnostics.sides import Side, as_side
+from condgraph.runtime.memory import require_memory
+from condgraph.runtime.parallel import blas_threads_for
 
 _SCORES = (
     *("exact", "signed_exact"),
@@ -16,6 +25,8 @@ _SCORES = (
     *("sensitivity", "specificity", "false_discovery_proportion", "matthews"),
     *("frobenius", "spectral", "maximum", "kl"),
 )
+_RATES = ["false_positive_rate", "true_positive_rate"]
+_REMEDY = "Give a sequence of networks, such as estimator.path(data); recovery scores a single one."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,7 +109,7 @@ class Recovery:
         return self._distances.kl if self._distances else None
 
     @cached_property
-    def _distances(self) -> Distances | None:
+    def _distances(self) -> "Distances | None":
         estimate, truth = self._sides
         if (true := truth.precision()) is None or (estimated := estimate.precision()) is None:
             return None
@@ -152,3 +163,101 @@ def compare(estimate: Side, truth: Side) -> Recovery:
         signed_exact=signed_exact if estimate.signed and truth.signed else None,
         _sides=(estimate, truth),
     )
+
+
+class Distances:
+    """Each is computed on first use: the spectral norm and the divergence take cubic time."""
+
+    def __init__(self, estimate: Matrix, truth: Matrix) -> None:
+        self._estimate, self._truth, self._size = estimate, truth, truth.shape[0]
+        self._difference = estimate - truth
+
+    @cached_property
+    def frobenius(self) -> float:
+        return float(linalg.norm(self._difference.data))
+
+    @cached_property
+    def maximum(self) -> float:
+        return float(np.abs(self._difference.data).max(initial=0))
+
+    @cached_property
+    def spectral(self) -> float:
+        require_memory(self._size)
+        with blas_threads_for(self._size):
+            eigenvalues = linalg.eigvalsh(self._difference.toarray("F"), overwrite_a=True)
+        return float(np.abs(eigenvalues).max())
+
+    @cached_property
+    def kl(self) -> float:
+        """With Cholesky factors E and T, and M = inv(T) E, it is (|M|² - p) / 2 - log det M."""
+        require_memory(self._size)
+        with blas_threads_for(self._size):
+            if (truth := _cholesky(self._truth)) is None:
+                raise InputError(
+                    "The true precision matrix is not positive definite, so there is no divergence "
+                    "from it. If it is an adjacency matrix, set its diagonal to 0."
+                )
+            if (estimate := _cholesky(self._estimate)) is None:
+                return math.inf
+            ratio = linalg.solve_triangular(truth, estimate, lower=True, overwrite_b=True)
+        trace = float(np.einsum("ij,ij", ratio, ratio))
+        return max((trace - self._size) / 2 - float(np.log(ratio.diagonal()).sum()), 0.0)
+
+
+def _cholesky(matrix: Matrix) -> Floats | None:
+    try:
+        return linalg.cholesky(matrix.toarray("F"), lower=True, overwrite_a=True)
+    except linalg.LinAlgError:
+        return None
+
+
+def roc(path: Iterable[Network], truth: Any) -> pd.DataFrame:
+    """The ROC curve: a row for each network, in the path's order.
+
+    The columns are `alpha` (NaN unless the network's info has one number for it), `n_edges`,
+    `false_positive_rate`, `true_positive_rate` and `matthews`. `truth` is as in `recovery`.
+
+    Examples
+    --------
+    >>> from condgraph import simulate
+    >>> path = [simulate.gaussian("star", 5, 1, degree=d).network for d in (1, 2, 4)]
+    >>> roc(path, path[1]).round(2)
+       alpha  n_edges  false_positive_rate  true_positive_rate  matthews
+    0    NaN        1                 0.00                 0.5      0.67
+    1    NaN        2                 0.00                 1.0      1.00
+    2    NaN        4                 0.25                 1.0      0.61
+    """
+    if not isinstance(path, Iterable):
+        raise InputError(f"The path is a {type(path).__name__}. {_REMEDY}")
+    known = as_side(truth, "truth")
+    rows = [_point(network, known) for network in path]
+    if not rows:
+        raise InputError(f"The path is empty. {_REMEDY}")
+    return pd.DataFrame(rows, columns=["alpha", "n_edges", *_RATES, "matthews"])
+
+
+def _point(given: Network, truth: Side) -> tuple[float, int, float, float, float]:
+    if (network := network_in(given)) is None:
+        raise InputError(f"The path holds a {type(given).__name__}. {_REMEDY}")
+    scores, alpha = compare(as_side(network, "estimate"), truth), network.report.alpha
+    return (
+        float(alpha) if isinstance(alpha, Real) else math.nan,
+        scores.true_positives + scores.false_positives,
+        scores.false_positives / max(scores.false_positives + scores.true_negatives, 1),
+        scores.sensitivity,
+        scores.matthews,
+    )
+
+
+def auc(curve: pd.DataFrame) -> float:
+    """The area under a table from `roc`, joined to (0, 0) and (1, 1) by straight lines.
+
+    Examples
+    --------
+    >>> auc(pd.DataFrame({"false_positive_rate": [0.0], "true_positive_rate": [0.5]}))
+    0.75
+    """
+    if not isinstance(curve, pd.DataFrame) or not set(_RATES) <= set(curve.columns):
+        raise InputError("auc takes the table that roc returns. Call auc(roc(path, truth)).")
+    false, true = curve[_RATES].sort_values(_RATES).to_numpy().T
+    return float(np.trapezoid(np.r_[0, true, 1], np.r_[0, false, 1]))

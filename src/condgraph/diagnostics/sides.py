@@ -4,21 +4,16 @@ from __future__ import annotations
 
 import copy
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from condgraph.core import gaussian
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.errors import InputError, NoOptimumError, quoted
-from condgraph.core.matrices import as_square
-from condgraph.core.network import Network
-
-Matrix: TypeAlias = "sparse.csr_array[np.float64]"
-
-_GAUSSIAN = ("gaussian", None)  # a network that names no family is Gaussian
+from condgraph.core.matrices import Matrix, as_square, sparse_symmetric
+from condgraph.core.network import Network, network_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,14 +76,12 @@ class Side:
 
 def as_side(given: Any, role: str) -> Side:
     """`role` is "estimate" or "truth", for messages."""
-    if isinstance(given, Network):
-        return _of_network(given)
     if isinstance(given, pd.DataFrame):  # before any attribute is read: it could be a column
         return _of_frame(given, role)
-    if isinstance(getattr(given, "network", None), Network):
-        return _of_network(given.network)
     if hasattr(given, "fit"):
         return _of_estimator(given, role)
+    if network := network_in(given):
+        return _of_network(network)
     if hasattr(given, "adj"):
         return _of_graph(given, role)
     return _of_matrix(given, getattr(given, "columns", None), role)
@@ -96,23 +89,23 @@ def as_side(given: Any, role: str) -> Side:
 
 def _of_network(network: Network) -> Side:
     weights, precision = network.weights, None
-    family = network.info.get("family")
+    family = network.report.family
     if family == "mixed":
-        kinds = network.info.get("kinds", {})
+        kinds = network.report.kinds
         categorical = np.array([kinds.get(name) == "categorical" for name in network.names])
         return Side(network.names, weights, not categorical.all(), categorical=categorical)
     if (sd := network.node_parameters.get("residual_sd")) is not None:
         scale = sparse.diags_array(1 / sd, format="csr")
         precision = scale @ (sparse.eye_array(len(sd), format="csr") - weights) @ scale
-        if "loadings" in network.node_parameters:
-            precision = sparse.csr_array(gaussian.precision(network))
+        if (loadings := network.node_parameters.get("loadings")) is not None:
+            precision = sparse.csr_array(precision - (hidden := scale @ loadings) @ hidden.T)
     return Side(network.names, weights, family != "potts", precision)
 
 
 def _of_estimator(estimator: Any, role: str) -> Side:
     if hasattr(estimator, "network_"):
         side = _of_network(estimator.network_)
-        if side.source is not None or estimator.network_.info.get("family") not in _GAUSSIAN:
+        if side.source is not None or estimator.network_.report.family != "gaussian":
             return side
         # Its precision may take a refit, so that waits; the copy is safe from a later `fit`.
         return replace(side, source=copy.copy(estimator))
@@ -145,13 +138,7 @@ def _of_frame(frame: pd.DataFrame, role: str) -> Side:
 def _of_matrix(given: Any, labels: Any, role: str) -> Side:
     matrix = _as_sparse(given, role)
     names = _numbered(matrix.shape[0]) if labels is None else _names(labels, role)
-    rows, columns = (matrix.sign() - matrix.sign().T).nonzero()
-    if len(rows):
-        raise InputError(
-            f"The {role} is not symmetric between {quoted([names[rows[0]]])} and "
-            f"{quoted([names[columns[0]]])}. Add its transpose to it, and set any entries that are "
-            "only rounding to 0."
-        )
+    sparse_symmetric(matrix.sign(), names, f"The {role}")  # the sizes of two ends may differ
     weights, diagonal = _off_diagonal(matrix), matrix.diagonal()
     if weights.nnz and (matrix.data == 1).all():  # as a precision, it would be singular
         return Side(names, weights, False)

@@ -1,8 +1,7 @@
 """Read the model that a check is about, whatever its type."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -11,73 +10,31 @@ import pandas as pd
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
 
-from condgraph.core import gaussian
 from condgraph.core.arrays import Floats, Integers
-from condgraph.core.errors import InputError, quoted
-from condgraph.core.matrices import as_square, symmetric_copy
+from condgraph.core.discrete import ising_network, ising_parameters
+from condgraph.core.errors import InputError, one_of, quoted
+from condgraph.core.gaussian import GaussianModel, gaussian_model, is_model
+from condgraph.core.matrices import as_square, names_of, symmetric_copy
 from condgraph.core.network import Network, network_in
-from condgraph.data.table import default_names
+from condgraph.data import as_dataset
 from condgraph.runtime.memory import require_memory
-from condgraph.runtime.threads import blas_threads_for
+from condgraph.runtime.parallel import blas_threads_for
 
 ROUNDING = 1e-9  # a partial correlation below this is what inverting a matrix leaves of a zero
 
 
-@dataclass(frozen=True, eq=False)
-class TrueGaussian:
-    """A positive definite precision matrix, whose zeros are exact, and its inverse."""
-
-    names: tuple[str, ...]
-    precision: Floats
-    covariance: Floats
-
-    @cached_property
-    def degree(self) -> int:
-        """The most neighbours of a variable."""
-        return most_per_row(self.precision) - 1
-
-    @cached_property
-    def eigenvalues(self) -> Floats:
-        """Those of the precision matrix, ascending."""
-        return eigenvalues(self.precision)
-
-    def network(self) -> Network:
-        """The same model, with a mean of 0."""
-        sd = self.precision.diagonal() ** -0.5
-        weights = -self.precision * np.outer(sd, sd)
-        np.fill_diagonal(weights, 0)
-        parameters = {"mean": np.zeros(len(sd)), "residual_sd": sd}
-        return Network(self.names, sparse.csr_array(weights), {"family": "gaussian"}, parameters)
-
-    def estimate(self, covariance: Any) -> Floats:
-        """An estimate of this model's covariance, with the variables in the model's order."""
-        matrix, names = as_symmetric(covariance, "covariance", len(self.names))
-        if set(names) != set(self.names) or not isinstance(covariance, pd.DataFrame):
-            return matrix
-        order = pd.Index(names).get_indexer(pd.Index(self.names))
-        return matrix[np.ix_(order, order)]
-
-
-def as_gaussian(given: Any, standardize: bool = False) -> TrueGaussian:
-    """From a precision matrix, or from a network, simulation or estimator that has one."""
-    if isinstance(given, TrueGaussian):
-        return given
-    matrix, names = _precision(given)
-    with blas_threads_for(len(matrix)):
-        covariance = gaussian.invert_definite(matrix.copy())
-    if covariance is None:
-        raise InputError(
-            "The precision matrix is not positive definite. Raise its diagonal, or build one with "
-            "simulate.precision(graph)."
-        )
-    matrix = without_rounding(matrix)
+def as_gaussian(given: Any, standardize: bool = False) -> GaussianModel:
+    """A definite model with exact zeros, from a precision matrix or from whatever holds one."""
+    model = given if isinstance(given, GaussianModel) else _read_gaussian(given)
+    with blas_threads_for(len(model.names)):
+        matrix, covariance = without_rounding(model.precision), model.covariance
     if standardize:
         scale = np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
-        return TrueGaussian(names, matrix * scale, covariance / scale)
-    return TrueGaussian(names, matrix, covariance)
+        matrix, covariance = matrix * scale, covariance / scale
+    return GaussianModel.from_precision(matrix, model.names, covariance)
 
 
-def _precision(given: Any) -> tuple[Floats, tuple[str, ...]]:
+def _read_gaussian(given: Any) -> GaussianModel:
     if (network := network_in(given)) is None:
         matrix = getattr(given, "precision_", given)
         if not isinstance(matrix, pd.DataFrame) and hasattr(matrix, "fit"):
@@ -88,17 +45,63 @@ def _precision(given: Any) -> tuple[Floats, tuple[str, ...]]:
             )
         if isinstance(matrix, str | PathLike):
             raise InputError("Give the model, not its file. Open a saved one with read_network.")
-        return as_symmetric(matrix, "precision")
-    if (family := network.info.get("family", "gaussian")) != "gaussian":
-        raise InputError(
-            f"This needs a Gaussian model, and the network's family is {quoted([family])}. Use "
-            "ising_incoherence for an Ising network, or plan_sample_size for any family."
-        )
+        return GaussianModel.from_precision(*as_symmetric(matrix, "precision"))
     require_memory(len(network.names))
-    if not gaussian.is_model(network) and hasattr(given, "precision_"):
-        return given.precision_.copy(), network.names
-    gaussian.require_model(network)
-    return gaussian.precision(network), network.names
+    if network.report.family == "gaussian" and not is_model(network) and hasattr(given, "fit"):
+        return GaussianModel.from_precision(given.precision_, network.names)
+    others = "ising_incoherence for an Ising network, or plan_sample_size for any family"
+    return replace(gaussian_model(network, others))  # so the network keeps no dense matrix
+
+
+def as_estimate(covariance: Any, model: GaussianModel) -> Floats:
+    """An estimate of a model's covariance, with the variables in the model's order."""
+    matrix, names = as_symmetric(covariance, "covariance", len(model.names))
+    if set(names) != set(model.names) or not isinstance(covariance, pd.DataFrame):
+        return matrix
+    order = pd.Index(names).get_indexer(pd.Index(model.names))
+    return matrix[np.ix_(order, order)]
+
+
+def as_ising(given: Any, fields: Any, coding: str) -> tuple[Network, float]:
+    """An Ising network, and the size that a 0/1 coupling of 1 has in this coding."""
+    unit = 0.25 if one_of(("0/1", "-1/+1"), coding, "coding") == "-1/+1" else 1.0
+    if (network := network_in(given)) is None:
+        network = ising_network(given, 0 if fields is None else fields, coding)
+    elif fields is not None:
+        raise InputError("A network has its own fields. Drop fields, or give a matrix.")
+    if not np.isfinite(ising_parameters(network)[1][np.diff(network.weights.indptr) > 0]).all():
+        raise InputError("fields has a NaN or an infinity. Give finite numbers.")
+    return network, unit
+
+
+def binary_rows(network: Network, data: Any, coding: str) -> Floats:
+    """A row of 0 and 1 for each variable. A frame's columns are matched by name."""
+    names, pair = network.names, coding.replace("+", "").split("/")
+    by_name = set(names) <= set(map(str, getattr(data, "columns", ())))
+    dataset = as_dataset(data, columns=names if by_name else None, categories=True)
+    if len(dataset.names) != len(names):
+        raise InputError(
+            f"data has {len(dataset.names):,} columns. Give one for each of the model's "
+            f"{len(names):,} variables."
+        )
+    rows = np.empty(dataset.values.T.shape)
+    for j, (name, column) in enumerate(zip(names, dataset.values.T, strict=True)):
+        if np.isnan(column).any():
+            raise InputError(f"{quoted([name])} has gaps. Give only complete rows.")
+        seen, codes = np.unique(column, return_inverse=True)
+        labels, levels = dataset.level_names(j, seen), network.report.levels.get(name, pair)
+        if unknown := [label for label in labels if label not in levels]:
+            raise InputError(
+                f"{quoted([name])} has the value {quoted(unknown)}. Give only the model's "
+                f"levels, {quoted(levels)}, or name the coding."
+            )
+        rows[j] = np.array([levels.index(label) for label in labels])[codes]
+    return rows
+
+
+def max_degree(model: GaussianModel | Network) -> int:
+    """The most neighbours of a variable."""
+    return int(np.diff(model.weights.indptr).max())
 
 
 def as_symmetric(given: Any, role: str, size: int | None = None) -> tuple[Floats, tuple[str, ...]]:
@@ -110,7 +113,7 @@ def as_symmetric(given: Any, role: str, size: int | None = None) -> tuple[Floats
             "variables."
         )
     require_memory(found)
-    names = tuple(map(str, getattr(given, "columns", default_names(found))))
+    names = names_of(given, found)
     return symmetric_copy(square, names, role), names
 
 
@@ -136,7 +139,3 @@ def largest_entry(matrix: Floats) -> float:
 
 def largest_row_sum(matrix: Floats) -> float:
     return float(np.abs(matrix).sum(axis=1).max())
-
-
-def most_per_row(matrix: Floats) -> int:
-    return int(np.count_nonzero(matrix, axis=1).max())

@@ -3,38 +3,51 @@
 A graph is a `Network` or an undirected networkx graph, and variables go by name.
 """
 
-from condgraph.graph.complete import cliques, is_clique, maximal_cliques
-from condgraph.graph.factorization import factorizes
-from condgraph.graph.gaussian_potentials import GaussianFactor, gaussian_factors
+from condgraph.graph.distributions import Gaussian, JointTable, Regressions, as_distribution
+from condgraph.graph.factors import (
+    GaussianFactor,
+    chain_factors,
+    clique_potentials,
+    gaussian_factors,
+    joint_from_potentials,
+    markov_chain,
+    mobius_potentials,
+)
 from condgraph.graph.markov import (
     dependence,
+    factorizes,
     is_independent,
     is_markov,
     markov_violations,
     minimal_graph,
     pairwise_graph,
 )
-from condgraph.graph.normal import Gaussian, Regressions
-from condgraph.graph.potentials import chain_factors, clique_potentials, mobius_potentials
-from condgraph.graph.products import as_distribution, joint_from_potentials, markov_chain
-from condgraph.graph.routes import is_path, paths, shortest_path
-from condgraph.graph.rules import closure, implies
 from condgraph.graph.separation import (
     components,
     cut_vertices,
     cutsets,
     is_cutset,
     markov_blanket,
+    minimal_separator,
+    minimal_separators,
     separates,
 )
-from condgraph.graph.separators import minimal_separator, minimal_separators
 from condgraph.graph.statements import (
     Statement,
+    closure,
     global_statements,
+    implies,
     local_statements,
     pairwise_statements,
 )
-from condgraph.graph.table import JointTable
+from condgraph.graph.subgraphs import (
+    cliques,
+    is_clique,
+    is_path,
+    maximal_cliques,
+    paths,
+    shortest_path,
+)
 
 __all__ = [
     "Gaussian",

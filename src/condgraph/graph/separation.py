@@ -1,17 +1,29 @@
-"""Blankets, separation and cutsets: what is left connected when variables are deleted."""
+"""Blankets, separators and cutsets: what is left connected when variables are deleted."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate, combinations
 from math import comb
 
 import networkx as nx
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
+from condgraph.core.arrays import Booleans
 from condgraph.core.errors import whole_number
 from condgraph.core.network import Network
 from condgraph.graph import limits
-from condgraph.graph.adjacency import Adjacency, Graph, as_adjacency, check_undirected
-from condgraph.graph.names import Name, Names, check_disjoint, chosen
+from condgraph.graph.adjacency import (
+    Adjacency,
+    Graph,
+    Name,
+    Names,
+    as_adjacency,
+    as_graph,
+    check_disjoint,
+    chosen,
+)
 
 
 def markov_blanket(graph: Graph, variables: Names) -> list[Name]:
@@ -20,11 +32,12 @@ def markov_blanket(graph: Graph, variables: Names) -> list[Name]:
     >>> markov_blanket(nx.path_graph("abcde"), ["b", "c"])
     ['a', 'd']
     """
+    graph = as_graph(graph)
     if isinstance(graph, Network):
         adjacency = as_adjacency(graph)
         own = adjacency.positions(variables)
         return adjacency.named(sorted({k for j in own for k in adjacency.neighbours(j)} - {*own}))
-    check_undirected(graph)  # converting all of it would cost far more than this answer
+    # Converting all of it would cost far more than this answer
     inside = dict.fromkeys(chosen(variables, graph))
     return list(
         dict.fromkeys(near for name in inside for near in graph[name] if near not in inside)
@@ -50,11 +63,11 @@ def separates(graph: Graph, a: Names, b: Names, given: Names = ()) -> bool:
     >>> separates(square, "a", "c", given="b"), separates(square, "a", "c", given=["b", "d"])
     (False, True)
     """
+    graph = as_graph(graph)
     if isinstance(graph, Network):
         adjacency = as_adjacency(graph)
         start, goal, blocked = adjacency.disjoint(a, b, given)
         return not adjacency.reached(start, adjacency.mask(blocked))[goal].any()
-    check_undirected(graph)
     check_disjoint(*(groups := [chosen(names, graph) for names in (a, b, given)]))
     return not _searches_meet(dict(graph.adjacency()), *map(set, groups))
 
@@ -130,3 +143,80 @@ def cut_vertices(graph: Graph) -> list[Name]:
     """
     adjacency = as_adjacency(graph)
     return adjacency.named(sorted(nx.articulation_points(adjacency.numbered())))
+
+
+def minimal_separator(graph: Graph, a: Names, b: Names) -> list[Name] | None:
+    """A separator of `a` and `b` with the fewest variables, or None if an edge joins them.
+
+    Of several, it is the nearest to `a`. It is empty if no path joins the two.
+
+    >>> import networkx as nx
+    >>> minimal_separator(nx.Graph(["ab", "ac", "bd", "cd", "de"]), "a", "e")
+    ['d']
+    """
+    adjacency = as_adjacency(graph)
+    start, goal = adjacency.disjoint(a, b)
+    if adjacency.boundary(adjacency.mask(start))[goal].any():
+        return None
+    capacities = _flow_network(adjacency, start, goal)
+    source, sink = 2 * adjacency.size, 2 * adjacency.size + 1
+    spare = capacities - csgraph.maximum_flow(capacities, source, sink).flow
+    reached = np.zeros(sink + 1, bool)
+    reached[csgraph.breadth_first_order(spare > 0, source, return_predecessors=False)] = True
+    entered, left = reached[:source].reshape(2, -1)
+    return adjacency.members(entered & ~left)
+
+
+def _flow_network(
+    adjacency: Adjacency, start: list[int], goal: list[int]
+) -> "sparse.csr_array[np.int32]":
+    """Variable j is an arc of capacity 1 from j to size + j, so a minimum cut is a separator."""
+    size, edges = adjacency.size, adjacency.matrix(adjacency.mask(goal)).tocoo()
+    own, first, last = np.arange(size), np.array(start, int), np.array(goal, int)
+    tails = np.concatenate([own, size + edges.row, np.full_like(first, 2 * size), last])
+    heads = np.concatenate([size + own, edges.col, size + first, np.full_like(last, 2 * size + 1)])
+    capacity = np.where(np.arange(len(tails)) < size, 1, size).astype(np.int32)
+    ends = tails.astype(np.int32), heads.astype(np.int32)
+    return sparse.csr_array((capacity, ends), shape=(2 * size + 2, 2 * size + 2))
+
+
+def minimal_separators(
+    graph: Graph, a: Names, b: Names, *, limit: int = limits.LISTED
+) -> Iterator[list[Name]]:
+    """Every separator of `a` and `b` from which no variable can be dropped, lazily.
+
+    Asking for more than `limit` of them raises InputError.
+
+    >>> import networkx as nx
+    >>> list(minimal_separators(nx.Graph(["ab", "ac", "bd", "cd", "de"]), "a", "e"))
+    [['b', 'c'], ['d']]
+    """
+    adjacency = as_adjacency(graph)
+    found = map(adjacency.members, _separators(adjacency, *adjacency.disjoint(a, b)))
+    remedy = "Ask for just the smallest, or raise the limit."
+    return limits.at_most(whole_number(1, limit, "limit"), found, "separators", remedy)
+
+
+def _separators(adjacency: Adjacency, start: list[int], goal: list[int]) -> Iterator[Booleans]:
+    """Each one comes from an earlier one, by moving one of its variables to the side of `start`."""
+    beside_goal = adjacency.boundary(adjacency.mask(goal))
+
+    def nearest_to(side: Booleans) -> Booleans:
+        return adjacency.boundary(adjacency.reached(goal, adjacency.boundary(side)))
+
+    def successors() -> Iterator[Booleans]:
+        yield nearest_to(adjacency.mask(start))
+        while waiting:
+            separator = adjacency.mask(list(waiting.popleft()))
+            side = adjacency.reached(start, separator)
+            for j in np.flatnonzero(separator & ~beside_goal).tolist():
+                yield nearest_to(side | adjacency.mask([j]))
+
+    seen, waiting = set[tuple[int, ...]](), deque[tuple[int, ...]]()
+    if beside_goal[start].any():
+        return
+    for separator in successors():
+        if (key := tuple(np.flatnonzero(separator).tolist())) not in seen:
+            seen.add(key)
+            waiting.append(key)
+            yield separator

@@ -1,6 +1,6 @@
-"""Each variable as the standardised statistics of its family."""
+"""A table as a regression design: standardised statistics, and the rows' weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
 from condgraph.solvers import families
 from condgraph.solvers.families import Response
+from condgraph.solvers.glm import Design
 
 _NO_TABLE = np.empty((0, 0))
 _NO_BASE = np.empty(0)
@@ -117,3 +118,30 @@ def _contrasts(shares: Floats) -> Floats:
     covariance = helmert.T @ (np.diag(shares) - np.outer(shares, shares)) @ helmert
     basis = helmert @ np.linalg.eigh(covariance)[1]
     return basis * np.where(basis[-1] < 0, -1, 1)
+
+
+def row_weights(dataset: Dataset) -> Floats:
+    return np.ones(len(dataset.values)) if dataset.weights is None else dataset.weights
+
+
+def merged(dataset: Dataset) -> Dataset:
+    """Each distinct row once, with the weight of all its repeats."""
+    if dataset.log_exposure is not None or "continuous" in dataset.kinds:
+        return dataset
+    values = np.ascontiguousarray(dataset.values)
+    keys = values.view(f"V{values.strides[0]}").ravel()
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    return replace(dataset.take(first), weights=np.bincount(which, row_weights(dataset)))
+
+
+def summarised(design: Design, weights: Floats) -> Design:
+    """A few made-up rows with the same means, 0, and covariances: all that least squares needs."""
+    values, vectors = np.linalg.eigh((design.rows * weights) @ design.rows.T)
+    root, count = vectors * np.sqrt(np.maximum(values, 0)), len(values) + 1
+    return Design(np.sqrt(count) * root @ linalg.helmert(count), design.edges)
+
+
+def effective_rows(weights: Floats) -> float:
+    """Whole numbers count rows. Other weights are worth Kish's effective sample size."""
+    whole = (weights == np.floor(weights)).all()
+    return float(weights.sum() if whole else weights.sum() ** 2 / (weights @ weights))

@@ -12,13 +12,12 @@ from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import ConvergenceError, number_at_least, one_of, quoted
 from condgraph.core.network import Network
-from condgraph.methods.coding import Coding
+from condgraph.methods.coding import Coding, effective_rows, merged, row_weights, summarised
 from condgraph.methods.exponential_network import assemble
 from condgraph.methods.family import Family
 from condgraph.methods.node import Node, NodeFit
-from condgraph.methods.rows import effective_rows, merged, row_weights, summarised
-from condgraph.runtime.memory import require_memory
-from condgraph.runtime.threads import counted, parallel_map
+from condgraph.runtime.memory import most_variables, needed_bytes, require_bytes
+from condgraph.runtime.parallel import parallel_map
 from condgraph.runtime.versions import SOFTWARE
 from condgraph.solvers.glm import Design, Regression
 
@@ -71,7 +70,12 @@ class ExponentialMethod:
             for column, kind in zip(distinct.values.T, dataset.kinds, strict=True)
         ]
         widths = np.array([coding.width for coding in self.codings])
-        require_memory(max(int(widths.sum()), len(widths)))
+        require_bytes(
+            needed_bytes(size := max(int(widths.sum()), len(widths))),
+            f"{len(widths):,} columns, whose levels make {size:,} predictors,",
+            f"Keep at most {len(widths) * most_variables(size) // size:,} such columns, or merge "
+            "rare levels.",
+        )
         self.n_variables, self.n_samples = int(np.count_nonzero(widths)), effective_rows(weights)
         large = widths.sum() * len(weights) >= _ALL_CORES_FROM
         self.n_jobs = -1 if n_jobs is None and large else n_jobs
@@ -122,8 +126,8 @@ class ExponentialMethod:
         return nodes
 
     def each_node(self, function: Callable[[int], Any], activity: str) -> dict[int, Any]:
-        results = parallel_map(function, self.nodes, self.n_jobs)
-        return dict(zip(self.nodes, counted(results, len(self.nodes), activity), strict=True))
+        results = parallel_map(function, self.nodes, self.n_jobs, activity=activity)
+        return dict(zip(self.nodes, results, strict=True))
 
     @cached_property
     def largest_alpha(self) -> float:

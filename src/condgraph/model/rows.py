@@ -1,4 +1,4 @@
-"""New rows, read in a network's terms."""
+"""Tables read into a network's terms, and filled ones written back in the user's."""
 
 import warnings
 from collections.abc import Collection, Mapping, Sequence
@@ -11,20 +11,22 @@ import pandas as pd
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.errors import AdviceWarning, InputError, check_known, listed
 from condgraph.core.network import Network
+from condgraph.core.pairwise import PairwiseModel
 from condgraph.data import as_dataset, as_table
 from condgraph.data.categories import as_label
 from condgraph.data.cells import TRUTH_WORDS, Gaps, distinct_cells, to_number
 from condgraph.data.rows import log_exposure
 from condgraph.data.table import Cells, Table
+from condgraph.simulate.samples import as_column
 
-_STRANGE = -1.0
+_UNKNOWN = -1.0
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
     """`values` has a column per variable of the network: a number, a level's position, or NaN.
 
-    `offset` is each row's log exposure. A `strange` cell holds a level that the network does not
+    `offset` is each row's log exposure. An `unknown` cell holds a level that the network does not
     have. Its value is NaN too.
     """
 
@@ -32,7 +34,7 @@ class Rows:
     table: Table
     values: Floats
     offset: Floats
-    strange: Booleans
+    unknown: Booleans
 
     @property
     def index(self) -> "pd.Index[Any]":
@@ -42,22 +44,22 @@ class Rows:
         """Some of the rows, for computing with. They no longer match `table`."""
         return replace(self, values=self.values[chosen], offset=self.offset[chosen])
 
-    def refuse_strange_levels(self) -> None:
-        if found := self._strange_levels():
+    def refuse_unknown_levels(self) -> None:
+        if found := self._unknown_levels():
             raise InputError(
                 f"{found} Give one of network.info['levels'], or leave the cell empty."
             )
 
-    def warn_of_strange_levels(self) -> None:
-        if found := self._strange_levels():
+    def warn_of_unknown_levels(self) -> None:
+        if found := self._unknown_levels():
             warnings.warn(f"{found} Such a cell is ignored.", AdviceWarning, stacklevel=3)
 
-    def _strange_levels(self) -> str:
+    def _unknown_levels(self) -> str:
         found = []
-        for j in np.flatnonzero(self.strange.any(axis=0)):
+        for j in np.flatnonzero(self.unknown.any(axis=0)):
             name = self.network.names[j]
-            if self.network.info["kinds"][name] != "constant":
-                cell = cells_of(self.table, name)[self.strange[:, j].argmax()]
+            if self.network.report.kinds[name] != "constant":
+                cell = cells_of(self.table, name)[self.unknown[:, j].argmax()]
                 found.append(f"{as_label(cell)[:40]!r} in {name!r}")
         return f"The network has no level {listed(found)}." if found else ""
 
@@ -71,23 +73,23 @@ def read_rows(
     table = _named(network, as_table(given))
     optional = set(optional)
     check_known((name for name in network.names if name not in optional), table.names, "column")
-    present, levels = set(table.names), network.info.get("levels", {})
+    present, levels = set(table.names), network.report.levels
     values = np.full((len(table.numbers), len(network.names)), np.nan)
     if not len(values):
         raise InputError("There are no rows. Give at least one.")
 
-    kinds = network.info.get("kinds", {}) if "levels" in network.info else {}
+    kinds = network.report.kinds if network.report.family != "gaussian" else {}
     numeric = {n: j for j, n in enumerate(network.names) if n in present and n not in levels}
     if numeric:
         counts = {name: "count" for name in numeric if kinds.get(name) == "count"}
         dataset = as_dataset(table, columns=list(numeric), kinds=counts, min_rows=1)
         values[:, list(numeric.values())] = dataset.values
-    strange = np.zeros(values.shape, bool)
+    unknown = np.zeros(values.shape, bool)
     for j, name in enumerate(network.names):
         if name in present and name in levels:
             positions = _positions(cells_of(table, name), levels[name])
-            strange[:, j] = positions == _STRANGE
-            values[:, j] = np.where(strange[:, j], np.nan, positions)
+            unknown[:, j] = positions == _UNKNOWN
+            values[:, j] = np.where(unknown[:, j], np.nan, positions)
 
     offset = table.dataset.log_exposure if table.dataset else None
     if exposure is not None:
@@ -97,7 +99,7 @@ def read_rows(
         in_order = tuple(kinds[name] for name in network.names)
         offset = log_exposure(table, exposure, Gaps(), values, in_order)
     return Rows(
-        network, table, values, np.zeros(len(values)) if offset is None else offset, strange
+        network, table, values, np.zeros(len(values)) if offset is None else offset, unknown
     )
 
 
@@ -142,7 +144,7 @@ def _positions(cells: Cells, levels: Sequence[str]) -> Floats:
     which, distinct = distinct_cells(cells)
     found = []
     for label in (as_label(cell).strip() for cell in distinct):
-        otherwise = np.nan if Gaps().match(label) else position_of.get(_tidied(label), _STRANGE)
+        otherwise = np.nan if Gaps().match(label) else position_of.get(_tidied(label), _UNKNOWN)
         found.append(position_of.get(label, otherwise))
     return np.array([*found, np.nan])[which]
 
@@ -150,3 +152,51 @@ def _positions(cells: Cells, levels: Sequence[str]) -> Floats:
 def _tidied(label: str) -> str | float:
     number = to_number(label)
     return TRUTH_WORDS.get(label.casefold(), label.casefold()) if number is None else number
+
+
+def column_of(network: Network, j: int, values: Floats) -> Any:
+    """Column j of the values, as `simulate.sample` gives it."""
+    if isinstance(model := network.model, PairwiseModel):
+        return as_column(model.variables[j], values[:, j])
+    return values[:, j]
+
+
+def completed_table(given: Any, rows: Rows, values: Floats) -> pd.DataFrame:
+    """What was given, with the network's variables taken from `values` where they had gaps."""
+    network, table = rows.network, rows.table
+    if isinstance(given, pd.DataFrame):
+        labels, columns = list(given.columns), [column.array for _, column in given.items()]
+    else:
+        labels = list(table.names)
+        columns = [table.unparsed.get(k, table.numbers[:, k]) for k in range(len(labels))]
+    place = {name: k for k, name in enumerate(table.names)}
+    for j, name in enumerate(network.names):
+        gaps = np.isnan(rows.values[:, j]) & ~rows.unknown[:, j]
+        if name not in place:
+            labels.append(name)
+            columns.append(column_of(network, j, values))
+        elif name in network.report.levels:
+            if gaps.any() or name in table.labels:
+                columns[place[name]] = _with_levels(rows, j, columns[place[name]], values[:, j])
+        elif gaps.any() or not isinstance(given, pd.DataFrame):
+            columns[place[name]] = column_of(network, j, values)
+    frame = pd.DataFrame(dict(enumerate(columns)), rows.index)
+    return frame.set_axis(labels, axis="columns")
+
+
+def _with_levels(rows: Rows, j: int, column: Any, positions: Floats) -> Any:
+    """Fill a column's gaps, with each level spelled as it is elsewhere in the column."""
+    name, seen = rows.network.names[j], rows.values[:, j]
+    cells, levels = cells_of(rows.table, name), rows.network.report.levels[name]
+    spelled = np.array([*levels, None], object)
+    if cells.dtype.kind == "f" and None not in (numbers := [*map(to_number, levels)]):
+        spelled[:-1] = numbers
+    own = np.array(cells if name in rows.table.labels else column, object)
+    known = ~np.isnan(seen)
+    spelled[seen[known].astype(np.intp)] = own[known]
+    gaps = ~known & ~rows.unknown[:, j]
+    own[gaps] = spelled[np.nan_to_num(positions[gaps], nan=-1).astype(np.intp)]
+    if isinstance(column, pd.Categorical):
+        added = pd.Index(own[gaps]).dropna().difference(column.categories)
+        return pd.Categorical(own, dtype=column.add_categories(added).dtype)
+    return pd.Series(own).infer_objects().array

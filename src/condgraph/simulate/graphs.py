@@ -13,8 +13,14 @@ from scipy.spatial import KDTree
 
 from condgraph.core.errors import InputError, number_at_least
 from condgraph.data.table import default_names
-from condgraph.simulate.limits import require_room_for_graph, share, whole_number
-from condgraph.simulate.seeds import Seed, Step, generator
+from condgraph.simulate.options import (
+    Seed,
+    Step,
+    generator,
+    require_room_for_graph,
+    share,
+    whole_number,
+)
 
 Edges: TypeAlias = Iterable[tuple[int, int]]
 

@@ -10,8 +10,8 @@ from scipy import linalg, optimize, special
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, check_known, number_at_least, quoted
 from condgraph.covariance.noise import noise_of
-from condgraph.simulate import limits
-from condgraph.simulate.seeds import Seed, Step, generator
+from condgraph.simulate import options
+from condgraph.simulate.options import Seed, Step, generator
 
 Table = TypeVar("Table", pd.DataFrame, Floats)
 
@@ -68,7 +68,7 @@ def add_gaps(
     >>> np.isnan(add_gaps(np.eye(10_000, 2), 0.2, depends_on=0)).mean(axis=0).round(1)
     array([0. , 0.4])
     """
-    frame, share = _as_frame(data), limits.share(share, "The share of gaps")
+    frame, share = _as_frame(data), options.share(share, "The share of gaps")
     chance = share if depends_on is None else _dependent_chance(frame, share, depends_on)
     return _like(data, frame.mask(generator(random_state, Step.GAPS).random(frame.shape) < chance))
 

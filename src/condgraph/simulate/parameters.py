@@ -1,194 +1,299 @@
-"""Rows from Ising, Potts and Poisson models that are given as arrays."""
+"""Parameters on a given graph: precision matrices, and balanced pairwise networks."""
 
-from typing import Any, Literal, TypeAlias, Unpack
+from __future__ import annotations
 
+import math
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, Literal, NamedTuple, cast
+
+import networkx as nx
 import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
-from scipy import sparse
+from scipy import linalg, sparse, special
 
-from condgraph.core.arrays import Floats, Integers
-from condgraph.core.errors import InputError, one_of, quoted
-from condgraph.data.table import default_names
-from condgraph.simulate.drawing import Sampling, draw
-from condgraph.simulate.limits import whole_number
-from condgraph.simulate.pairwise import LEVELS, Matrix, Pairwise, Variable, count, scalar_model
-from condgraph.simulate.seeds import Seed
+from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.core.dataset import Kind
+from condgraph.core.errors import InputError, one_of
+from condgraph.core.matrices import unit_diagonal
+from condgraph.core.network import Network
+from condgraph.core.report import FamilyName, Report
+from condgraph.runtime.parallel import blas_threads_for
+from condgraph.simulate.options import (
+    Seed,
+    Step,
+    generator,
+    require_room_for_model,
+    require_room_for_tables,
+    share,
+    whole_number,
+)
 
-Rows: TypeAlias = Integers | pd.DataFrame
+_WEIGHTS, _LEAST_EIGENVALUE = (0.5, 1.0), 0.2
+_SINGULAR = 1e-10  # a least eigenvalue this far below the diagonal is mostly rounding
+KINDS = ("continuous", "binary", "categorical", "count")
 
-_ROUNDING = 1e-9  # the asymmetry allowed, relative to the largest coupling
+# Their product bounds the eigenvalues of the strengths. Below 1, a Gaussian part is definite and
+# the model stays near the means that its fields aim at.
+_STRENGTHS, _FULL_DEGREE = (0.25, 0.3), 3
+_FULL_COUNT_DEGREE = 4  # a count responds exponentially, so with more neighbours it can run away
+_MEAN_COUNT = 3.0
 
 
-def sample_ising(
-    couplings: Any,
-    n_rows: int,
+def precision(
+    graph: nx.Graph[Any],
     *,
-    fields: ArrayLike = 0.0,
-    coding: Literal["0/1", "-1/+1"] = "0/1",
+    weights: float | tuple[float, float] | None = None,
+    negative: float = 0.0,
+    least_eigenvalue: float | None = None,
+    diagonal: float | None = None,
+    correlation: float | None = None,
+    unit: Literal["diagonal", "variance"] | None = None,
     random_state: Seed = 0,
-    **sampling: Unpack[Sampling],
-) -> Rows:
-    """Draw from p(x) ∝ exp(Σ_j fields[j] x_j + Σ_{j<k} couplings[j, k] x_j x_k).
+) -> Floats:
+    """A dense positive definite matrix that is non-zero on the graph's edges and its diagonal only.
+
+    It is cI - W, where W holds the signed weights, so the partial correlations are W / c.
 
     Parameters
     ----------
-    couplings : matrix of shape (n_variables, n_variables)
-        Symmetric with a zero diagonal: dense, sparse or a frame. A frame gives a frame of rows.
-    n_rows : int
-    fields : number or array of shape (n_variables,)
-    coding : {"0/1", "-1/+1"}
-        The two values of x, both in the formula and in the rows.
-    random_state, exact, burn_in, thinning, n_chains
-        As in `sample`.
+    graph : networkx graph
+        Rows follow its order of nodes, except that nodes 0, 1, 2, ... are positions. Edge
+        attributes and loops are ignored.
+    weights : float or (low, high), optional
+        The size of each weight: a constant, or uniform on a range. By default (0.5, 1).
+    negative : float
+        The chance that an edge's partial correlation is negative.
+    least_eigenvalue : float, optional
+        Chooses c so that this is the least eigenvalue; 0.2 by default.
+    diagonal : float, optional
+        Sets c itself, instead.
+    correlation : float, optional
+        Replaces `weights`, `least_eigenvalue` and `diagonal` on a graph without cycles: variances
+        are 1, and variables d edges apart have this correlation to the power d.
+    unit : {"diagonal", "variance"}, optional
+        Finally, rescale the variables so that the precision or the covariance has a unit diagonal.
+        The partial correlations stay the same.
+    random_state : int or Generator
 
     Examples
     --------
-    >>> rows = sample_ising([[0, 0.55], [0.55, 0]], 10_000, coding="-1/+1")
-    >>> print(rows.prod(axis=1).mean().round(1))  # tanh(0.55)
-    0.5
+    >>> import networkx as nx
+    >>> precision(nx.path_graph(3), weights=0.4, diagonal=1)
+    array([[ 1. , -0.4,  0. ],
+           [-0.4,  1. , -0.4],
+           [ 0. , -0.4,  1. ]])
     """
-    spins = one_of(("0/1", "-1/+1"), coding, "coding") == "-1/+1"
-    matrix, names = _square(couplings)
-    field = _fields(fields, len(names))
-    if spins:
-        field, matrix = 2 * field - 2 * matrix.sum(axis=1), 4 * matrix
-    model = scalar_model([Variable(name, LEVELS, 2) for name in names], field, matrix)
-    rows = draw(model, n_rows, random_state, **sampling)
-    return _like(couplings, 2 * rows - 1 if spins else rows)
+    if unit not in (None, "diagonal", "variance"):
+        raise InputError(f"unit is {unit!r}. Give 'diagonal', 'variance' or None.")
+    _at_most_one(least_eigenvalue=least_eigenvalue, diagonal=diagonal, correlation=correlation)
+    _at_most_one(weights=weights, correlation=correlation)
+    ends = edge_positions(graph)
+    require_room_for_model(len(graph))
+    rng = generator(random_state, Step.WEIGHTS)
+    signs = random_signs(len(ends), negative, rng)
+    with blas_threads_for(len(graph)):
+        if correlation is None:
+            sizes = rng.uniform(*weight_range(_WEIGHTS if weights is None else weights), len(ends))
+            matrix = _symmetric(len(graph), ends, -signs * sizes)
+            np.fill_diagonal(matrix, _diagonal(matrix, least_eigenvalue, diagonal))
+        else:
+            matrix = _on_forest(len(graph), ends, signs, correlation)
+        return matrix if unit is None else _rescaled(matrix, unit)
 
 
-def sample_potts(
-    couplings: Any,
-    n_rows: int,
-    *,
-    fields: ArrayLike = 0.0,
-    levels: int | None = None,
-    random_state: Seed = 0,
-    **sampling: Unpack[Sampling],
-) -> Rows:
-    """Draw levels 0, 1, ... from p(x) ∝ exp(Σ_j fields[j, x_j] + Σ_{j<k} T[j, k, x_j, x_k]).
+def _at_most_one(**options: object) -> None:
+    given = [name for name, value in options.items() if value is not None]
+    if len(given) > 1:
+        raise InputError(f"{given[0]} and {given[1]} set the same entries. Give one of them.")
 
-    Parameters
-    ----------
-    couplings : array of shape (n_variables, n_variables, levels, levels), or matrix
-        The tables T, where T[k, j] is the transpose of T[j, k], and T[j, j] is 0. A matrix, as in
-        `sample_ising`, gives what each pair gains when its two levels are equal.
-    n_rows : int
-    fields : number or array of shape (levels,) or (n_variables, levels)
-        -inf rules a level out, so variables can have different numbers of levels.
-    levels : int, optional
-        By default, as many as the tables or the fields have, or else 3.
-    random_state, exact, burn_in, thinning, n_chains
-        As in `sample`.
 
-    Examples
-    --------
-    >>> rows = sample_potts([[0, np.log(3)], [np.log(3), 0]], 10_000, levels=4)
-    >>> print((rows[:, 0] == rows[:, 1]).mean().round(1))
-    0.5
-    """
-    given = _numbers(couplings, "couplings")
-    if levels is None:
-        levels = (given.shape[3:] or _numbers(fields, "fields").shape or (3,))[-1]
-    levels = whole_number(levels, "levels", least=2)
-    if given.ndim == 4:
-        names = default_names(size := len(given))
-        if not size or given.shape != (size, size, levels, levels):
-            raise InputError(
-                f"couplings has shape {given.shape}. Give a table for each pair of variables, in "
-                f"an array of shape (n_variables, n_variables, {levels}, {levels})."
-            )
-        matrix = sparse.csr_array(given.transpose(0, 2, 1, 3).reshape(size * levels, -1))
-        _check_pairs(matrix, names)
+def _positive(value: object, name: str) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise InputError(f"{name} is {value!r}. Give a finite number above 0.")
+    return float(value)
+
+
+def _symmetric(size: int, ends: Integers, values: Floats) -> Floats:
+    matrix = np.zeros((size, size))
+    matrix[ends[:, 0], ends[:, 1]] = matrix[ends[:, 1], ends[:, 0]] = values
+    return matrix
+
+
+def _diagonal(hollow: Floats, least_eigenvalue: float | None, diagonal: float | None) -> float:
+    """The constant to put on the diagonal of a matrix that has none."""
+    singular_at = -float(linalg.eigvalsh(hollow, subset_by_index=(0, 0))[0])
+    if diagonal is not None:
+        value = _positive(diagonal, "diagonal")
+        remedy = f"Give a diagonal above {singular_at:.4g}, smaller weights, or a least_eigenvalue."
     else:
-        matrix, names = _square(couplings)
-        matrix = sparse.csr_array(sparse.kron(matrix, sparse.eye_array(levels)))
-    variables = [Variable(name, LEVELS, levels) for name in names]
-    model = Pairwise(variables, _fields(fields, len(names), levels).ravel(), matrix)
-    return _like(couplings, draw(model, n_rows, random_state, **sampling))
+        least = _LEAST_EIGENVALUE if least_eigenvalue is None else least_eigenvalue
+        value = singular_at + _positive(least, "least_eigenvalue")
+        remedy = "Give a larger least_eigenvalue, or smaller weights."
+    if not value - singular_at > _SINGULAR * value:
+        raise InputError(f"With these weights the matrix is not positive definite. {remedy}")
+    return value
 
 
-def sample_poisson(
-    couplings: Any,
-    n_rows: int,
+def _on_forest(size: int, ends: Integers, signs: Floats, correlation: float) -> Floats:
+    """A forest's density is the product of its edges' densities, less the nodes counted twice."""
+    if not isinstance(correlation, Real) or not 0 < abs(correlation) < 1 - _SINGULAR:
+        raise InputError(f"correlation is {correlation!r}. Give a non-zero one between -1 and 1.")
+    if len(ends) and not nx.is_forest(nx.Graph(ends.tolist())):
+        raise InputError(
+            "correlation needs a graph without cycles, such as a chain, star or hub. "
+            "Give weights instead."
+        )
+    strength = correlation / (1 - correlation**2)
+    matrix = _symmetric(size, ends, -signs * strength)
+    np.fill_diagonal(matrix, 1 + np.bincount(ends.ravel(), minlength=size) * correlation * strength)
+    return matrix
+
+
+def _rescaled(matrix: Floats, unit: str) -> Floats:
+    if unit == "variance":
+        sd = np.sqrt(linalg.inv(matrix).diagonal())
+        return matrix * np.outer(sd, sd)
+    return unit_diagonal(matrix)
+
+
+class _Margin(NamedTuple):
+    """A variable on its own. Each array has an entry per statistic."""
+
+    kind: str
+    field: Floats
+    mean: Floats
+    score: Floats  # combines the statistics to a number of variance 1
+    labels: tuple[str, ...] = ()
+
+
+def true_network(
+    family: FamilyName,
+    kinds: Sequence[str],
+    weights: float | tuple[float, float] | None,
+    negative: float,
+    graph: nx.Graph[str],
+    random_state: Seed,
     *,
-    fields: ArrayLike = 0.0,
+    levels: int = 3,
     max_count: int | None = None,
-    random_state: Seed = 0,
-    **sampling: Unpack[Sampling],
-) -> Rows:
-    """Draw from p(x) ∝ exp(Σ_j (fields[j] x_j - log x_j!) + Σ_{j<k} couplings[j, k] x_j x_k).
+) -> Network:
+    """The variables take the kinds in turn. Fields cancel the neighbours' mean effect."""
+    names, ends = tuple(graph), edge_positions(graph)
+    if isinstance(kinds, str) or not len(kinds):
+        raise InputError(f"kinds is {kinds!r}. Give a list such as ['continuous', 'binary'].")
+    levels = whole_number(levels, "levels", least=2)
+    require_room_for_tables(len(ends) + 1, levels)
+    cycle = [_margin(one_of(KINDS, kind, "A kind"), levels, max_count) for kind in kinds]
+    margins = {name: cycle[j % len(cycle)] for j, name in enumerate(names)}
+    rng = generator(random_state, Step.WEIGHTS)
+    strengths = random_signs(len(ends), negative, rng)
+    strengths *= rng.uniform(*weight_range(_STRENGTHS if weights is None else weights), len(ends))
+    if weights is None:
+        strengths /= _crowding(ends, np.array([m.kind == "count" for m in margins.values()]))
 
-    Parameters
-    ----------
-    couplings, n_rows, fields
-        As in `sample_ising`. A field is the log of a mean when the neighbours are 0.
-    max_count : int, optional
-        Limits counts to 0, ..., max_count. Without it, no coupling may be positive.
-    random_state, exact, burn_in, thinning, n_chains
-        As in `sample`.
+    tables: dict[tuple[str, ...], Floats] = {(n,): m.field.copy() for n, m in margins.items()}
+    values = np.empty(len(ends))
+    for edge, (j, k) in enumerate(ends):
+        source, target = margins[names[j]], margins[names[k]]
+        tables[names[j], names[k]] = table = strengths[edge] * _unit_table(source, target)
+        tables[names[j],] -= table @ target.mean
+        tables[names[k],] -= source.mean @ table
+        values[edge] = _weight(family, table, strengths[edge], {source.kind, target.kind})
 
-    Examples
-    --------
-    >>> rows = sample_poisson([[0, -0.2], [-0.2, 0]], 10_000, fields=np.log(4))
-    >>> print(rows[rows[:, 0] == 0, 1].mean().round())
-    4.0
-    """
-    matrix, names = _square(couplings)
-    variables = [count(name, max_count) for name in names]
-    model = scalar_model(variables, _fields(fields, len(names)), matrix)
-    return _like(couplings, draw(model, n_rows, random_state, **sampling))
+    upper = sparse.csr_array((values, (ends[:, 0], ends[:, 1])), shape=(len(names), len(names)))
+    matrix = (upper + upper.T).tocsr()
+    limit: dict[str, Any] = {} if max_count is None else {"max_count": int(max_count)}
+    report = Report(
+        method="simulation",
+        family=family,
+        kinds={name: cast(Kind, margin.kind) for name, margin in margins.items()},
+        levels={name: margin.labels for name, margin in margins.items() if margin.labels},
+        **limit,
+    )
+    if family == "ising":  # in the 0/1 coding, each neighbour has a mean of a half
+        return Network(names, matrix, report, {"field": matrix.sum(axis=1) / -2})
+    if family == "poisson":
+        return Network(names, matrix, report, {"field": np.array([tables[n,][0] for n in names])})
+    sd = np.array([1 if m.kind == "continuous" else math.nan for m in margins.values()], float)
+    return Network(names, matrix, report, {"residual_sd": sd} if family == "mixed" else {}, tables)
 
 
-def _numbers(given: Any, name: str) -> Any:
-    try:
-        return given if sparse.issparse(given) else np.asarray(given, np.float64)
-    except (TypeError, ValueError):
+def _crowding(ends: Integers, is_count: Booleans) -> Floats:
+    """The factor by which each edge is weakened for the other edges at its two ends."""
+    degrees = np.bincount(ends.ravel())[ends]
+    at_count = (degrees * is_count[ends]).max(axis=1) / _FULL_COUNT_DEGREE
+    return np.sqrt(np.maximum(degrees.prod(axis=1) / _FULL_DEGREE**2, at_count).clip(min=1))
+
+
+def _margin(kind: str, levels: int, max_count: int | None) -> _Margin:
+    if kind == "continuous":
+        return _Margin(kind, np.zeros(1), np.zeros(1), np.ones(1))
+    if kind == "count":
+        rate, mean, variance = _count_moments(max_count)
+        return _Margin(kind, np.log([rate]), np.array([mean]), np.array([variance**-0.5]))
+    labels = ("0", "1") if kind == "binary" else tuple(map(_letters, range(levels)))
+    size, score = len(labels), np.linspace(-1, 1, len(labels))
+    return _Margin(kind, np.zeros(size), np.full(size, 1 / size), score / score.std(), labels)
+
+
+def _count_moments(max_count: int | None) -> tuple[float, float, float]:
+    """A rate, with its mean and variance. A top far above it would attract positive couplings."""
+    if max_count is None:
+        return _MEAN_COUNT, _MEAN_COUNT, _MEAN_COUNT
+    top = whole_number(max_count, "max_count")
+    rate = top / 2
+    at_top = math.exp(top * math.log(rate) - rate - math.lgamma(top + 1))
+    at_top /= float(special.pdtr(top, rate))
+    mean = rate * (1 - at_top)
+    return rate, mean, mean - rate * at_top * (top - mean)
+
+
+def _letters(position: int) -> str:
+    """a, b, ..., z, aa, ab, ...: labels that no reader mistakes for numbers."""
+    rest, last = divmod(position, 26)
+    return (_letters(rest - 1) if rest else "") + chr(ord("a") + last)
+
+
+def _unit_table(source: _Margin, target: _Margin) -> Floats:
+    """The interaction of strength 1."""
+    if source.kind == target.kind == "categorical":
+        size = len(source.labels)  # with more levels, agreeing is rarer and needs a larger gain
+        return 2 * (1 + math.log(size / 2)) * (np.eye(size) - 1 / size)
+    return np.outer(source.score, target.score)
+
+
+def _weight(family: str, table: Floats, strength: float, kinds: set[str]) -> float:
+    if family == "mixed":
+        return abs(strength) if "categorical" in kinds else strength
+    if family == "potts":
+        return float(np.linalg.norm(table))
+    return 4 * strength if family == "ising" else table.item()
+
+
+def edge_positions(graph: nx.Graph[Any]) -> Integers:
+    """A row per edge, sorted, so that the order in which edges were added has no effect."""
+    if not isinstance(graph, nx.Graph) or graph.is_directed() or not len(graph):
         raise InputError(
-            f"{name} is a {type(given).__name__} that is not an array of numbers. Give one, or use "
-            "simulate.sample for a Network."
-        ) from None
-
-
-def _square(couplings: Any) -> tuple[Matrix, tuple[str, ...]]:
-    given = _numbers(couplings, "couplings")
-    if given.ndim != 2 or not given.shape[0] == given.shape[1] > 0:
-        raise InputError(f"couplings has shape {given.shape}. Give a square matrix.")
-    named = isinstance(couplings, pd.DataFrame)
-    names = tuple(map(str, couplings.columns)) if named else default_names(given.shape[0])
-    matrix: Matrix = sparse.csr_array(given, dtype=np.float64)
-    _check_pairs(matrix, names)
-    return matrix, names
-
-
-def _check_pairs(matrix: Matrix, names: tuple[str, ...]) -> None:
-    width = matrix.shape[0] // len(names)
-    uneven = abs(matrix - matrix.T) > _ROUNDING * np.abs(matrix.data).max(initial=0)
-    for j, k in np.transpose(uneven.nonzero())[:1] // width:
-        raise InputError(
-            f"The couplings are not symmetric between {quoted([names[j]])} and "
-            f"{quoted([names[k]])}. Give each pair's coupling on both sides of the diagonal."
+            "Give an undirected networkx graph with at least one node, such as "
+            "simulate.graph('chain', 10) or network.to_networkx()."
         )
-    rows, columns = np.array(matrix.nonzero()) // width
-    for j in rows[rows == columns]:
-        raise InputError(
-            f"{quoted([names[j]])} is coupled to itself. Set the diagonal of the couplings to 0, "
-            "and give fields instead."
-        )
+    numbers = range(len(graph))
+    position = {node: j for j, node in enumerate(numbers if set(graph) == set(numbers) else graph)}
+    ends = np.array([(position[u], position[v]) for u, v in graph.edges() if u != v], dtype=np.intp)
+    return np.unique(np.sort(ends.reshape(-1, 2), axis=1), axis=0)
 
 
-def _fields(fields: ArrayLike, *shape: int) -> Floats:
-    given = _numbers(fields, "fields")
-    try:
-        return np.broadcast_to(given, shape)
-    except ValueError:
-        raise InputError(
-            f"fields has shape {given.shape}. Give one number, or an array of shape {shape}."
-        ) from None
+def weight_range(weights: Any) -> tuple[float, float]:
+    match np.asarray(weights, dtype=object).tolist():
+        case Real() as size if 0 < float(size) < math.inf:
+            return float(size), float(size)
+        case (Real() as low, Real() as high) if 0 < float(low) <= float(high) < math.inf:
+            return float(low), float(high)
+    raise InputError(
+        f"weights is {weights!r}. Give a size above 0, or a range such as (0.5, 1). "
+        "The option negative sets the signs."
+    )
 
 
-def _like(couplings: Any, rows: Floats) -> Rows:
-    whole = rows.astype(np.int64)
-    named = isinstance(couplings, pd.DataFrame)
-    return pd.DataFrame(whole, columns=couplings.columns, copy=False) if named else whole
+def random_signs(n_edges: int, negative: float, rng: np.random.Generator) -> Floats:
+    return np.where(rng.random(n_edges) < share(negative, "negative"), -1.0, 1.0)

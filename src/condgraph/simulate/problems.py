@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,13 +12,23 @@ import numpy as np
 import pandas as pd
 
 from condgraph.core.arrays import Floats
+from condgraph.core.errors import InputError
+from condgraph.core.gaussian import GaussianModel
 from condgraph.core.network import Network
 from condgraph.runtime import progress
+from condgraph.runtime.parallel import blas_threads_for
 from condgraph.simulate.graphs import graph, kind_name
-from condgraph.simulate.limits import require_room_for_rows, whole_number
+from condgraph.simulate.imperfections import add_gaps, add_noise, hidden_effects
+from condgraph.simulate.options import (
+    Seed,
+    Step,
+    generator,
+    require_room_for_model,
+    require_room_for_rows,
+    whole_number,
+)
+from condgraph.simulate.parameters import KINDS, precision, true_network
 from condgraph.simulate.samples import sample
-from condgraph.simulate.seeds import Seed
-from condgraph.simulate.truths import KINDS, true_network
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -184,6 +194,83 @@ def _simulate(
     structure = graph(kind, n_variables, random_state=random_state, **shape)
     network = build(structure, random_state).with_info(graph=kind_name(kind))
     data = sample(network, n_rows, random_state=random_state, **options)
-    binary = {name: np.int64 for name, its in network.info["kinds"].items() if its == "binary"}
+    binary = {name: np.int64 for name, its in network.report.kinds.items() if its == "binary"}
     data = data.astype(binary)
     return Simulation(data, None, structure, network, data)
+
+
+def gaussian(
+    kind: str,
+    n_variables: int,
+    n_rows: int,
+    *,
+    degree: float | None = None,
+    group_size: int | None = None,
+    rewiring: float | None = None,
+    hidden: int = 0,
+    hidden_strength: float = 0.25,
+    noise: Any = None,
+    gaps: float | None = None,
+    gaps_depend_on: str | Sequence[str] | None = None,
+    random_state: Seed = 0,
+    **model: Any,
+) -> Simulation:
+    """Call `graph`, `precision` and `sample` in turn, with the same seed.
+
+    Parameters
+    ----------
+    degree, group_size, rewiring
+        Options of `graph`.
+    hidden : int
+        The number of hidden variables, each joined to every column. The true graph and weights
+        are those given the hidden variables.
+    hidden_strength : float
+        The variance that each adds, as a share of the columns' own, once they are decorrelated.
+    noise, gaps, gaps_depend_on
+        Passed to `add_noise`, and then to `add_gaps`.
+    **model
+        Options of `precision`.
+
+    Examples
+    --------
+    >>> truth = gaussian("chain", 3, 100, weights=0.4, diagonal=1)
+    >>> truth
+    <Simulation: 100 rows, 3 variables, 2 edges>
+    >>> truth.network.edges()
+      source target  weight
+    0     x0     x1     0.4
+    1     x1     x2     0.4
+    """
+    kind = kind_name(kind)
+    require_room_for_model(whole_number(n_variables, "n_variables"), whole_number(n_rows, "n_rows"))
+    hidden = whole_number(hidden, "hidden", least=0)
+    if gaps is None and gaps_depend_on is not None:
+        raise InputError("The gaps have columns to depend on, but no share. Give gaps as well.")
+    progress.report("Building the model")
+    structure = graph(
+        kind,
+        n_variables,
+        degree=degree,
+        group_size=group_size,
+        rewiring=rewiring,
+        random_state=random_state,
+    )
+    matrix = precision(structure, random_state=random_state, **model)
+    progress.report("Drawing rows")
+    rows = sample(matrix, n_rows, random_state=random_state)
+    marginal, values, truth = matrix, None, GaussianModel.from_precision(matrix, tuple(structure))
+    if hidden:
+        with blas_threads_for(n_variables):
+            effects = hidden_effects(matrix, hidden, hidden_strength, random_state)
+        draws = generator(random_state, Step.HIDDEN).standard_normal((n_rows, hidden))
+        rows += draws @ effects.T
+        loadings = matrix @ effects / np.sqrt(1 + n_variables * hidden_strength)  # by Woodbury
+        truth = replace(truth, loadings=loadings * truth.residual_sd[:, np.newaxis])
+        marginal, values = matrix - loadings @ loadings.T, pd.DataFrame(draws).add_prefix("h")
+    data = clean = pd.DataFrame(rows, columns=list(structure), copy=False)
+    if noise is not None:
+        data = add_noise(data, noise, random_state=random_state)
+    if gaps is not None:
+        data = add_gaps(data, gaps, gaps_depend_on, random_state=random_state)
+    network = truth.network(method="simulation", graph=kind)
+    return Simulation(data, marginal, structure, network, clean, values)

@@ -1,22 +1,110 @@
-"""From a joint table to its factors."""
+"""From factors to the distribution that is their product, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, quoted, whole_number
 from condgraph.graph import limits
-from condgraph.graph.adjacency import Graph
-from condgraph.graph.complete import maximal_cliques
+from condgraph.graph.adjacency import Graph, Name, Named, Names, axis_names
+from condgraph.graph.distributions import (
+    Gaussian,
+    JointTable,
+    as_distribution,
+    real_array,
+    require_room,
+    spread,
+)
 from condgraph.graph.markov import Model, is_independent, markov_violations, pairwise_graph
-from condgraph.graph.names import Name, Names
-from condgraph.graph.products import as_distribution
-from condgraph.graph.table import JointTable, spread
+from condgraph.graph.subgraphs import maximal_cliques
 
+_SUM_ERROR = 1e-6
 Potentials: TypeAlias = dict[tuple[Name, ...], Floats]
+
+
+def joint_from_potentials(
+    potentials: Mapping[Name, ArrayLike], names: Iterable[Name] | None = None, *, log: bool = False
+) -> JointTable:
+    """The distribution proportional to a product of potentials.
+
+    It has every Markov property of the graph in which each potential's variables form a clique.
+
+    Parameters
+    ----------
+    potentials : dict
+        From a tuple of names, or one name, to an array with an axis for each. Zeros are allowed.
+    names : sequence, optional
+        The order of the table's axes. By default, the order in which the names first appear.
+    log : bool
+        Whether the arrays hold the logarithms of the potentials.
+
+    Examples
+    --------
+    >>> agree = [[2, 1], [1, 2]]
+    >>> joint_from_potentials({("a", "b"): agree, ("b", "c"): agree})
+    <JointTable of 'a', 'b', 'c': 8 states>
+    """
+    if not isinstance(potentials, Mapping):
+        raise InputError("Give the potentials as a dict from tuples of names to arrays.")
+    keys = [key if isinstance(key, tuple) else (key,) for key in potentials]
+    terms = [
+        _logarithm(values, key, log) for key, values in zip(keys, potentials.values(), strict=True)
+    ]
+    levels: dict[Name, int] = {}
+    for key, term in zip(keys, terms, strict=True):
+        for name, size in zip(key, term.shape, strict=True):
+            if levels.setdefault(name, size) != size:
+                raise InputError(
+                    f"{quoted([name])} has {levels[name]} levels in one potential and {size} in "
+                    "another. Give it the same number in each."
+                )
+    require_room(list(levels.values()))
+    order = Named(levels if names is None else axis_names(names, len(levels)))
+    axes = [order.positions(list(key)) for key in keys]
+    total = np.zeros([levels[name] for name in order.names])
+    for term, own in zip(terms, axes, strict=True):
+        total += spread(term, own, total.ndim)
+    if not np.isfinite(total).any():
+        raise InputError("The potentials' product is 0 in every state. Make some state possible.")
+    return JointTable(np.exp(total - total.max()), order.names)
+
+
+def _logarithm(values: ArrayLike, key: tuple[Name, ...], is_log: bool) -> Floats:
+    """Sums of these neither overflow nor underflow, whatever the potentials' scales."""
+    array = real_array(values, what := f"potential of {quoted(key)}")
+    if not array.ndim == len(key) == len(set(key)):
+        raise InputError(f"The {what} has shape {array.shape}. Give one axis per distinct name.")
+    if not is_log and (array < 0).any():
+        raise InputError(f"The {what} has a negative entry. For logarithms, give log=True.")
+    with np.errstate(divide="ignore"):
+        return array if is_log else np.log(array)
+
+
+def markov_chain(
+    initial: ArrayLike, transitions: Sequence[ArrayLike], names: Iterable[Name] | None = None
+) -> JointTable:
+    """The joint table of a chain: p(x0) p(x1 | x0) p(x2 | x1) ...
+
+    `transitions` has a matrix for each step, with a row for each state that the step starts from.
+
+    >>> markov_chain([0.5, 0.5], [[[0.9, 0.1], [0.2, 0.8]]]).marginal("x1").probabilities
+    array([0.55, 0.45])
+    """
+    factors = [real_array(values, "chain's factors") for values in (initial, *transitions)]
+    names = axis_names(names, len(factors))
+    table = joint_from_potentials(dict(zip([names[:1], *pairwise(names)], factors, strict=True)))
+    for name, factor in zip(names, factors, strict=True):
+        if abs(factor.sum(axis=-1) - 1).max() > _SUM_ERROR:
+            raise InputError(
+                f"The probabilities of {quoted([name])} do not add up to 1 along each row. Scale "
+                "them, or transpose the matrix."
+            )
+    return table
 
 
 def clique_potentials(
@@ -153,4 +241,50 @@ def chain_factors(
         joint = table.margin([j, j + 1])
         joint[~joint.any(axis=1)] = 1
         factors[pair] = joint / joint.sum(axis=1, keepdims=True)
+    return factors
+
+
+@dataclass(frozen=True)
+class GaussianFactor:
+    """A function of one or two variables: exp(constant + coefficient (x - mean) (y - mean)).
+
+    For one variable, y is x.
+    """
+
+    coefficient: float
+    means: tuple[float, ...]
+    constant: float = 0
+
+    def log(self, *values: ArrayLike) -> Floats:
+        """The factor's logarithm, with an argument for each variable."""
+        centred = [np.subtract(x, mean) for x, mean in zip(values, self.means, strict=True)]
+        return self.constant + self.coefficient * centred[0] * centred[-1]
+
+    def __call__(self, *values: ArrayLike) -> Floats:
+        return np.exp(self.log(*values))
+
+
+def gaussian_factors(
+    distribution: Model, *, tol: float | None = None
+) -> dict[tuple[Name, ...], GaussianFactor]:
+    """A function for each variable and each edge, whose product is a Gaussian's density.
+
+    Pairs are enough, even in larger cliques. With precision K, a variable's coefficient is
+    -K[j, j] / 2 and an edge's is -K[j, k]. The variables share the normalising constant.
+
+    >>> factors = gaussian_factors(Gaussian(precision=[[2, -1], [-1, 2]], names="ab"))
+    >>> factors["a", "b"].coefficient, float(factors["a", "b"](0, 3))
+    (1.0, 1.0)
+    """
+    if not isinstance(normal := as_distribution(distribution), Gaussian):
+        raise InputError("This needs a Gaussian. For a table, use clique_potentials.")
+    precision, mean, size = normal.precision, normal.mean.tolist(), len(normal.names)
+    constants = np.log(np.linalg.cholesky(precision).diagonal() / np.sqrt(2 * np.pi)).tolist()
+    factors: dict[tuple[Name, ...], GaussianFactor] = {
+        (name,): GaussianFactor(-float(precision[j, j]) / 2, (mean[j],), constants[j])
+        for j, name in enumerate(normal.names)
+    }
+    for j, k in normal.dependent_pairs(np.ones((size, size), bool), normal.tolerance(tol)):
+        pair = tuple(normal.named([j, k]))
+        factors[pair] = GaussianFactor(-float(precision[j, k]), (mean[j], mean[k]))
     return factors

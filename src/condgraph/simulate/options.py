@@ -1,15 +1,19 @@
-"""The sizes and shares that a simulation accepts, checked before any work starts."""
+"""The sizes, shares and seeds that a simulation accepts, checked before any work starts."""
 
+from enum import IntEnum
 from numbers import Integral, Real
+from typing import TypeAlias
+
+import numpy as np
 
 from condgraph.core.errors import InputError
-from condgraph.runtime import memory
+from condgraph.runtime.memory import require_bytes
 
 _MOST = 2**53  # beyond any memory, and still exact as a float
-_SMALL = 2**28  # bytes not worth asking the system about
 _BYTES_PER_NODE, _BYTES_PER_EDGE = 800, 500  # in networkx, while a graph is being renamed
 _BYTES_PER_COUPLING = 100  # in a table, and while it is put in a sparse matrix
 _MATRICES, _TABLES = 3, 2  # the most arrays of each shape held at once
+Seed: TypeAlias = int | np.random.Generator
 
 
 def whole_number(value: object, name: str, least: int = 1) -> int:
@@ -29,7 +33,7 @@ def share(value: object, name: str) -> float:
 
 
 def require_room_for_graph(n_variables: int, n_edges: float) -> None:
-    _require(
+    require_bytes(
         _BYTES_PER_NODE * n_variables + _BYTES_PER_EDGE * n_edges,
         f"{n_variables:,} variables with up to {n_edges:,.0f} edges",
         "Ask for fewer variables or fewer edges.",
@@ -38,12 +42,12 @@ def require_room_for_graph(n_variables: int, n_edges: float) -> None:
 
 def require_room_for_model(n_variables: int, n_rows: int = 0) -> None:
     matrices = 8 * _MATRICES * n_variables**2
-    _require(matrices, f"{n_variables:,} variables", "Ask for fewer variables.")
+    require_bytes(matrices, f"{n_variables:,} variables", "Ask for fewer variables.")
     require_room_for_rows(n_rows, n_variables, matrices)
 
 
 def require_room_for_rows(n_rows: int, n_variables: int, other_bytes: int = 0) -> None:
-    _require(
+    require_bytes(
         other_bytes + 8 * _TABLES * n_rows * n_variables,
         f"{n_rows:,} rows of {n_variables:,} variables",
         "Ask for fewer rows.",
@@ -51,16 +55,30 @@ def require_room_for_rows(n_rows: int, n_variables: int, other_bytes: int = 0) -
 
 
 def require_room_for_tables(n_edges: int, levels: int) -> None:
-    _require(
+    require_bytes(
         _BYTES_PER_COUPLING * n_edges * levels**2,
-        f"Tables of {levels:,} levels",
+        f"{n_edges:,} tables of {levels:,} levels",
         "Ask for fewer levels or fewer edges.",
     )
 
 
-def _require(needed: float, what: str, remedy: str) -> None:
-    if needed > _SMALL and needed > (available := memory.available_bytes()):
+class Step(IntEnum):
+    GRAPH = 0
+    WEIGHTS = 1
+    ROWS = 2
+    COUPLINGS = 3
+    HIDDEN = 4
+    NOISE = 5
+    GAPS = 6
+
+
+def generator(random_state: Seed, step: Step) -> np.random.Generator:
+    """Each step has its own stream, so steps that share a seed are still independent."""
+    if isinstance(random_state, np.random.Generator):
+        return random_state
+    if not isinstance(random_state, Integral) or random_state < 0:
         raise InputError(
-            f"{what} need about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB "
-            f"is available. {remedy}"
+            f"random_state is {random_state!r}. Give a whole number of at least 0, or a NumPy "
+            "Generator."
         )
+    return np.random.default_rng(np.random.SeedSequence(int(random_state), spawn_key=[step]))

@@ -1,5 +1,6 @@
-"""When a lasso finds the graph. d is the number of variables, m the degree, r = sqrt(log d / n).
+"""When a lasso finds the graph, and how far its estimate can be from the truth.
 
+d is the number of variables, m the degree, and r = sqrt(log d / n).
 The theorems leave their constants c0, c1, ... unspecified. Whatever needs one that was not given
 is None, and a condition that needs it is undecided.
 """
@@ -10,26 +11,39 @@ from typing import Any
 import numpy as np
 
 from condgraph.core.arrays import Floats
+from condgraph.core.gaussian import GaussianModel
 from condgraph.diagnostics.findings import (
     Condition,
     Guarantee,
     Incoherence,
     at_least,
     constants,
+    delta_conditions,
     noise_level,
     non_negative,
 )
-from condgraph.diagnostics.kronecker import incoherence
-from condgraph.diagnostics.nodewise import ising_incoherence, neighborhood_incoherence
-from condgraph.diagnostics.spins import as_ising
-from condgraph.diagnostics.truths import ROUNDING, as_gaussian, largest_row_sum
+from condgraph.diagnostics.irrepresentability import (
+    incoherence,
+    ising_incoherence,
+    neighborhood_incoherence,
+)
+from condgraph.diagnostics.truths import (
+    ROUNDING,
+    as_estimate,
+    as_gaussian,
+    as_ising,
+    eigenvalues,
+    largest_entry,
+    largest_row_sum,
+    max_degree,
+)
 
 
 def graphical_lasso_guarantee(
     precision: Any,
     n_samples: float,
     *,
-    delta: float = 0.0,
+    delta: float | None = None,
     c0: float | None = None,
     c1: float | None = None,
     c2: float | None = None,
@@ -39,10 +53,10 @@ def graphical_lasso_guarantee(
 ) -> Guarantee:
     """The graphical lasso finds no false edge, and every edge above `max_error` with its sign.
 
-    It needs incoherence alpha > 0 and  n > c0 (1 + 8/alpha)² m² log d.  Then `penalty` is
-    c1 r / alpha + delta,  `max_error` is  c4 ((1 + 8/alpha) r + penalty),  and `probability` is
-    1 - c2 exp(-c3 n delta²).  The constants depend on `covariance_norm` and `inverse_norm`.
-    `share_found` is the share of the edges that are above `max_error`.
+    It needs incoherence alpha > 0, delta in (0, 1] and  n > c0 (1 + 8/alpha)² m² log d.  Then
+    `penalty` is  c1 r / alpha + delta,  `max_error` is  c4 ((1 + 8/alpha) r + penalty),  and
+    `probability` is  1 - c2 exp(-c3 n delta²).  The constants depend on `covariance_norm` and
+    `inverse_norm`. `share_found` is the share of the edges that are above `max_error`.
 
     Examples
     --------
@@ -52,15 +66,20 @@ def graphical_lasso_guarantee(
     """
     model = as_gaussian(precision, standardize)
     c0, c1, c2, c3, c4 = constants(c0=c0, c1=c1, c2=c2, c3=c3, c4=c4)
-    noise, delta = noise_level(len(model.names), n_samples), non_negative(delta, "delta")
+    in_range = delta_conditions(*constants(delta=delta))
+    noise, delta = noise_level(len(model.names), n_samples), delta or 0.0
     found = incoherence(model)
     alpha, incoherent = _margin(found)
-    needed = c0 * ((1 + 8 / alpha) * model.degree) ** 2 * math.log(len(model.names))
+    needed = c0 * ((1 + 8 / alpha) * max_degree(model)) ** 2 * math.log(len(model.names))
     penalty = c1 * noise / alpha + delta
     error = c4 * ((1 + 8 / alpha) * noise + penalty)
     return Guarantee(
         "The graphical lasso finds no false edge, and every edge above max_error.",
-        [incoherent, Condition("n > c0 (1 + 8/alpha)^2 m^2 log d", n_samples, ">", needed)],
+        [
+            incoherent,
+            Condition("n > c0 (1 + 8/alpha)^2 m^2 log d", n_samples, ">", needed),
+            *in_range,
+        ],
         penalty=penalty,
         max_error=error,
         share_found=_share_above(np.abs(np.triu(model.precision, 1)), error),
@@ -99,7 +118,7 @@ def neighborhood_guarantee(
     model = as_gaussian(precision, standardize)
     c0, c1, c2, c3, c4 = constants(c0=c0, c1=c1, c2=c2, c3=c3, c4=c4)
     noise, delta = noise_level(len(model.names), n_samples), non_negative(delta, "delta")
-    found, degree = neighborhood_incoherence(model), model.degree
+    found, degree = neighborhood_incoherence(model), max_degree(model)
     alpha, incoherent = _margin(found)
     needed = c1 * degree * math.log(len(model.names))
     penalty = c0 * (noise / alpha + delta)
@@ -151,12 +170,12 @@ def ising_guarantee(
     >>> print(round(result["penalty"], 2), round(result["empty_until"]))
     1.19 710
     """
-    model = as_ising(couplings, fields, coding)
+    model, unit = as_ising(couplings, fields, coding)
     c0, c1, c2, c3 = constants(c0=c0, c1=c1, c2=c2, c3=c3)
     noise, delta = noise_level(len(model.names), n_samples), non_negative(delta, "delta")
     found = ising_incoherence(couplings, data, fields=fields, coding=coding)
     alpha, incoherent = _margin(found)
-    degree, log_size = int(np.diff(model.couplings.indptr).max()), math.log(len(model.names))
+    degree, log_size = max_degree(model), math.log(len(model.names))
     needed, least = c0 * degree**3 * log_size, found.least_eigenvalue or math.nan
     penalty = 32 * noise / alpha + delta
     error = c3 * math.sqrt(degree) * penalty / least
@@ -170,7 +189,7 @@ def ising_guarantee(
         ],
         penalty=penalty,
         max_error=error,
-        share_found=_share_above(model.unit * np.abs(model.couplings.data), error),
+        share_found=_share_above(unit * np.abs(model.weights.data), error),
         probability=at_least(c1, c2 * (n_samples * delta**2 + log_size)),
         rows_needed=needed,
         sample_rows_needed=c0 * degree**2 * log_size,
@@ -189,3 +208,58 @@ def _share_above(sizes: Floats, threshold: float) -> float:
     if math.isnan(threshold):
         return math.nan
     return float((sizes[sizes > 0] > threshold).mean()) if sizes.any() else 1.0
+
+
+def frobenius_bound(precision: Any, covariance: Any, penalty: float | None = None) -> Guarantee:
+    """For this estimate S of the covariance,  |Θ̂ - Θ|_F <= 3 (|Θ|₂ + 1)² sqrt(m d) penalty.
+
+    That is `frobenius_error`, and m counts the diagonal. It needs  penalty >= 2 |S - Σ|_max,
+    which is the default, and an error below 1/2. Θ̂ is the fit with `standardize=False`.
+
+    Examples
+    --------
+    >>> result = frobenius_bound([[1, 0], [0, 1]], [[1, 0.01], [0.01, 1]])
+    >>> print(result["penalty"], round(result["frobenius_error"], 3), result.holds)
+    0.02 0.339 True
+    """
+    model = as_gaussian(precision)
+    least = 2 * largest_entry(as_estimate(covariance, model) - model.covariance)
+    penalty = least if penalty is None else non_negative(penalty, "penalty")
+    return _frobenius_error(
+        model, penalty, [Condition("penalty >= 2 max|S - Sigma|", penalty, ">=", least)]
+    )
+
+
+def frobenius_guarantee(precision: Any, n_samples: float, *, delta: float) -> Guarantee:
+    """`frobenius_bound` before the data is seen, at `penalty` = 8 σ² (sqrt(log d / n) + delta).
+
+    σ² is the largest variance, and `probability` is  1 - 8 exp(-n delta² / 16).
+
+    Examples
+    --------
+    >>> result = frobenius_guarantee([[1, 0], [0, 1]], 10**8, delta=0.001)
+    >>> print(round(result["frobenius_error"], 3), round(result["probability"], 3), result.holds)
+    0.147 0.985 True
+    """
+    model = as_gaussian(precision)
+    noise, delta = noise_level(len(model.names), n_samples), non_negative(delta, "delta")
+    return _frobenius_error(
+        model,
+        8 * model.covariance.diagonal().max() * (noise + delta),
+        delta_conditions(delta),
+        probability=at_least(8, n_samples * delta**2 / 16),
+    )
+
+
+def _frobenius_error(
+    model: GaussianModel, penalty: float, conditions: list[Condition], **values: float
+) -> Guarantee:
+    entries = (max_degree(model) + 1) * len(model.names)
+    error = 3 * (eigenvalues(model.precision)[-1] + 1) ** 2 * math.sqrt(entries) * penalty
+    return Guarantee(
+        "The graphical lasso is within frobenius_error of the precision matrix.",
+        [*conditions, Condition("6 (|Theta| + 1)^2 sqrt(m d) penalty < 1", 2 * error, "<", 1)],
+        penalty=penalty,
+        frobenius_error=error,
+        **values,
+    )
