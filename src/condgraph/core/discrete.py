@@ -17,6 +17,21 @@ def ising_parameters(network: Network, coding: str = "0/1") -> tuple[Matrix, Flo
     """The couplings and fields of an Ising network, for variables coded "0/1" or "-1/+1".
 
     In both, the upper value stands for a variable's second level in `info["levels"]`.
+
+    Parameters
+    ----------
+    network : Network, fitted estimator or simulation
+    coding : {"0/1", "-1/+1"}
+
+    Returns
+    -------
+    couplings : sparse array of shape (n_variables, n_variables)
+    fields : array of shape (n_variables,)
+
+    Raises
+    ------
+    InputError
+        If the network is not Ising.
     """
     network = as_network(network)
     if network.report.family != "ising":
@@ -32,6 +47,19 @@ def average_product_correction(network: Network) -> pd.DataFrame:
 
     It subtracts  mean_j mean_k / mean  from each strength, where the means are over all of a
     position's pairs and over all pairs: positions that merely vary a lot couple with everything.
+
+    Parameters
+    ----------
+    network : Network, fitted estimator or simulation
+
+    Returns
+    -------
+    frame
+
+    Raises
+    ------
+    InputError
+        If `network` holds no network.
     """
     network = as_network(network)
     edges, size = network.edges(), len(network.names)

@@ -37,7 +37,8 @@ def names_of(given: Any, size: int) -> tuple[str, ...]:
 
 def symmetric_copy(square: Any, names: Sequence[Any], role: str) -> Floats:
     """A dense, exactly symmetric copy of a finite matrix that is symmetric but for rounding."""
-    matrix = np.array(square.toarray() if sparse.issparse(square) else square, float, order="C")
+    dense = square if isinstance(square, np.ndarray) else square.toarray()
+    matrix = np.array(dense, np.float64, order="C")
     root = _rounding_scale(matrix.diagonal(), matrix, role)
     for j in range(len(matrix)):  # by rows, so as to need no second matrix
         row, column = matrix[j, j:], matrix[j:, j]
@@ -60,7 +61,7 @@ def sparse_symmetric(matrix: Matrix, names: Sequence[Any], role: str) -> Matrix:
     root, gaps = _rounding_scale(matrix.diagonal(), data, role), (matrix - matrix.T).tocoo()
     if (uneven := np.abs(gaps.data) > root[gaps.row] * root[gaps.col]).any():
         raise _asymmetric(role, names[gaps.row[uneven][0]], names[gaps.col[uneven][0]])
-    return sparse.csr_array((matrix + matrix.T) / 2)
+    return ((matrix + matrix.T) * 0.5).tocsr()
 
 
 def _rounding_scale(diagonal: Floats, entries: Floats, role: str) -> Floats:

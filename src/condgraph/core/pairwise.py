@@ -149,7 +149,7 @@ class PairwiseModel:
         spread = np.zeros(size)
         spread[last] = np.where([variable.size > 1 for variable in variables], field, 0)
         placed = (entries.data, (last[entries.row], last[entries.col]))
-        return cls(variables, spread, sparse.csr_array(placed, shape=(size, size), dtype=float))
+        return cls(variables, spread, sparse.csr_array(placed, shape=(size, size)))
 
     @classmethod
     def from_network(cls, network: Network, max_count: int | None = None) -> Self:

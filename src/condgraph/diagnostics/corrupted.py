@@ -31,7 +31,7 @@ from condgraph.diagnostics.truths import (
     max_degree,
 )
 from condgraph.runtime.parallel import blas_threads_for
-from condgraph.solvers.projection import nearest_definite
+from condgraph.solvers.splitting import nearest_definite
 
 _STARTS, _STEPS = 32, 200  # of the search for a violation
 _MOST_PROJECTED = 500  # variables; the projection takes hundreds of eigendecompositions
@@ -77,6 +77,27 @@ def restricted_eigenvalue(
     largest entry, to a matrix with no eigenvalue below kappa. The true `precision` suggests one
     such matrix, which can sharpen it.
 
+    Parameters
+    ----------
+    covariance : matrix
+        The estimate.
+    n_samples, kappa : float
+    precision : matrix or Network
+        The true model.
+
+    Returns
+    -------
+    RestrictedEigenvalue
+
+    Raises
+    ------
+    InputError
+        If a matrix is not symmetric, or a number is out of range.
+
+    References
+    ----------
+    Wainwright, High-Dimensional Statistics, chapter 11.
+
     Examples
     --------
     >>> found = restricted_eigenvalue([[1, 1], [1, 1]], 4 * np.log(2), kappa=0.5)
@@ -116,6 +137,27 @@ def _worst_direction(shortfall: Floats, starts: Floats) -> tuple[float, Floats]:
 def deviation(precision: Any, covariance: Any, n_samples: float) -> Measure:
     """The least φ with  |Qθ - q|_max <= φ r  in each variable's regression, with true slopes θ.
 
+    Parameters
+    ----------
+    precision : matrix or Network
+        The true model.
+    covariance : matrix
+        The estimate.
+    n_samples : float
+
+    Returns
+    -------
+    Measure
+
+    Raises
+    ------
+    InputError
+        If the model is not positive definite, or a number is out of range.
+
+    References
+    ----------
+    Wainwright, High-Dimensional Statistics, chapter 11.
+
     Examples
     --------
     >>> deviation(np.eye(2), [[1, 0.25], [0.25, 1]], 4 * np.log(2))
@@ -151,6 +193,19 @@ def corrected_lasso_bound(
         As in `restricted_eigenvalue`. By default c0 is the least that it proves.
     penalty, radius : float, optional
         By default the least penalty allowed, and the radius 1 / r.
+
+    Returns
+    -------
+    Guarantee
+
+    Raises
+    ------
+    InputError
+        If the model is not positive definite, or a number is out of range.
+
+    References
+    ----------
+    Wainwright, High-Dimensional Statistics, chapter 11.
 
     Examples
     --------
@@ -195,6 +250,23 @@ def projection_bound(precision: Any, covariance: Any, floor: float) -> Guarantee
     """The max-norm projection on eigenvalues of at least `floor` at most doubles the error.
 
     It needs a floor of at most the true covariance's least eigenvalue.
+
+    Parameters
+    ----------
+    precision : matrix or Network
+        The true model.
+    covariance : matrix
+        The estimate.
+    floor : float
+
+    Returns
+    -------
+    Guarantee
+
+    Raises
+    ------
+    InputError
+        If the model is not positive definite, or a number is out of range.
 
     Examples
     --------

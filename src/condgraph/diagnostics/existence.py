@@ -34,6 +34,22 @@ def graphical_lasso_existence(
     penalised diagonal it is minus the least eigenvalue. A smaller penalty may work too: a fit with
     `standardize=False` decides that exactly, and raises `NoOptimumError` if not.
 
+    Parameters
+    ----------
+    covariance : matrix
+        The estimate.
+    penalty : float
+    penalize_diagonal : bool
+
+    Returns
+    -------
+    Guarantee
+
+    Raises
+    ------
+    InputError
+        If the matrix is not symmetric, or the penalty is negative.
+
     Examples
     --------
     >>> result = graphical_lasso_existence([[0.8, 1.1], [1.1, 0.8]], 0.25)
@@ -63,6 +79,24 @@ def corrected_existence(
     That needs  penalty >= `covariance_error`,  the largest error of an entry. A free diagonal must
     also be estimated without error, so in practice it has to be penalised.
 
+    Parameters
+    ----------
+    precision : matrix or Network
+        The true model.
+    covariance : matrix
+        The estimate.
+    penalty : float
+    penalize_diagonal : bool
+
+    Returns
+    -------
+    Guarantee
+
+    Raises
+    ------
+    InputError
+        If the model is not positive definite, or a number is out of range.
+
     Examples
     --------
     >>> truth, estimate = np.linalg.inv([[1, 0.9], [0.9, 1]]), [[0.8, 1.1], [1.1, 0.8]]
@@ -89,6 +123,15 @@ def model_existence(network: Any) -> Guarantee:
     Parameters
     ----------
     network : Network, fitted estimator or simulation of any family, or matrix of Poisson couplings
+
+    Returns
+    -------
+    Guarantee
+
+    Raises
+    ------
+    InputError
+        If a matrix is not symmetric with a zero diagonal.
 
     Examples
     --------

@@ -47,6 +47,19 @@ def spikiness(low_rank: Any) -> Measure:
     low_rank : matrix, or a Network or fitted estimator with hidden variables
         In the data's units, on which the result depends.
 
+    Returns
+    -------
+    Measure
+
+    Raises
+    ------
+    InputError
+        If a network has no hidden variables.
+
+    References
+    ----------
+    Wainwright, High-Dimensional Statistics, chapter 11.
+
     Examples
     --------
     >>> spikiness(np.full((4, 4), 0.25))
@@ -73,6 +86,26 @@ def thresholding_bound(
     It needs  threshold >= |Y - Θ|_max + |low_rank|_max,  which is the default. Then no edge is
     false, `sparse_error` = 2 threshold bounds each entry, and
     `low_rank_error` = |Y - Θ|₂ + s sparse_error  bounds the spectral norm.
+
+    Parameters
+    ----------
+    sparse, low_rank : matrix
+    covariance : matrix
+        The estimate.
+    threshold : float, optional
+
+    Returns
+    -------
+    Guarantee
+
+    Raises
+    ------
+    InputError
+        If the model is not positive definite, or a number is out of range.
+
+    References
+    ----------
+    Wainwright, High-Dimensional Statistics, chapter 11.
 
     Examples
     --------
@@ -115,6 +148,26 @@ def thresholding_guarantee(
     1 - c1 exp(-c2 n delta²).  Y's bias is of order d / n, so it needs  d / n <= c0  as well as
     n > d. What needs a constant that was not given is None, or undecided.
 
+    Parameters
+    ----------
+    sparse, low_rank : matrix
+    n_samples, delta : float
+    c0, c1, c2 : float, optional
+        The constants that the theorem leaves open.
+
+    Returns
+    -------
+    Guarantee
+
+    Raises
+    ------
+    InputError
+        If the model is not positive definite, or a number is out of range.
+
+    References
+    ----------
+    Wainwright, High-Dimensional Statistics, chapter 11.
+
     Examples
     --------
     >>> result = thresholding_guarantee(np.eye(2), np.full((2, 2), 0.1), 10_000)
@@ -147,6 +200,21 @@ def inverse_guarantee(precision: Any, n_samples: float, *, delta: float) -> Guar
 
     It needs  ε = sqrt(d / n) + delta < 1,  and `probability` is  1 - 2 exp(-n delta² / 2).  The
     mean of Y is `bias_factor` = n / (n - d - 1) times Θ. After centring, n is one less.
+
+    Parameters
+    ----------
+    precision : matrix or Network
+        The true model.
+    n_samples, delta : float
+
+    Returns
+    -------
+    Guarantee
+
+    Raises
+    ------
+    InputError
+        If the model is not positive definite, or a number is out of range.
 
     Examples
     --------

@@ -54,6 +54,15 @@ def incoherence(precision: Any, *, standardize: bool = False) -> Incoherence:
     Incoherence
         It has both `alpha` and `one_minus_alpha`. `float()` gives alpha.
 
+    Raises
+    ------
+    InputError
+        If the precision matrix is not positive definite, or its graph is too large.
+
+    References
+    ----------
+    Ravikumar, Wainwright, Raskutti and Yu, arXiv:0811.3628.
+
     Examples
     --------
     >>> chain = np.linalg.inv(0.2 ** abs(np.arange(5) - np.c_[:5]))
@@ -130,7 +139,27 @@ def neighborhood_incoherence(precision: Any, *, standardize: bool = False) -> In
     """The neighbourhood lasso's incoherence, exactly:  1 - alpha = max |Σ_kN inv(Σ_NN)|_1.
 
     The maximum is over each variable's neighbourhood N and each other variable k. The result's
-    `inverse_norm` is the theorem's b. The parameters are those of `incoherence`.
+    `inverse_norm` is the theorem's b.
+
+    Parameters
+    ----------
+    precision : matrix or Network
+        The true model.
+    standardize : bool
+        Rescale the variables to variance 1 first.
+
+    Returns
+    -------
+    Incoherence
+
+    Raises
+    ------
+    InputError
+        If the precision matrix is not positive definite.
+
+    References
+    ----------
+    Wainwright, High-Dimensional Statistics, chapter 11.
 
     Examples
     --------
@@ -169,6 +198,19 @@ def ising_incoherence(
     coding : {"0/1", "-1/+1"}
         Of a matrix, its fields and its rows, and of the eigenvalue, which is 16 times as large in
         "-1/+1". Alpha is the same in both.
+
+    Returns
+    -------
+    Incoherence
+
+    Raises
+    ------
+    InputError
+        If the model is not Ising, or is too large for exact values and there is no data.
+
+    References
+    ----------
+    Ravikumar, Wainwright and Lafferty, arXiv:1010.0311.
 
     Examples
     --------

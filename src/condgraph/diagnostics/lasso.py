@@ -58,6 +58,29 @@ def graphical_lasso_guarantee(
     `probability` is  1 - c2 exp(-c3 n delta²).  The constants depend on `covariance_norm` and
     `inverse_norm`. `share_found` is the share of the edges that are above `max_error`.
 
+    Parameters
+    ----------
+    precision : matrix or Network
+        The true model.
+    n_samples, delta : float
+    c0, c1, c2, c3, c4 : float, optional
+        The constants that the theorem leaves open.
+    standardize : bool
+        Rescale the variables to variance 1 first.
+
+    Returns
+    -------
+    Guarantee
+
+    Raises
+    ------
+    InputError
+        If the model is not positive definite, or a number is out of range.
+
+    References
+    ----------
+    Ravikumar, Wainwright, Raskutti and Yu, arXiv:0811.3628.
+
     Examples
     --------
     >>> result = graphical_lasso_guarantee([[2, 1], [1, 2]], 10_000, c1=2)
@@ -108,6 +131,29 @@ def neighborhood_guarantee(
     c0 (r / alpha + delta),  `threshold` is  c4 b penalty,  and `probability` is
     1 - c2 exp(-c3 n min(delta², 1/m)).  `share_found_and` is the share of the edges that are above
     the threshold at both ends, and `share_found_or` at either.
+
+    Parameters
+    ----------
+    precision : matrix or Network
+        The true model.
+    n_samples, delta : float
+    c0, c1, c2, c3, c4 : float, optional
+        The constants that the theorem leaves open.
+    standardize : bool
+        Rescale the variables to variance 1 first.
+
+    Returns
+    -------
+    Guarantee
+
+    Raises
+    ------
+    InputError
+        If the model is not positive definite, or a number is out of range.
+
+    References
+    ----------
+    Wainwright, High-Dimensional Statistics, chapter 11.
 
     Examples
     --------
@@ -161,8 +207,29 @@ def ising_guarantee(
     `sample_rows_needed` = c0 m² log d  is enough. Then `penalty` is  32 r / alpha + delta,
     `max_error` is  c3 sqrt(m) penalty / c_min,  and `probability` is
     1 - c1 exp(-c2 (n delta² + log d)).  That penalty leaves no edge until n is above
-    `empty_until` = 1024 log d / alpha², so do not fit with it. `data`, `fields` and `coding` are
-    those of `ising_incoherence`.
+    `empty_until` = 1024 log d / alpha², so do not fit with it.
+
+    Parameters
+    ----------
+    couplings : matrix or Network
+    n_samples, delta : float
+    c0, c1, c2, c3 : float, optional
+        The constants that the theorem leaves open.
+    data, fields, coding
+        As in `ising_incoherence`.
+
+    Returns
+    -------
+    Guarantee
+
+    Raises
+    ------
+    InputError
+        If `ising_incoherence` would, or a number is out of range.
+
+    References
+    ----------
+    Ravikumar, Wainwright and Lafferty, arXiv:1010.0311.
 
     Examples
     --------
@@ -216,6 +283,27 @@ def frobenius_bound(precision: Any, covariance: Any, penalty: float | None = Non
     That is `frobenius_error`, and m counts the diagonal. It needs  penalty >= 2 |S - Σ|_max,
     which is the default, and an error below 1/2. Θ̂ is the fit with `standardize=False`.
 
+    Parameters
+    ----------
+    precision : matrix or Network
+        The true model.
+    covariance : matrix
+        The estimate.
+    penalty : float, optional
+
+    Returns
+    -------
+    Guarantee
+
+    Raises
+    ------
+    InputError
+        If the model is not positive definite, or a number is out of range.
+
+    References
+    ----------
+    Wainwright, High-Dimensional Statistics, chapter 11.
+
     Examples
     --------
     >>> result = frobenius_bound([[1, 0], [0, 1]], [[1, 0.01], [0.01, 1]])
@@ -234,6 +322,25 @@ def frobenius_guarantee(precision: Any, n_samples: float, *, delta: float) -> Gu
     """`frobenius_bound` before the data is seen, at `penalty` = 8 σ² (sqrt(log d / n) + delta).
 
     σ² is the largest variance, and `probability` is  1 - 8 exp(-n delta² / 16).
+
+    Parameters
+    ----------
+    precision : matrix or Network
+        The true model.
+    n_samples, delta : float
+
+    Returns
+    -------
+    Guarantee
+
+    Raises
+    ------
+    InputError
+        If the model is not positive definite, or a number is out of range.
+
+    References
+    ----------
+    Wainwright, High-Dimensional Statistics, chapter 11.
 
     Examples
     --------

@@ -136,6 +136,15 @@ def recovery(estimate: Any, truth: Any) -> Recovery:
         adjacency if its diagonal is zero or it holds only 0 and 1. Every non-zero entry is an edge.
         Variables are matched by name if both sides have names, and otherwise by position.
 
+    Returns
+    -------
+    Recovery
+
+    Raises
+    ------
+    InputError
+        If the two have different variables, or a matrix is not symmetric.
+
     Examples
     --------
     >>> import networkx as nx
@@ -217,6 +226,20 @@ def roc(path: Iterable[Network], truth: Any) -> pd.DataFrame:
     The columns are `alpha` (NaN unless the network's info has one number for it), `n_edges`,
     `false_positive_rate`, `true_positive_rate` and `matthews`. `truth` is as in `recovery`.
 
+    Parameters
+    ----------
+    path : iterable of Network
+    truth : Network, simulation, networkx graph or matrix
+
+    Returns
+    -------
+    frame
+
+    Raises
+    ------
+    InputError
+        If the path is empty, or holds anything but networks.
+
     Examples
     --------
     >>> from condgraph import simulate
@@ -251,6 +274,19 @@ def _point(given: Network, truth: Side) -> tuple[float, int, float, float, float
 
 def auc(curve: pd.DataFrame) -> float:
     """The area under a table from `roc`, joined to (0, 0) and (1, 1) by straight lines.
+
+    Parameters
+    ----------
+    curve : frame
+
+    Returns
+    -------
+    float
+
+    Raises
+    ------
+    InputError
+        If `curve` lacks the two rates.
 
     Examples
     --------

@@ -168,6 +168,21 @@ def spread(values: Floats, axes: Sequence[int], n_axes: int) -> Floats:
 def as_distribution(model: Distribution | Network) -> Distribution:
     """The Gaussian or the joint table that a fitted Gaussian, Ising or Potts network stands for.
 
+    Parameters
+    ----------
+    model : JointTable, Gaussian or Network
+
+    Returns
+    -------
+    Gaussian or JointTable
+
+    Raises
+    ------
+    InputError
+        If a network stands for no Gaussian or joint table.
+
+    Examples
+    --------
     >>> import condgraph as cg
     >>> as_distribution(cg.simulate.ising("chain", 3, 10).network)
     <JointTable of 'x0', 'x1', 'x2': 8 states>

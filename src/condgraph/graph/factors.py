@@ -43,6 +43,15 @@ def joint_from_potentials(
     log : bool
         Whether the arrays hold the logarithms of the potentials.
 
+    Returns
+    -------
+    JointTable
+
+    Raises
+    ------
+    InputError
+        If the potentials' shapes disagree, or their product is 0 in every state.
+
     Examples
     --------
     >>> agree = [[2, 1], [1, 2]]
@@ -92,6 +101,23 @@ def markov_chain(
 
     `transitions` has a matrix for each step, with a row for each state that the step starts from.
 
+    Parameters
+    ----------
+    initial : array of shape (n_levels,)
+    transitions : sequence of matrices
+    names : sequence, optional
+
+    Returns
+    -------
+    JointTable
+
+    Raises
+    ------
+    InputError
+        If a row of probabilities does not add up to 1.
+
+    Examples
+    --------
     >>> markov_chain([0.5, 0.5], [[[0.9, 0.1], [0.2, 0.8]]]).marginal("x1").probabilities
     array([0.55, 0.45])
     """
@@ -120,6 +146,15 @@ def clique_potentials(
     distribution : JointTable with no zeros, or an Ising or Potts Network
     graph : Network or networkx.Graph, optional
         By default the minimal graph. One over which the table does not factorize is refused.
+
+    Returns
+    -------
+    dict from tuples of names to arrays
+
+    Raises
+    ------
+    InputError
+        If the table has zeros, or does not factorize over the graph.
 
     Examples
     --------
@@ -160,6 +195,15 @@ def mobius_potentials(
     distribution : JointTable with no zeros, or an Ising or Potts Network
     reference : dict, optional
         From names to the numbers of their reference levels, which are 0 by default.
+
+    Returns
+    -------
+    dict from tuples of names to arrays
+
+    Raises
+    ------
+    InputError
+        If the table has zeros.
 
     Examples
     --------
@@ -223,6 +267,24 @@ def chain_factors(
     The chain runs through the variables in `order`, by default the table's. Zeros are allowed: a
     state that is never reached gets a uniform row.
 
+    Parameters
+    ----------
+    distribution : JointTable, Gaussian or Network
+    order : sequence of names, optional
+    tol : float, optional
+        The largest `dependence` that counts as none. By default it allows only for rounding.
+
+    Returns
+    -------
+    dict from tuples of names to arrays
+
+    Raises
+    ------
+    InputError
+        If the table is not a Markov chain in this order.
+
+    Examples
+    --------
     >>> chain_factors(JointTable([[3, 1], [2, 2]], "ab"))["a", "b"]
     array([[0.75, 0.25],
            [0.5 , 0.5 ]])
@@ -272,6 +334,23 @@ def gaussian_factors(
     Pairs are enough, even in larger cliques. With precision K, a variable's coefficient is
     -K[j, j] / 2 and an edge's is -K[j, k]. The variables share the normalising constant.
 
+    Parameters
+    ----------
+    distribution : JointTable, Gaussian or Network
+    tol : float, optional
+        The largest `dependence` that counts as none. By default it allows only for rounding.
+
+    Returns
+    -------
+    dict from tuples of names to GaussianFactor
+
+    Raises
+    ------
+    InputError
+        If the distribution is not Gaussian.
+
+    Examples
+    --------
     >>> factors = gaussian_factors(Gaussian(precision=[[2, -1], [-1, 2]], names="ab"))
     >>> factors["a", "b"].coefficient, float(factors["a", "b"](0, 3))
     (1.0, 1.0)

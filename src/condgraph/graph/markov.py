@@ -31,6 +31,22 @@ def dependence(distribution: Model, a: Names, b: Names, given: Names = ()) -> fl
     so a rare state counts as much as a common one. For a Gaussian it is the largest absolute
     correlation, given `given`, between a variable of `a` and one of `b`. Neither has units.
 
+    Parameters
+    ----------
+    distribution : JointTable, Gaussian or Network
+    a, b, given : name or collection of names
+
+    Returns
+    -------
+    float
+
+    Raises
+    ------
+    InputError
+        If a name is unknown, or the sets overlap.
+
+    Examples
+    --------
     >>> round(dependence(JointTable([[3, 1], [1, 3]]), "x0", "x1"), 6)
     0.5
     """
@@ -51,6 +67,15 @@ def is_independent(
     tol : float, optional
         The largest `dependence` that counts as none. By default it allows only for rounding.
 
+    Returns
+    -------
+    bool
+
+    Raises
+    ------
+    InputError
+        If a name is unknown, or the sets overlap.
+
     Examples
     --------
     >>> xor = JointTable([[[1, 0], [0, 1]], [[0, 1], [1, 0]]], "abc")
@@ -68,6 +93,25 @@ def is_markov(
 
     Global implies local, and local implies pairwise. Without zeros, the three are the same.
 
+    Parameters
+    ----------
+    distribution : JointTable, Gaussian or Network
+    graph : Network or networkx.Graph
+    kind : {"global", "local", "pairwise"}
+    tol : float, optional
+        The largest `dependence` that counts as none. By default it allows only for rounding.
+
+    Returns
+    -------
+    bool
+
+    Raises
+    ------
+    InputError
+        If the graph and the distribution have different variables.
+
+    Examples
+    --------
     >>> copies = JointTable([[[1, 0], [0, 0]], [[0, 0], [0, 1]]], "abc")
     >>> [is_markov(copies, nx.empty_graph("abc"), kind) for kind in ("pairwise", "local")]
     [True, False]
@@ -83,6 +127,25 @@ def markov_violations(
     For "pairwise" and "local" these are all of them. For "global", they are those in a subset
     that implies the rest, so there are none exactly when the property holds.
 
+    Parameters
+    ----------
+    distribution : JointTable, Gaussian or Network
+    graph : Network or networkx.Graph
+    kind : {"global", "local", "pairwise"}
+    tol : float, optional
+        The largest `dependence` that counts as none. By default it allows only for rounding.
+
+    Returns
+    -------
+    iterator of Statement
+
+    Raises
+    ------
+    InputError
+        If the graph and the distribution have different variables.
+
+    Examples
+    --------
     >>> print(*markov_violations(JointTable([[3, 1], [1, 3]], "ab"), nx.empty_graph("ab")))
     a ⊥ b
     """
@@ -123,9 +186,9 @@ def _strongest_statements(table: JointTable, apart: Booleans) -> Iterator[Statem
     The rest follow by decomposition and weak union. Each side is all the variables that are apart
     from the whole of the other, so it is an intersection of rows of `apart`.
     """
-    strangers = [frozenset(np.flatnonzero(row).tolist()) for row in apart]
+    unjoined = [frozenset(np.flatnonzero(row).tolist()) for row in apart]
     everything, sides = frozenset(range(len(apart))), set[frozenset[int]]()
-    for own in strangers:
+    for own in unjoined:
         sides |= {own, *(side & own for side in sides)}
         limits.require(
             len(sides) // 2,
@@ -134,7 +197,7 @@ def _strongest_statements(table: JointTable, apart: Booleans) -> Iterator[Statem
             "Test the local property, or whether it factorizes, which implies the global one.",
         )
     pairs = (
-        (everything.intersection(*(strangers[k] for k in b)), b)
+        (everything.intersection(*(unjoined[k] for k in b)), b)
         for b in sorted(sides - {frozenset()}, key=sorted)
     )
     return (
@@ -149,6 +212,23 @@ def pairwise_graph(distribution: Model, *, tol: float | None = None) -> nx.Graph
 
     It is the smallest one whose pairwise Markov property the distribution has.
 
+    Parameters
+    ----------
+    distribution : JointTable, Gaussian or Network
+    tol : float, optional
+        The largest `dependence` that counts as none. By default it allows only for rounding.
+
+    Returns
+    -------
+    networkx.Graph
+
+    Raises
+    ------
+    InputError
+        If a network stands for no Gaussian or joint table.
+
+    Examples
+    --------
     >>> list(pairwise_graph(JointTable([[3, 1], [1, 3]], "ab")).edges)
     [('a', 'b')]
     """
@@ -167,6 +247,23 @@ def minimal_graph(distribution: Model, *, tol: float | None = None) -> nx.Graph[
     If it exists it is `pairwise_graph`. It always does without zeros. A table with zeros can have
     several minimal graphs, none inside the others, and is then refused.
 
+    Parameters
+    ----------
+    distribution : JointTable, Gaussian or Network
+    tol : float, optional
+        The largest `dependence` that counts as none. By default it allows only for rounding.
+
+    Returns
+    -------
+    networkx.Graph
+
+    Raises
+    ------
+    InputError
+        If there is no single minimal graph.
+
+    Examples
+    --------
     >>> from condgraph.graph import Gaussian
     >>> list(minimal_graph(Gaussian(covariance=[[4, 2, 1], [2, 4, 2], [1, 2, 4]])).edges)
     [('x0', 'x1'), ('x1', 'x2')]
@@ -191,6 +288,24 @@ def factorizes(distribution: Model, graph: Graph, *, tol: float | None = None) -
     it is stronger, and needs two more things: each impossible state is ruled out by the values on
     some clique, and on the possible states, log p is a sum of terms on the cliques.
 
+    Parameters
+    ----------
+    distribution : JointTable, Gaussian or Network
+    graph : Network or networkx.Graph
+    tol : float, optional
+        The largest `dependence` that counts as none. By default it allows only for rounding.
+
+    Returns
+    -------
+    bool
+
+    Raises
+    ------
+    InputError
+        If the graph and the distribution have different variables.
+
+    Examples
+    --------
     >>> import networkx as nx
     >>> copies = JointTable([[[1, 0], [0, 0]], [[0, 0], [0, 1]]], "abc")
     >>> factorizes(copies, nx.path_graph("abc")), factorizes(copies, nx.empty_graph("abc"))

@@ -29,6 +29,22 @@ from condgraph.graph.adjacency import (
 def markov_blanket(graph: Graph, variables: Names) -> list[Name]:
     """The neighbours of a variable or a set. Given them, it is independent of all the rest.
 
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+    variables : name or collection of names
+
+    Returns
+    -------
+    list of names
+
+    Raises
+    ------
+    InputError
+        If a name is unknown.
+
+    Examples
+    --------
     >>> markov_blanket(nx.path_graph("abcde"), ["b", "c"])
     ['a', 'd']
     """
@@ -56,6 +72,15 @@ def separates(graph: Graph, a: Names, b: Names, given: Names = ()) -> bool:
         If a network has hidden variables, they count as given too.
     a, b, given : a name, or a collection of names
         They must not overlap.
+
+    Returns
+    -------
+    bool
+
+    Raises
+    ------
+    InputError
+        If a name is unknown, or the sets overlap.
 
     Examples
     --------
@@ -90,6 +115,22 @@ def _searches_meet(
 def components(graph: Graph, given: Names = ()) -> list[list[Name]]:
     """The pieces that deleting `given` leaves. Given it, they are mutually independent.
 
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+    given : name or collection of names
+
+    Returns
+    -------
+    list of lists of names
+
+    Raises
+    ------
+    InputError
+        If a name is unknown.
+
+    Examples
+    --------
     >>> components(nx.path_graph("abcd"), given="c")
     [['a', 'b'], ['d']]
     """
@@ -108,6 +149,22 @@ def pieces(adjacency: Adjacency, deleted: list[int]) -> list[list[int]]:
 def is_cutset(graph: Graph, variables: Names) -> bool:
     """Whether deleting these variables leaves at least two pieces.
 
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+    variables : name or collection of names
+
+    Returns
+    -------
+    bool
+
+    Raises
+    ------
+    InputError
+        If a name is unknown.
+
+    Examples
+    --------
     >>> is_cutset(nx.path_graph("abc"), "b")
     True
     """
@@ -119,9 +176,25 @@ def cutsets(
 ) -> Iterator[list[Name]]:
     """Every cutset of up to `max_size` variables, lazily and smallest first.
 
-    In a graph that is already in pieces, the empty set is one. If there are more than `limit` sets
-    to try, the call is refused.
+    In a graph that is already in pieces, the empty set is one.
 
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+    max_size : int, optional
+    limit : int
+
+    Returns
+    -------
+    iterator of lists of names
+
+    Raises
+    ------
+    InputError
+        If there are more than `limit` sets to try.
+
+    Examples
+    --------
     >>> list(cutsets(nx.cycle_graph("abcd")))
     [['a', 'c'], ['b', 'd']]
     """
@@ -138,6 +211,21 @@ def cutsets(
 def cut_vertices(graph: Graph) -> list[Name]:
     """The variables whose deletion alone splits their piece of the graph.
 
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+
+    Returns
+    -------
+    list of names
+
+    Raises
+    ------
+    InputError
+        If the graph is directed.
+
+    Examples
+    --------
     >>> cut_vertices(nx.path_graph("abcd"))
     ['b', 'c']
     """
@@ -150,6 +238,22 @@ def minimal_separator(graph: Graph, a: Names, b: Names) -> list[Name] | None:
 
     Of several, it is the nearest to `a`. It is empty if no path joins the two.
 
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+    a, b : name or collection of names
+
+    Returns
+    -------
+    list of names, or None
+
+    Raises
+    ------
+    InputError
+        If a name is unknown, or the sets overlap.
+
+    Examples
+    --------
     >>> import networkx as nx
     >>> minimal_separator(nx.Graph(["ab", "ac", "bd", "cd", "de"]), "a", "e")
     ['d']
@@ -185,8 +289,23 @@ def minimal_separators(
 ) -> Iterator[list[Name]]:
     """Every separator of `a` and `b` from which no variable can be dropped, lazily.
 
-    Asking for more than `limit` of them raises InputError.
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+    a, b : name or collection of names
+    limit : int
 
+    Returns
+    -------
+    iterator of lists of names
+
+    Raises
+    ------
+    InputError
+        On asking for more than `limit` separators.
+
+    Examples
+    --------
     >>> import networkx as nx
     >>> list(minimal_separators(nx.Graph(["ab", "ac", "bd", "cd", "de"]), "a", "e"))
     [['b', 'c'], ['d']]

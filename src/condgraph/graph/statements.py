@@ -76,13 +76,28 @@ class Statement:
 def pairwise_statements(graph: Graph) -> Iterator[Statement]:
     """Lazily, for each pair that no edge joins: they are independent given all the others.
 
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+
+    Returns
+    -------
+    iterator of Statement
+
+    Raises
+    ------
+    InputError
+        If the graph is directed.
+
+    Examples
+    --------
     >>> import networkx as nx
     >>> print(*pairwise_statements(nx.path_graph("abc")))
     a ⊥ c | b
     """
     adjacency = as_adjacency(graph)
     names = adjacency.names
-    pairs = ((j, k) for j in range(adjacency.size) for k in _strangers(adjacency, j) if j < k)
+    pairs = ((j, k) for j in range(adjacency.size) for k in _non_neighbours(adjacency, j) if j < k)
     return (pair_statement(names, j, k) for j, k in pairs)
 
 
@@ -93,6 +108,21 @@ def pair_statement(names: Sequence[Name], j: int, k: int) -> Statement:
 def local_statements(graph: Graph) -> Iterator[Statement]:
     """Lazily, for each variable: given its neighbours, it is independent of the rest, if any.
 
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+
+    Returns
+    -------
+    iterator of Statement
+
+    Raises
+    ------
+    InputError
+        If the graph is directed.
+
+    Examples
+    --------
     >>> import networkx as nx
     >>> print(next(local_statements(nx.path_graph("abcd"))))
     a ⊥ c, d | b
@@ -101,11 +131,11 @@ def local_statements(graph: Graph) -> Iterator[Statement]:
     return (
         Statement([name], adjacency.named(rest), adjacency.named(adjacency.neighbours(j)))
         for j, name in enumerate(adjacency.names)
-        if (rest := _strangers(adjacency, j))
+        if (rest := _non_neighbours(adjacency, j))
     )
 
 
-def _strangers(adjacency: Adjacency, j: int) -> list[int]:
+def _non_neighbours(adjacency: Adjacency, j: int) -> list[int]:
     return np.flatnonzero(~adjacency.mask([j, *adjacency.neighbours(j)])).tolist()
 
 
@@ -116,6 +146,22 @@ def global_statements(
 
     There can be nearly 4 ** n_variables / 2, so more than `max_variables` are refused.
 
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+    max_variables : int
+
+    Returns
+    -------
+    iterator of Statement
+
+    Raises
+    ------
+    InputError
+        If `max_variables` is exceeded.
+
+    Examples
+    --------
     >>> import networkx as nx
     >>> print(*global_statements(nx.cycle_graph("abcd")), sep="; ")
     b ⊥ d | a, c; a ⊥ c | b, d
@@ -166,6 +212,22 @@ def closure(statements: Iterable[Statement], *, positive: bool = False) -> set[S
 
     - intersection: A ⊥ B | C, D and A ⊥ D | B, C give A ⊥ B, D | C.
 
+    Parameters
+    ----------
+    statements : iterable of Statement
+    positive : bool
+
+    Returns
+    -------
+    set of Statement
+
+    Raises
+    ------
+    InputError
+        If there are too many variables.
+
+    Examples
+    --------
     >>> print(*sorted(map(str, closure([Statement("a", ["b", "c"])]))), sep="; ")
     a ⊥ b; a ⊥ b | c; a ⊥ b, c; a ⊥ c; a ⊥ c | b
     """
@@ -188,6 +250,23 @@ def implies(
 
     False means only that these rules cannot derive it: no finite set of rules derives everything.
 
+    Parameters
+    ----------
+    statements : iterable of Statement
+    conclusion : Statement
+    positive : bool
+
+    Returns
+    -------
+    bool
+
+    Raises
+    ------
+    InputError
+        If there are too many variables.
+
+    Examples
+    --------
     >>> premises = [Statement("a", "b", given="c"), Statement("a", "c", given="b")]
     >>> [implies(premises, Statement("a", "b"), positive=flag) for flag in (False, True)]
     [False, True]

@@ -16,6 +16,22 @@ from condgraph.graph.adjacency import Adjacency, Graph, Name, Names, as_adjacenc
 def is_path(graph: Graph, variables: Iterable[Name]) -> bool:
     """Whether an edge joins each variable to the next.
 
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+    variables : sequence of names
+
+    Returns
+    -------
+    bool
+
+    Raises
+    ------
+    InputError
+        If a name is unknown.
+
+    Examples
+    --------
     >>> is_path(nx.path_graph("abc"), ["a", "c"])
     False
     """
@@ -27,6 +43,22 @@ def is_path(graph: Graph, variables: Iterable[Name]) -> bool:
 def shortest_path(graph: Graph, a: Names, b: Names, given: Names = ()) -> list[Name] | None:
     """A path with the fewest edges from `a` to `b` that avoids `given`, or None if it separates.
 
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+    a, b, given : name or collection of names
+
+    Returns
+    -------
+    list of names, or None
+
+    Raises
+    ------
+    InputError
+        If a name is unknown, or the sets overlap.
+
+    Examples
+    --------
     >>> shortest_path(nx.cycle_graph("abcde"), "a", "c", given="b")
     ['a', 'e', 'd', 'c']
     """
@@ -57,9 +89,27 @@ def paths(
 ) -> Iterator[list[Name]]:
     """Every path between two variables that repeats none, lazily and shortest first.
 
-    They avoid `given`, and have at most `max_length` edges. Asking for more than `limit` of them
-    raises InputError.
+    They avoid `given`, and have at most `max_length` edges.
 
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+    a, b : name
+    given : name or collection of names
+    max_length : int, optional
+    limit : int
+
+    Returns
+    -------
+    iterator of lists of names
+
+    Raises
+    ------
+    InputError
+        On asking for more than `limit` paths.
+
+    Examples
+    --------
     >>> list(paths(nx.cycle_graph("abcde"), "a", "c"))
     [['a', 'b', 'c'], ['a', 'e', 'd', 'c']]
     """
@@ -81,6 +131,23 @@ def paths(
 def is_clique(graph: Graph, variables: Names, *, maximal: bool = False) -> bool:
     """Whether an edge joins every pair of these and, if `maximal`, no other can be added.
 
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+    variables : name or collection of names
+    maximal : bool
+
+    Returns
+    -------
+    bool
+
+    Raises
+    ------
+    InputError
+        If a name is unknown.
+
+    Examples
+    --------
     >>> triangle = nx.cycle_graph("abc")
     >>> is_clique(triangle, ["a", "b"]), is_clique(triangle, ["a", "b"], maximal=True)
     (True, False)
@@ -97,8 +164,23 @@ def cliques(
 ) -> list[list[Name]]:
     """Every clique of up to `max_size` variables, single ones included, largest first.
 
-    More than `limit` cliques of three or more variables are refused.
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+    max_size : int, optional
+    limit : int
 
+    Returns
+    -------
+    list of lists of names
+
+    Raises
+    ------
+    InputError
+        If there are more than `limit` cliques of three or more variables.
+
+    Examples
+    --------
     >>> cliques(nx.path_graph("abc"))
     [['a', 'b'], ['b', 'c'], ['a'], ['b'], ['c']]
     """
@@ -121,8 +203,22 @@ def cliques(
 def maximal_cliques(graph: Graph, *, limit: int = limits.CLIQUES) -> list[list[Name]]:
     """The cliques to which no variable can be added, largest first.
 
-    More than `limit` cliques of three or more variables are refused.
+    Parameters
+    ----------
+    graph : Network or networkx.Graph
+    limit : int
 
+    Returns
+    -------
+    list of lists of names
+
+    Raises
+    ------
+    InputError
+        If there are more than `limit` cliques of three or more variables.
+
+    Examples
+    --------
     >>> maximal_cliques(nx.Graph(["ab", "bc", "ac", "cd"]))
     [['a', 'b', 'c'], ['c', 'd']]
     """

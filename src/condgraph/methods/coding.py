@@ -9,9 +9,8 @@ from scipy.special import gammaln
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
-from condgraph.solvers import families
-from condgraph.solvers.families import Response
-from condgraph.solvers.glm import Design
+from condgraph.solvers.glm import Design, families
+from condgraph.solvers.glm.families import Response
 
 _NO_TABLE = np.empty((0, 0))
 _NO_BASE = np.empty(0)

@@ -54,7 +54,7 @@ def conditional(
 
     Parameters
     ----------
-    network : Network
+    network : Network, fitted estimator or simulation
     variable : str
     given : dict, path, frame or array
         A dict may leave variables out. An array has all of them, in order.
@@ -67,6 +67,11 @@ def conditional(
     -------
     frame with a row for each given row
         For a discrete variable, the probability of each level. For a number, `mean` and `sd`.
+
+    Raises
+    ------
+    InputError
+        If the network is only a graph, or a name or a level is unknown.
 
     Examples
     --------
@@ -107,11 +112,20 @@ def condition(network: Network, given: Any, variables: Iterable[str] | None = No
 
     Parameters
     ----------
-    network : Network
+    network : Network, fitted estimator or simulation
     given : dict, or a table of one row
         The known values. With none, the result is the marginal distribution.
     variables : names, optional
         Those to report, by default all that are not given. The rest are integrated out.
+
+    Returns
+    -------
+    Moments
+
+    Raises
+    ------
+    InputError
+        If the network is not a Gaussian model, or a wanted variable is given.
 
     Examples
     --------
@@ -155,7 +169,7 @@ def fill_missing(
 
     Parameters
     ----------
-    network : Network
+    network : Network, fitted estimator or simulation
     rows : dict, path, frame or array
         Columns that are not variables of the network are kept as they are.
     draw : bool
@@ -164,6 +178,15 @@ def fill_missing(
         together, so several seeds give multiple imputations.
     exposure, sweeps, random_state
         As in `conditional`.
+
+    Returns
+    -------
+    frame
+
+    Raises
+    ------
+    InputError
+        If the network is only a graph, or the rows do not match its variables.
 
     Examples
     --------
@@ -191,13 +214,22 @@ def sample(
 
     Parameters
     ----------
-    network : Network
+    network : Network, fitted estimator or simulation
     n_rows : int
     given : dict, or a table of one row, optional
         The values to condition on.
     random_state : int or Generator
     **options
         Those of `simulate.sample`; or with `given`, `exposure` and `sweeps` as in `conditional`.
+
+    Returns
+    -------
+    frame of shape (n_rows, n_variables)
+
+    Raises
+    ------
+    InputError
+        If the network is not a joint distribution, or a given level is unknown.
 
     Examples
     --------
@@ -245,7 +277,21 @@ def _filled(model: Model, rows: Rows, draw: bool, sweeps: int, rng: Generator) -
 def log_likelihood(network: Network, rows: Any) -> "pd.Series[float]":
     """Each row's log density under a Gaussian network, with its gaps integrated out.
 
-    `rows` is a dict, a path, a frame or an array. The mean is an estimator's `score`.
+    The mean is an estimator's `score`.
+
+    Parameters
+    ----------
+    network : Network, fitted estimator or simulation
+    rows : dict, path, frame or array
+
+    Returns
+    -------
+    series with a value per row
+
+    Raises
+    ------
+    InputError
+        If the network is not a Gaussian model, or the rows do not match its variables.
 
     Examples
     --------
@@ -269,6 +315,21 @@ def pseudo_log_likelihood(
 
     A Gaussian network integrates gaps out. In the others, as in fitting, a missing predictor counts
     as its mean among `rows`. `rows` and `exposure` are as in `conditional`.
+
+    Parameters
+    ----------
+    network : Network, fitted estimator or simulation
+    rows : dict, path, frame or array
+    exposure : number, array or column name, optional
+
+    Returns
+    -------
+    series with a value per row
+
+    Raises
+    ------
+    InputError
+        If the network is only a graph, or the rows do not match its variables.
 
     Examples
     --------

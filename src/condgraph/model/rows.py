@@ -13,8 +13,7 @@ from condgraph.core.errors import AdviceWarning, InputError, check_known, listed
 from condgraph.core.network import Network
 from condgraph.core.pairwise import PairwiseModel
 from condgraph.data import as_dataset, as_table
-from condgraph.data.categories import as_label
-from condgraph.data.cells import TRUTH_WORDS, Gaps, distinct_cells, to_number
+from condgraph.data.cells import TRUTH_WORDS, MissingValues, as_label, distinct_cells, to_number
 from condgraph.data.rows import log_exposure
 from condgraph.data.table import Cells, Table
 from condgraph.simulate.samples import as_column
@@ -39,6 +38,10 @@ class Rows:
     @property
     def index(self) -> "pd.Index[Any]":
         return pd.RangeIndex(len(self.values)) if self.table.index is None else self.table.index
+
+    @property
+    def strange(self) -> Booleans:  # forwarding
+        return self.unknown
 
     def take(self, chosen: Integers) -> Self:
         """Some of the rows, for computing with. They no longer match `table`."""
@@ -97,7 +100,7 @@ def read_rows(
             raise InputError("exposure applies to counts, and the network has none. Drop it.")
         exposure = np.full(len(values), exposure) if isinstance(exposure, int | float) else exposure
         in_order = tuple(kinds[name] for name in network.names)
-        offset = log_exposure(table, exposure, Gaps(), values, in_order)
+        offset = log_exposure(table, exposure, MissingValues(), values, in_order)
     return Rows(
         network, table, values, np.zeros(len(values)) if offset is None else offset, unknown
     )
@@ -144,7 +147,9 @@ def _positions(cells: Cells, levels: Sequence[str]) -> Floats:
     which, distinct = distinct_cells(cells)
     found = []
     for label in (as_label(cell).strip() for cell in distinct):
-        otherwise = np.nan if Gaps().match(label) else position_of.get(_tidied(label), _UNKNOWN)
+        otherwise = (
+            np.nan if MissingValues().match(label) else position_of.get(_tidied(label), _UNKNOWN)
+        )
         found.append(position_of.get(label, otherwise))
     return np.array([*found, np.nan])[which]
 

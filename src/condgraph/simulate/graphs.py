@@ -17,8 +17,8 @@ from condgraph.simulate.options import (
     Seed,
     Step,
     generator,
+    probability,
     require_room_for_graph,
-    share,
     whole_number,
 )
 
@@ -52,6 +52,15 @@ def graph(
     rewiring : float, optional
         For small-world, the chance that an edge of the ring is moved; 0.1 by default.
     random_state : int or Generator
+
+    Returns
+    -------
+    networkx.Graph
+
+    Raises
+    ------
+    InputError
+        If the kind is unknown, or an option does not apply to it.
 
     Examples
     --------
@@ -156,7 +165,7 @@ def _scale_free(size: int, rng: Generator, degree: int = 2) -> Edges:
 
 def _small_world(size: int, rng: Generator, degree: int = 4, rewiring: float = 0.1) -> Edges:
     """A ring of near neighbours, with some edges moved at random."""
-    degree, rewiring = min(_even(degree), size), share(rewiring, "rewiring")
+    degree, rewiring = min(_even(degree), size), probability(rewiring, "rewiring")
     require_room_for_graph(size, size * degree / 2)
     return nx.watts_strogatz_graph(size, degree, rewiring, seed=_networkx_seed(rng)).edges
 

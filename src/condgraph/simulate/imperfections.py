@@ -10,8 +10,7 @@ from scipy import linalg, optimize, special
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, check_known, number_at_least, quoted
 from condgraph.covariance.noise import noise_of
-from condgraph.simulate import options
-from condgraph.simulate.options import Seed, Step, generator
+from condgraph.simulate.options import Seed, Step, generator, probability
 
 Table = TypeVar("Table", pd.DataFrame, Floats)
 
@@ -27,6 +26,15 @@ def add_noise(data: Table, noise: Any, *, random_state: Seed = 0) -> Table:
     noise : number, vector, mapping by name or matrix
         The noise's variances, or its covariance. Columns that a mapping leaves out get none.
     random_state : int or Generator
+
+    Returns
+    -------
+    frame or array, like `data`
+
+    Raises
+    ------
+    InputError
+        If a column is not numeric, or the noise does not match the columns.
 
     Examples
     --------
@@ -63,12 +71,21 @@ def add_gaps(
         each unit of its normal score. By default, gaps are completely at random.
     random_state : int or Generator
 
+    Returns
+    -------
+    frame or array, like `data`
+
+    Raises
+    ------
+    InputError
+        If the share cannot be reached, or a column in `depends_on` is unknown or has gaps.
+
     Examples
     --------
     >>> np.isnan(add_gaps(np.eye(10_000, 2), 0.2, depends_on=0)).mean(axis=0).round(1)
     array([0. , 0.4])
     """
-    frame, share = _as_frame(data), options.share(share, "The share of gaps")
+    frame, share = _as_frame(data), probability(share, "The share of gaps")
     chance = share if depends_on is None else _dependent_chance(frame, share, depends_on)
     return _like(data, frame.mask(generator(random_state, Step.GAPS).random(frame.shape) < chance))
 

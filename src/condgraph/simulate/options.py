@@ -25,7 +25,7 @@ def whole_number(value: object, name: str, least: int = 1) -> int:
     return int(value)
 
 
-def share(value: object, name: str) -> float:
+def probability(value: object, name: str) -> float:
     """An option's value as a probability, or an InputError."""
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise InputError(f"{name} is {value!r}. Give a share from 0 to 1.")

@@ -22,9 +22,9 @@ from condgraph.simulate.options import (
     Seed,
     Step,
     generator,
+    probability,
     require_room_for_model,
     require_room_for_tables,
-    share,
     whole_number,
 )
 
@@ -74,6 +74,15 @@ def precision(
         Finally, rescale the variables so that the precision or the covariance has a unit diagonal.
         The partial correlations stay the same.
     random_state : int or Generator
+
+    Returns
+    -------
+    array of shape (n_variables, n_variables)
+
+    Raises
+    ------
+    InputError
+        If options conflict, or the matrix would not be positive definite.
 
     Examples
     --------
@@ -296,4 +305,4 @@ def weight_range(weights: Any) -> tuple[float, float]:
 
 
 def random_signs(n_edges: int, negative: float, rng: np.random.Generator) -> Floats:
-    return np.where(rng.random(n_edges) < share(negative, "negative"), -1.0, 1.0)
+    return np.where(rng.random(n_edges) < probability(negative, "negative"), -1.0, 1.0)

@@ -86,6 +86,15 @@ def ising(
     **options
         `degree`, `group_size` and `rewiring` go to `graph`, and the others to `sample`.
 
+    Returns
+    -------
+    Simulation
+
+    Raises
+    ------
+    InputError
+        If an option is out of range, or the result would not fit in memory.
+
     Examples
     --------
     >>> ising("chain", 3, 100, weights=0.5).network.edges()
@@ -111,7 +120,21 @@ def potts(
     """Columns of the labels a, b, c, ..., each equally likely, from a Potts model.
 
     An edge of strength w adds 2w (1 + log(levels / 2)) to log p when its two levels are equal.
-    The other parameters are those of `ising`.
+
+    Parameters
+    ----------
+    levels : int
+    kind, n_variables, n_rows, weights, negative, random_state, **options
+        As in `ising`.
+
+    Returns
+    -------
+    Simulation
+
+    Raises
+    ------
+    InputError
+        If an option is out of range, or the result would not fit in memory.
 
     Examples
     --------
@@ -135,8 +158,22 @@ def poisson(
 ) -> Simulation:
     """Counts from a Poisson model, with means near 3, or near half of `max_count`.
 
-    Without `max_count`, every edge must be negative. With it, `negative` is 0.5 by default. The
-    other parameters are those of `ising`.
+    Without `max_count`, every edge must be negative. With it, `negative` is 0.5 by default.
+
+    Parameters
+    ----------
+    max_count : int, optional
+    kind, n_variables, n_rows, weights, negative, random_state, **options
+        As in `ising`.
+
+    Returns
+    -------
+    Simulation
+
+    Raises
+    ------
+    InputError
+        If an option is out of range, or the result would not fit in memory.
 
     Examples
     --------
@@ -167,7 +204,23 @@ def mixed(
     """Continuous, binary, categorical and count columns from one model.
 
     The columns take the `kinds` in turn. Counts are truncated by default, because only then can
-    they have any neighbour. The other parameters are those of `ising`, `potts` and `poisson`.
+    they have any neighbour.
+
+    Parameters
+    ----------
+    kinds : sequence of "continuous", "binary", "categorical" or "count"
+    levels, max_count : int
+    kind, n_variables, n_rows, weights, negative, random_state, **options
+        As in `ising`.
+
+    Returns
+    -------
+    Simulation
+
+    Raises
+    ------
+    InputError
+        If an option is out of range, or the result would not fit in memory.
 
     Examples
     --------
@@ -219,8 +272,10 @@ def gaussian(
 
     Parameters
     ----------
-    degree, group_size, rewiring
-        Options of `graph`.
+    kind, n_variables, degree, group_size, rewiring
+        As in `graph`.
+    n_rows : int
+    random_state : int or Generator
     hidden : int
         The number of hidden variables, each joined to every column. The true graph and weights
         are those given the hidden variables.
@@ -230,6 +285,15 @@ def gaussian(
         Passed to `add_noise`, and then to `add_gaps`.
     **model
         Options of `precision`.
+
+    Returns
+    -------
+    Simulation
+
+    Raises
+    ------
+    InputError
+        If an option is out of range, or the result would not fit in memory.
 
     Examples
     --------

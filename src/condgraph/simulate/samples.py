@@ -131,6 +131,11 @@ def sample(
     -------
     array of shape (n_rows, n_variables); a frame if the variables have names
 
+    Raises
+    ------
+    InputError
+        If the model is not a joint distribution, or the rows would not fit in memory.
+
     Examples
     --------
     >>> sample(np.array([[4.0, 0], [0, 1]]), 10_000).std(axis=0).round(1)
@@ -189,6 +194,15 @@ def sample_ising(
     random_state, exact, burn_in, thinning, n_chains
         As in `sample`.
 
+    Returns
+    -------
+    integer array of shape (n_rows, n_variables), or a frame if `couplings` is one
+
+    Raises
+    ------
+    InputError
+        If the couplings are not symmetric with a zero diagonal.
+
     Examples
     --------
     >>> rows = sample_ising([[0, 0.55], [0.55, 0]], 10_000, coding="-1/+1")
@@ -223,6 +237,15 @@ def sample_potts(
         By default, as many as the tables or the fields have, or else 3.
     random_state, exact, burn_in, thinning, n_chains
         As in `sample`.
+
+    Returns
+    -------
+    integer array of shape (n_rows, n_variables), or a frame if `couplings` is one
+
+    Raises
+    ------
+    InputError
+        If the couplings are not symmetric with a zero diagonal.
 
     Examples
     --------
@@ -270,6 +293,15 @@ def sample_poisson(
         Limits counts to 0, ..., max_count. Without it, no coupling may be positive.
     random_state, exact, burn_in, thinning, n_chains
         As in `sample`.
+
+    Returns
+    -------
+    integer array of shape (n_rows, n_variables), or a frame if `couplings` is one
+
+    Raises
+    ------
+    InputError
+        If the couplings are not symmetric with a zero diagonal, or cannot be normalised.
 
     Examples
     --------

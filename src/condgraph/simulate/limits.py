@@ -1,0 +1,2 @@
+# fmt: off
+from condgraph.simulate.options import probability as share  # forwarding  # noqa
