@@ -152,6 +152,7 @@ def thresholding_guarantee(
     ----------
     sparse, low_rank : matrix
     n_samples, delta : float
+        Without `delta`, the values are those at 0, and its condition is undecided.
     c0, c1, c2 : float, optional
         The constants that the theorem leaves open.
 

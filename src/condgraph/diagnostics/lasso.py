@@ -1,6 +1,7 @@
 """When a lasso finds the graph, and how far its estimate can be from the truth.
 
 d is the number of variables, m the degree, and r = sqrt(log d / n).
+
 The theorems leave their constants c0, c1, ... unspecified. Whatever needs one that was not given
 is None, and a condition that needs it is undecided.
 """
@@ -63,6 +64,7 @@ def graphical_lasso_guarantee(
     precision : matrix or Network
         The true model.
     n_samples, delta : float
+        Without `delta`, the values are those at 0, and its condition is undecided.
     c0, c1, c2, c3, c4 : float, optional
         The constants that the theorem leaves open.
     standardize : bool

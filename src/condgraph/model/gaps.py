@@ -34,7 +34,8 @@ class GapSampler:
     ) -> None:
         seen = [column[~np.isnan(column)] for column in rows.values.T]
         gaps = np.isnan(rows.values) | (np.arange(len(seen)) == hidden)
-        linked = gaps & (abs(rows.network.weights) @ gaps.T > 0).T
+        beside = np.add.reduceat(abs(model.couplings) @ gaps.T[model.owner], model.starts[:-1])
+        linked = gaps & (beside.T > 0)
         many = replicate and linked.any()
         self._copies = int(np.clip(_CELLS // gaps.size, 1, _MOST_COPIES)) if many else 1
         values, self._gaps, linked, offset = (
