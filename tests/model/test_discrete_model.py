@@ -157,3 +157,13 @@ def test_an_empty_column_is_sampled_as_empty():
     network = cg.learn_network(table, family="mixed", alpha=0.1)
     for given in (None, {"x0": 1.0}):
         assert cg.model.sample(network, 5, given).isna().sum().tolist() == [0, 0, 0, 5]
+
+
+def test_adjacent_gaps_of_unbounded_counts_match_enumeration():
+    info = {"family": "poisson", "kinds": dict.fromkeys("ab", "count")}
+    field = np.log([30.0, 20.0])
+    network = cg.Network(("a", "b"), np.array([[0, -0.02], [-0.02, 0]]), info, {"field": field})
+    x = np.arange(100)
+    shares = stats.poisson.pmf(x, 30) * np.exp(20 * np.exp(-0.02 * x))  # b is summed out
+    expected = summary(network.with_info(levels={}), "a", pd.Series(shares / shares.sum()))
+    assert_allclose(cg.model.conditional(network, "a", {}).iloc[0], expected, rtol=0.01)

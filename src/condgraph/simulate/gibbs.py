@@ -12,7 +12,7 @@ from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.errors import AdviceWarning, InputError, quoted
 from condgraph.core.pairwise import PairwiseModel
 from condgraph.runtime import progress
-from condgraph.runtime.jit import inlined, kernel
+from condgraph.runtime.jit import allocating_kernel, inlined, kernel
 from condgraph.simulate.options import require_room_for_rows
 
 N_CHAINS = 256  # enough to measure how long a chain remembers
@@ -67,11 +67,14 @@ class Chains:
         """Redraw every cell, or those at the flat positions `free`, `n_sweeps` times in turn."""
         cells, size = np.arange(self.values.size) if free is None else free, self.values.shape[1]
         normal = np.flatnonzero(self.model.is_normal[cells % size])
+        # Whole rows are drawn by inversion, which fixes each seed's table. Gaps need not be.
+        direct = None if free is None else self._rng
+        state = self._layout, self.values, self.natural
         for _ in range(n_sweeps):
             noise, done = self._rng.random(len(cells)), 0
             noise[normal] = self._rng.standard_normal(len(normal))
             while done < len(cells):
-                done, work = _redraw(self._layout, self.values, self.natural, cells, noise, done)
+                done, work = _redraw(*state, cells, noise, done, direct)
                 if work == _TOO_LARGE:
                     name = self.model.variables[cells[done] % size].name
                     raise InputError(
@@ -173,14 +176,21 @@ class _Layout(NamedTuple):
     weights: Floats  # scratch, one per level
 
 
-@kernel
+@allocating_kernel  # Numba's Poisson draw allocates
 def _redraw(
-    model: _Layout, values: Floats, natural: Floats, cells: Integers, noise: Floats, done: int
+    model: _Layout,
+    values: Floats,
+    natural: Floats,
+    cells: Integers,
+    noise: Floats,
+    done: int,
+    rng: Generator | None,
 ) -> tuple[int, int]:
     """Redraw `cells`, which are flat positions in `values`, from number `done` while there is time.
 
     `natural` is field + Cs for each chain, and is kept so. A cell's `noise` is normal for a
-    continuous variable and otherwise uniform. Returns the cells now done, and the work; that is
+    continuous variable and otherwise uniform. With `rng`, unbounded counts come from it, in a time
+    that does not grow with their size. Returns the cells now done, and the work; that is
     _TOO_LARGE if the next count would be.
     """
     work = 0
@@ -198,12 +208,15 @@ def _redraw(
         else:
             if model.is_count[j]:
                 rate, top = np.exp(own[first]), model.sizes[j] - 1
-                if top == np.inf:  # any higher rate gives the same clipped count, more slowly
+                if top == np.inf:  # any higher rate gives the same clipped count
                     rate = min(rate, 4 * model.high[j] + 100)
                 if min(rate, top) > _LARGEST_COUNT:
                     return update, _TOO_LARGE
-                new = _count(rate, top, noise[update])
-                work += int(100 * np.sqrt(new + 1))
+                if rng is not None and top == np.inf:
+                    new = float(rng.poisson(rate))
+                else:
+                    new = _count(rate, top, noise[update])
+                    work += int(100 * np.sqrt(new + 1))
             else:
                 new = model.sds[j] * (model.sds[j] * own[first] + noise[update])
             new = min(max(new, model.low[j]), model.high[j])
