@@ -12,7 +12,7 @@ from scipy import linalg, sparse
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.errors import InputError
 from condgraph.core.matrices import Matrix, locked
-from condgraph.core.matrices import invert_definite as invert_definite  # forwarding
+from condgraph.core.matrices import invert_definite as invert_definite  # forwarding  # noqa
 from condgraph.core.network import Network, as_network
 from condgraph.core.report import Report
 
