@@ -15,8 +15,8 @@ needs_terminal = pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a 
 # All work counts as long, so that the bar does not depend on the speed of the computer.
 WITH_BAR = """
 from condgraph.cli import main
-from condgraph.runtime import bar
-bar._QUIET_SECONDS = bar._FRAME_SECONDS = -1
+from condgraph.runtime import progress
+progress._QUIET_SECONDS = progress._FRAME_SECONDS = -1
 main()
 """
 

@@ -14,7 +14,7 @@ from condgraph.methods.family import KIND_OF, guess_family
 from condgraph.methods.spec import Spec
 from condgraph.selection.named import as_selector, scores_penalised_fits
 
-_NEED_ROWS = (*READING_KEYWORDS, "correlation", "missing", "compositional")
+_NEED_ROWS = (*READING_KEYWORDS, "correlation", "compositional")
 _DECLARE_KINDS = {"kinds", "weights", "exposure", "counts", "max_count"}
 _AVERAGING = "Averaging over graphs recovers more of a known graph than any one penalty does."
 

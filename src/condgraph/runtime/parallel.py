@@ -5,11 +5,12 @@ Only one level is parallel at a time: inside a worker, maps are serial and BLAS 
 
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, partial
+from itertools import takewhile
 from numbers import Integral
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from condgraph.core.errors import InputError
@@ -133,13 +134,36 @@ def _worker_count(n_jobs: int | None, all_cores: bool, backend: Any) -> int:
 def _map_on_threads(
     function: Callable[[Item], Result], items: Sequence[Item], workers: int
 ) -> Generator[Result, None, None]:
-    # Not joblib's threads: it polls for results every 10 ms, which is longer than many of our jobs.
-    abandoned = threading.Event()
-    with ThreadPoolExecutor(workers, "condgraph", progress.cancel_when, (abandoned,)) as pool:
-        try:
-            yield from pool.map(function, items)
-        finally:
-            abandoned.set()
+    # joblib polls for results every 10 ms, which is longer than many of our jobs, and Ctrl-C can
+    # leave a lock of ThreadPoolExecutor's held for ever. A SimpleQueue has no such lock.
+    abandoned, tasks = threading.Event(), iter(list(enumerate(items)))
+    finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
+
+    def work() -> None:
+        progress.cancel_when(abandoned)
+        for index, item in takewhile(lambda _: not abandoned.is_set(), tasks):
+            try:
+                finished.put((index, function(item), None))
+            except BaseException as error:
+                finished.put((index, None, error))
+
+    threads, early = [], {}
+    try:
+        for _ in range(workers):
+            (thread := threading.Thread(target=work, name="condgraph", daemon=True)).start()
+            threads.append(thread)
+        for index in range(len(items)):
+            while index not in early:
+                outcome = finished.get()
+                early[outcome[0]] = outcome
+            _, result, error = early.pop(index)
+            if error is not None:
+                raise error
+            yield result
+    finally:
+        abandoned.set()
+        for thread in threads:
+            thread.join()
 
 
 def _on_one_core(function: Callable[[Item], Result], item: Item) -> Result:
