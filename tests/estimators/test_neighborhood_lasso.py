@@ -19,8 +19,8 @@ from oracles import (
 )
 
 import condgraph as cg
+from condgraph.solvers.linalg.sparse import allocate_sparse
 from condgraph.solvers.nodewise import solve_nodewise
-from condgraph.solvers.sparse import allocate_sparse
 
 pytestmark = ignore_advice
 

@@ -19,7 +19,7 @@ from oracles import (
 from scipy import optimize, stats
 
 import condgraph as cg
-from condgraph.runtime.threads import parallel_map
+from condgraph.runtime.parallel import parallel_map
 from condgraph.solvers.imputation import IncompleteRows, impute_missing
 
 

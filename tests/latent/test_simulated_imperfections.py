@@ -7,7 +7,6 @@ from typer.testing import CliRunner
 
 import condgraph as cg
 from condgraph.cli import app
-from condgraph.core import gaussian
 from condgraph.simulate import add_gaps, add_noise
 
 ZEROS = pd.DataFrame(np.zeros((40_000, 2)), columns=["a", "b"])
@@ -44,7 +43,7 @@ def test_the_truth_holds_with_and_without_the_hidden_variables():
     joint = np.linalg.inv(truth.data.join(truth.hidden).cov())
     assert np.allclose(joint[:9, :9], sparse, atol=0.03)
     assert np.allclose(np.linalg.inv(truth.data.cov()), truth.precision, atol=0.03)
-    assert np.allclose(gaussian.precision(truth.network), truth.precision)
+    assert np.allclose(truth.network.model.precision, truth.precision)
     assert np.linalg.matrix_rank(sparse - truth.precision) == 2
 
 

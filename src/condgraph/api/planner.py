@@ -20,7 +20,8 @@ from condgraph.diagnostics.truths import as_gaussian
 from condgraph.fitting.plan import prepare_rows, recipe_on_rows
 from condgraph.runtime import progress
 from condgraph.runtime.parallel import parallel_map
-from condgraph.simulate import limits, sample
+from condgraph.simulate import sample
+from condgraph.simulate.options import probability as as_share
 
 _RESOLUTION = 1.1  # the search ends when a size that is enough is within this factor of one too few
 _GROWTH = 3
@@ -124,7 +125,7 @@ def plan_sample_size(
     >>> 20 < plan.n_rows < 200
     True
     """
-    share, probability = limits.share(share, "share"), limits.share(probability, "probability")
+    share, probability = as_share(share, "share"), as_share(probability, "probability")
     if not share or not 0 < probability < 1:
         raise InputError("Give a share above 0, and a probability above 0 and below 1.")
     min_rows = whole_number(2, min_rows, "min_rows")
@@ -139,7 +140,7 @@ def plan_sample_size(
         max_count,
         whole_number(0, random_state, "random_state"),
     )
-    goal = share, limits.share(max_false, "max_false"), probability
+    goal = share, as_share(max_false, "max_false"), probability
     trials = Trials(study, *goal, whole_number(1, n_trials, "n_trials"), n_jobs)
     study.rehearse(min(max(200, 2 * len(truth.names), min_rows), max_rows))
 

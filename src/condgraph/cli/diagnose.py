@@ -167,7 +167,7 @@ def _incoherence(title: str, found: cg.diagnostics.Incoherence) -> str:
 
 def _ising_rows(network: cg.Network, seed: int) -> Any:
     """None if the exact values can be had."""
-    from condgraph.diagnostics.nodewise import MOST_LISTED
+    from condgraph.diagnostics.irrepresentability import MOST_LISTED
     from condgraph.diagnostics.truths import components
 
     if max(map(len, components(network.weights))) <= MOST_LISTED:

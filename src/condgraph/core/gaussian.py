@@ -12,7 +12,6 @@ from scipy import linalg, sparse
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.errors import InputError
 from condgraph.core.matrices import Matrix, locked
-from condgraph.core.matrices import invert_definite as invert_definite  # forwarding  # noqa
 from condgraph.core.network import Network, as_network
 from condgraph.core.report import Report
 
@@ -206,7 +205,3 @@ def _gap_patterns(gaps: Booleans, matrix: Floats) -> Iterator[tuple[Integers, In
 
 def _log_det(factor: Floats) -> float:
     return 2 * float(np.log(factor.diagonal()).sum())
-
-
-def precision(network: Network) -> Floats:  # forwarding
-    return gaussian_model(network).dense_precision()

@@ -17,7 +17,6 @@ from condgraph.core.errors import InputError
 from condgraph.core.matrices import as_square, sparse_symmetric
 from condgraph.core.meaning import as_html
 from condgraph.core.recipe import Recipe
-from condgraph.core.report import Info as Info  # forwarding  # noqa
 from condgraph.core.report import Report
 
 if TYPE_CHECKING:

@@ -8,6 +8,3 @@ from condgraph.data.sources import as_table
 from condgraph.data.streaming import stream
 
 __all__ = ["as_dataset", "as_matrix", "as_table", "is_tall", "read_labels", "stream"]
-
-
-from condgraph.data import files as size  # forwarding  # noqa

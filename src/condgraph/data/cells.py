@@ -264,6 +264,3 @@ def is_one_word(spellings: list[str]) -> bool:
     word = min(plain).lower()
     usual = {word, word.upper(), word.capitalize(), word.title()}
     return len(plain) == 1 or ((len(word) > 2 or word in TRUTH_WORDS) and usual >= plain)
-
-
-from condgraph.data.cells import MissingValues as Gaps  # forwarding  # noqa

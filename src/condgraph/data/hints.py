@@ -38,7 +38,7 @@ def hints(table: Table, names: tuple[str, ...], values: Floats) -> list[str]:
         ]
     if table.origin == "variables":
         return []
-    notes = _missing_codes(names, values) + _labelled_missing_codes(table, names, values)
+    notes = notes_on_codes(names, values) + _labelled_missing_codes(table, names, values)
     if not table.former_columns and (sign := _sign_of_transposing(table, names, values)):
         notes.append(
             f"The table may have its variables in the rows: {sign}. Each column was read as a "
@@ -97,7 +97,7 @@ def _labelled_missing_codes(table: Table, names: tuple[str, ...], values: Floats
     ]
 
 
-def _missing_codes(names: tuple[str, ...], values: Floats) -> list[str]:
+def notes_on_codes(names: tuple[str, ...], values: Floats) -> list[str]:
     """Values such as -99 that lie far from the rest of their column."""
     low = np.fmin.reduce(values, axis=0, initial=np.inf)
     high = np.fmax.reduce(values, axis=0, initial=-np.inf)

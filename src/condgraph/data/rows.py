@@ -85,10 +85,6 @@ def column_names(table: Table, option: str, given: object) -> list[str] | None:
     return names if are_text or {*names} <= {*table.names} else None
 
 
-def covariate_names(table: Table, covariates: object) -> list[str] | None:  # forwarding
-    return column_names(table, "covariates", covariates)
-
-
 def _locate(table: Table, option: str, given: object) -> tuple[Table, list[int]]:
     """The table that holds an option's values, row for row with the data, and their columns."""
     if (names := column_names(table, option, given)) is not None:

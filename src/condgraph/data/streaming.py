@@ -15,10 +15,10 @@ from condgraph.core.errors import InputError
 from condgraph.data import rows
 from condgraph.data.cells import MissingValues, as_label, code_levels, is_one_word
 from condgraph.data.files import read_blocks
-from condgraph.data.hints import MISSING_CODES, _missing_codes
+from condgraph.data.hints import MISSING_CODES, notes_on_codes
 from condgraph.data.kinds import column_kinds, declared_kinds
 from condgraph.data.observations import as_dataset
-from condgraph.data.rows import Term, covariate_names, design_matrix, read_terms, read_terms_like
+from condgraph.data.rows import Term, column_names, design_matrix, read_terms, read_terms_like
 from condgraph.data.table import Table
 from condgraph.data.variables import Reading, read_variables
 from condgraph.runtime import progress
@@ -52,7 +52,7 @@ def stream(path: str | os.PathLike[str], **options: Any) -> Iterator[Dataset]:
     arrays = {
         option: options[option]
         for option in ("weights", "exposure", "covariates")
-        if covariate_names(table, options.get(option)) is None
+        if column_names(table, option, options.get(option)) is None
     }
 
     def options_for(table: Table) -> dict[str, Any]:
@@ -112,9 +112,9 @@ class NumericFile:
                 for f in (np.fmin, np.fmax)
             )
             extremes[:, j] = list(ends)
-        early = _missing_codes(head.names, head.values)
+        early = notes_on_codes(head.names, head.values)
         notes = [note for note in head.notes if note not in early]
-        notes += _missing_codes(head.names, extremes)
+        notes += notes_on_codes(head.names, extremes)
         kinds = column_kinds(cast(Floats, _ByColumn(head.values, columns)))
         return replace(head, kinds=kinds, notes=tuple(notes))
 

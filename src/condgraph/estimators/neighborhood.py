@@ -10,7 +10,7 @@ from condgraph.core.errors import InputError
 from condgraph.estimators.base import Estimator
 from condgraph.fitting.plan import warn_of
 from condgraph.methods.spec import Fitted
-from condgraph.model.scores import mean_pseudo_log_likelihood
+from condgraph.model.queries import mean_pseudo_log_likelihood
 from condgraph.selection import Selector
 
 

@@ -4,9 +4,9 @@ from dataclasses import fields
 
 from condgraph.core.errors import one_of
 from condgraph.core.recipe import SHARED_KEYWORDS, TREATMENT_KEYWORDS
-from condgraph.fitting.specs import ExponentialSpec
 from condgraph.inference.pvalues import TestsSpec
 from condgraph.methods.bayesian import BayesianSpec
+from condgraph.methods.exponential import ExponentialSpec
 from condgraph.methods.graphical_lasso import GraphicalLassoSpec
 from condgraph.methods.latent import LatentSpec
 from condgraph.methods.latent_thresholding import ThresholdingSpec

@@ -16,9 +16,9 @@ from condgraph.core.protocols import Procedure
 from condgraph.core.recipe import Recipe
 from condgraph.core.units import Units
 from condgraph.covariance.preprocessing import preprocess
+from condgraph.methods.coding import row_weights
 from condgraph.methods.gaussian import Fit, GaussianMethod
 from condgraph.methods.penalty import as_graph
-from condgraph.methods.rows import row_weights
 from condgraph.methods.sample import Sample
 from condgraph.model.rows import read_rows
 from condgraph.runtime.parallel import blas_threads_for, parallel_map
@@ -96,7 +96,7 @@ def _pairwise_errors(network: Network, train: Dataset, test: Dataset) -> Floats:
     known, rows = read_rows(network, train), read_rows(network, test)
     natural = model.natural(model.predictors(rows.values, known.values), rows.offset)
     statistics = model.statistics(known.values)
-    errors = np.zeros((2, len(network.names))) + row_weights(test) @ rows.strange
+    errors = np.zeros((2, len(network.names))) + row_weights(test) @ rows.unknown
     for j, variable in model.varying.items():
         seen, fitted = ~np.isnan(rows.values[:, j]), ~np.isnan(known.values[:, j])
         values, weights = rows.values[seen, j], row_weights(train)[fitted]

@@ -15,10 +15,12 @@ from condgraph.core.network import Network
 from condgraph.methods.coding import Coding, effective_rows, merged, row_weights, summarised
 from condgraph.methods.exponential_network import assemble
 from condgraph.methods.family import Family
+from condgraph.methods.neighborhood import NodewiseSpec
 from condgraph.methods.node import Node, NodeFit
 from condgraph.runtime.memory import most_variables, needed_bytes, require_bytes
 from condgraph.runtime.parallel import parallel_map
 from condgraph.runtime.versions import SOFTWARE
+from condgraph.selection import EBIC
 from condgraph.solvers.glm import Design, Regression
 
 _ALL_CORES_FROM = 20_000  # cells of the design; on fewer, threads mostly wait for the interpreter
@@ -47,23 +49,11 @@ class ExponentialMethod:
     variance, and a block is weighted by the root of its size. Otherwise it is on the parameters.
     """
 
-    def __init__(
-        self,
-        dataset: Dataset,
-        family: Family,
-        *,
-        rule: str = "and",
-        standardize: bool = True,
-        tol: float = 1e-6,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.dataset, self.family, self.independence = dataset, family, 1.0
-        self.tol = number_at_least(1e-10, tol, "tol", "the default is 1e-6")
-        self._options: dict[str, Any] = {"rule": rule, "standardize": standardize, "tol": tol}
-        self._both_ends, self._standardize = (
-            one_of(("and", "or"), rule, "rule") == "and",
-            bool(standardize),
-        )
+    def __init__(self, dataset: Dataset, family: Family, spec: "ExponentialSpec") -> None:
+        self.dataset, self.family, self.spec, self.independence = dataset, family, spec, 1.0
+        self.tol = number_at_least(1e-10, spec.tol, "tol", "the default is 1e-6")
+        self._both_ends = one_of(("and", "or"), spec.rule, "rule") == "and"
+        self._standardize = bool(spec.standardize)
         weights, distinct = row_weights(dataset), merged(dataset)
         self.codings = [
             Coding.of(column, row_weights(distinct), kind, family.uses_indicators)
@@ -77,8 +67,7 @@ class ExponentialMethod:
             "rare levels.",
         )
         self.n_variables, self.n_samples = int(np.count_nonzero(widths)), effective_rows(weights)
-        large = widths.sum() * len(weights) >= _ALL_CORES_FROM
-        self.n_jobs = -1 if n_jobs is None and large else n_jobs
+        self._is_large = widths.sum() * len(weights) >= _ALL_CORES_FROM
         self.nodes = self._nodes(distinct, widths)
         self._warm: dict[int, Regression] = {}  # kept here, since a worker may get only a copy
 
@@ -126,7 +115,7 @@ class ExponentialMethod:
         return nodes
 
     def each_node(self, function: Callable[[int], Any], activity: str) -> dict[int, Any]:
-        results = parallel_map(function, self.nodes, self.n_jobs, activity=activity)
+        results = parallel_map(function, self.nodes, activity=activity, all_cores=self._is_large)
         return dict(zip(self.nodes, results, strict=True))
 
     @cached_property
@@ -155,7 +144,7 @@ class ExponentialMethod:
         return self._checked(replace(point, nodes=self.each_node(refit, "Fitting the weights")))
 
     def on(self, dataset: Dataset) -> Self:
-        return type(self)(dataset, self.family, n_jobs=self.n_jobs, **self._options)
+        return type(self)(dataset, self.family, self.spec)
 
     def scorer(self, held_out: Dataset) -> Callable[[JoinedFit], float]:
         """The log pseudo-likelihood, over the cells whose level the training rows have."""
@@ -213,3 +202,24 @@ class ExponentialMethod:
 
 def _worst(fits: dict[int, NodeFit]) -> float:
     return max((fit.regression.violation for fit in fits.values()), default=0.0)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ExponentialSpec(NodewiseSpec):
+    """The options of `NeighborhoodSelection` outside the Gaussian family."""
+
+    families = ("ising", "potts", "poisson", "mixed")
+
+    family: str
+    standardize: bool = True
+    coding: str = "symmetric"
+    counts: str = "free"
+    max_count: int | None = None
+
+    @classmethod
+    def default_selector(cls, has_rows: bool) -> EBIC:
+        return EBIC(gamma=0.25)
+
+    def method(self, data: Dataset, searching: bool = False) -> ExponentialMethod:
+        family = Family.of(data, self.family, self.coding, self.counts, self.max_count)
+        return ExponentialMethod(data, family, self)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, number_at_least, quoted
-from condgraph.core.network import Network
+from condgraph.core.network import network_in
 from condgraph.data import as_matrix
 from condgraph.solvers.linalg.sparse import Sparse
 
@@ -56,8 +56,8 @@ def as_pair_matrix(matrix: Any, names: tuple[str, ...], what: str, hint: str = _
 def as_graph(graph: Any, names: tuple[str, ...]) -> Sparse:
     """The pattern of a Network, a networkx graph, an adjacency matrix or pairs of names."""
     size = len(names)
-    if isinstance(graph, Network):
-        graph = graph.edges()
+    if (network := network_in(graph)) is not None:
+        graph = network.edges()
     if isinstance(graph, pd.DataFrame) and {"source", "target"} <= set(graph.columns):
         graph = list(zip(graph["source"], graph["target"], strict=True))
     elif hasattr(graph, "adj"):

@@ -39,10 +39,6 @@ class Rows:
     def index(self) -> "pd.Index[Any]":
         return pd.RangeIndex(len(self.values)) if self.table.index is None else self.table.index
 
-    @property
-    def strange(self) -> Booleans:  # forwarding
-        return self.unknown
-
     def take(self, chosen: Integers) -> Self:
         """Some of the rows, for computing with. They no longer match `table`."""
         return replace(self, values=self.values[chosen], offset=self.offset[chosen])

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg
 
 from condgraph.core.arrays import Floats
-from condgraph.core.gaussian import invert_definite
+from condgraph.core.matrices import invert_definite
 from condgraph.runtime.jit import read_only
 from condgraph.solvers.glasso.ascent import (
     Ascent,

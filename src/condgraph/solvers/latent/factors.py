@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from condgraph.core.arrays import Floats
-from condgraph.core.gaussian import invert_definite
+from condgraph.core.matrices import invert_definite
 
 Rows: TypeAlias = "sparse.csr_array[np.float64]"
 Penalty: TypeAlias = float | Floats  # one for all pairs, or a positive one for each

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from condgraph.core.arrays import Floats
-from condgraph.core.gaussian import invert_definite
+from condgraph.core.matrices import invert_definite
 from condgraph.runtime import progress
 from condgraph.solvers.anderson import Anderson
 from condgraph.solvers.glasso.ascent import SINGULAR, Ascent

@@ -77,15 +77,6 @@ class Factor:
         for first, tile in self.tiles(self.rows[band : band + BAND], band):
             yield first, np.abs(np.triu(tile, 1) if first == band else tile, out=tile)
 
-    @cached_property
-    def largest_product(self) -> float:
-        """An upper bound, within rounding, on the largest absolute entry off the diagonal."""
-
-        def largest(band: int) -> float:
-            return max(float(tile.max()) for _, tile in self.upper_tiles(band))
-
-        return max(self.map_bands(largest, "Scanning the correlations")) + self.rounding
-
     def shortlists(self, vectors: Floats, own: Integers, floor: float, length: int) -> Shortlists:
         """At least the `length` largest products above `floor`, leaving out each vector's `own`."""
         shape = len(vectors), 2 * length + _CHUNK

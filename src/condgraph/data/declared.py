@@ -1,1 +1,0 @@
-from condgraph.data.kinds import declared_kinds as declared_kinds  # forwarding

@@ -1,1 +1,0 @@
-from condgraph.data.sources import load_example as load_example  # forwarding

@@ -1,1 +1,0 @@
-from condgraph.export.description import facts as facts  # forwarding

@@ -1,1 +1,0 @@
-from condgraph.runtime.progress import progress_bar as progress_bar  # forwarding

@@ -1,1 +1,0 @@
-from condgraph.runtime.processes import on_cluster as on_cluster  # forwarding

@@ -1,2 +1,0 @@
-# fmt: off
-from condgraph.simulate.options import probability as share  # forwarding  # noqa

@@ -1,1 +1,0 @@
-from condgraph.solvers.linalg.dense import is_definite as is_definite  # forwarding  # noqa

@@ -1,1 +1,0 @@
-from condgraph.solvers.latent import Alternation as Alternation  # forwarding  # noqa

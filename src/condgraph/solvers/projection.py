@@ -1,1 +1,0 @@
-from condgraph.solvers.splitting import nearest_definite as nearest_definite  # forwarding  # noqa
