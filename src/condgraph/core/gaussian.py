@@ -11,7 +11,7 @@ from scipy import linalg, sparse
 
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.errors import InputError
-from condgraph.core.matrices import Matrix, locked
+from condgraph.core.matrices import Matrix, invert_definite, locked
 from condgraph.core.network import Network, as_network
 from condgraph.core.report import Report
 

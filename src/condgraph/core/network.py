@@ -17,7 +17,7 @@ from condgraph.core.errors import InputError
 from condgraph.core.matrices import as_square, sparse_symmetric
 from condgraph.core.meaning import as_html
 from condgraph.core.recipe import Recipe
-from condgraph.core.report import Report
+from condgraph.core.report import Info, Report
 
 if TYPE_CHECKING:
     import networkx as nx

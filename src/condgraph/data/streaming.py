@@ -37,7 +37,16 @@ def stream(path: str | os.PathLike[str], **options: Any) -> Iterator[Dataset]:
     ----------
     path : str or path
     **options
-        Those of `as_dataset`, without `transpose`.
+        Those of `as_dataset`, without `transpose`, `subjects`, `time` and `groups`.
+
+    Yields
+    ------
+    Dataset
+
+    Raises
+    ------
+    InputError
+        As `as_dataset` does, and if a later block does not fit the first one's columns.
 
     Examples
     --------
@@ -47,6 +56,8 @@ def stream(path: str | os.PathLike[str], **options: Any) -> Iterator[Dataset]:
     """
     if options.get("transpose"):
         raise InputError("A transposed table cannot be read in blocks of rows. Use as_dataset.")
+    if any(options.get(name) is not None for name in ("subjects", "time", "groups")):
+        raise InputError("Subjects, time and groups are coded on the whole table. Use as_dataset.")
     tables = read_blocks(Path(path), BLOCK_CELLS)
     table = next(tables)
     arrays = {
