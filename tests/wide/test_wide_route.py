@@ -82,7 +82,7 @@ def test_unstandardised_columns_keep_their_units(both):
 def test_a_component_too_large_is_refused_with_the_least_penalty_that_fits(monkeypatch):
     monkeypatch.setattr(wide, "WIDE_FROM", 100)
     monkeypatch.setattr(components, "_MOST_LINKS", 5000)
-    monkeypatch.setattr(wide, "LARGEST_SEARCHED", 50)
+    monkeypatch.setattr(wide, "most_variables", lambda wanted: 50)
     with pytest.raises(cg.NoOptimumError, match="more than 50 variables are connected") as refusal:
         cg.GraphicalLasso(0.05).fit(CHAIN)
     working = refusal.value.working_alpha

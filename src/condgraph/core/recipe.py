@@ -24,6 +24,7 @@ _SPELLINGS = {
     "normal scores": "normal-scores",
     "normal_scores": "normal-scores",
 }
+_MOST_COPIED = 250_000  # cells; a matrix of penalties must not add to the memory of a fit
 _IDENTITY = ("family", "method")
 
 
@@ -202,11 +203,11 @@ def is_same(first: Any, second: Any) -> bool:
 
 
 def _own_copy(value: Any) -> Any:
-    """A value that the caller's later changes to theirs cannot reach."""
+    """A value that the caller's later changes cannot reach, unless it is a large array."""
     if isinstance(value, Mapping):
         return Info({key: _own_copy(entry) for key, entry in value.items()})
     if isinstance(value, np.ndarray) and value.flags.writeable:
-        value = value.copy()
+        value = value.copy() if value.size <= _MOST_COPIED else value.view()
         value.flags.writeable = False
         return value
     if isinstance(value, list | Set | ValuesView | Iterator):

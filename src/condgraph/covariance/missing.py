@@ -93,9 +93,9 @@ class IncompleteScores:
             values, seen = self._scores.values[:, block], self._seen[:, block]
             for rows in _bands(values.shape[1], _CACHED_ROWS):
                 part, ones = values[:, rows], seen[:, rows] * 1.0
-                sums += part @ ones.T
-                squares += (part * part) @ ones.T
-            products += values @ values.T
+                _add_products(sums, part, ones)
+                _add_products(squares, part * part, ones)
+            _add_products(products, values, values)
         _correlate(products, sums, squares, self._shared)
         np.fill_diagonal(products, 1)
         return products
@@ -298,6 +298,12 @@ def _kept(precision: Floats, fill_error: Floats) -> Floats:
     bands = (precision[band] for band in _bands(len(precision)))
     lost = [np.vecdot(band @ fill_error, band) for band in bands]
     return 1 - np.concatenate(lost) / precision.diagonal()
+
+
+def _add_products(total: Floats, left: Floats, right: Floats) -> None:
+    """total += left @ right.T, without a further matrix of that size."""
+    for band in _bands(len(total), _CACHED_ROWS // 2):
+        total[band] += left[band] @ right.T
 
 
 def _bands(size: int, width: int = 128) -> list[slice]:
