@@ -48,6 +48,12 @@ class Dataset:
         When each row was observed. Without subjects, rows are drawn in stretches of time.
     block_length : int, optional
         The number of rows in such a stretch. Without `time`, the rows are in time order.
+    corrections : dict
+        For each correction that changed the table, a sentence on what it did.
+    positions : integer array of shape (n_rows,), optional
+        Each row's place in the table as it was given, once some have been left out.
+    discounted : tuple of int
+        The places of the rows that were left out as repeats or outliers, or that count for little.
     """
 
     values: Floats
@@ -66,11 +72,19 @@ class Dataset:
     group_names: tuple[str, ...] = ()
     time: Floats | None = None
     block_length: int | None = None
+    corrections: Mapping[str, str] = field(default_factory=dict)
+    positions: Integers | None = None
+    discounted: tuple[int, ...] = ()
 
     def take(self, rows: Integers) -> Self:
         """The same columns on some of the rows. Every array has an entry per row, and follows."""
         arrays: dict[str, Any] = {k: x for k, x in vars(self).items() if isinstance(x, np.ndarray)}
         return replace(self, **{name: array[rows] for name, array in arrays.items()})
+
+    def corrected(self, name: str, sentence: str, **changes: Any) -> Self:
+        """A copy with these fields changed, which records that as the correction of this name."""
+        sentence = f"{self.corrections.get(name, '')} {sentence}".lstrip()
+        return replace(self, corrections={**self.corrections, name: sentence}, **changes)
 
     def level_names(self, column: int, values: Floats) -> list[str]:
         """These values of a column, as the user knows them."""
