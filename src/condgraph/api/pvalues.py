@@ -7,7 +7,7 @@ import pandas as pd
 from condgraph.core.errors import InputError, quoted
 from condgraph.core.network import Network
 from condgraph.core.recipe import Recipe
-from condgraph.fitting.plan import Plan, prepare, warn_of
+from condgraph.fitting.plan import Plan, advice_on_corrections, prepare, warn_of
 from condgraph.inference.pvalues import check_rate, pvalue_table, refuse
 from condgraph.methods.sample import Sample
 from condgraph.runtime.parallel import using_cores
@@ -63,7 +63,7 @@ def edge_pvalues(
     with progress_bar(), using_cores(n_jobs):
         sample, _ = _testable(data, random_state, options)
         table = pvalue_table(sample, test, n_jobs, random_state)
-    warn_of([*sample.advice, *table.attrs["advice"]])
+    warn_of([*advice_on_corrections(sample.dataset), *sample.advice, *table.attrs["advice"]])
     return table
 
 

@@ -96,6 +96,10 @@ class Fitting(Reading):
         float | None,
         _data("The rows behind a covariance, or a time series' effective size.", "--samples"),
     ] = None
+    face_value: Annotated[
+        list[str] | None,
+        _data("Corrections to turn off, as outliers,trends; or all, or none."),
+    ] = None
     correlation: Annotated[
         str | None,
         _imperfect(
@@ -195,6 +199,11 @@ def _as_keywords(settings: list[str]) -> dict[str, Any]:
     return keywords
 
 
+def _as_face_value(options: list[str]) -> bool | list[str]:
+    names = [name.lower() for name in split(options) or ()]
+    return "all" in names if names in (["all"], ["none"]) else names
+
+
 def _file_in(given: list[str] | None) -> Path | None:
     return Path(given[0]) if given and len(given) == 1 and Path(given[0]).is_file() else None
 
@@ -238,5 +247,6 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(["columns", "exclude", "missing_values", "covariates"], split),
     **dict.fromkeys(["noise", "reliability"], _per_column),
     "kinds": _as_kinds,
+    "face_value": _as_face_value,
     "others": _as_keywords,
 }

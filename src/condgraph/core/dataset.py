@@ -2,13 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from condgraph.core.arrays import Floats, Integers
 
 Kind = Literal["continuous", "ordinal", "binary", "categorical", "count", "constant"]
+
+
+class DesignEffect(NamedTuple):
+    """The variance of a correlation, over what as many independent Gaussian rows would give."""
+
+    typical: float = 1.0
+    pairs: Floats | None = None  # each pair's over the typical one, if they differ
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +59,10 @@ class Dataset:
         For each correction that changed the table, a sentence on what it did.
     positions : integer array of shape (n_rows,), optional
         Each row's place in the table as it was given, once some have been left out.
-    discounted : tuple of int
-        The places of the rows that were left out as repeats or outliers, or that count for little.
+    discounted : dict
+        For each correction, the places of the rows that it left out or gave little weight.
+    design_effect : DesignEffect
+        How much less the rows tell than independent ones would. Folds and resamples inherit it.
     """
 
     values: Floats
@@ -74,7 +83,8 @@ class Dataset:
     block_length: int | None = None
     corrections: Mapping[str, str] = field(default_factory=dict)
     positions: Integers | None = None
-    discounted: tuple[int, ...] = ()
+    discounted: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    design_effect: DesignEffect = DesignEffect()  # noqa: RUF009  (it is immutable)
 
     def take(self, rows: Integers) -> Self:
         """The same columns on some of the rows. Every array has an entry per row, and follows."""

@@ -25,6 +25,11 @@ _SPELLINGS = {
     "normal_scores": "normal-scores",
 }
 _MOST_COPIED = 250_000  # cells; a matrix of penalties must not add to the memory of a fit
+CORRECTIONS = (
+    *("matrix", "codes", "totals", "counters", "subjects"),
+    *("repeats", "trends", "outliers", "volatility", "dependence"),
+)
+"""What a fit may do about an untidy table, by the names that `face_value` turns off."""
 _IDENTITY = ("family", "method")
 
 
@@ -114,6 +119,7 @@ class Recipe(Reading, Treatment):
     gamma: float | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     correlation: Correlation | None = None  # type: ignore[assignment]
+    face_value: bool | Iterable[str] | str | None = None
     covariance: bool = False
     n_samples: float | None = None
     n_jobs: int | None = None
@@ -123,6 +129,9 @@ class Recipe(Reading, Treatment):
         super().__post_init__()
         self._check_choices(family=FamilyName)
         whole_number(0, self.random_state, "random_state")
+        if not isinstance(names := self.face_value, bool | None):
+            names = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+            vars(self)["face_value"] = [one_of(CORRECTIONS, name, "face_value") for name in names]
         own = vars(self)
         own.update({name: _own_copy(value) for name, value in own.items()})
 
@@ -161,7 +170,7 @@ class Recipe(Reading, Treatment):
         if given.keys() & {"noise", "reliability"}:
             stale += ["noise", "reliability"]
         if any(getattr(self, n) not in (None, given.get(n, getattr(self, n))) for n in _IDENTITY):
-            stale += ["family", "correlation", *self.method_keywords()]
+            stale += ["family", "correlation", "face_value", *self.method_keywords()]
         return self.changed(**dict.fromkeys(stale) | keywords)
 
     @cached_property

@@ -106,6 +106,8 @@ class Report(_Record):
     kinds: Mapping[str, Kind] = Info({})
     levels: Mapping[str, Sequence[str]] = Info({})
     treatment: Sequence[str] = ()  # what was done to it, as sentences
+    corrections: Mapping[str, str] = Info({})  # a sentence on each, by its name in `face_value`
+    discounted_rows: Mapping[str, Sequence[int]] = Info({})  # by correction, counted from 0
     correlation: str | None = None
     compositional: bool = False
     normal_scores: Sequence[str] = ()

@@ -8,28 +8,17 @@ from scipy import linalg
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import quoted
-from condgraph.covariance.adjustments import residuals
 from condgraph.covariance.model import Covariance
-from condgraph.covariance.preprocessing import standardised
 
 _DEPENDENT = 1e-9  # an unexplained share of variance this small is 0, up to rounding in a file
 _CLEARLY_FREE = 0.1  # a residual standard deviation that single precision cannot invent
 _FACTOR_UP_TO = 600  # variables; beyond this, looking for sums would slow every fit
-_SERIAL_INFLATION = 1.25  # of the variance of a correlation, above which false edges appear
-_SERIAL_CELLS, _SERIAL_ROWS = 100_000, 300  # either is enough to see a serial correlation
 
 
-def advice_on(covariance: Covariance, dataset: Dataset | None, judge_order: bool) -> list[str]:
-    """Sentences for the user. `judge_order` asks whether successive rows are independent.
-
-    Of a tall table, `dataset` need hold only the first rows.
-    """
+def advice_on(covariance: Covariance, dataset: Dataset | None) -> list[str]:
+    """Sentences for the user. Of a tall table, `dataset` need hold only the first rows."""
     advice = [*_constants(covariance, dataset), *_redundancies(covariance)]
-    if dataset is not None:
-        advice = [*dataset.notes, *advice, *_gaps(covariance)]
-    if dataset is not None and judge_order:
-        advice.extend(_serial_correlation(covariance, dataset))
-    return advice
+    return advice if dataset is None else [*dataset.notes, *advice, *_gaps(covariance)]
 
 
 def _names(covariance: Covariance, columns: Integers) -> str:
@@ -109,27 +98,3 @@ def _redundancies(covariance: Covariance) -> Iterator[str]:
         f"{_names(covariance, np.flatnonzero(np.abs(weights) > 1e-4))}, as a total score is. "
         "That creates edges among them. Leave it out."
     )
-
-
-def _serial_correlation(covariance: Covariance, dataset: Dataset) -> Iterator[str]:
-    """Rows that follow each other like a time series hold less information than their number."""
-    head = dataset.values[: max(_SERIAL_CELLS // len(dataset.names), _SERIAL_ROWS)]
-    if dataset.covariates is not None:  # batches and trends that were adjusted for do no harm
-        head = residuals(head, dataset.covariates[: len(head)])
-    columns = standardised(head)
-    scores = columns.values[~columns.constant].T
-    n_rows = len(scores)
-    if n_rows < 20 or not scores.size:
-        return
-    lagged = np.einsum("ij,ij->j", scores[1:], scores[:-1])
-    lag_one = float(np.mean(lagged / np.maximum(np.einsum("ij,ij->j", scores, scores), 1e-300)))
-    inflation = (1 + lag_one**2) / (1 - lag_one**2)  # for two independent AR(1) series
-    worth = covariance.uncertainty.pair_rows / inflation
-    if inflation > _SERIAL_INFLATION and abs(lag_one) > 3 / np.sqrt(n_rows):
-        yield (
-            f"Successive rows are autocorrelated (mean lag-1 correlation {lag_one:.2f}), so they "
-            f"carry the information of about {worth:,.0f} independent "
-            "ones and some edges may be false. Give that as the effective n_samples (--samples), "
-            "or prewhiten the series; turn prices into returns. If the rows are merely sorted, "
-            "ignore this."
-        )

@@ -16,6 +16,7 @@ from condgraph.core.network import Network
 from condgraph.core.recipe import Correlation, Missing, Recipe, is_same
 from condgraph.data import as_dataset
 from condgraph.fitting.plan import prepare, warn_of
+from condgraph.fitting.registry import specs_named
 from condgraph.methods.sample import Sample
 from condgraph.methods.spec import Fitted
 from condgraph.runtime.parallel import blas_threads_for, using_cores
@@ -29,6 +30,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     ----------
     correlation, missing, noise, reliability, covariates, compositional, project
         For imperfect data in the Gaussian family, as for `learn_network`.
+    n_samples, face_value
+        For rows that are not independent, or not tidy, as for `learn_network`.
     """
 
     _method: ClassVar[str]
@@ -41,6 +44,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     covariates: Any = None
     compositional: bool = False
     project: bool = False
+    n_samples: float | None = None
+    face_value: Any = None
 
     @property
     def recipe(self) -> Recipe:
@@ -113,7 +118,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         NoOptimumError
             If there is no optimum at one of the penalties given.
         """
-        with using_cores((recipe := self.recipe).n_jobs):
+        recipe = self.recipe
+        if (
+            alphas is not None
+            and recipe.face_value is None
+            and specs_named(recipe.method)[0].is_penalised
+        ):
+            recipe = recipe.changed(face_value=True)  # as at any given penalty
+        with using_cores(recipe.n_jobs):
             source, plan = prepare(X, recipe)
             networks = plan.path(source, alphas)
         for network in networks[:1] if recipe.family == "gaussian" else networks[-1:]:

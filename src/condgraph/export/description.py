@@ -135,6 +135,7 @@ def methods_paragraph(network: Network) -> str:
     seed = "" if report.random_state is None else f", with random seed {report.random_state}"
     sentences = [
         _data_sentence(report, len(network.names)),
+        *report.corrections.values(),
         *report.treatment,
         _method_sentence(network),
         _tuning_sentence(report),

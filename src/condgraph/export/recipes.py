@@ -112,7 +112,7 @@ def of_version_1(report: Report, pairs: Iterator[list[str]]) -> Recipe | None:
         keywords["weights"] = NOT_KEPT
     if report.family == "mixed":
         keywords["kinds"] = {name: k for name, k in report.kinds.items() if k != "constant"}
-    return Recipe.of(family=report.family, method=method, **keywords)
+    return Recipe.of(family=report.family, method=method, face_value=True, **keywords)
 
 
 def _penalties(report: Report, method: str, pairs: Iterator[list[str]]) -> dict[str, Any]:

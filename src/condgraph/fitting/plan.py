@@ -3,36 +3,33 @@
 import warnings
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
-from condgraph.core.dataset import Dataset
+from condgraph.core.dataset import Dataset, DesignEffect
 from condgraph.core.errors import AdviceWarning, InputError
 from condgraph.core.network import Network, network_in
 from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, Recipe
-from condgraph.data import as_dataset, is_tall
-from condgraph.fitting.resolve import asked_family, resolve
+from condgraph.data import as_dataset, is_tall, stream
+from condgraph.fitting.resolve import asked_family, corrections_of, resolve
 from condgraph.methods.family import KIND_OF
 from condgraph.methods.sample import Sample, independence_of, streamed_sample
 from condgraph.methods.spec import Fitted, Spec
 from condgraph.runtime import progress
 from condgraph.runtime.parallel import blas_threads_for, one_blas_thread
 from condgraph.selection import EBIC
+from condgraph.tidying.rows import advice_at_face_value, tidy_rows
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A recipe with nothing left open. Called on a resample of the table, it is a `Procedure`.
-
-    `independence` is how many independent rows one row of the table is worth.
-    """
+    """A recipe with nothing left open. Called on a resample of the table, it is a `Procedure`."""
 
     recipe: Recipe
     spec: Spec
     reason: str = ""
-    independence: float = 1.0
 
     @classmethod
     def of(cls, recipe: Recipe, dataset: Dataset | None) -> Self:
@@ -47,21 +44,23 @@ class Plan:
         recipe, spec, reason = resolve(recipe, dataset)
         given = recipe.keywords()
         own = {field.name: given[field.name] for field in fields(spec) if field.name in given}
-        share = 1.0 if dataset is None else independence_of(len(dataset.values), recipe.n_samples)
         # No result depends on the cores. What came with a Dataset must come again with other rows.
         unnamed = {name: NOT_KEPT for name in carried if name not in given}
-        return cls(recipe.changed(n_jobs=None, **unnamed), spec(**own), reason, share)
+        return cls(recipe.changed(n_jobs=None, **unnamed), spec(**own), reason)
 
     def evidence(self, data: Dataset | Sample, is_resample: bool = False) -> Dataset | Sample:
         """What the method works from: in the Gaussian family, a covariance."""
         if isinstance(data, Sample) or self.recipe.family != "gaussian":
             return data
-        return Sample.of_part(data, self.recipe.treatment, self.independence, not is_resample)
+        return Sample.of_part(
+            data, self.recipe.treatment, 1 / data.design_effect.typical, not is_resample
+        )
 
     def fit(self, data: Dataset | Sample) -> Fitted:
         """The fit to the user's own data, with its checks, advice and reasons."""
         network, method = self._fit(self.evidence(data))
-        return Fitted(network.with_info(reason=self.reason) if self.reason else network, method)
+        network = network.with_info(reason=self.reason) if self.reason else network
+        return Fitted(_with_corrections(network, data), method)
 
     def __call__(self, resample: Dataset) -> Network:
         return self._fit(self.evidence(resample, is_resample=True)).network
@@ -74,6 +73,7 @@ class Plan:
         at = self.recipe.changed(select=None)
         if np.ndim(at.alpha):  # a matrix, which each penalty multiplies
             at = at.changed(penalty_weights=at.alpha)
+        networks = [_with_corrections(network, data) for network in networks]
         return [network.with_recipe(at.changed(alpha=network.report.alpha)) for network in networks]
 
     def _fit(self, evidence: Dataset | Sample) -> Fitted:
@@ -110,7 +110,42 @@ def prepare_rows(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
         reading["kinds"] = KIND_OF[family]
     reading = {name: value for name, value in reading.items() if value is not NOT_KEPT}
     dataset = as_dataset(data, categories=family != "gaussian", **reading)
-    return dataset, Plan.of(recipe, dataset)
+    plan = Plan.of(recipe, dataset)
+    return _tidied(dataset, plan.recipe), plan
+
+
+def _tidied(dataset: Dataset, recipe: Recipe) -> Dataset:
+    """The rows after the corrections that a resolved recipe allows, with their design effect."""
+    corrections, treatment = corrections_of(recipe), recipe.treatment
+    independence_of(len(dataset.values), recipe.n_samples)  # a wrong one is refused at once
+    is_plain = recipe.family == "gaussian" and not (
+        treatment.compositional or treatment.corrects_noise
+    )
+    dataset = tidy_rows(dataset, corrections, may_change_values=is_plain)
+    if recipe.n_samples is not None:
+        others = {name: text for name, text in dataset.corrections.items() if name != "dependence"}
+        effect = DesignEffect(max(len(dataset.values) / recipe.n_samples, 1))
+        return replace(dataset, corrections=others, design_effect=effect)
+    if "dependence" in corrections or recipe.family != "gaussian":
+        return dataset
+    return replace(dataset, notes=(*dataset.notes, *advice_at_face_value(dataset)))
+
+
+def advice_on_corrections(dataset: Dataset | None) -> list[str]:
+    """A line on each correction that was made, with the option that turns it off."""
+    corrections = {} if dataset is None else dataset.corrections
+    return [f"{text} (To undo: face_value={name!r}.)" for name, text in corrections.items()]
+
+
+def _with_corrections(network: Network, data: Dataset | Sample) -> Network:
+    dataset = data.dataset if isinstance(data, Sample) else data
+    if dataset is None or not dataset.corrections:
+        return network
+    return network.with_info(
+        corrections=dict(dataset.corrections),
+        discounted_rows={name: rows for name, rows in dataset.discounted.items() if rows},
+        advice=[*advice_on_corrections(dataset), *network.report.advice],
+    )
 
 
 def as_recipe(given: Any, **keywords: Any) -> Recipe:
@@ -166,6 +201,14 @@ def _streamed(path: Any, recipe: Recipe) -> tuple[Sample, Plan] | None:
         return None  # the options may suit the family that the columns call for
     if plan.recipe.family != "gaussian" or not isinstance(plan.recipe.select, EBIC | None):
         return None
+    if not recipe.reading.keys() <= {"columns", "exclude", "missing_values"}:
+        return None
+    if corrections_of(plan.recipe):  # they need the rows, so the first block must call for none
+        head = next(stream(path, categories=family is None, **recipe.reading))
+        if prepare_rows(head, recipe.changed(**dict.fromkeys([*recipe.reading, "n_samples"])))[
+            0
+        ].corrections:
+            return None
     treatment, is_named = plan.recipe.treatment, family is not None
     sample = streamed_sample(path, treatment, recipe.n_samples, is_named, **recipe.reading)
     return None if sample is None else (sample, plan)

@@ -27,7 +27,7 @@ SPECS: list[type[Spec]] = [
 ]
 
 _SPELLINGS = {"graphical-lasso": "glasso", "neighbourhood": "neighborhood"}
-_GAUSSIAN_ONLY = {*TREATMENT_KEYWORDS, "covariates", "covariance", "n_samples"}
+_GAUSSIAN_ONLY = {*TREATMENT_KEYWORDS, "covariates", "covariance"}
 _DISCRETE_ONLY = {"weights", "exposure"}
 
 

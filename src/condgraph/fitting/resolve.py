@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, check_known
-from condgraph.core.recipe import READING_KEYWORDS, Recipe
+from condgraph.core.recipe import CORRECTIONS, READING_KEYWORDS, Recipe
 from condgraph.core.report import FamilyName
 from condgraph.fitting.registry import all_keywords, keywords_of, specs_named
 from condgraph.methods.family import KIND_OF, guess_family
 from condgraph.methods.spec import Spec
 from condgraph.selection.named import as_selector, scores_penalised_fits
+from condgraph.tidying.series import has_repeated_measures
 
 _NEED_ROWS = (*READING_KEYWORDS, "correlation", "compositional")
 _DECLARE_KINDS = {"kinds", "weights", "exposure", "counts", "max_count"}
@@ -37,6 +38,20 @@ def asked_family(recipe: Recipe) -> FamilyName | None:
     is_open = any(recipe.keywords().keys() <= keywords_of(spec) for spec in others)
     is_qgraph = isinstance(recipe.select, str) and recipe.select.lower() == "qgraph"
     return None if is_open and not is_qgraph else "gaussian"
+
+
+def corrections_of(recipe: Recipe) -> frozenset[str]:
+    """The corrections that the recipe allows.
+
+    Unless it says otherwise, all do. But a given penalty or graph defines one exact problem, and
+    qgraph's and IsingFit's numbers are those of the table as it is.
+    """
+    off = recipe.face_value
+    if off is None:
+        spec = specs_named(recipe.method or "glasso")[0]
+        is_given = "graph" in recipe.options or (spec.is_penalised and recipe.alpha is not None)
+        off = is_given or scores_penalised_fits(recipe.select and as_selector(recipe.select))
+    return frozenset(CORRECTIONS).difference(CORRECTIONS if off is True else off or ())
 
 
 def resolve(recipe: Recipe, dataset: Dataset | None) -> Resolved:
@@ -64,6 +79,8 @@ def resolve(recipe: Recipe, dataset: Dataset | None) -> Resolved:
             "penalty_weights."
         )
     filled["select"] = select and as_selector(select, recipe.gamma, recipe.random_state)
+    if recipe.face_value is None and not recipe.covariance:
+        filled["face_value"] = not corrections_of(recipe)
     if family in KIND_OF:
         filled["kinds"] = None  # they only served to choose it
     if family == "gaussian" and not recipe.covariance:
@@ -78,7 +95,11 @@ def _family(recipe: Recipe, dataset: Dataset | None) -> tuple[FamilyName, str]:
     if dataset is None:
         return family or "gaussian", ""
     if family is None:
-        return guess_family(dataset, declared=not _DECLARE_KINDS.isdisjoint(recipe.keywords()))
+        declared = not _DECLARE_KINDS.isdisjoint(recipe.keywords())
+        is_within = "subjects" in corrections_of(recipe) and has_repeated_measures(dataset)
+        if is_within and not declared and "categorical" not in dataset.kinds:
+            return "gaussian", "Deviations from each subject's own means are modelled as Gaussian."
+        return guess_family(dataset, declared)
     if family == "gaussian" and "categorical" in dataset.kinds:
         raise InputError(
             "The Gaussian family cannot take categorical columns. Use the mixed family."

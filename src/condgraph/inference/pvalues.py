@@ -213,6 +213,7 @@ class TestsSpec(Spec):
 
     name = "tests"
     default_correlation = "auto"
+    is_penalised = False
 
     alpha: float = 0.05
     test: str = "auto"

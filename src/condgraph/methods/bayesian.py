@@ -59,6 +59,8 @@ class BayesianMethod(GaussianMethod):
             return rows * (1 + size) ** 2, CorrelationNoise(np.full(len(order), size))
         noise = noise[order] if len(noise) else noise
         overlap = overlap[np.ix_(order, order)] if len(overlap) else CorrelationNoise().overlap
+        if self.dataset is not None and (effects := self.dataset.design_effect.pairs) is not None:
+            overlap = (overlap if len(overlap) else np.float32(1)) / effects[np.ix_(order, order)]
         return rows * self.independence, CorrelationNoise(noise, overlap)
 
     def best_threshold(self) -> float:
@@ -106,6 +108,7 @@ class BayesianSpec(Spec):
 
     name = "bayesian"
     default_correlation = "auto"
+    is_penalised = False
 
     sweeps: int = 100
 

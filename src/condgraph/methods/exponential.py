@@ -50,7 +50,8 @@ class ExponentialMethod:
     """
 
     def __init__(self, dataset: Dataset, family: Family, spec: "ExponentialSpec") -> None:
-        self.dataset, self.family, self.spec, self.independence = dataset, family, spec, 1.0
+        self.dataset, self.family, self.spec = dataset, family, spec
+        self.independence = 1 / dataset.design_effect.typical
         self.tol = number_at_least(1e-10, spec.tol, "tol", "the default is 1e-6")
         self._both_ends = one_of(("and", "or"), spec.rule, "rule") == "and"
         self._standardize = bool(spec.standardize)
@@ -66,7 +67,8 @@ class ExponentialMethod:
             f"Keep at most {len(widths) * most_variables(size) // size:,} such columns, or merge "
             "rare levels.",
         )
-        self.n_variables, self.n_samples = int(np.count_nonzero(widths)), effective_rows(weights)
+        self.n_variables = int(np.count_nonzero(widths))
+        self.n_samples = effective_rows(weights) * self.independence
         self._is_large = widths.sum() * len(weights) >= _ALL_CORES_FROM
         self.nodes = self._nodes(distinct, widths)
         self._warm: dict[int, Regression] = {}  # kept here, since a worker may get only a copy

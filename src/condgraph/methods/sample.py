@@ -125,7 +125,7 @@ class Sample:
         """What a reader of a network should know about these data."""
         if self.is_resample:
             return ()
-        return tuple(advice_on(self.covariance, self.dataset or self.head, self.independence == 1))
+        return tuple(advice_on(self.covariance, self.dataset or self.head))
 
     @cached_property
     def description(self) -> dict[str, Any]:

@@ -36,6 +36,7 @@ class Spec:
     name: ClassVar[str]  # the value of `method=`
     families: ClassVar[tuple[FamilyName, ...]] = ("gaussian",)
     default_correlation: ClassVar[Correlation] = "pearson"
+    is_penalised: ClassVar[bool] = True  # if so, a given `alpha` takes the table at face value
 
     alpha: Any = None
     tol: float = 1e-6

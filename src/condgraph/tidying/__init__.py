@@ -1,0 +1,1 @@
+"""What the default does to a table that is not as the textbook assumes."""

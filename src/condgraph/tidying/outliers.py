@@ -1,0 +1,231 @@
+"""Rows that would count for too much: copies, one answer throughout, outliers and wild days."""
+
+import numpy as np
+from scipy.special import polygamma
+
+from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.core.dataset import Dataset
+from condgraph.core.wording import number_of
+from condgraph.covariance.adjustments import residuals
+from condgraph.covariance.preprocessing import standardised
+from condgraph.tidying.screening import (
+    Components,
+    Screen,
+    columns_of,
+    discounting,
+    representative,
+    scores_of,
+    terms_of,
+    with_numbers,
+    without,
+)
+
+_FEWEST_ITEMS = 6  # on fewer, one answer throughout is an ordinary pattern
+_MOSTLY = 0.7  # of a row's cells
+_COMMON_FLOOR = 0.3  # of the cells: as on a symptom scale, where "not at all" is usual
+_ONE_SCALE = 0.1  # the mean correlation of such a scale's items
+_FEW_COPIES = 0.01  # of the rows: fewer change nothing
+_COMPARED_CELLS, _MOST_COMPARED = 5e7, 100_000  # for exact repeats, and rows for near ones
+_NEARLY_PARALLEL = 0.9  # a cosine
+_FAR, _NEARLY_AS_FAR = 5.0, 4.0  # robust standard deviations
+_INFLUENCE = 0.15  # the variance that outliers add to a component, over the other rows'
+_MOST_OUTLIERS = 0.15  # of the rows: more are a population
+_COMPONENTS = 5
+_LEAST_VOLATILITY = 0.08  # the variance of the rows' log variances
+_WILD = 4.0  # times a typical row's variance
+
+
+def without_flat_rows(screen: Screen) -> Dataset:
+    """Leave out rows with one value throughout, unless the other rows lead up to them.
+
+    Straight-liners and scans stored as zeros stand alone. Healthy people on a symptom scale do not:
+    many others answer 0 almost throughout.
+    """
+    dataset = screen.dataset
+    for kinds in (("ordinal", "count"), ("continuous",)):
+        if len(columns := columns_of(dataset, kinds)) < _FEWEST_ITEMS:
+            continue
+        values = dataset.values[:, representative(dataset, columns)]
+        low, flat = np.fmin.reduce(values, axis=1), np.zeros(len(values), bool)
+        if not (is_flat := low == np.fmax.reduce(values, axis=1)).any():
+            continue
+        seen = (~np.isnan(values)).sum(axis=1)
+        is_flat &= seen >= _FEWEST_ITEMS
+        others, n_seen = values[~is_flat], seen[~is_flat]
+        for value in np.unique(low[is_flat])[: 100 * (len(others) > is_flat.sum())]:
+            alike, own = (others == value).sum(axis=1), is_flat & (low == value)
+            is_floor = value <= np.nanmin(others) and alike.sum() > _COMMON_FLOOR * n_seen.sum()
+            is_floor = (
+                is_floor
+                and standardised(others).values.mean(axis=0).var()
+                > _ONE_SCALE + 1 / others.shape[1]
+            )
+            if not is_floor and 2 * np.count_nonzero(alike > _MOSTLY * n_seen) < own.sum():
+                flat |= own
+        sentence = f"{_rows(flat)} left out for having one value throughout."
+        dataset = without(dataset, flat, "outliers", sentence)
+    return dataset
+
+
+def without_repeats(screen: Screen) -> Dataset:
+    """Count copies of a row once, where chance cannot explain them.
+
+    Where rows coincide by chance, as in a table of a few binary items, still more of them differ in
+    only a cell or two. Copies have no such neighbours.
+    """
+    dataset, values = screen.dataset, screen.dataset.values
+    keys = np.nansum(values[:, :8] * np.sin(np.arange(1, 9))[: values.shape[1]], axis=1)
+    fewest = max(_FEW_COPIES * len(values), 2)
+    if dataset.weights is not None or np.count_nonzero(np.diff(np.sort(keys)) == 0) < fewest:
+        return dataset
+    cells = np.ascontiguousarray(np.nan_to_num(values, nan=np.inf) + 0.0)
+    rows = cells.view(f"V{cells.strides[0]}").ravel()
+    _, first, pattern, counts = np.unique(rows, True, True, True)
+    is_flat = np.fmin.reduce(values[first], axis=1) == np.fmax.reduce(values[first], axis=1)
+    repeated = np.flatnonzero((counts > 1) & ~(is_flat & (values.shape[1] > 1)))
+    distinct = cells[first]
+    judged = repeated[:: max(int(len(repeated) * distinct.size / _COMPARED_CELLS), 1)]
+    near = min(max(2, values.shape[1] // 10), values.shape[1] - 1)
+    alone = np.array([((distinct != distinct[k]).sum(axis=1) <= near).sum() == 1 for k in judged])
+    copied = repeated if len(judged) and alone.mean() > 0.8 else judged[alone.astype(bool)]
+    is_copy = np.isin(pattern, copied) & (first[pattern] != np.arange(len(values)))
+    if is_copy.sum() < fewest:
+        return dataset
+    sentence = f"{_rows(is_copy)} left out, as exact repeats of earlier rows."
+    return without(dataset, is_copy, "repeats", sentence)
+
+
+def without_near_repeats(screen: Screen) -> Dataset:
+    """Count once the rows that all but coincide in many continuous columns, as replicates do.
+
+    In many dimensions, independent rows are nearly at right angles once they are whitened.
+    """
+    dataset, (whitened, _, freedom) = screen.dataset, screen.components
+    n_rows, n_smooth = whitened.shape[1], len(columns_of(dataset, ("continuous",)))
+    if freedom < 8 or n_smooth < 0.8 * len(dataset.names) or screen.depends_on_order:
+        return dataset
+    rows = whitened.T.astype(np.float32)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30
+    close = max(_NEARLY_PARALLEL, np.sqrt(1 - (1e-4 / n_rows) ** (2 / (freedom - 1))))
+    partners = (rows[:: n_rows // 32 + 1] @ rows.T > close).sum(axis=1) - 1
+    if np.mean(partners > 0) < 0.2 or partners.mean() > n_rows / 20 or n_rows > _MOST_COMPARED:
+        return dataset
+    is_copy = np.zeros(n_rows, bool)
+    for start in range(0, n_rows, 500):
+        earlier = rows[start : start + 500] @ rows[: start + 500].T > close
+        is_copy[start : start + 500] = np.tril(earlier, start - 1).any(axis=1)
+    sentence = f"{_rows(is_copy)} left out, as near repeats of earlier rows."
+    return without(dataset, is_copy, "repeats", sentence)
+
+
+def without_outliers(screen: Screen) -> Dataset:
+    """Leave out the few rows that are far from the rest."""
+    dataset, far = screen.dataset, _outliers(screen)
+    for _ in range(3 if far.any() else 0):  # the worst may have hidden others
+        rest = np.flatnonzero(~far)
+        more = _outliers(Screen(dataset.take(rest)))
+        if not more.any() or far.sum() + more.sum() > _MOST_OUTLIERS * len(far):
+            break
+        far[rest[more]] = True
+    if far.mean() > _MOST_OUTLIERS:
+        return dataset
+    sentence = f"{_rows(far)} left out for lying far from all the others."
+    return without(dataset, far, "outliers", sentence)
+
+
+def _outliers(screen: Screen) -> Booleans:
+    """Ranks pull gross outliers in, so bell-shaped columns are also judged as they are."""
+    far, dataset = _far_rows(screen.components), screen.dataset
+    ranked = screen.fitted.ranked & np.isin(screen.columns, columns_of(dataset, ("continuous",)))
+    if ranked.sum() < 2:
+        return far
+    values, terms = dataset.values[:, screen.columns[ranked]], terms_of(dataset)
+    values = values if terms is None else residuals(values, terms)
+    some = values[:: len(values) // 2000 + 1]
+    lowest, low, centre, high, highest = np.nanquantile(some, [0.12, 0.3, 0.5, 0.7, 0.88], axis=0)
+    width = highest - lowest
+    is_bell = (np.abs(highest + lowest - 2 * centre) < 0.25 * width) & (high - low > 0.3 * width)
+    if is_bell.mean() < 0.5:  # in a skewed table, the others are so by chance
+        return far
+    scores = screen.scores.copy()
+    own = np.clip((values - centre)[:, is_bell] / (width[is_bell] / 2.35), -_FAR, _FAR)
+    scores[np.flatnonzero(ranked)[is_bell]] = standardised(own).values
+    return far | _far_rows(Components.of(scores))
+
+
+def _far_rows(components: Components) -> Booleans:
+    """Rows that are far out on their own, or together along a leading component.
+
+    A cluster of outliers hides from the Mahalanobis distance, since it makes a component of its
+    own. But on that component it is far from the other rows.
+    """
+    whitened, variance, freedom = components
+    leading = whitened[:_COMPONENTS] / whitened[:_COMPONENTS].std(axis=1, keepdims=True)
+    margin = 1 + 10 / len(variance)  # for the error in a robust scale
+    distances, *projections = _robust_scores(np.vstack([np.log(variance), leading]))
+    far = (distances > _FAR * margin) & (variance > 3 * np.median(variance))
+    for scores, component in zip(projections, leading, strict=True):
+        if np.abs(scores).max() <= _FAR * margin:
+            continue
+        # On a wild day everything is far out, so a row is judged by its variance in the rest.
+        rest = np.maximum(variance - component**2 / freedom, 0.02)
+        own = np.abs(scores) / np.sqrt(np.maximum(rest / np.median(rest), 1))
+        if (scores[own > _FAR * margin] ** 2).sum() > _INFLUENCE * len(scores):
+            far |= own > _NEARLY_AS_FAR * margin
+    return far
+
+
+def _robust_scores(rows: Floats) -> Floats:
+    """Each row about its median, over a scale that a fifth of its entries cannot move."""
+    size = rows.shape[1]
+    centred = rows - np.partition(rows, size // 2)[:, size // 2, np.newaxis]
+    spread = np.partition(np.abs(centred), size * 4 // 5)[:, size * 4 // 5, np.newaxis] / 1.2816
+    return centred / np.where(spread > 1e-6, spread, np.inf)
+
+
+def at_one_volatility(screen: Screen) -> Dataset:
+    """Divide each row's continuous cells by that row's own volatility, if rows differ in it.
+
+    These are the row weights of a multivariate t distribution. Without them a few wild rows, such
+    as days of a crash, join variables that only swell together. Columns keep their mean and spread.
+    """
+    dataset, components = screen.dataset, screen.components
+    if not components.volatility or len(columns := _smooth_columns(dataset)) < 2:
+        return dataset
+    screened = representative(dataset, columns)
+    if not np.array_equal(screened, screen.columns):
+        components = Components.of(scores_of(dataset, screened))
+    if components.volatility < _LEAST_VOLATILITY:
+        return dataset
+    values, terms = dataset.values[:, columns], terms_of(dataset)
+    deviations = values if terms is None else residuals(values, terms)
+    deviations = deviations - np.nanmedian(deviations, axis=0)
+    variance, some = np.ones(len(values)), deviations[:, np.searchsorted(columns, screened)]
+    for done in range(3):  # normal scores understate the wildest rows, until those are scaled
+        if done:
+            scaled = some / np.sqrt(variance)[:, np.newaxis]
+            plain = Dataset(scaled, ("",) * len(screened), ("continuous",) * len(screened))
+            components = Components.of(scores_of(plain, np.arange(len(screened))))
+        total = variance * components.variance / np.median(components.variance)
+        spread = np.log(total).var() - float(polygamma(1, components.freedom / 2))
+        prior = 1 + 2 / max(spread, _LEAST_VOLATILITY)  # the t distribution's degrees of freedom
+        variance = (prior + components.freedom * total) / (prior + components.freedom)
+    scores = standardised(deviations / np.sqrt(variance)[:, np.newaxis]).values.T
+    units = standardised(deviations).preprocessor
+    scaled = with_numbers(dataset, columns, values - deviations + units.mean + units.sd * scores)
+    wild = variance > _WILD * np.median(variance)
+    sentence = "The columns swell and shrink together, so each row was divided by its volatility."
+    sentence += f" {_rows(wild)} given under a quarter of the usual weight." * bool(wild.any())
+    return discounting(scaled, wild, "volatility", sentence)
+
+
+def _smooth_columns(dataset: Dataset) -> Integers:
+    """The continuous columns, except those that pile up on one value, such as a detection limit."""
+    columns = columns_of(dataset, ("continuous",))
+    some = np.sort(dataset.values[:: len(dataset.values) // 200 + 1, columns], axis=0)
+    quarter = len(some) // 4
+    return columns[~(some[quarter:] == some[:-quarter]).any(axis=0)]
+
+
+def _rows(chosen: Booleans) -> str:
+    return f"{number_of(int(chosen.sum()), 'row')} {'was' if chosen.sum() == 1 else 'were'}"

@@ -1,0 +1,178 @@
+"""The view of a table on which its rows are judged, and leaving rows out."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import polygamma
+
+from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.core.dataset import Dataset
+from condgraph.core.recipe import Treatment
+from condgraph.covariance.preprocessing import Scores, preprocess
+from condgraph.tidying.order import JUDGED_ROWS, depends_on_order, is_only_sorted
+
+FEWEST_ROWS = 20  # fewer cannot show what is wrong with them
+_SCREENED = 100  # columns: enough to see what a row is like
+_NUMERIC = ("continuous", "ordinal", "count", "binary")
+
+
+class Components(NamedTuple):
+    """The rows' principal components, and each row's variance in the directions that they span."""
+
+    whitened: Floats  # a row for each component, largest first, scaled to about variance 1
+    variance: Floats  # the squared Mahalanobis distance, over its mean
+    freedom: float  # of the chi-squared distribution that Gaussian rows would give it
+
+    @classmethod
+    def of(cls, scores: Floats) -> Self:
+        """Components that the rows are too few to tell apart share one variance."""
+        n_rows = scores.shape[1]
+        values, vectors = np.linalg.eigh(scores @ scores.T / n_rows)
+        kept = np.flatnonzero(values > 1e-6 * values[-1])[::-1]
+        if not len(kept):
+            return cls(np.empty((0, n_rows)), np.ones(n_rows), 1.0)
+        values, components = values[kept], vectors[:, kept].T @ scores
+        pooled = values.copy()
+        if len(values) > (resolved := max(n_rows // 10, 1)):
+            pooled[resolved:] = values[resolved:].mean()
+        shares = values / pooled
+        components /= np.sqrt(pooled)[:, np.newaxis]
+        distances = np.einsum("ij,ij->j", components, components) / shares.sum()
+        if (gaps := scores == 0).any():  # a row with gaps has fewer cells to be far out in
+            seen = np.maximum(1 - gaps.mean(axis=0), 0.1)
+            distances *= seen.mean() / seen
+        return cls(components, np.maximum(distances, 0.02), shares.sum() ** 2 / (shares @ shares))
+
+    @property
+    def volatility(self) -> float:
+        """The variance of the rows' log variances, beyond chance; 0 if it may be chance."""
+        chance = float(polygamma(1, self.freedom / 2))
+        excess = float(np.log(self.variance).var()) - chance
+        error = chance * np.sqrt((2 + 4 / self.freedom) / len(self.variance))
+        return excess if excess > 4 * error else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """A table, and what the corrections need to know of it. Each thing is found once."""
+
+    dataset: Dataset
+
+    @cached_property
+    def columns(self) -> Integers:
+        """Those on which the rows are judged."""
+        return representative(self.dataset, columns_of(self.dataset))
+
+    @cached_property
+    def fitted(self) -> Scores:
+        return _preprocessed(self.dataset, self.columns)
+
+    @property
+    def scores(self) -> Floats:
+        return self.fitted.values
+
+    @cached_property
+    def components(self) -> Components:
+        return Components.of(self.scores)
+
+    @cached_property
+    def order(self) -> Integers:
+        """The rows series by series, and each series by its time or else as it was given."""
+        series, time = series_of(self.dataset), self.dataset.time
+        return np.lexsort((series,) if time is None else (time, series))
+
+    @cached_property
+    def depends_on_order(self) -> bool:
+        return depends_on_order(self.scores.take(self.order[:JUDGED_ROWS], axis=1))
+
+    @cached_property
+    def is_serial(self) -> bool:
+        """Whether successive rows depend on each other, and were not merely sorted."""
+        dataset = self.dataset
+        if not self.depends_on_order or dataset.time is not None or dataset.subjects is not None:
+            return self.depends_on_order
+        values = dataset.values[np.ix_(self.order, self.columns)]
+        return not is_only_sorted(self.scores[:, self.order], values)
+
+
+def columns_of(dataset: Dataset, kinds: Collection[str] = _NUMERIC) -> Integers:
+    """The positions of the columns of these kinds."""
+    return np.flatnonzero([kind in kinds for kind in dataset.kinds])
+
+
+def representative(dataset: Dataset, columns: Integers) -> Integers:
+    """At most 100 of these columns, picked by their values and not by their order."""
+    if len(columns) <= _SCREENED:
+        return columns
+    head = dataset.values[:64, columns]
+    order = np.argsort(np.nansum(np.sin(head + np.arange(len(head))[:, np.newaxis]), axis=0))
+    return columns[order[:_SCREENED]]
+
+
+def terms_of(dataset: Dataset) -> Floats | None:
+    """The covariates and the groups' indicators, whose effects are no flaw of the rows."""
+    terms = [] if dataset.covariates is None else [dataset.covariates]
+    if dataset.groups is not None:
+        terms.append(np.eye(dataset.groups.max() + 1)[dataset.groups])
+    return np.hstack(terms) if terms else None
+
+
+def scores_of(dataset: Dataset, columns: Integers) -> Floats:
+    """These columns as rows of near-normal scores, given the covariates and the groups.
+
+    Gaps are 0, and so are constant columns.
+    """
+    return _preprocessed(dataset, columns).values
+
+
+def _preprocessed(dataset: Dataset, columns: Integers) -> Scores:
+    is_whole = len(columns) == len(dataset.names) and (np.diff(columns) > 0).all()
+    part = Dataset(
+        dataset.values if is_whole else dataset.values[:, columns],
+        tuple(dataset.names[j] for j in columns),
+        tuple(dataset.kinds[j] for j in columns),
+        covariates=terms_of(dataset),
+    )
+    return preprocess(part, Treatment("auto"), keep_levels=False)
+
+
+def series_of(dataset: Dataset) -> Integers:
+    """A code for each row's subject and group together: the rows that belong to one series."""
+    codes = np.zeros(len(dataset.values), np.intp)
+    for labels in (dataset.groups, dataset.subjects):
+        if labels is not None:
+            codes = np.unique(codes * (labels.max() + 1) + labels, return_inverse=True)[1]
+    return codes
+
+
+def with_positions(dataset: Dataset) -> Dataset:
+    """The table with each row's place recorded, so that it survives leaving some out."""
+    known = dataset.positions is not None
+    return dataset if known else replace(dataset, positions=np.arange(len(dataset.values)))
+
+
+def discounting(dataset: Dataset, rows: Booleans, name: str, sentence: str) -> Dataset:
+    """The table with a record that the correction of this name discounted these rows."""
+    places = np.asarray(with_positions(dataset).positions)[rows].tolist()
+    earlier = dataset.discounted.get(name, ())
+    discounted = {**dataset.discounted, name: tuple(sorted([*earlier, *places]))}
+    return dataset.corrected(name, sentence, discounted=discounted)
+
+
+def without(dataset: Dataset, rows: Booleans, name: str, sentence: str) -> Dataset:
+    """The table without these rows, and with a record of them if there are any."""
+    if not rows.any():
+        return dataset
+    return discounting(with_positions(dataset), rows, name, sentence).take(np.flatnonzero(~rows))
+
+
+def with_numbers(dataset: Dataset, columns: Integers, numbers: Floats) -> Dataset:
+    """The table with these continuous values in place of some columns'."""
+    values, kinds = dataset.values.copy(), np.array(dataset.kinds, object)
+    values[:, columns], kinds[columns] = numbers, "continuous"
+    changed = {dataset.names[j] for j in columns}
+    labels = {name: levels for name, levels in dataset.labels.items() if name not in changed}
+    return replace(dataset, values=values, kinds=tuple(kinds), labels=labels)

@@ -1,0 +1,186 @@
+"""Rows that belong together: series that wander or drift, and subjects measured repeatedly."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import fft
+
+from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.core.dataset import Dataset, Kind
+from condgraph.core.errors import quoted
+from condgraph.core.recipe import Correlation, Treatment
+from condgraph.covariance.adjustments import residuals
+from condgraph.covariance.preprocessing import Scores, preprocess, standardised
+from condgraph.tidying.order import (
+    centred_within,
+    is_monotone,
+    lag_one,
+    mean_effect,
+    means_within,
+    spectra,
+    steps,
+)
+from condgraph.tidying.screening import (
+    FEWEST_ROWS,
+    Screen,
+    columns_of,
+    series_of,
+    with_numbers,
+    with_positions,
+)
+
+_WORTH_REMOVING = 2.5  # a drift goes if that multiplies the effective rows by this much
+_MOST_WAVES, _MOST_SHIFTS = 25, 200
+_WAVE_WORK = 2e7  # cells of all the transforms that the search for waves may take
+
+
+def as_changes(screen: Screen) -> Dataset:
+    """Replace columns that wander, such as prices, by their changes from row to row.
+
+    The levels of two unrelated random walks are correlated however long they are.
+    """
+    dataset, order = screen.dataset, screen.order
+    if (
+        not screen.depends_on_order
+        or len(columns := columns_of(dataset, ("continuous", "count"))) < 2
+    ):
+        return dataset
+    values, series = dataset.values[np.ix_(order, columns)], series_of(dataset)[order]
+    follows = series[1:] == series[:-1]
+    if follows.sum() < FEWEST_ROWS or not (wander := _wandering(values, series, follows)).any():
+        return dataset
+    own, columns = values[:, wander], columns[wander]
+    in_logs = _changes_are_relative(own, follows)
+    own[:, in_logs] = np.log(own[:, in_logs])
+    later = with_positions(dataset).take(order[1:][follows])
+    names = quoted((dataset.names[j] for j in columns), 3)
+    sentence = (
+        f"{'The columns' if len(columns) == len(dataset.names) else names} wander as prices do, so "
+        f"their {'logarithmic ' * bool(in_logs.mean() > 0.5)}changes from row to row were fitted."
+    )
+    return with_numbers(later, columns, np.diff(own, axis=0)[follows]).corrected("trends", sentence)
+
+
+def _wandering(values: Floats, series: Integers, follows: Booleans) -> Booleans:
+    """Which columns are like random walks. Columns of one table tend to be of one kind."""
+    levels = standardised(centred_within(values, series))
+    changes = standardised(np.diff(values, axis=0)[follows])
+    step = changes.preprocessor.sd / levels.preprocessor.sd
+    persistence = np.where(changes.constant, 0, 1 - step**2 / 2)
+    # Noise about a slope, as in a sorted table, makes successive changes alternate.
+    alternation = lag_one(np.clip(changes.values, -3, 3))
+    worth = len(values) / (spectra(levels.values) ** 2).sum(axis=1)  # in independent rows
+    is_walk = np.abs(alternation) < 0.1 + 2 / np.sqrt(len(values))
+    likely = (worth < 20) & (persistence > 0.7) & (alternation > -0.3)
+    likely |= (worth < 200) & (persistence > 0.88) & is_walk
+    if likely.mean() > 0.6:
+        return likely | (
+            persistence > np.clip(1 - 5 * (1 - np.median(persistence[likely])), 0.5, 0.9)
+        )
+    surely = (worth < 40) & (persistence > 0.95) & is_walk & (len(values) >= 100)
+    return surely & ((surely & ~is_monotone(np.diff(levels.values))).sum() >= 2)
+
+
+def _changes_are_relative(values: Floats, follows: Booleans) -> Booleans:
+    """Which columns' logarithms change more steadily than they do, by Box and Cox's likelihood."""
+    positive = np.fmin.reduce(values, axis=0) > 0
+    logs, gain = np.log(values[:, positive]), np.zeros(len(positive))
+    plain, relative = (np.diff(x, axis=0)[follows] for x in (values[:, positive], logs))
+    spread = [np.nanmean(np.abs(x - np.nanmean(x, axis=0)), axis=0) for x in (plain, relative)]
+    gain[positive] = np.log((spread[0] + 1e-300) / (spread[1] + 1e-300)) - np.nanmean(logs, axis=0)
+    # Over a narrow range the two are alike, and such a column follows the others.
+    return positive & (gain + (gain.mean() > 0) * 0.05 > 0.025)
+
+
+def without_drift(screen: Screen) -> Dataset:
+    """Remove the slow waves, seasons or shifts that would leave one series worth far fewer rows."""
+    dataset, n_rows = screen.dataset, len(screen.order)
+    if dataset.subjects is not None or dataset.groups is not None or not screen.is_serial:
+        return dataset
+    scores = screen.scores[:, screen.order]
+    if (effect := mean_effect(scores)) < _WORTH_REMOVING:
+        return dataset
+    waves, segments = _waves(scores), _sharp_shifts(scores)
+    by_waves = mean_effect(residuals(scores.T, waves).T)
+    by_shifts = mean_effect(centred_within(scores.T, segments).T)
+    if effect < _WORTH_REMOVING * min(by_waves, by_shifts):
+        return dataset
+    columns, place = columns_of(dataset), np.argsort(screen.order)
+    values = dataset.values[:, columns]
+    if by_waves < by_shifts:
+        values, what = residuals(values, waves[place]), "A slow drift or a season was"
+    else:
+        values = centred_within(values, segments[place]) + standardised(values).preprocessor.mean
+        what = f"The levels of {segments[-1] + 1:,} successive stretches of rows were"
+    steady = with_numbers(dataset, columns, values)
+    time = place * 1.0 if dataset.time is None else dataset.time
+    return steady.corrected("trends", f"{what} removed from each column.", time=time)
+
+
+def _waves(scores: Floats) -> Floats:
+    """A slope, and a sine and a cosine at each of the few frequencies that stand out most."""
+    n_rows = scores.shape[1]
+    time, length = np.arange(n_rows), fft.next_fast_len(4 * n_rows)
+    leading = np.linalg.eigh(scores @ scores.T)[1][:, -8:].T @ scores
+    basis = [time / n_rows]
+    for _ in range(int(np.clip(min(n_rows // 80, _WAVE_WORK / leading.size), 2, _MOST_WAVES))):
+        left = residuals(leading.T, np.transpose(basis))
+        power = (np.abs(fft.rfft(left, length, axis=0)) ** 2).sum(axis=1)
+        if power.max() < 6 * np.median(power):
+            break
+        angle = 2 * np.pi * power.argmax() / length * time
+        basis += [np.sin(angle), np.cos(angle)]
+    return np.transpose(basis)
+
+
+def _sharp_shifts(scores: Floats) -> Integers:
+    """Each time point's segment, between the places where all the columns jump at once."""
+    jumps = (np.diff(scores) ** 2).sum(axis=0)
+    gains, _ = steps(scores, min(len(jumps) // 10, _MOST_SHIFTS))
+    # A step in noise gains about half of a typical jump, and the best of many several times that.
+    segments = steps(
+        scores, max(np.count_nonzero(np.diff(gains, prepend=0) > 2 * np.median(jumps)), 1)
+    )[1]
+    is_sharp = np.median(jumps[np.diff(segments) > 0]) > 1.5 * np.median(jumps)
+    return segments * is_sharp
+
+
+def has_repeated_measures(dataset: Dataset) -> bool:
+    """Whether most rows share their subject and group with another, unlike in a paired test."""
+    return dataset.subjects is not None and series_of(dataset).max() < 0.6 * len(dataset.values)
+
+
+def within_subjects(screen: Screen) -> Dataset:
+    """Take each subject's own means from their rows, so that the network is that within people."""
+    if not has_repeated_measures(dataset := screen.dataset):
+        return dataset
+    sizes, columns = np.bincount(series := series_of(dataset)), columns_of(dataset)
+    is_ordinal = np.isin(columns, columns_of(dataset, ("ordinal",)))
+    is_ordinal &= 10 * is_ordinal.sum() < len(series)
+    within, terms = dataset, [] if dataset.covariates is None else [dataset.covariates]
+    terms = [centred_within(covariates, series) for covariates in terms]
+    if is_ordinal.any():  # as covariates, the means leave the levels for polychoric correlations
+        scores = _scores(dataset.values[:, columns[is_ordinal]], "normal-scores").table()
+        terms.append(np.nan_to_num(means_within(scores, series)))
+    if len(columns := columns[~is_ordinal]):
+        values = dataset.values[:, columns]
+        # A skewed column differs between subjects by factors, and its normal scores by shifts.
+        if (skewed := _scores(centred_within(values, series), "auto").ranked).any():
+            ranks = _scores(values, "normal-scores")
+            in_units = ranks.preprocessor.mean + ranks.preprocessor.sd * ranks.table()
+            values = np.where(skewed & ~np.isnan(values), in_units, values)
+        mean = standardised(values).preprocessor.mean
+        within = with_numbers(dataset, columns, centred_within(values, series) + mean)
+    within = replace(within, covariates=np.hstack(terms) if terms else None)
+    if sizes.min() == 1:  # nothing is left of a single row
+        within = with_positions(within).take(np.flatnonzero(sizes[series] > 1))
+    count = len(np.unique(np.asarray(dataset.subjects)))
+    sentence = (
+        f"The own means of {count:,} subjects were removed, so the network is within subjects."
+    )
+    return within.corrected("subjects", sentence)
+
+
+def _scores(values: Floats, correlation: Correlation) -> Scores:
+    kinds: tuple[Kind, ...] = ("continuous",) * values.shape[1]
+    return preprocess(Dataset(values, kinds, kinds), Treatment(correlation))
