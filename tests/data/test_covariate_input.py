@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from condgraph.core.errors import InputError
-from condgraph.data import as_dataset, as_table, read_labels
+from condgraph.data import as_dataset, as_table, read_labels, stream, streaming
 
 TABLE = pd.DataFrame(
     {
@@ -75,7 +75,7 @@ def test_a_date_is_a_linear_trend(dates):
 @pytest.mark.parametrize(
     ("covariates", "message"),
     [
-        ("b", "covariate 'b' is missing on row 2.*delete the row"),
+        (np.full(8, np.nan), "covariate 'x0' is missing on row 0"),
         ("who", r"'who' \(8 levels\) looks like an identifier"),
         (["agee"], "Did you mean 'age'"),
         ("when", "day or the month first"),
@@ -87,6 +87,56 @@ def test_bad_covariates_are_explained(covariates, message):
     table = TABLE.assign(who=list("stuvwxyz"), when=[f"0{day}/02/2024" for day in range(1, 9)])
     with pytest.raises(InputError, match=message):
         as_dataset(table, categories=True, covariates=covariates)
+
+
+def test_gaps_in_a_covariate_get_a_column_of_their_own():
+    table = TABLE.assign(site=TABLE["site"].mask(TABLE.index == 1))
+    dataset = as_dataset(table, covariates=["b", "site"])
+    assert_array_equal(dataset.covariates[:, 0], TABLE["b"].fillna(TABLE["b"].mean()))
+    assert_array_equal(dataset.covariates[:, [1, 4]], table[["b", "site"]].isna())
+    assert_array_equal(dataset.covariates[1, 2:4], 0)
+    assert "gaps, in 'b', 'site'" in dataset.notes[-1]
+
+
+def test_the_first_block_decides_whether_a_covariate_may_have_gaps(tmp_path, monkeypatch):
+    monkeypatch.setattr(streaming, "BLOCK_CELLS", 60)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=[*"abc"])
+    table.loc[3, "b"] = table.loc[50, "c"] = np.nan
+    np.save(path := tmp_path / "data.npy", table)
+    assert [block.covariates.shape[1] for block in stream(path, covariates="x1")] == [2, 2, 2]
+    with pytest.raises(InputError, match="'x2' is missing on row 50"):
+        list(stream(path, covariates="x2"))
+
+
+def test_a_numbered_subject_is_a_category_unless_declared_otherwise():
+    table = TABLE[["a", "age"]].assign(id=TABLE["batch"])
+    assert as_dataset(table, covariates="id").adjusted_for == ("'id' (3 levels)",)
+    assert as_dataset(table, covariates="id", kinds={"id": "continuous"}).adjusted_for == ("'id'",)
+
+
+@pytest.mark.parametrize("labels", [list("stuvwxyz"), range(8), range(101, 109), DAYS])
+def test_labelled_rows_are_matched_by_label(labels):
+    table = TABLE.set_axis(labels)
+    sheet = table.sample(frac=1, random_state=0)
+    data = table[["a", "b"]]
+    dataset = as_dataset(data, covariates=sheet[["age"]], weights=sheet.age, groups=sheet.batch)
+    assert_array_equal(dataset.covariates, AGE)
+    assert_array_equal(dataset.weights, TABLE["age"])
+    assert_array_equal(dataset.groups, read_labels(TABLE, "batch")[0])
+    assert_array_equal(as_dataset(data[2:], covariates=table.age).covariates, AGE[2:])
+    assert_array_equal(as_dataset(data.T, transpose=True, covariates=sheet.age).covariates, AGE)
+    assert_array_equal(as_dataset(data.to_numpy(), weights=sheet.age).weights, sheet.age)
+
+
+def test_labels_may_be_in_a_column_and_must_match():
+    table = TABLE[["a", "b", "age"]].set_axis(list("stuvwxyz"))
+    data, age = table[["a", "b"]], table["age"]
+    assert_array_equal(as_dataset(data.reset_index(), covariates=age[::-1]).covariates, AGE)
+    assert_array_equal(as_dataset(data, covariates=TABLE["age"]).covariates, AGE)
+    with pytest.raises(InputError, match="labels of covariates lack 's'"):
+        as_dataset(data, covariates=age.rename({"s": "S"}))
+    with pytest.raises(InputError, match="labels of covariates repeat"):
+        as_dataset(data, covariates=age.rename({"s": "t"}))
 
 
 def test_labels_follow_the_rows_of_a_file(tmp_path):

@@ -19,6 +19,23 @@ def test_named_columns_are_not_variables():
     assert_array_equal(as_dataset(TABLE, columns="a", weights="w").weights, [0.5, 0, 2])
 
 
+def test_rows_without_a_group_or_a_subject_are_left_out():
+    table = pd.DataFrame({"a": [3, 1, 4, 1, 5, 9], "arm": ["x", None, "y", "x", "y", "x"]})
+    dataset = as_dataset(table, groups="arm", weights=[1, 2, 3, 4, 5, 6])
+    assert dataset.notes == ("Left out 1 row with no group.",)
+    dataset = as_dataset(dataset, subjects=[7, 7, None, 8, 8])
+    assert_array_equal(dataset.positions, [0, 2, 4, 5])
+    assert_array_equal(dataset.weights, [1, 3, 5, 6])
+    assert_array_equal(dataset.groups, [0, 1, 1, 0])
+
+
+def test_time_in_several_columns_goes_from_coarse_to_fine():
+    table = TABLE.assign(day=[2, 1, 1], beep=[1, 2, 1])
+    dataset = as_dataset(table, time=["day", "beep"])
+    assert dataset.names == tuple(TABLE)
+    assert_array_equal(dataset.time, [2, 1.5, 1])
+
+
 def test_arrays_are_copied():
     weights = np.array([1.0, 2, 3])
     dataset = as_dataset(TABLE, weights=weights, exposure=pd.Series([1, 2, 4], dtype="Int64"))
@@ -67,7 +84,7 @@ def test_a_dataset_keeps_what_it_knows():
         ({"exposure": [1, np.inf, 1]}, "exposure is inf on row 1"),
         ({"exposure": "total"}, "there are none.*--kind"),
         ({"exposure": "total", "kinds": {"a": "count"}}, "count columns, is 0 on row 0"),
-        ({"subjects": "b"}, "subjects column 'b' is missing on row 2.*delete the row"),
+        ({"subjects": [None] * 3}, "No row has a subject"),
         ({"groups": "arms"}, "Did you mean 'arm'"),
         ({"groups": ["u", "v"]}, "groups have 2 rows, and the data has 3"),
         ({"time": "arm"}, "time column 'arm' holds 'u' on row 0.*2024-01-31"),

@@ -30,7 +30,7 @@ def hints(table: Table, names: tuple[str, ...], values: Floats) -> list[str]:
     """Notes on the variables read from a table. A `Dataset` has had them already."""
     if table.dataset is not None:
         return []
-    if _looks_like_covariance(values):
+    if looks_like_covariance(values):
         return [
             "The table is square and symmetric, like a correlation or covariance matrix, but was "
             "read as observations. If it is such a matrix, say so with covariance=True and "
@@ -47,7 +47,7 @@ def hints(table: Table, names: tuple[str, ...], values: Floats) -> list[str]:
     return notes
 
 
-def _looks_like_covariance(values: Floats) -> bool:
+def looks_like_covariance(values: Floats) -> bool:
     """Symmetric up to rounding, or with one triangle left empty, around a positive diagonal."""
     if not MIN_SIDE <= len(values) == values.shape[1]:
         return False

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from condgraph.core.arrays import Floats
+from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError
 from condgraph.data.cells import QUANTITY, Parsed, distinct_cells
 from condgraph.data.table import Table
@@ -12,6 +12,12 @@ from condgraph.data.table import Table
 ROW_NAMES = re.compile(r"|Unnamed: 0(\.\d+)?|rownames|row\.names")
 UNIT_NAME = re.compile(
     r"(?i:(.*[ ._-])?id|id[ ._-].*|(subject|participant|respondent|patient)(id)?)|.*[a-z]I[Dd]"
+)
+SUBJECT_NAME = re.compile(
+    r"(subj(ect)?|participant|respondent|(?P<noun>person|patient|individual|user|animal|mouse|rat))"
+    r"([ ._-]?(?P<suffix>id|no|nr|num|number|code|name|label))?|sub|[psu]?id|ppn?|ppid|usubjid"
+    r"|(sub|child|student|pupil|worker|pat|pt|pp)[ ._-]?id|id[ ._-]?(subject|person|participant)",
+    re.IGNORECASE,
 )
 IDENTIFIER_NAME = re.compile(
     rf"{UNIT_NAME.pattern}|(?i:index|row|no\.?|nr\.?|#|(case|sample|user)(id)?)"
@@ -30,6 +36,7 @@ SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 MIN_COUNTER_ROWS = 20
 # With fewer values, party_id or the like is a variable.
 MIN_UNITS = 12
+MIN_SUBJECTS = 5
 
 
 def holds_text_identifiers(name: str, parsed: Parsed) -> bool:
@@ -77,6 +84,23 @@ def holds_repeated_identifiers(table: Table, column: int) -> bool:
     positions, distinct = distinct_cells(table.cells(column))
     is_whole = column in table.unparsed or are_distinct_integers(distinct)
     return is_whole and MIN_UNITS <= len(distinct) < int(np.sum(positions >= 0))
+
+
+def subject_codes(table: Table, column: int) -> Integers | None:
+    """Each row's level, or -1, if the column holds labels or whole numbers that mostly recur."""
+    codes, distinct = distinct_cells(table.cells(column))
+    is_whole = column in table.unparsed or (distinct == np.rint(distinct)).all()
+    # A few people who answered twice do not make a table of repeated measurements.
+    return codes if is_whole and 2 <= len(distinct) <= np.sum(codes >= 0) * 2 / 3 else None
+
+
+def holds_named_subjects(table: Table, column: int) -> bool:
+    """Whether the column is named like subjects, and they have several rows each."""
+    match = SUBJECT_NAME.fullmatch(table.names[column])
+    if not match or (codes := subject_codes(table, column)) is None:
+        return False
+    # With a few values, "patient" is a diagnosis and "person" the size of a household.
+    return not match["noun"] or bool(match["suffix"]) or codes.max() >= MIN_SUBJECTS - 1
 
 
 def numeric_identifier_columns(names: tuple[str, ...], values: Floats) -> list[int]:

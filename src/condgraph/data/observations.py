@@ -60,10 +60,14 @@ def as_dataset(
     covariates : names of columns, or an array or a frame with a row for each row, optional
         What to adjust for. `Dataset.covariates` gets numbers as they are, an indicator of each
         level but the first for text and categoricals, and dates in days. It has no intercept.
+        A covariate with gaps gets a further column that marks them. Here and in the other options
+        with a value per row, pandas objects are matched with the data by their row labels.
     subjects, groups : array of shape (n_rows,) or the name of a column, optional
-        Whose row it is, and its group, as numbers or text. They become integer codes.
+        Whose row it is, and its group, as numbers or text. They become integer codes. Rows
+        without one are left out.
     time : array of shape (n_rows,) or the name of a column, optional
         When the row was observed: numbers, or dates, clock times or durations, which become days.
+        Several names, such as day and prompt, go from the coarsest to the finest.
     block_length : int, optional
         The number of consecutive rows that resampling keeps together.
     transpose : bool
@@ -100,7 +104,7 @@ def as_dataset(
     named = {
         name for option in per_row for name in column_names(table, option, per_row[option]) or ()
     }
-    chosen = [j for j in _choose(table, columns, exclude) if table.names[j] not in named]
+    chosen = [j for j in choose_columns(table, columns, exclude) if table.names[j] not in named]
     missing = MissingValues.including(missing_values)
     declared = declared_kinds(table, kinds)
     wanted = set(declared) if isinstance(kinds, Mapping) else set()
@@ -160,7 +164,7 @@ def _kinds(
     return tuple([kinds[name] for name in names])
 
 
-def _choose(table: Table, columns: object, exclude: object) -> list[int]:
+def choose_columns(table: Table, columns: object, exclude: object) -> list[int]:
     """The positions of the columns that the caller asked for."""
     if columns is None and exclude is None:
         return list(range(len(table.names)))

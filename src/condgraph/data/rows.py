@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset, Kind
-from condgraph.core.errors import InputError
+from condgraph.core.errors import InputError, quoted
 from condgraph.core.wording import number_of
+from condgraph.data.alignment import aligned
 from condgraph.data.cells import (
     MissingValues,
     code_levels,
@@ -25,6 +26,7 @@ from condgraph.data.cells import (
     text_error,
 )
 from condgraph.data.dates import CLOCK, DATE, holds_dates, to_days
+from condgraph.data.identifiers import holds_named_subjects, holds_repeated_identifiers
 from condgraph.data.kinds import LABELLED_KINDS, declared_kinds
 from condgraph.data.sources import as_table
 from condgraph.data.table import Table
@@ -43,7 +45,8 @@ def read_row_options(
 ) -> Dataset:
     """The `dataset` of a table's variables, with those of `ROW_OPTIONS` that are not None.
 
-    Covariates join any that the dataset has. The others replace what it has.
+    Covariates join any that the dataset has. The others replace what it has. Rows without a
+    subject or a group are left out.
     """
     fields: dict[str, Any] = {}
     if (weights := options.get("weights")) is not None:
@@ -52,18 +55,37 @@ def read_row_options(
         fields["log_exposure"] = log_exposure(
             table, exposure, missing, dataset.values, dataset.kinds
         )
-    if terms := read_terms(table, options.get("covariates"), missing, kinds):
+    notes = []
+    if terms := read_terms(
+        table, options.get("covariates"), missing, kinds, options.get("subjects")
+    ):
+        if gappy := [term.name for term in terms if term.fill is not None]:
+            notes.append(
+                f"The covariates have gaps, in {quoted(gappy)}. Those rows were kept, and are "
+                "adjusted for as a level of their own."
+            )
         design, earlier = design_matrix(terms), dataset.covariates
         fields["covariates"] = design if earlier is None else np.c_[earlier, design]
         fields["adjusted_for"] = (*dataset.adjusted_for, *map(str, terms))
     if (subjects := options.get("subjects")) is not None:
-        fields["subjects"], _ = _codes(table, "subjects", subjects, missing)
+        fields["subjects"], _ = row_codes(table, "subjects", subjects, missing)
         fields["original_subjects"] = None
     if (groups := options.get("groups")) is not None:
-        fields["groups"], fields["group_names"] = _codes(table, "groups", groups, missing)
+        fields["groups"], fields["group_names"] = row_codes(table, "groups", groups, missing)
     if (time := options.get("time")) is not None:
         fields["time"] = _times(table, time, missing)
-    return replace(dataset, **fields) if fields else dataset
+    if not fields:
+        return dataset
+    dataset = replace(dataset, **fields, notes=(*dataset.notes, *notes))
+    for option, noun in (("subjects", "subject"), ("groups", "group")):
+        if option in fields and (is_gap := getattr(dataset, option) < 0).any():
+            if is_gap.all():
+                raise InputError(f"No row has a {noun}. Give other {option}, or none.")
+            note = f"Left out {number_of(int(is_gap.sum()), 'row')} with no {noun}."
+            positions = np.arange(len(is_gap)) if dataset.positions is None else dataset.positions
+            dataset = replace(dataset, positions=positions, notes=(*dataset.notes, note))
+            dataset = dataset.take(np.flatnonzero(~is_gap))
+    return dataset
 
 
 def column_names(table: Table, option: str, given: object) -> list[str] | None:
@@ -71,11 +93,14 @@ def column_names(table: Table, option: str, given: object) -> list[str] | None:
     if given is None or pd.api.types.is_scalar(given):
         return [] if given is None else [str(given)]
     if (
-        option != "covariates"
+        option not in ("covariates", "time")
         or not isinstance(given, Collection)
         or getattr(given, "ndim", 1) != 1
     ):
         return None
+    if option == "time":
+        are_names = len(given) > 0 and all(isinstance(n, str) and n in table.names for n in given)
+        return list(given) if are_names else None
     if len(given) == len(table.numbers) > len(table.names):
         return None
     names = list(dict.fromkeys(map(str, given)))
@@ -89,6 +114,8 @@ def _locate(table: Table, option: str, given: object) -> tuple[Table, list[int]]
     """The table that holds an option's values, row for row with the data, and their columns."""
     if (names := column_names(table, option, given)) is not None:
         return table, [table.position(name) for name in names]
+    if isinstance(given, pd.Series | pd.DataFrame):
+        given = aligned(table, option, given)
     if isinstance(given, pd.Series | pd.Categorical | pd.Index):
         given = pd.DataFrame({getattr(given, "name", None) or "x0": pd.Series(given).array})
     elif not hasattr(given, "columns"):
@@ -147,17 +174,26 @@ def _numbers(
     return column_numbers(source, column, missing if source is table else MissingValues()), subject
 
 
-def _codes(
+def row_codes(
     table: Table, option: str, given: object, missing: MissingValues
 ) -> tuple[Integers, tuple[str, ...]]:
+    """Each row's position among the levels, and the levels. A subject or a group may be -1."""
     source, column, subject = _locate_one(table, option, given)
     coded = code_levels(source, column, missing)
-    _require(table, coded.codes, subject)
-    return coded.codes.astype(np.intp), coded.levels
+    if option not in ROW_OPTIONS:
+        _require(table, coded.codes, subject)
+    return np.nan_to_num(coded.codes, nan=-1).astype(np.intp), coded.levels
 
 
 def _times(table: Table, time: object, missing: MissingValues) -> Floats:
-    """Numbers as they are, and dates, clock times and durations in days."""
+    """Numbers as they are, and dates, clock times and durations in days.
+
+    Of several columns, such as day and prompt, each divides a step of the one before.
+    """
+    if len(names := column_names(table, "time", time) or []) > 1:
+        coarse, fine = _times(table, names[0], missing), _times(table, names[1:], missing)
+        step, fine_step = (min(np.diff(np.unique(x)), default=1.0) for x in (coarse, fine))
+        return np.asarray(coarse + step * (fine - fine.min()) / (np.ptp(fine) + fine_step))
     source, column, subject = _locate_one(table, "time", time)
     cells = source.unparsed.get(column)
     values = None if cells is None else to_days(cells, missing, subject)
@@ -239,26 +275,33 @@ def read_labels(
     >>> read_labels(np.eye(3), ["west", "east", "west "])
     (array([1, 0, 1]), ('east', 'west'))
     """
-    return _codes(as_table(data), "labels", labels, MissingValues.including(missing_values))
+    return row_codes(as_table(data), "labels", labels, MissingValues.including(missing_values))
 
 
 @dataclass(frozen=True)
 class Term:
-    """One covariate: numbers, or positions among its `levels`."""
+    """One covariate: numbers, or positions among its `levels`.
+
+    One with gaps has a value to `fill` them with, and a further column that marks them.
+    """
 
     name: str
     values: Floats
     levels: tuple[str, ...] = ()
     is_date: bool = False
+    fill: float | None = None
 
     @property
     def width(self) -> int:
-        return len(self.levels) - 1 if self.levels else 1
+        return (len(self.levels) - 1 if self.levels else 1) + (self.fill is not None)
 
     def columns(self) -> Floats:
         """Its numbers, or an indicator of each level but the first."""
         values = self.values[:, None]
-        return (values == np.arange(1, len(self.levels))).astype(float) if self.levels else values
+        own = (values == np.arange(1, len(self.levels))).astype(float) if self.levels else values
+        if self.fill is None:
+            return own
+        return np.hstack([np.nan_to_num(own, nan=self.fill), np.isnan(values)])
 
     def __str__(self) -> str:
         if self.levels:
@@ -267,13 +310,17 @@ class Term:
 
 
 def read_terms(
-    table: Table, covariates: object, missing: MissingValues, kinds: object
+    table: Table, covariates: object, missing: MissingValues, kinds: object, subjects: object = None
 ) -> list[Term]:
-    """The `covariates` option, one term for each of its columns."""
+    """The `covariates` option, one term for each of its columns. Subjects are categories."""
     source, columns = _locate(table, "covariates", covariates)
     declared = (
         declared_kinds(table, kinds) if source is table and isinstance(kinds, Mapping) else {}
     )
+    for j in columns:
+        is_given = isinstance(subjects, str) and subjects == source.names[j]
+        if is_given or holds_named_subjects(source, j) or holds_repeated_identifiers(source, j):
+            declared.setdefault(source.names[j], "categorical")
     terms = [_term(source, j, missing, declared.get(source.names[j])) for j in columns]
     if terms:
         _check_size(terms)
@@ -286,7 +333,7 @@ def read_terms_like(
     """Read a further block's covariates as `terms` were, with the levels that occur in it."""
     source, columns = _locate(table, "covariates", covariates)
     return [
-        _term(source, column, missing, "categorical" if term.levels else "continuous")
+        _term(source, column, missing, "categorical" if term.levels else "continuous", term)
         for term, column in zip(terms, columns, strict=True)
     ]
 
@@ -312,7 +359,10 @@ def _check_size(terms: list[Term]) -> None:
     raise InputError(f"The covariates take {width:,} columns, which {harm}. {remedy}")
 
 
-def _term(table: Table, column: int, missing: MissingValues, kind: Kind | None) -> Term:
+def _term(
+    table: Table, column: int, missing: MissingValues, kind: Kind | None, like: Term | None = None
+) -> Term:
+    """One covariate. In a further block, it may have gaps only if the term it is `like` has."""
     name, values, days = table.names[column], table.numbers[:, column], None
     subject = f"The covariate {name!r}"
     has_levels = kind in LABELLED_KINDS or column in table.categories or name in table.labels
@@ -332,5 +382,9 @@ def _term(table: Table, column: int, missing: MissingValues, kind: Kind | None) 
         term = Term(name, days, is_date=True)
     else:
         term = Term(name, missing.blank(values))
-    _require(table, term.values, subject)
+    is_gap = np.isnan(term.values)
+    takes_gaps = not is_gap.all() if like is None else like.fill is not None
+    _require(table, np.where(is_gap & takes_gaps, 0, term.values), subject)
+    if like is None and is_gap.any():
+        return replace(term, fill=float(term.values[~is_gap].mean()))
     return term
