@@ -1,0 +1,273 @@
+"""Read a table without the values and the columns that are not measurements."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.core.dataset import Dataset
+from condgraph.core.errors import InputError, listed, quoted
+from condgraph.core.wording import number_of
+from condgraph.data import as_dataset, as_table
+from condgraph.data.cells import MissingValues, as_label, as_list, code_levels, parse_column
+from condgraph.data.hints import DECLARE, NO_ANSWER, looks_like_covariance
+from condgraph.data.identifiers import bookkeeping_columns, row_name_columns
+from condgraph.data.kinds import column_kinds
+from condgraph.data.observations import choose_columns
+from condgraph.data.rows import ROW_OPTIONS, column_names, row_codes
+from condgraph.data.table import Table
+from condgraph.tidying.codes import find_codes
+from condgraph.tidying.design import constant_within, find_subjects, find_time, index_days
+from condgraph.tidying.totals import Total, find_totals
+
+CORRECTIONS = ("matrix", "codes", "subjects", "counters", "totals")
+STATUS = re.compile(
+    r"expired|cancell?ed|dismissed|ignored|missed|skipped|incomplete|timed?[ _]?out"
+    r"|not[ _](shown|displayed)",
+    re.IGNORECASE,
+)
+
+
+def read_measurements(
+    data: object, corrections: Collection[str], *, categories: bool, **reading: Any
+) -> tuple[Dataset, dict[str, Any]]:
+    """Read a table as `as_dataset` does, with those of `CORRECTIONS` that are asked for.
+
+    Returns
+    -------
+    dataset : Dataset
+        Its `corrections` say what was made a gap or left out.
+    found : dict
+        The keywords `subjects` and `time`, where columns were recognised as such.
+
+    Raises
+    ------
+    InputError
+        As `as_dataset` does, and if the table is a correlation or covariance matrix.
+    """
+    table = as_table(data, transpose=bool(reading.pop("transpose", False)))
+    if not (table.numbers.size and any(name in corrections for name in CORRECTIONS)):
+        return as_dataset(table, categories=categories, **reading), {}
+    for option in ("columns", "exclude", "missing_values"):  # they are gone through twice
+        if reading.get(option) is not None:
+            reading[option] = as_list(reading[option])
+    columns = _Columns(table, reading)
+    if "matrix" in corrections:
+        columns.refuse_matrix()
+    if "codes" in corrections:
+        columns.blank_codes()
+    if "subjects" in corrections:
+        columns.take_subjects()
+    if "counters" in corrections:
+        columns.take_counters()
+    if "totals" in corrections:
+        columns.leave_out_totals()
+    return columns.dataset(categories), columns.found
+
+
+class _Columns:
+    """A table on its way to a `Dataset`.
+
+    `values` has NaN for whatever is no number. Of the columns, those `chosen` are to be variables
+    so far, and those `free` may be given another role: the caller has not named them as variables.
+    """
+
+    def __init__(self, table: Table, reading: dict[str, Any]) -> None:
+        self.table, self.reading, names = table, reading, table.names
+        self.missing = MissingValues.including(reading.get("missing_values"))
+        self.values, self.words = _numbers(table, self.missing)
+        roles = {o: column_names(table, o, reading.get(o)) or [] for o in ROW_OPTIONS}
+        self.covariates = {j for j, name in enumerate(names) if name in roles["covariates"]}
+        taken = {name for role in roles.values() for name in role}
+        kinds, counts = reading.get("kinds"), Counter(names)
+        wanted = {*map(str, reading.get("columns") or ())}
+        wanted |= {*map(str, kinds if isinstance(kinds, Mapping) else ())}
+        ignored = {*row_name_columns(table), *bookkeeping_columns(names)}
+        ignored = {j for j in ignored if names[j] not in wanted}
+        chosen = choose_columns(table, reading.get("columns"), reading.get("exclude"))
+        self.chosen = [j for j in chosen if names[j] not in taken and j not in ignored]
+        wanted |= taken.difference(roles["covariates"])
+        self.free = {j for j, n in enumerate(names) if n not in wanted and counts[n] == 1} - ignored
+        self.found: dict[str, Any] = {}
+        self.left_out: list[int] = []
+        self.sentences: list[tuple[str, str]] = []
+        self.gaps: dict[int, Counter[str]] = {}
+        self.subjects: Integers | None = table.dataset.subjects if table.dataset else None
+        self.index_time: Floats | None = None
+        if reading.get("subjects") is not None:
+            self.subjects = row_codes(table, "subjects", reading["subjects"], self.missing)[0]
+
+    def refuse_matrix(self) -> None:
+        """Stop if the table is a covariance, or begins with a correlation matrix."""
+        values, first = self.values, len(row_name_columns(self.table))
+        text = {j for j in self.table.unparsed if np.isnan(values[:, j]).all()}
+        numeric = [j for j in range(first, values.shape[1]) if j not in text]
+        is_label = (values[:3] == values[0]).all(axis=0)  # such as the sample and its size
+        for columns in (numeric, [j for j in numeric if not is_label[j]]):
+            if len(columns) > len(values):
+                continue
+            square = values[: len(columns), columns]
+            is_whole_table = len(square) == len(self.values)
+            if len(square) < 3 or not (is_whole_table or (square.diagonal() == 1).all()):
+                continue
+            if not np.triu(square, 1).any() or not np.tril(square, -1).any():
+                square = np.where(square == 0, np.nan, square)
+            if (np.floor(square) < square).any() and looks_like_covariance(square):
+                raise InputError(
+                    "The table is square and symmetric, so it looks like a correlation or "
+                    "covariance matrix and not like observations. Give the matrix alone with "
+                    "covariance=True and n_samples=, the number of rows behind it (--covariance "
+                    "--samples N). If these are observations, use face_value (--face-value)."
+                )
+
+    def blank_codes(self) -> None:
+        """Make gaps of numeric codes, and of words and value labels that say there is no answer."""
+        table, used = self.table, self.covariates.union(self.chosen)
+        codes = find_codes(self.values)
+        for j, labels in table.value_labels.items():
+            codes.setdefault(j, set()).update(c for c in labels if NO_ANSWER.search(labels[c]))
+        for j in used.intersection(codes):
+            if (is_code := np.isin(self.values[:, j], list(codes[j]))).any():
+                if self.values is table.numbers:
+                    self.values = self.values.copy()
+                self.gaps[j] = Counter(map(as_label, self.values[is_code, j]))
+                self.values[is_code, j] = np.nan
+        for j in used.intersection(self.words):
+            if j in self.free and "duration" in table.names[j].lower():
+                self._leave_out("codes", [j], "Left out {}: it records how each prompt went.")
+            else:
+                self.gaps.setdefault(j, Counter()).update(map(repr, self.words[j]))
+
+    def take_subjects(self) -> None:
+        """Recognise the subjects, and leave out what never varies within one."""
+        subjects, column = self.subjects, None
+        if subjects is None:
+            variables = [j for j in self.chosen if j in self.free]
+            if not (found := find_subjects(self.table, self.values, self.free, variables)):
+                return
+            column, subjects = found
+        others = [j for j in self.chosen if j != column]
+        values = self.values[:, others]
+        for k, j in enumerate(others):
+            if np.isnan(values[:, k]).all():
+                values[:, k] = code_levels(self.table, j, self.missing).codes
+        fixed = [others[k] for k in constant_within(values, subjects)]
+        if fixed and len(others) - len(fixed) < 2:
+            return  # these are copies of rows, and not repeated measurements
+        if column is not None:
+            self.subjects, self.found["subjects"], self.chosen = (
+                subjects,
+                self.table.names[column],
+                others,
+            )
+            self.free.remove(column)
+        self._leave_out("subjects", fixed, "Left out {}, which never varied within a subject.")
+
+    def take_counters(self) -> None:
+        """Leave out the counters, and take the time from whatever puts the rows in order."""
+        table = self.table
+        counters, time = find_time(table, self.values, sorted(self.free), self.subjects)
+        has_time = table.dataset is not None and table.dataset.time is not None
+        if time and not has_time and self.reading.get("time") is None:
+            names = [table.names[j] for j in time if j >= 0]
+            if time == [-1]:
+                self.index_time = index_days(table)
+            elif -1 not in time:
+                self.found["time"] = names[0] if len(names) == 1 else names
+                self.sentences.append(("counters", f"Took the rows' order from {quoted(names)}."))
+        numbered = [j for j in counters if j not in table.unparsed]
+        self._leave_out("counters", numbered, "Left out {}: counters are not variables.")
+        self.chosen = [j for j in self.chosen if j not in counters]
+
+    def leave_out_totals(self) -> None:
+        """Leave out the columns that were computed from other variables."""
+        if not self.free.isdisjoint(self.chosen):
+            totals = find_totals(self.values, self.chosen, self.table.names)
+            if totals := [total for total in totals if total.column in self.free]:
+                described = listed([self._described(total) for total in totals], limit=12)
+                self._leave_out("totals", [total.column for total in totals], "")
+                self.sentences.append(("totals", f"Left out {described}."))
+
+    def dataset(self, categories: bool) -> Dataset:
+        """The table as it is now, read by `as_dataset`."""
+        table, reading = self.table, self.reading | self.found
+        if self.gaps:
+            table = _with_gaps(table, self.values, list(self.gaps))
+        if self.left_out:
+            names = [table.names[j] for j in self.left_out]
+            reading["exclude"] = [*as_list(reading.get("exclude")), *names]
+        if self.index_time is not None:
+            reading["time"] = self.index_time
+        dataset = as_dataset(table, categories=categories, **reading)
+        if changed := [j for j in sorted(self.gaps) if j not in self.left_out]:
+            cells = sum((self.gaps[j] for j in changed), Counter[str]())
+            dataset = dataset.corrected(
+                "codes",
+                f"Read {listed(sorted(cells))} as missing, in {number_of(cells.total(), 'cell')} "
+                f"of {quoted(table.names[j] for j in changed)}.",
+            )
+        for name, sentence in self.sentences:
+            dataset = dataset.corrected(name, sentence)
+        return dataset
+
+    def _leave_out(self, correction: str, columns: list[int], sentence: str) -> None:
+        if columns := [j for j in self.chosen if j in columns and j in self.free]:
+            self.left_out += columns
+            self.chosen = [j for j in self.chosen if j not in columns]
+            if sentence:
+                names = quoted(self.table.names[j] for j in columns)
+                self.sentences.append((correction, sentence.format(names)))
+
+    def _described(self, total: Total) -> str:
+        names, parts = self.table.names, sorted(total.parts)
+        made_of = quoted((names[j] for j in parts), limit=10)
+        if len(parts) > 3 and parts[-1] - parts[0] == len(parts) - 1:
+            made_of = f"{names[parts[0]]!r} to {names[parts[-1]]!r}"
+        if total.reversed:
+            made_of += f", with {quoted(names[j] for j in sorted(total.reversed))} reversed"
+        return f"{names[total.column]!r} (the {total.kind} of {made_of})"
+
+
+def _numbers(table: Table, missing: MissingValues) -> tuple[Floats, dict[int, list[str]]]:
+    """The columns that hold numbers, and the words in them that say that there is no answer."""
+    coded = [table.names.index(name) for name in table.labels if name in table.names]
+    if not (table.unparsed or coded or missing.numbers):
+        return table.numbers, {}
+    values = missing.blank(table.numbers)
+    words: dict[int, list[str]] = {}
+    values[:, coded] = np.nan
+    for j, cells in table.unparsed.items():
+        if j in table.categories or cells.dtype.kind in "mM":
+            continue
+        with suppress(InputError):  # as_dataset reports it, if the column is used
+            head = parse_column(replace(table, unparsed={j: cells[:200]}), j, missing)
+            if not head.n_numbers and head.as_truth_values() is None:
+                continue
+            parsed = parse_column(table, j, missing)
+            if parsed.words and (truths := parsed.as_truth_values()) is not None:
+                values[:, j] = truths
+            elif all(NO_ANSWER.search(w) or STATUS.fullmatch(w) for w in set(parsed.words)):
+                values[:, j] = missing.blank(parsed.numbers)
+                words |= {j: parsed.words} if parsed.words else {}
+    return values, words
+
+
+def _with_gaps(table: Table, values: Floats, columns: list[int]) -> Table:
+    """The table with these columns taken from `values`."""
+    numbers = table.numbers.copy(order="K")
+    numbers[:, columns] = values[:, columns]
+    unparsed = {j: cells for j, cells in table.unparsed.items() if j not in columns}
+    table = replace(table, numbers=numbers, unparsed=unparsed)
+    if (earlier := table.dataset) is None:
+        return table
+    guessed = zip(earlier.kinds, column_kinds(earlier.values), column_kinds(numbers), strict=True)
+    kinds = tuple(new if kind == old else kind for kind, old, new in guessed)  # unless declared
+    notes = tuple(note for note in earlier.notes if not note.endswith(DECLARE))
+    return replace(
+        table, notes=notes, dataset=replace(earlier, values=numbers, kinds=kinds, notes=notes)
+    )
