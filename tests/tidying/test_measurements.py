@@ -7,8 +7,9 @@ from numpy.testing import assert_array_equal
 
 from condgraph import learn_network
 from condgraph.core.errors import InputError
+from condgraph.core.recipe import CORRECTIONS
 from condgraph.data import as_dataset, as_table
-from condgraph.tidying.columns import CORRECTIONS, read_measurements
+from condgraph.tidying.columns import read_measurements
 
 N = 400
 

@@ -14,12 +14,14 @@ from condgraph.core.errors import InputError
 from condgraph.core.gaussian import GaussianModel, gaussian_model, is_model
 from condgraph.core.network import Network
 from condgraph.core.recipe import Correlation, Missing, Recipe, is_same
-from condgraph.data import as_dataset
+from condgraph.data import as_table
 from condgraph.fitting.plan import prepare, warn_of
 from condgraph.fitting.registry import specs_named
 from condgraph.methods.sample import Sample
 from condgraph.methods.spec import Fitted
 from condgraph.runtime.parallel import blas_threads_for, using_cores
+from condgraph.tidying.columns import read_measurements
+from condgraph.tidying.rows import tidy_rows
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -212,10 +214,23 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return gaussian_model(held)
 
     def _same_columns(self, X: Any, **reading: Any) -> Dataset:
+        """Other rows, with the corrections that changed what the fit's columns stand for."""
+        network, table = self.network_, as_table(X)
+        made = network.report.corrections.keys()
         by_name = hasattr(self, "feature_names_in_") and _has_names(X)
-        dataset = as_dataset(
-            X, columns=self.network_.names if by_name else None, min_rows=1, **reading
-        )
+        if by_name or (made and set(network.names) < set(table.names)):
+            reading["columns"] = network.names
+        if isinstance(subjects := network.recipe and network.recipe.subjects, str):
+            reading["subjects"] = subjects
+        reading = {"categories": False, "min_rows": 1} | reading
+        dataset, _ = read_measurements(table, made & {"codes"}, **reading)
+        if network.report.family == "gaussian" and (needed := made & {"trends", "subjects"}):
+            dataset = tidy_rows(dataset, needed, may_change_values=True)
+            if not needed <= dataset.corrections.keys():
+                raise InputError(
+                    "The fit describes changes or deviations from means, and these rows do not "
+                    "call for the same. Give more of them, or fit with face_value=True."
+                )
         if len(dataset.names) != self.n_features_in_:
             raise InputError(
                 f"X has {len(dataset.names)} features, but {type(self).__name__} is expecting "

@@ -12,7 +12,8 @@ from condgraph.core.dataset import Dataset, DesignEffect
 from condgraph.core.errors import AdviceWarning, InputError
 from condgraph.core.network import Network, network_in
 from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, Recipe
-from condgraph.data import as_dataset, is_tall, stream
+from condgraph.data import is_tall, stream
+from condgraph.data.hints import DECLARE
 from condgraph.fitting.resolve import asked_family, corrections_of, resolve
 from condgraph.methods.family import KIND_OF
 from condgraph.methods.sample import Sample, independence_of, streamed_sample
@@ -20,6 +21,7 @@ from condgraph.methods.spec import Fitted, Spec
 from condgraph.runtime import progress
 from condgraph.runtime.parallel import blas_threads_for, one_blas_thread
 from condgraph.selection import EBIC
+from condgraph.tidying.columns import read_measurements
 from condgraph.tidying.rows import advice_at_face_value, tidy_rows
 
 
@@ -45,7 +47,7 @@ class Plan:
         given = recipe.keywords()
         own = {field.name: given[field.name] for field in fields(spec) if field.name in given}
         # No result depends on the cores. What came with a Dataset must come again with other rows.
-        unnamed = {name: NOT_KEPT for name in carried if name not in given}
+        unnamed = {name: NOT_KEPT for name in carried if name not in (*given, "time")}
         return cls(recipe.changed(n_jobs=None, **unnamed), spec(**own), reason)
 
     def evidence(self, data: Dataset | Sample, is_resample: bool = False) -> Dataset | Sample:
@@ -109,8 +111,11 @@ def prepare_rows(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
             )
         reading["kinds"] = KIND_OF[family]
     reading = {name: value for name, value in reading.items() if value is not NOT_KEPT}
-    dataset = as_dataset(data, categories=family != "gaussian", **reading)
-    plan = Plan.of(recipe, dataset)
+    corrections = corrections_of(recipe)
+    dataset, found = read_measurements(
+        data, corrections, categories=family != "gaussian", **reading
+    )
+    plan = Plan.of(recipe.changed(**found), dataset)
     return _tidied(dataset, plan.recipe), plan
 
 
@@ -203,15 +208,17 @@ def _streamed(path: Any, recipe: Recipe) -> tuple[Sample, Plan] | None:
         return None
     if not recipe.reading.keys() <= {"columns", "exclude", "missing_values"}:
         return None
-    if corrections_of(plan.recipe):  # they need the rows, so the first block must call for none
-        head = next(stream(path, categories=family is None, **recipe.reading))
-        if prepare_rows(head, recipe.changed(**dict.fromkeys([*recipe.reading, "n_samples"])))[
-            0
-        ].corrections:
+    corrections, reading = corrections_of(plan.recipe), recipe.reading
+    if corrections:  # they need all the rows, so the first block must call for none
+        head = next(stream(path, categories=family is None, **reading))
+        tidy, _ = prepare_rows(head, recipe.changed(**dict.fromkeys([*reading, "n_samples"])))
+        if tidy.corrections:
             return None
     treatment, is_named = plan.recipe.treatment, family is not None
-    sample = streamed_sample(path, treatment, recipe.n_samples, is_named, **recipe.reading)
-    return None if sample is None else (sample, plan)
+    if (sample := streamed_sample(path, treatment, recipe.n_samples, is_named, **reading)) is None:
+        return None
+    has_codes = sample.head and any(note.endswith(DECLARE) for note in sample.head.notes)
+    return None if has_codes and "codes" in corrections else (sample, plan)
 
 
 def _carried_by(dataset: Dataset | None) -> list[str]:

@@ -25,7 +25,6 @@ from condgraph.tidying.codes import find_codes
 from condgraph.tidying.design import constant_within, find_subjects, find_time, index_days
 from condgraph.tidying.totals import Total, find_totals
 
-CORRECTIONS = ("matrix", "codes", "subjects", "counters", "totals")
 STATUS = re.compile(
     r"expired|cancell?ed|dismissed|ignored|missed|skipped|incomplete|timed?[ _]?out"
     r"|not[ _](shown|displayed)",
@@ -36,7 +35,7 @@ STATUS = re.compile(
 def read_measurements(
     data: object, corrections: Collection[str], *, categories: bool, **reading: Any
 ) -> tuple[Dataset, dict[str, Any]]:
-    """Read a table as `as_dataset` does, with those of `CORRECTIONS` that are asked for.
+    """Read a table as `as_dataset` does, with those of the `corrections` that concern its columns.
 
     Returns
     -------
@@ -51,7 +50,7 @@ def read_measurements(
         As `as_dataset` does, and if the table is a correlation or covariance matrix.
     """
     table = as_table(data, transpose=bool(reading.pop("transpose", False)))
-    if not (table.numbers.size and any(name in corrections for name in CORRECTIONS)):
+    if not (table.numbers.size and corrections):
         return as_dataset(table, categories=categories, **reading), {}
     for option in ("columns", "exclude", "missing_values"):  # they are gone through twice
         if reading.get(option) is not None:

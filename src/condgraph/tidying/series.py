@@ -94,7 +94,7 @@ def _changes_are_relative(values: Floats, follows: Booleans) -> Booleans:
 
 def without_drift(screen: Screen) -> Dataset:
     """Remove the slow waves, seasons or shifts that would leave one series worth far fewer rows."""
-    dataset, n_rows = screen.dataset, len(screen.order)
+    dataset = screen.dataset
     if dataset.subjects is not None or dataset.groups is not None or not screen.is_serial:
         return dataset
     scores = screen.scores[:, screen.order]
