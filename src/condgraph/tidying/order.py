@@ -63,10 +63,11 @@ def depends_on_order(scores: Floats) -> bool:
     )
 
 
-def is_only_sorted(scores: Floats, values: Floats) -> bool:
+def is_only_sorted(scores: Floats, values: Floats, may_drift: bool) -> bool:
     """Whether the order is that of a few classes or of one score, and hides no series.
 
     Sorting changes no correlation, and so no error. `values` are the columns before any ranks.
+    Unless they `may_drift`, any slow change in them is put down to sorting.
     """
     raw = standardised(values[:: len(values) // JUDGED_ROWS + 1]).values
     if (keys := _sort_keys(values)).any():
@@ -83,7 +84,7 @@ def is_only_sorted(scores: Floats, values: Floats) -> bool:
     if persists or some_persist or mean_effect(within[:, :JUDGED_ROWS]) > 1.3:
         return False
     smooth_gains = (fft.dct(scores, norm="ortho")[:, 1 : count + 1] ** 2).sum(axis=0).cumsum()
-    if (gains > smooth_gains)[min(2, count - 1) :].all():
+    if not may_drift or (gains > smooth_gains)[min(2, count - 1) :].all():
         return True
     # A score is one direction that grows like the quantiles of a bell curve. A drift is any other.
     waves, place = fft.dct(raw, norm="ortho"), (np.arange(raw.shape[1]) + 0.5) / raw.shape[1]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import polygamma
 
-from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.core.arrays import Booleans, Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.wording import number_of
 from condgraph.covariance.adjustments import residuals
@@ -15,6 +15,7 @@ from condgraph.tidying.screening import (
     discounting,
     representative,
     scores_of,
+    smooth_columns,
     terms_of,
     with_numbers,
     without,
@@ -101,14 +102,16 @@ def without_near_repeats(screen: Screen) -> Dataset:
     In many dimensions, independent rows are nearly at right angles once they are whitened.
     """
     dataset, (whitened, _, freedom) = screen.dataset, screen.components
-    n_rows, n_smooth = whitened.shape[1], len(columns_of(dataset, ("continuous",)))
-    if freedom < 8 or n_smooth < 0.8 * len(dataset.names) or screen.depends_on_order:
+    n_rows = whitened.shape[1]
+    if freedom < 8 or screen.depends_on_order:
         return dataset
     rows = whitened.T.astype(np.float32)
     rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30
     close = max(_NEARLY_PARALLEL, np.sqrt(1 - (1e-4 / n_rows) ** (2 / (freedom - 1))))
     partners = (rows[:: n_rows // 32 + 1] @ rows.T > close).sum(axis=1) - 1
     if np.mean(partners > 0) < 0.2 or partners.mean() > n_rows / 20 or n_rows > _MOST_COMPARED:
+        return dataset
+    if not screen.is_smooth:  # ratings and counts come close by chance
         return dataset
     is_copy = np.zeros(n_rows, bool)
     for start in range(0, n_rows, 500):
@@ -190,7 +193,7 @@ def at_one_volatility(screen: Screen) -> Dataset:
     as days of a crash, join variables that only swell together. Columns keep their mean and spread.
     """
     dataset, components = screen.dataset, screen.components
-    if not components.volatility or len(columns := _smooth_columns(dataset)) < 2:
+    if not components.volatility or len(columns := smooth_columns(dataset)) < 2:
         return dataset
     screened = representative(dataset, columns)
     if not np.array_equal(screened, screen.columns):
@@ -217,14 +220,6 @@ def at_one_volatility(screen: Screen) -> Dataset:
     sentence = "The columns swell and shrink together, so each row was divided by its volatility."
     sentence += f" {_rows(wild)} given under a quarter of the usual weight." * bool(wild.any())
     return discounting(scaled, wild, "volatility", sentence)
-
-
-def _smooth_columns(dataset: Dataset) -> Integers:
-    """The continuous columns, except those that pile up on one value, such as a detection limit."""
-    columns = columns_of(dataset, ("continuous",))
-    some = np.sort(dataset.values[:: len(dataset.values) // 200 + 1, columns], axis=0)
-    quarter = len(some) // 4
-    return columns[~(some[quarter:] == some[:-quarter]).any(axis=0)]
 
 
 def _rows(chosen: Booleans) -> str:

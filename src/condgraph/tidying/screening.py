@@ -79,6 +79,11 @@ class Screen:
         return Components.of(self.scores)
 
     @cached_property
+    def is_smooth(self) -> bool:
+        """Whether nearly all columns are continuous, so that a drift can be taken from them."""
+        return len(smooth_columns(self.dataset)) >= 0.8 * len(self.dataset.names)
+
+    @cached_property
     def order(self) -> Integers:
         """The rows series by series, and each series by its time or else as it was given."""
         series, time = series_of(self.dataset), self.dataset.time
@@ -95,12 +100,20 @@ class Screen:
         if not self.depends_on_order or dataset.time is not None or dataset.subjects is not None:
             return self.depends_on_order
         values = dataset.values[np.ix_(self.order, self.columns)]
-        return not is_only_sorted(self.scores[:, self.order], values)
+        return not is_only_sorted(self.scores[:, self.order], values, self.is_smooth)
 
 
 def columns_of(dataset: Dataset, kinds: Collection[str] = _NUMERIC) -> Integers:
     """The positions of the columns of these kinds."""
     return np.flatnonzero([kind in kinds for kind in dataset.kinds])
+
+
+def smooth_columns(dataset: Dataset) -> Integers:
+    """The continuous columns, except those that pile up on one value, such as a detection limit."""
+    columns = columns_of(dataset, ("continuous",))
+    some = np.sort(dataset.values[:: len(dataset.values) // 200 + 1, columns], axis=0)
+    quarter = len(some) // 4
+    return columns[~(some[quarter:] == some[:-quarter]).any(axis=0)]
 
 
 def representative(dataset: Dataset, columns: Integers) -> Integers:

@@ -1,5 +1,6 @@
 """Rows that belong together: series that wander or drift, and subjects measured repeatedly."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from condgraph.core.dataset import Dataset, Kind
 from condgraph.core.errors import quoted
 from condgraph.core.recipe import Correlation, Treatment
 from condgraph.covariance.adjustments import residuals
+from condgraph.covariance.margins import non_normal_share
 from condgraph.covariance.preprocessing import Scores, preprocess, standardised
 from condgraph.tidying.order import (
     centred_within,
@@ -25,6 +27,7 @@ from condgraph.tidying.screening import (
     Screen,
     columns_of,
     series_of,
+    smooth_columns,
     with_numbers,
     with_positions,
 )
@@ -98,19 +101,20 @@ def without_drift(screen: Screen) -> Dataset:
     if dataset.subjects is not None or dataset.groups is not None or not screen.is_serial:
         return dataset
     scores = screen.scores[:, screen.order]
-    if (effect := mean_effect(scores)) < _WORTH_REMOVING:
+    if not screen.is_smooth or (effect := mean_effect(scores)) < _WORTH_REMOVING:
         return dataset
     waves, segments = _waves(scores), _sharp_shifts(scores)
     by_waves = mean_effect(residuals(scores.T, waves).T)
     by_shifts = mean_effect(centred_within(scores.T, segments).T)
     if effect < _WORTH_REMOVING * min(by_waves, by_shifts):
         return dataset
-    columns, place = columns_of(dataset), np.argsort(screen.order)
+    columns, place = smooth_columns(dataset), np.argsort(screen.order)
     values = dataset.values[:, columns]
     if by_waves < by_shifts:
-        values, what = residuals(values, waves[place]), "A slow drift or a season was"
+        values = _level(values, lambda table: residuals(table, waves[place]))
+        what = "A slow drift or a season was"
     else:
-        values = centred_within(values, segments[place]) + standardised(values).preprocessor.mean
+        values = _level(values, lambda table: centred_within(table, segments[place]))
         what = f"The levels of {segments[-1] + 1:,} successive stretches of rows were"
     steady = with_numbers(dataset, columns, values)
     time = place * 1.0 if dataset.time is None else dataset.time
@@ -163,14 +167,8 @@ def within_subjects(screen: Screen) -> Dataset:
         scores = _scores(dataset.values[:, columns[is_ordinal]], "normal-scores").table()
         terms.append(np.nan_to_num(means_within(scores, series)))
     if len(columns := columns[~is_ordinal]):
-        values = dataset.values[:, columns]
-        # A skewed column differs between subjects by factors, and its normal scores by shifts.
-        if (skewed := _scores(centred_within(values, series), "auto").ranked).any():
-            ranks = _scores(values, "normal-scores")
-            in_units = ranks.preprocessor.mean + ranks.preprocessor.sd * ranks.table()
-            values = np.where(skewed & ~np.isnan(values), in_units, values)
-        mean = standardised(values).preprocessor.mean
-        within = with_numbers(dataset, columns, centred_within(values, series) + mean)
+        values = _level(dataset.values[:, columns], lambda table: centred_within(table, series))
+        within = with_numbers(dataset, columns, values)
     within = replace(within, covariates=np.hstack(terms) if terms else None)
     if sizes.min() == 1:  # nothing is left of a single row
         within = with_positions(within).take(np.flatnonzero(sizes[series] > 1))
@@ -179,6 +177,26 @@ def within_subjects(screen: Screen) -> Dataset:
         f"The own means of {count:,} subjects were removed, so the network is within subjects."
     )
     return within.corrected("subjects", sentence)
+
+
+def _level(values: Floats, remove: Callable[[Floats], Floats]) -> Floats:
+    """The columns with their means, after `remove` has taken out what shifts them.
+
+    A skewed column is shifted by factors and not by amounts, so its normal scores stand in for it.
+    """
+    if (skewed := _scores(remove(values), "auto").ranked).any():
+        ranks = _scores(values, "normal-scores")
+        in_units = ranks.preprocessor.mean + ranks.preprocessor.sd * ranks.table()
+        ranked = np.where(skewed & ~np.isnan(values), in_units, values)
+        # Where the shifts are large, ranks would bend them, and leave the column less normal.
+        before, after = (standardised(remove(table)) for table in (values, ranked))
+        helps = (
+            non_normal_share(after.values, after.seen)
+            < non_normal_share(before.values, before.seen) / 2
+        )
+        values = np.where(helps, ranked, values)
+    left = remove(values)
+    return left + standardised(values).preprocessor.mean - standardised(left).preprocessor.mean
 
 
 def _scores(values: Floats, correlation: Correlation) -> Scores:
