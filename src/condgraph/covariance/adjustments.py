@@ -50,28 +50,34 @@ class Regression(NamedTuple):
     slopes: Floats  # on the scaled covariates
 
     @classmethod
-    def fit(cls, table: Floats, covariates: Floats) -> tuple[Self, Floats, Floats]:
+    def fit(
+        cls, table: Floats, covariates: Floats, weights: Floats | None = None
+    ) -> tuple[Self, Floats, Floats]:
         """The regression on each column's seen cells, its residuals, and the covariates' basis.
 
         The residuals keep the columns' means. The basis is a set of uncorrelated columns, of mean
         0 and variance 1, that span what the covariates do.
         """
-        centred = covariates - covariates[:1]  # a constant becomes exactly 0
-        centred -= (shift := centred.mean(axis=0))
+        relative = np.ones(len(table)) if weights is None else weights / weights.mean()
+        roots = np.sqrt(relative)[:, np.newaxis]
+        centred = covariates - covariates[relative.argmax()]  # a constant becomes exactly 0
+        centred -= (shift := np.average(centred, axis=0, weights=weights))
         unit = np.where(centred.any(axis=0), np.abs(centred).max(axis=0), 1)
-        vectors, lengths, axes = np.linalg.svd(centred / unit, full_matrices=False)
+        _, lengths, axes = np.linalg.svd(roots * centred / unit, full_matrices=False)
         kept, root, gaps = lengths > 1e-9, np.sqrt(len(table)), np.isnan(table)
-        basis = vectors[:, kept] * root
-        slopes = basis.T @ np.where(gaps, 0, table) / len(table)
-        design = np.column_stack([np.ones(len(table)), basis])
+        to_basis = axes[kept].T * (root / lengths[kept])
+        basis = centred / unit @ to_basis  # equal rows stay equal, and so tied in rank
+        slopes = (basis.T * relative) @ np.where(gaps, 0, table) / len(table)
+        design = roots * np.column_stack([np.ones(len(table)), basis])
         for j in np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0)):
-            slopes[:, j] = np.linalg.lstsq(design[~gaps[:, j]], table[~gaps[:, j], j])[0][1:]
+            seen = ~gaps[:, j]
+            slopes[:, j] = np.linalg.lstsq(design[seen], roots[seen, 0] * table[seen, j])[0][1:]
         left = table - basis @ slopes
         # Rounding must not pass for variation once a column is standardised.
         flat = _width(left) <= EXPLAINED**0.5 * _width(table)
         left[:, flat] = np.where(gaps[:, flat], np.nan, np.fmax.reduce(left[:, flat]))
-        slopes = (axes[kept].T * (root / lengths[kept])) @ slopes
-        return cls(covariates[0] + shift, unit, axes[kept], slopes), left, basis
+        centre = covariates[relative.argmax()] + shift
+        return cls(centre, unit, axes[kept], to_basis @ slopes), left, basis
 
     def __call__(self, table: Floats, covariates: Floats | None) -> Floats:
         """The residuals of new rows."""
@@ -87,9 +93,9 @@ class Regression(NamedTuple):
         return left
 
 
-def residuals(table: Floats, covariates: Floats) -> Floats:
+def residuals(table: Floats, covariates: Floats, weights: Floats | None = None) -> Floats:
     """Each column less what the covariates explain of it in these rows. Its mean stays."""
-    return Regression.fit(table, covariates)[1]
+    return Regression.fit(table, covariates, weights)[1]
 
 
 def _width(table: Floats) -> Floats:

@@ -28,9 +28,10 @@ def _names(covariance: Covariance, columns: Integers) -> str:
 def _constants(covariance: Covariance, dataset: Dataset | None) -> Iterator[str]:
     if covariance.constant.any():
         adjusted = dataset is not None and dataset.covariates is not None
+        given = "a variance of 1" if covariance.constant.all() else "the least variance of the rest"
         yield (
-            f"Constant{' given the covariates' * adjusted}, so kept as isolated nodes with a "
-            f"variance of 1: {_names(covariance, np.flatnonzero(covariance.constant))}."
+            f"Constant{' given the covariates' * adjusted}, so kept as isolated nodes with "
+            f"{given}: {_names(covariance, np.flatnonzero(covariance.constant))}."
         )
 
 

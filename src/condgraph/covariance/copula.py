@@ -91,8 +91,9 @@ def _kendall_matrix(scores: Scores) -> Floats:
     def against_earlier(j: int) -> Floats:
         order = np.argsort(ranks[j])[np.count_nonzero(ranks[j] == 0) :]
         out = np.zeros(size)
-        tree, counts = np.empty((2, n_rows + 1), np.int32)
-        _taus(ranks[j][order], order, ranks[:j], tree, counts, out)
+        weights = None if scores.weights is None else scores.weights[order]
+        tree, counts = np.empty((2, n_rows + 1), np.int32 if weights is None else float)
+        _taus(ranks[j][order], order, weights, ranks[:j], tree, counts, out)
         return out
 
     n_jobs = None if n_rows * size**2 > _ALL_CORES_FROM else 1
@@ -110,36 +111,45 @@ def _kendall_matrix(scores: Scores) -> Floats:
 
 @kernel
 def _taus(
-    own: Integers, order: Integers, others: Integers, tree: Integers, counts: Integers, out: Floats
+    own: Integers,
+    order: Integers,
+    weights: Floats | None,
+    others: Integers,
+    tree: Floats,
+    counts: Floats,
+    out: Floats,
 ) -> None:
-    """Take the rows by increasing `own`, counting the other's ranks so far in a Fenwick tree."""
+    """Take the rows by increasing `own`, counting the other's ranks so far in a Fenwick tree.
+
+    A pair of rows counts as the product of their weights, which are in that order too.
+    """
     for k in range(len(others)):
         other = others[k]
         tree[:], counts[:] = 0, 0
-        balance = own_untied = other_tied = entered = first = 0
+        balance = own_untied = other_untied = entered = first = 0
         for last in range(len(order)):
             if last + 1 < len(order) and own[last + 1] == own[last]:
                 continue
             for i in range(first, last + 1):  # rows tied in `own` do not see each other
-                rank = other[order[i]]
+                rank, weight = other[order[i]], 1 if weights is None else weights[i]
                 if rank:
                     below = _count_below(tree, rank)
-                    balance += 2 * below + counts[rank] - entered
-                    own_untied += entered
+                    balance += weight * (2 * below + counts[rank] - entered)
+                    own_untied += weight * entered
             for i in range(first, last + 1):
-                rank = other[order[i]]
+                rank, weight = other[order[i]], 1 if weights is None else weights[i]
                 if rank:
-                    other_tied += counts[rank]
-                    counts[rank] += 1
-                    entered += 1
-                    _enter(tree, rank)
+                    other_untied += weight * (entered - counts[rank])
+                    counts[rank] += weight
+                    entered += weight
+                    _enter(tree, rank, weight)
             first = last + 1
-        spread = float(own_untied) * (entered * (entered - 1) // 2 - other_tied)
-        out[k] = balance / np.sqrt(spread) if spread else 0.0
+        spread = float(own_untied) * other_untied
+        out[k] = balance / np.sqrt(spread) if spread > 0 else 0.0
 
 
 @inlined
-def _count_below(tree: Integers, rank: int) -> int:
+def _count_below(tree: Floats, rank: int) -> float:
     total, node = 0, rank - 1
     while node:
         total += tree[np.uintp(node)]
@@ -148,10 +158,10 @@ def _count_below(tree: Integers, rank: int) -> int:
 
 
 @inlined
-def _enter(tree: Integers, rank: int) -> None:
+def _enter(tree: Floats, rank: int, weight: float) -> None:
     node = np.intp(rank)
     while node < len(tree):
-        tree[np.uintp(node)] += 1
+        tree[np.uintp(node)] += weight
         node += node & -node
 
 
@@ -159,6 +169,7 @@ class _Items(NamedTuple):
     """The ordinal columns, a row each, and scratch for one pair."""
 
     codes: Integers
+    weights: Floats  # of the table's rows; empty if there are none
     n_levels: Integers
     cuts: Floats
     cumulative: Floats  # the normal distribution function at the cuts
@@ -176,7 +187,10 @@ def _correct_for_levels(matrix: Floats, scores: Scores) -> None:
         cuts[a, : n_levels[a] + 1] = column.cuts
         cumulative[a, 1 : n_levels[a] + 1] = column.shares.cumsum()
     scratch = np.zeros((3, cuts.shape[1], cuts.shape[1]))
-    items = _Items(np.array([c.codes for c in columns]), n_levels, cuts, cumulative, *scratch)
+    weights = np.empty(0) if scores.weights is None else scores.weights.copy()
+    items = _Items(
+        np.array([c.codes for c in columns]), weights, n_levels, cuts, cumulative, *scratch
+    )
     attenuation = np.sqrt([column.reliability for column in columns])
 
     for a, j in enumerate(positions):
@@ -253,11 +267,13 @@ def _tabulate(items: _Items, a: int, b: int) -> None:
     for r in range(len(table)):
         for c in range(len(table)):
             table[r, c] = 0
+    weights = items.weights
     for i in range(len(first)):
-        table[first[i], second[i]] += 1
+        table[first[i], second[i]] += weights[i] if len(weights) else 1.0
     # An empty cell would put a 2 x 2 table's maximum at 1. Move half a row into it, as lavaan does.
     if items.n_levels[a] == items.n_levels[b] == 2:
-        move = 0.5 * ((table[0, 0] * table[1, 1] == 0) - (table[0, 1] * table[1, 0] == 0))
+        same, other = min(table[0, 0], table[1, 1]), min(table[0, 1], table[1, 0])
+        move = 0.5 * min(same + other, 1.0) * ((same == 0) - (other == 0))  # light rows give less
         for r in range(2):
             table[r, r] += move
             table[r, 1 - r] -= move
@@ -282,7 +298,7 @@ def _polyserial_row(
     items: _Items, a: int, values: Floats, seen: Booleans, numeric: Integers, row: Floats
 ) -> None:
     """The same for its correlations with the `numeric` rows of `values`."""
-    codes, cuts = items.codes[a], items.cuts[a]
+    codes, cuts, weights = items.codes[a], items.cuts[a], items.weights
     for b in range(len(row)):
         k, angle = numeric[b], math.asin(min(max(row[b], -0.95), 0.95))
         search = -_WIDEST, _WIDEST, np.nan, np.nan
@@ -294,8 +310,9 @@ def _polyserial_row(
                     change = _log_slope(
                         cuts[codes[i]], cuts[codes[i] + 1], values[k, i], sine, cosine
                     )
-                    score += change
-                    information += change * change
+                    weighted = change * weights[i] if len(weights) else change
+                    score += weighted
+                    information += weighted * change
             last = angle
             angle, search = _next_angle(angle, score, information, search)
             if abs(angle - last) < _ACCURACY:

@@ -12,26 +12,54 @@ import numpy as np
 from scipy.special import ndtri
 
 from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.covariance.weights import cases_among
 
 _FALSE_ALARMS = 0.01  # the chance of picking any column of a truly Gaussian table
 _ENOUGH_ROWS = 5000  # where Royston's approximation ends
 # A column's share of variance that is not normal biases its partial correlations by up to as much.
 _HARMLESS = 0.5  # standard errors
+_MOST_CASES = 50_000  # more cases than this, or than the rows, are taken as that many
 _FAR = 12.0  # stands for infinity: the normal density there is below rounding
 
 
-def non_normal_share(scores: Floats, seen: Booleans | None) -> Floats:
-    """One less the Shapiro-Francia statistic, for each row of standardised `scores`."""
+def non_normal_share(
+    scores: Floats, seen: Booleans | None, weights: Floats | None = None
+) -> tuple[Floats, Integers]:
+    """One less the Shapiro-Francia statistic of each row of standardised `scores`, and its n."""
+    if weights is not None:
+        return _weighted_non_normal_share(scores, seen, weights)
     size, n_rows = scores.shape
     counts = np.full(size, n_rows) if seen is None else seen.sum(axis=1)
     ordered = np.asarray(scores if seen is None else np.where(seen, scores, np.inf), np.float32)
     ordered.sort(axis=1)
     explained = np.empty(size)
     for count in np.unique(counts):
-        expected = ndtri((np.arange(count) + 0.625) / (count + 0.25))
-        expected /= math.sqrt(count * (expected @ expected) + 1e-300)
+        expected = _expected_order(count)
         explained[counts == count] = (ordered[counts == count, :count] @ expected) ** 2
-    return np.maximum(1 - explained, 1e-9)
+    return np.maximum(1 - explained, 1e-9), counts
+
+
+def _weighted_non_normal_share(
+    scores: Floats, seen: Booleans | None, weights: Floats
+) -> tuple[Floats, Integers]:
+    """A row meets the sum of the expected values at all the places that its cases take up."""
+    explained, counts = np.empty(len(scores)), np.empty(len(scores), np.intp)
+    sums = np.empty(0)
+    for j, column in enumerate(scores):
+        ranks = Ranks.of(column if seen is None else np.where(seen[j], column, np.nan), weights)
+        before = np.asarray(ranks.cases_before)
+        counts[j] = max(round(before[-1]), 1)
+        if (count := min(counts[j], max(len(weights), _MOST_CASES))) != len(sums) - 1:
+            sums = np.r_[0, _expected_order(count).cumsum()]
+        met = np.diff(np.interp(before * (count / before[-1]), np.arange(count + 1), sums))
+        explained[j] = (ranks.ordered @ met) ** 2
+    return np.maximum(1 - explained, 1e-9), counts
+
+
+def _expected_order(count: int) -> Floats:
+    """Normal order statistics, whose product with sorted scores is the correlation of the two."""
+    expected: Floats = ndtri((np.arange(count) + 0.625) / (count + 0.25))
+    return expected / math.sqrt(count * (expected @ expected) + 1e-300)
 
 
 def far_from_normal(lost: Floats, counts: Integers) -> Booleans:
@@ -48,18 +76,50 @@ def far_from_normal(lost: Floats, counts: Integers) -> Booleans:
     return ((z > -ndtri(_FALSE_ALARMS / size)) & (harm > _HARMLESS)) | as_a_whole
 
 
-def rank_shares(values: Floats, ordered: Floats) -> Floats:
-    """The ranks of `values` among the sorted `ordered`, over its length + 1. Ties share a rank."""
-    order = np.argsort(values)  # searching in order is several times faster
-    below, up_to = (np.searchsorted(ordered, values[order], side) for side in ("left", "right"))
-    shares = np.empty(len(values))
-    shares[order] = (below + up_to + 1) / (2 * len(ordered) + 2)
-    return np.where(np.isnan(values), np.nan, shares)
+class Ranks(NamedTuple):
+    """A column's seen values in increasing order, among which any values can be ranked."""
 
+    ordered: Floats
+    cases_before: Floats | None = None  # if weighted: before each value, and then in all
 
-def normal_scores(values: Floats, ordered: Floats) -> Floats:
-    """The quantiles of a standard normal distribution at the `rank_shares` of `values`."""
-    return ndtri(rank_shares(values, ordered))
+    @classmethod
+    def of(cls, column: Floats, weights: Floats | None = None) -> Self:
+        seen = ~np.isnan(column)
+        if (cases := cases_among(weights, seen)) is None:
+            return cls(np.sort(column)[: np.count_nonzero(seen)])
+        order = np.argsort(column[seen])
+        return cls(column[seen][order], np.r_[0, cases[order].cumsum()])
+
+    def thinned(self, stride: int) -> Self:
+        """Every so many of the values, if they are unweighted."""
+        if self.cases_before is not None:
+            return self
+        return self._replace(
+            ordered=self.ordered[min(stride, len(self.ordered)) // 2 :: stride].copy()
+        )
+
+    def shares(self, values: Floats) -> Floats:
+        """The ranks of `values`, over the number of cases + 1. Ties share a rank."""
+        order = np.argsort(values)  # searching in order is several times faster
+        below, up_to = (np.searchsorted(self.ordered, values[order], s) for s in ("left", "right"))
+        shares = np.empty(len(values))
+        if (before := self.cases_before) is None:
+            shares[order] = (below + up_to + 1) / (2 * len(self.ordered) + 2)
+        else:
+            shares[order] = (before[below] + before[up_to] + 1) / (2 * before[-1] + 2)
+        return np.where(np.isnan(values), np.nan, shares)
+
+    def normal_scores(self, values: Floats) -> Floats:
+        """The quantiles of a standard normal distribution at the `shares` of `values`."""
+        return ndtri(self.shares(values))
+
+    def standard_scores(self, values: Floats) -> Floats:
+        """`normal_scores`, on the scale on which the column's own have mean 0 and variance 1."""
+        own = self.normal_scores(self.ordered)
+        cases = None if self.cases_before is None else np.diff(self.cases_before)
+        mean = np.average(own, weights=cases)
+        sd = math.sqrt(np.average((own - mean) ** 2, weights=cases))
+        return (self.normal_scores(values) - mean) / (sd or 1)
 
 
 def level_means(shares: Floats) -> Floats:
@@ -76,10 +136,10 @@ class Ordinal(NamedTuple):
     shares: Floats  # of the levels
 
     @classmethod
-    def of(cls, column: Floats, levels: Floats) -> Self:
+    def of(cls, column: Floats, levels: Floats, weights: Floats | None = None) -> Self:
         codes = np.searchsorted(levels, column)
-        counts = np.bincount(codes)[: len(levels)]
-        cuts = ndtri(np.concatenate([[0], counts.cumsum()]) / counts.sum())
+        counts = np.bincount(codes, weights)[: len(levels)]
+        cuts = ndtri(np.concatenate([[0], (ends := counts.cumsum())]) / ends[-1])
         return cls(codes.astype(np.uint8), np.clip(cuts, -_FAR, _FAR), counts / counts.sum())
 
     def latent_means(self) -> Floats:

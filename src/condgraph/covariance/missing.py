@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, pairwise
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from condgraph.core.matrices import invert_definite
 from condgraph.core.recipe import Treatment
 from condgraph.covariance.model import Covariance, Uncertainty
 from condgraph.covariance.preprocessing import Scores
+from condgraph.covariance.weights import are_counts, as_cases, cases_among, n_cases, root_weighted
 from condgraph.runtime import progress
 from condgraph.runtime.jit import kernel
 from condgraph.runtime.parallel import parallel_map
@@ -56,10 +58,19 @@ class IncompleteScores:
         self._names = names  # any further scores are covariates
         self._scores, self._seen, self._varying = scores, seen, ~scores.constant
         self._shared = np.zeros((len(seen),) * 2, np.float32)  # each pair's number of rows
-        for block in scores.blocks:
-            ones = seen[:, block].astype(np.float32)
-            self._shared += ones @ ones.T
-        self._rows = int(seen.any(axis=0, where=self._varying[:, np.newaxis]).sum())
+        # From a pair's weighted sums to sums over as many cases as `_shared` says that it has.
+        self._rescale: Floats | None = None
+        if (weights := scores.weights) is None:
+            for block in scores.blocks:
+                ones = seen[:, block].astype(np.float32)
+                self._shared += ones @ ones.T
+        else:  # Kish's effective size, or the number of cases
+            totals = (seen * weights) @ seen.T
+            squares = totals if are_counts(weights) else (seen * weights**2) @ seen.T
+            self._shared[:] = totals**2 / np.where(totals > 0, squares, 1)
+            self._rescale = self._shared / np.where(totals > 0, totals, 1)
+        counted = seen.any(axis=0, where=self._varying[:, np.newaxis])
+        self._rows = n_cases(int(counted.sum()), cases_among(weights, counted))
 
     def check_pairs(self) -> None:
         """Refuse columns that are hardly seen together: the data say nothing of their edge."""
@@ -71,9 +82,11 @@ class IncompleteScores:
             return
         sparse, other = sorted(np.argwhere(rare)[0], key=lambda j: self._shared[j, j])
         company = "" if sparse == other else f" together with {quoted([names[other]])}"
+        count = int(self._shared[sparse, other])
+        rows = "rows" if self._rescale is None else "effective rows"
         raise InputError(
-            f"{quoted([names[sparse]])} is seen{company} in only {self._shared[sparse, other]:.0f} "
-            f"of {self._seen.shape[1]:,} rows, and a correlation needs {FEWEST_ROWS}. Leave "
+            f"{quoted([names[sparse]])} is seen{company} in only {count} "
+            f"of {self._scores.n_cases:,.0f} {rows}, and a correlation needs {FEWEST_ROWS}. Leave "
             "it out with exclude (--exclude), or fill in its gaps."
         )
 
@@ -89,13 +102,18 @@ class IncompleteScores:
         """The correlations, each from the rows in which both columns are seen."""
         # [j, k]: of j, in the rows where k is seen.
         sums, squares, products = (np.zeros(self._shared.shape) for _ in range(3))
+        weights = self._scores.weights
         for block in self._scores.blocks:
             values, seen = self._scores.values[:, block], self._seen[:, block]
             for rows in _bands(values.shape[1], _CACHED_ROWS):
-                part, ones = values[:, rows], seen[:, rows] * 1.0
+                part = values[:, rows]
+                ones = seen[:, rows] * (1.0 if weights is None else weights[rows])
                 _add_products(sums, part, ones)
                 _add_products(squares, part * part, ones)
+            values = root_weighted(values, weights)
             _add_products(products, values, values)
+        for total in () if self._rescale is None else (sums, squares, products):
+            total *= self._rescale
         _correlate(products, sums, squares, self._shared)
         np.fill_diagonal(products, 1)
         return products
@@ -111,7 +129,11 @@ class IncompleteScores:
         scores, varying = self._scores, self._varying
         used = slice(None) if varying.all() else varying  # a slice copies nothing
         shared = self._shared[used][:, used]
-        found = _complete_moments(_Rows(scores, self._seen, used), shared)
+        table = _Rows(scores, self._seen, used)
+        if self._rescale is not None:
+            table.products *= self._rescale[used][:, used]
+        found = _complete_moments(table, shared)
+        del table
         matrix, (mean, kept) = found.covariance, np.zeros((2, len(varying)))
         mean[used], kept[used] = found.mean, found.kept
         if not varying.all():
@@ -182,20 +204,21 @@ class _Rows:
         size, n_rows = self._seen.shape
         is_used, is_complete = self._seen.any(axis=0), self._seen.all(axis=0)
         is_complete &= is_complete.sum() > size  # fewer rows take less room than their products
-        self._is_gappy, self.n_rows = is_used & ~is_complete, int(is_used.sum())
+        self._is_gappy, self.n_rows = is_used & ~is_complete, float(is_used.sum())
+        self.weights = weights = None if scores.weights is None else scores.weights * is_used
+        if weights is not None:
+            self.weights = weights = as_cases(weights)
+            self.n_rows = float(weights.sum())
         self._blocks, self._held = scores.blocks, None
         self.products = np.zeros((size, size))  # with 0 in the gaps
-        self.complete_sums: tuple[Any, Any, int] = 0, 0, 0
+        self.complete_sums: tuple[Any, ...] = 0, 0, 0
         for block in scores.blocks:
             values = self._values[:, block][used]
-            self.products += values @ values.T
+            rooted = root_weighted(values, scores.weights)
+            self.products += rooted @ rooted.T
             if len(complete := values.T[is_complete[block]]):
-                total, products, _ = self.complete_sums
-                self.complete_sums = (
-                    total + complete.sum(axis=0),
-                    products + complete.T @ complete,
-                    0,
-                )
+                more = _sums(complete, None if weights is None else weights[is_complete])
+                self.complete_sums = (*map(add, self.complete_sums, more), 0)
         if isinstance(scores.values, np.ndarray):  # rows on disk are read again in every round
             n_parts = _PARTS if size * n_rows >= max(_PARTS_FROM, _PARTS * size**2) else 1
             ends = [n_rows * part // n_parts for part in range(n_parts + 1)]
@@ -203,13 +226,20 @@ class _Rows:
 
     def _read(self, block: slice) -> IncompleteRows:
         values = self._values[:, block][self._used]
-        return IncompleteRows.of(values, self._seen[:, block], self._is_gappy[block])
+        weights = None if self.weights is None else self.weights[block]
+        return IncompleteRows.of(values, self._seen[:, block], self._is_gappy[block], weights)
 
     def map(self, function: Callable[[IncompleteRows], Any]) -> Iterator[Any]:
         """Apply a function to the incomplete rows of each part."""
         if self._held is None:
             return (function(self._read(block)) for block in self._blocks)
         return _on_threads(function, self._held)
+
+
+def _sums(rows: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    """The columns' sums, and their sums of products."""
+    rooted = root_weighted(rows.T, weights)
+    return (np.ones(len(rows)) if weights is None else weights) @ rows, rooted @ rooted.T
 
 
 def _on_threads(function: Callable[[Any], Any], parts: list[Any]) -> Iterator[Any]:
@@ -277,8 +307,8 @@ def _expect(table: _Rows, mean: Floats, precision: Floats) -> tuple[Floats, Floa
     """The mean and covariance with the gaps filled in, and the part that is the fills' error."""
 
     def sums(part: IncompleteRows) -> tuple[Floats, Floats, Floats]:
-        fill_error, rows = impute_missing(part, mean, precision), part.values
-        return np.ones(len(rows)) @ rows, rows.T @ rows, fill_error
+        fill_error = impute_missing(part, mean, precision)
+        return *_sums(part.values, None if table.weights is None else part.weights), fill_error
 
     found = table.map(sums)
     centre, matrix, fill_error = totals = next(found)

@@ -86,7 +86,8 @@ class Covariance:
     matrix : C-ordered float64 array of shape (p, p)
         Read its diagonal from `variances`.
     variances : array of shape (p,)
-        Positive. A constant variable has no covariances and counts as having variance one.
+        Positive. A constant variable has no covariances and a one here, and its `scale` is the
+        least standard deviation among the others.
     scale, mean : arrays of shape (p,)
     constant, ranked, ordinal : boolean arrays of shape (p,)
         The correlations of a ranked or ordinal variable are those of the Gaussian variable of

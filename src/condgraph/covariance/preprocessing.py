@@ -17,6 +17,7 @@ from condgraph.core.recipe import Treatment
 from condgraph.covariance import margins
 from condgraph.covariance.adjustments import LogRatios, Regression, residuals
 from condgraph.covariance.tall import ColumnFile
+from condgraph.covariance.weights import in_cases, n_cases
 from condgraph.runtime import progress
 from condgraph.runtime.jit import kernel
 
@@ -42,7 +43,7 @@ class Preprocessor:
     unadjusted_sd : array of shape (p,)
         The standard deviations before the covariates.
     n_rows : int or None
-        The number of training rows. None for a covariance that was given.
+        The number of training rows, whatever their weights. None for a covariance that was given.
     n_missing : array of shape (p,)
         Each training column's number of gaps.
 
@@ -93,7 +94,9 @@ class Preprocessor:
         table = dataset.values
         if self.steps and isinstance(ratios := self.steps[0], LogRatios):
             table = ratios(table)
-        return table if dataset.covariates is None else residuals(table, dataset.covariates)
+        if dataset.covariates is None:
+            return table
+        return residuals(table, dataset.covariates, dataset.weights)
 
 
 class Standardiser(NamedTuple):
@@ -101,13 +104,12 @@ class Standardiser(NamedTuple):
 
     mean: Floats
     sd: Floats
-    quantiles: dict[int, Floats]  # the sorted training values of those columns
+    quantiles: dict[int, margins.Ranks]  # the training values of those columns
 
     def __call__(self, table: Floats, covariates: Floats | None) -> Floats:
         scores = (table - self.mean) / self.sd
-        for j, ordered in self.quantiles.items():
-            own, new = (margins.normal_scores(x, ordered) for x in (ordered, table[:, j]))
-            scores[:, j] = (new - own.mean()) / (own.std() or 1)
+        for j, ranks in self.quantiles.items():
+            scores[:, j] = ranks.standard_scores(table[:, j])
         return scores
 
 
@@ -115,6 +117,7 @@ class Scores(NamedTuple):
     """The training rows, with a row per column of mean 0 and variance 1. Gaps and constants are 0.
 
     `values` may be a `ColumnFile`, so it is read by `batches` of columns or by `blocks` of rows.
+    Weighted rows are always in memory, as one block, and their means and variances are weighted.
     """
 
     values: Floats
@@ -126,6 +129,11 @@ class Scores(NamedTuple):
     basis: Floats = np.empty((0, 0))  # of the covariates that were removed
     batches: Sequence[slice] = (slice(None),)
     blocks: Sequence[slice] = (slice(None),)
+    weights: Floats | None = None  # each row's number of cases
+
+    @property
+    def n_cases(self) -> float:
+        return n_cases(self.values.shape[1], self.weights)
 
     def table(self) -> Floats:
         """The values with a column per variable again, and NaN for a gap."""
@@ -138,9 +146,11 @@ def preprocess(
     """Fit the preprocessor to these rows, and transform them.
 
     A `file`, which is overwritten, stands for the values of a table that is not in memory. Such a
-    table has no covariates and is no composition. Unless `keep_levels`, an ordinal column is only
-    its scores from here on, like a ranked one.
+    table has no covariates or weights and is no composition. Unless `keep_levels`, an ordinal
+    column is only its scores from here on, like a ranked one. Rows without weight are left out.
     """
+    dataset = in_cases(dataset)
+    weights = dataset.weights
     table, covariates, basis = dataset.values, dataset.covariates, np.empty((0, 0))
     steps: list[Step] = []
     if treatment.compositional:
@@ -148,8 +158,8 @@ def preprocess(
         table = steps[-1](table, None)
         dataset = replace(dataset, kinds=tuple("continuous" for _ in dataset.names))
     if covariates is not None and treatment.by_ranks:  # or batches would decide the ranks
-        unadjusted_sd = standardised(table).preprocessor.sd
-        regression, table, basis = Regression.fit(table, covariates)
+        unadjusted_sd = standardised(table, weights).preprocessor.sd
+        regression, table, basis = Regression.fit(table, covariates, weights)
         steps.append(regression)
     scores = _marginal_scores(replace(dataset, values=table), treatment, file)
     if not keep_levels:
@@ -160,11 +170,11 @@ def preprocess(
     if covariates is not None and treatment.by_ranks:
         fitted = replace(fitted, unadjusted_sd=unadjusted_sd)
     elif covariates is not None:
-        regression, table, basis = Regression.fit(scores.table(), covariates)
-        left = standardised(table)
+        regression, table, basis = Regression.fit(scores.table(), covariates, weights)
+        left = standardised(table, weights)
         steps += [regression, *left.preprocessor.steps]
         mean = fitted.mean + fitted.sd * left.preprocessor.mean
-        sd = np.where(left.constant, 1, fitted.sd * left.preprocessor.sd)
+        sd = fitted.sd * left.preprocessor.sd
         # Ordinal columns keep their levels: covariates leave their polychoric correlations later.
         levelled = list(scores.ordinal)
         left.values[levelled], left.constant[levelled] = scores.values[levelled], False
@@ -174,24 +184,25 @@ def preprocess(
     return scores._replace(preprocessor=replace(fitted, steps=tuple(steps)), basis=basis)
 
 
-def standardised(table: Floats) -> Scores:
+def standardised(table: Floats, weights: Floats | None = None) -> Scores:
     """The columns of a table, centred and scaled, with no other transformation."""
     values = np.array(table, order="F").T
     mean, sd, counts = np.empty((3, len(values)))
-    _standardise(values, mean, sd, counts)
+    _standardise(values, weights, mean, sd, counts)
     constant, n_missing = sd == 0, len(table) - counts.astype(np.intp)
     sd[constant] = 1
     seen = np.ascontiguousarray(~np.isnan(table.T)) if n_missing[~constant].any() else None
     if seen is not None:
         seen[constant] = True
     fitted = replace(Preprocessor.scaling(mean, sd, len(table)), n_missing=n_missing)
-    return Scores(values, seen, constant, np.zeros(len(values), bool), {}, fitted)
+    return Scores(values, seen, constant, np.zeros(len(values), bool), {}, fitted, weights=weights)
 
 
 def _marginal_scores(dataset: Dataset, treatment: Treatment, file: ColumnFile | None) -> Scores:
     """Each column on its own, as `treatment.correlation` needs it."""
+    weights = dataset.weights
     if treatment.correlation == "pearson" and not file:
-        return standardised(dataset.values)
+        return standardised(dataset.values, weights)
     columns = cast(Floats, file or dataset.values.T)
     size, n_rows = columns.shape
     batches = file.batches if file else [slice(0, size)]
@@ -201,10 +212,10 @@ def _marginal_scores(dataset: Dataset, treatment: Treatment, file: ColumnFile | 
         if file:
             progress.report("Transforming the columns", index / len(batches))
         raw = columns[batches[index]]
-        return raw, standardised(raw.T)
+        return raw, standardised(raw.T, weights)
 
     ranked, ordinal = _choose_transformations(read, batches, dataset, treatment)
-    transform = margins.rank_shares if treatment.by_ranks else margins.normal_scores
+    transform = margins.Ranks.shares if treatment.by_ranks else margins.Ranks.normal_scores
     stride = max(min(n_rows // _QUANTILES, n_rows * size // _QUANTILE_CELLS), 1)
     quantiles, seen, constant = {}, None, np.empty(size, bool)
     mean, sd, n_missing = np.empty(size), np.empty(size), np.empty(size, np.intp)
@@ -212,11 +223,11 @@ def _marginal_scores(dataset: Dataset, treatment: Treatment, file: ColumnFile | 
         raw, part = read(index)
         for k, j in enumerate(range(size)[batch]):
             if ranked[j] or j in ordinal:
-                ordered = np.sort(raw[k])[: n_rows - part.preprocessor.n_missing[k]]
-                quantiles[j] = ordered[min(stride, len(ordered)) // 2 :: stride].copy()
-                new = ordinal[j].latent_means() if j in ordinal else transform(raw[k], ordered)
+                ranks = margins.Ranks.of(raw[k], weights)
+                quantiles[j] = ranks.thinned(stride)
+                new = ordinal[j].latent_means() if j in ordinal else transform(ranks, raw[k])
                 part.values[k] = new
-                _standardise(part.values[k : k + 1], *np.empty((3, 1)))
+                _standardise(part.values[k : k + 1], weights, *np.empty((3, 1)))
         if file:
             file[batch] = part.values
         if part.seen is not None:
@@ -225,7 +236,9 @@ def _marginal_scores(dataset: Dataset, treatment: Treatment, file: ColumnFile | 
         constant[batch], own = part.constant, part.preprocessor
         mean[batch], sd[batch], n_missing[batch] = own.mean, own.sd, own.n_missing
     fitted = Preprocessor(mean, sd, sd, n_rows, n_missing, (Standardiser(mean, sd, quantiles),))
-    scores = Scores(part.values, seen, constant, ranked, ordinal, fitted, batches=batches)
+    scores = Scores(
+        part.values, seen, constant, ranked, ordinal, fitted, batches=batches, weights=weights
+    )
     return scores._replace(values=columns, blocks=file.blocks) if file else scores
 
 
@@ -236,7 +249,7 @@ def _choose_transformations(
     treatment: Treatment,
 ) -> tuple[Booleans, dict[int, margins.Ordinal]]:
     """Which columns are replaced by their ranks, and which are taken as ordinal."""
-    name, size = treatment.correlation, len(dataset.names)
+    name, size, weights = treatment.correlation, len(dataset.names), dataset.weights
     ranked, lost, counts = np.zeros(size, bool), np.zeros(size), np.zeros(size, np.intp)
     ordinal: dict[int, margins.Ordinal] = {}
     # Noise adds to the values as they are, and a transformation would mix the two.
@@ -251,23 +264,26 @@ def _choose_transformations(
             levels = levels[~np.isnan(levels)]
             is_scale = len(levels) <= _FEW_LEVELS and (levels % 1 == 0).all()
             if is_scale or (declared[k] and len(levels) <= _MOST_LEVELS):
-                ordinal[batch.start + k], numeric[k] = margins.Ordinal.of(raw[k], levels), False
+                ordinal[batch.start + k] = margins.Ordinal.of(raw[k], levels, weights)
+                numeric[k] = False
         if name != "auto":
             ranked[batch] = numeric & (name != "polychoric")
             continue
         if dataset.covariates is not None:  # two batches make a Gaussian column look bimodal
-            part = standardised(residuals(part.table(), dataset.covariates))
+            part = standardised(residuals(part.table(), dataset.covariates, weights), weights)
         tested = slice(None) if (numeric := numeric & ~part.constant).all() else numeric
         seen = None if part.seen is None else part.seen[tested]
-        lost[batch][tested] = margins.non_normal_share(part.values[tested], seen)
-        counts[batch][tested] = raw.shape[1] - part.preprocessor.n_missing[tested]
+        found = margins.non_normal_share(part.values[tested], seen, weights)
+        lost[batch][tested], counts[batch][tested] = found
     if counts.any():
         ranked[counts > 0] = margins.far_from_normal(lost[counts > 0], counts[counts > 0])
     return ranked, ordinal
 
 
 @kernel
-def _standardise(columns: Floats, mean: Floats, sd: Floats, counts: Floats) -> None:
+def _standardise(
+    columns: Floats, weights: Floats | None, mean: Floats, sd: Floats, counts: Floats
+) -> None:
     """Centre and scale each column's seen cells in place; gaps and constant columns become 0."""
     for j in range(len(columns)):
         column, low, high, count = columns[j], np.inf, -np.inf, 0
@@ -279,15 +295,18 @@ def _standardise(columns: Floats, mean: Floats, sd: Floats, counts: Floats) -> N
         if not high - low > _ROUNDING * size:
             column[:] = 0
             continue
-        total = 0.0
+        total, cases = 0.0, float(count) if weights is None else 0.0
         for i in range(len(column)):
             column[i] /= size
-            total += column[i] if column[i] == column[i] else 0.0
-        centre, squares = total / count, 0.0
+            if weights is None:
+                total += column[i] if column[i] == column[i] else 0.0
+            elif column[i] == column[i]:
+                total, cases = total + weights[i] * column[i], cases + weights[i]
+        centre, squares = total / cases, 0.0
         for i in range(len(column)):
             column[i] = column[i] - centre if column[i] == column[i] else 0.0
-            squares += column[i] * column[i]
-        spread = np.sqrt(squares / count)
+            squares += column[i] * column[i] * (1.0 if weights is None else weights[i])
+        spread = np.sqrt(squares / cases)
         for i in range(len(column)):
             column[i] /= spread
         mean[j], sd[j] = centre * size, spread * size

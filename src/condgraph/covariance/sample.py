@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from condgraph.core.arrays import Floats
+from condgraph.core.arrays import Booleans, Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, number_at_least, quoted
 from condgraph.core.recipe import Treatment
@@ -30,6 +30,7 @@ from condgraph.covariance.preprocessing import (
     standardised,
 )
 from condgraph.covariance.tall import ColumnFile, plain_moments
+from condgraph.covariance.weights import in_cases, n_cases, note_on, root_weighted
 from condgraph.runtime.jit import kernel, read_only
 from condgraph.runtime.memory import needed_bytes, require_bytes, require_memory
 from condgraph.runtime.parallel import blas_threads_for, parallel_map
@@ -61,38 +62,51 @@ def sample_covariance(
     Unless `strict`, a pair that is hardly seen together is uncorrelated and not an error, and so
     on: a fold must not fail on what the whole table can do. A `file` stands for the values.
     """
+    dataset = in_cases(dataset)
     size, n_rows = file.shape if file else dataset.values.T.shape
+    cases = n_cases(n_rows, dataset.weights)
+    if strict and dataset.weights is not None and cases < 2:
+        raise InputError(
+            f"With these weights the table is worth {math.floor(100 * cases) / 100:g} rows, and a "
+            "covariance needs 2. Give weights that are spread over more rows."
+        )
+    cases = cases if dataset.weights is None else max(cases, 2)
     has_totals = treatment.compositional and size <= _TOTALS_UP_TO  # they need the matrix
     factored = wide.is_factored(n_rows, size, treatment) and not has_totals
-    very_wide = wide.is_very_wide(n_rows, size, treatment)
+    very_wide = wide.is_very_wide(cases, size, treatment)
     if not factored:
         require_memory(size)
     with blas_threads_for(size, n_rows):
         scores, gaps = preprocess(dataset, treatment, file, keep_levels=not very_wide), ""
         few = _FEW_GAPS * (1 if strict else 2)  # a fold may have somewhat more than its table
-        if very_wide and scores.seen is not None and 1 - scores.seen.mean() <= few:
-            scores, gaps = wide.with_predicted_gaps(scores, scores.seen), PREDICTED_GAPS
+        if very_wide and scores.seen is not None:
+            share_seen = np.average(scores.seen.mean(axis=0), weights=scores.weights)
+            if 1 - share_seen <= few:
+                scores, gaps = wide.with_predicted_gaps(scores, scores.seen), PREDICTED_GAPS
         notes, n_terms = _notes_on(scores, dataset.names, treatment), scores.basis.shape[1]
         if scores.seen is not None or scores.ordinal or treatment.by_ranks:
             if factored:
                 require_bytes(needed_bytes(size), f"{size:,} variables", _TOO_MANY_GAPS)
             covariance = _of_imperfect(scores, dataset.names, treatment, strict, notes)
         else:
-            rows = max(n_rows - n_terms, 2) if n_terms else n_rows
+            rows = max(cases - n_terms, 2) if n_terms else cases
             known = dataset.names, Uncertainty(rows, rows)
             if factored:
                 notes += (f"{_RATIOS}.",) * treatment.compositional
-                return wide.FactoredCovariance(scores, *known, notes=notes, note_on_gaps=gaps)
+                scale = _constants_as_least(scores.preprocessor.sd, scores.constant)
+                return wide.FactoredCovariance(
+                    scores, *known, scale=scale, notes=notes, note_on_gaps=gaps
+                )
             covariance = Covariance.of_scores(scores, _mean_products(scores), *known)
             covariance = replace(covariance, notes=notes, note_on_gaps=gaps)
         if treatment.compositional:
             covariance = _with_unknown_totals(covariance)
     unadjusted_sd = None
     if n_terms and treatment.reliability is not None:
-        unadjusted_sd = scores.preprocessor.unadjusted_sd * np.sqrt(n_rows / (n_rows - 1))
+        unadjusted_sd = scores.preprocessor.unadjusted_sd * np.sqrt(cases / (cases - 1))
     if dataset.shuffled and np.ndim(treatment.noise) == 2:
         treatment = replace(treatment, noise=noise_of(treatment.noise, dataset.names).diagonal())
-    return corrected(covariance, treatment, n_terms, unadjusted_sd, strict)
+    return corrected(covariance, treatment, cases, n_terms, unadjusted_sd, strict)
 
 
 def one_pass_covariance(
@@ -108,45 +122,63 @@ def one_pass_covariance(
     (n_rows, mean, sd, matrix), no = moments, np.zeros(size, bool)
     scores = Scores(np.empty((size, 0)), None, no, no, {}, Preprocessor.scaling(mean, sd, n_rows))
     covariance = Covariance.of_scores(scores, matrix, names, Uncertainty(n_rows, n_rows))
-    return corrected(covariance, treatment)
+    return corrected(covariance, treatment, n_rows)
 
 
 def corrected(
     covariance: Covariance,
     treatment: Treatment,
+    n_rows: float | None = None,
     n_terms: int = 0,
     unadjusted_sd: Floats | None = None,
     strict: bool = True,
 ) -> Covariance:
-    """The steps that need no rows. `n_terms` covariates were removed from the columns."""
+    """The steps that need no rows. `n_terms` covariates were removed from the columns.
+
+    `n_rows` is the covariance's divisor, or None if the user gave the matrix.
+    """
     if treatment.corrects_noise:
-        n_rows = covariance.preprocessor.n_rows
         unbias = n_rows / max(n_rows - 1 - n_terms, 1) if n_rows else 1.0
         covariance = without_noise(covariance, treatment, unbias, unadjusted_sd, strict)
-    return projected(covariance) if treatment.project else covariance
+    covariance = projected(covariance) if treatment.project else covariance
+    if not covariance.constant.any():
+        return covariance
+    sd = _constants_as_least(covariance.sd, covariance.constant)
+    return replace(covariance, scale=np.where(covariance.constant, sd, covariance.scale))
+
+
+def _constants_as_least(sd: Floats, constant: Booleans) -> Floats:
+    """Give each constant column the least standard deviation of the others, or 1 if there is none.
+
+    That follows the data's units. Anything nearer to 0 would dominate the precision matrix, and
+    so a portfolio of least variance, and the score of any new row in which the column does vary.
+    """
+    return np.where(constant, 1 if constant.all() else sd[~constant].min(), sd)
 
 
 def _notes_on(scores: Scores, names: tuple[str, ...], treatment: Treatment) -> tuple[str, ...]:
+    notes = () if scores.weights is None else (note_on(scores.weights),)
     if treatment.by_ranks or not scores.ranked.any():
-        return ()
+        return notes
     ranked = quoted(compress(names, scores.ranked), 3)
-    return (f"Normal scores replaced {ranked}, against skew and outliers.",)
+    return (*notes, f"Normal scores replaced {ranked}, against skew and outliers.")
 
 
 def _mean_products(scores: Scores) -> Floats:
     """The correlations of complete scores."""
-    size, n_rows = scores.values.shape
-    parts = (scores.values[:, block] for block in scores.blocks)
+    values = root_weighted(scores.values, scores.weights)
+    size, n_rows = values.shape
+    parts = (values[:, block] for block in scores.blocks)
     products: Iterator[Floats] = (part @ part.T for part in parts)
     is_brief = _HALVED_FROM <= n_rows * size**2 <= _HALVED_UP_TO and len(scores.blocks) == 1
     if is_brief and n_rows >= 4 * size:
         # BLAS's own threads would spin for a while afterwards, taking cores from a brief fit.
-        halves = np.array_split(scores.values[:, scores.blocks[0]], 2, axis=1)
+        halves = np.array_split(values[:, scores.blocks[0]], 2, axis=1)
         products = parallel_map(lambda x: x @ x.T, halves, all_cores=True, threads_only=True)
     total = next(products)
     for product in products:
         total += product
-    total /= n_rows
+    total /= scores.n_cases
     return total
 
 
@@ -162,7 +194,7 @@ def _of_imperfect(
     if basis.size and not treatment.by_ranks:
         scores = _followed_by(scores, basis)
     if scores.seen is None:
-        n_rows, pairwise = scores.values.shape[1], _mean_products(scores)
+        n_rows, pairwise = scores.n_cases, _mean_products(scores)
         covariance = Covariance.of_scores(scores, pairwise, names, Uncertainty(n_rows, n_rows))
     else:
         gaps = IncompleteScores(scores, scores.seen, names)
@@ -184,7 +216,7 @@ def _followed_by(scores: Scores, basis: Floats) -> Scores:
     table = np.hstack([scores.table(), basis])
     if scores.seen is not None:  # a row with nothing seen must not count
         table[~scores.seen[~scores.constant].any(axis=0)] = np.nan
-    joint = standardised(table)
+    joint = standardised(table, scores.weights)
     units, levelled = joint.preprocessor, list(scores.ordinal)
     units.mean[:size], units.sd[:size] = fitted.mean, fitted.sd
     units.sd[levelled] = fitted.unadjusted_sd[levelled]  # they still hold the covariates' part

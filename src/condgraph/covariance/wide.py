@@ -18,6 +18,7 @@ from condgraph.core.errors import NoOptimumError
 from condgraph.core.recipe import Treatment
 from condgraph.covariance.model import COPY, Covariance, GraphSolver, PenalisedSolver, Uncertainty
 from condgraph.covariance.preprocessing import Scores, standardised
+from condgraph.covariance.weights import root_weighted
 from condgraph.runtime import progress
 from condgraph.runtime.memory import most_variables, require_memory
 from condgraph.solvers.glasso import Failure, GlassoSolver, Refitter, Solution
@@ -32,7 +33,7 @@ LARGEST_REFIT = 6000  # connected variables: 1.5 GB
 LARGEST_SEARCHED = 10_000  # connected variables, while a penalty is being selected: 4 GB
 
 
-def is_very_wide(n_rows: int, size: int, treatment: Treatment) -> bool:
+def is_very_wide(n_rows: float, size: int, treatment: Treatment) -> bool:
     """Whether "auto" predicts a few gaps, and gives ordinal columns no polychoric correlations."""
     return _allows_a_factor(treatment) and size >= VERY_WIDE_FROM and size > n_rows
 
@@ -54,20 +55,22 @@ def with_predicted_gaps(scores: Scores, seen: Booleans) -> Scores:
     This is a step of EM under a sparse model. The penalty, about the largest correlation that a
     column has by chance, only picks the neighbours: least squares weighs them.
     """
-    values = scores.values
-    size, n_rows = values.shape
-    factor, alpha = _factor_of(values.copy()), math.sqrt(-math.expm1(-2 * math.log(size) / n_rows))
+    values, weights, size = scores.values, scores.weights, len(seen)
+    factor = _factor_of(values.copy(), weights)
+    alpha = math.sqrt(-math.expm1(-2 * math.log(size) / scores.n_cases))
     with progress.step("Filling the gaps"):
         lasso = solve_wide_nodewise(factor, alpha, allocate_sparse(size, 0), 1e-8, -1)
-    slopes, lengths = least_squares_on(factor, lasso.coef).coef, np.sqrt(seen.sum(axis=1))
-    predicted = slopes.to_scipy() @ factor.rows
+    predicted = least_squares_on(factor, lasso.coef).coef.to_scipy() @ factor.rows
     del factor
-    predicted *= lengths[:, np.newaxis]
+    predicted *= np.sqrt(seen.sum(axis=1) if weights is None else seen @ weights)[:, np.newaxis]
+    if weights is not None:
+        predicted /= np.sqrt(weights)
     np.copyto(predicted, values, where=seen)
-    return scores._replace(values=standardised(predicted.T).values, seen=None)
+    return scores._replace(values=standardised(predicted.T, weights).values, seen=None)
 
 
-def _factor_of(values: Floats) -> Factor:
+def _factor_of(values: Floats, weights: Floats | None) -> Factor:
+    values = root_weighted(values, weights)
     values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-300)
     return Factor(values)
 
@@ -92,10 +95,10 @@ class FactoredCovariance(Covariance):
     _factor: Factor
 
     def __init__(
-        self, scores: Scores, names: tuple[str, ...], uncertainty: Uncertainty, **notes: object
+        self, scores: Scores, names: tuple[str, ...], uncertainty: Uncertainty, **fields: object
     ) -> None:
-        vars(self).update(self.fields_of(scores), names=names, uncertainty=uncertainty, **notes)
-        vars(self)["_factor"] = _factor_of(scores.values)
+        vars(self).update(self.fields_of(scores), names=names, uncertainty=uncertainty, **fields)
+        vars(self)["_factor"] = _factor_of(scores.values, scores.weights)
 
     @cached_property
     def matrix(self) -> Floats:

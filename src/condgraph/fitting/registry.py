@@ -28,7 +28,7 @@ SPECS: list[type[Spec]] = [
 
 _SPELLINGS = {"graphical-lasso": "glasso", "neighbourhood": "neighborhood"}
 _GAUSSIAN_ONLY = {*TREATMENT_KEYWORDS, "covariates", "covariance"}
-_DISCRETE_ONLY = {"weights", "exposure"}
+_DISCRETE_ONLY = {"exposure"}
 
 
 def specs_named(method: str | None) -> list[type[Spec]]:

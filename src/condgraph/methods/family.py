@@ -72,8 +72,6 @@ def guess_family(dataset: Dataset, declared: bool) -> tuple[FamilyName, str]:
         return "poisson", "Every column is a count, so the model is Poisson."
     if kinds & {"binary", "categorical"} or (declared and "count" in kinds):
         return "mixed", "The columns are of several kinds, so the model is mixed."
-    if dataset.weights is not None:
-        return "mixed", "The rows are weighted, which for such columns needs the mixed model."
     if kinds == {"count"}:
         return "gaussian", (
             "The counts vary far more than Poisson counts would, so they are modelled as Gaussian."

@@ -22,9 +22,12 @@ class IncompleteRows(NamedTuple):
     missing: Booleans  # a row per pattern
     starts: Integers  # each pattern's first row, and then the number of rows
     max_missing: int  # in one row
+    weights: Floats  # of the rows
 
     @classmethod
-    def of(cls, columns: Floats, seen: Booleans, chosen: Booleans) -> Self:
+    def of(
+        cls, columns: Floats, seen: Booleans, chosen: Booleans, weights: Floats | None = None
+    ) -> Self:
         """The `chosen` rows of a table that is held with a row of `columns` per variable."""
         missing = np.logical_not(seen.T, order="C")
         packed, order = np.packbits(missing, axis=1), np.flatnonzero(chosen)
@@ -34,7 +37,8 @@ class IncompleteRows(NamedTuple):
         starts = np.flatnonzero(is_first)
         patterns = missing[order[starts[:-1]]]
         max_missing = int(patterns.sum(axis=1).max(initial=1))
-        return cls(np.ascontiguousarray(columns.T[order]), patterns, starts, max_missing)
+        weights = np.ones(len(order)) if weights is None else weights[order]
+        return cls(np.ascontiguousarray(columns.T[order]), patterns, starts, max_missing, weights)
 
 
 class _Scratch(NamedTuple):
@@ -46,7 +50,7 @@ class _Scratch(NamedTuple):
 
 
 def impute_missing(rows: IncompleteRows, mean: Floats, precision: Floats) -> Floats:
-    """Write conditional means into the missing cells; return the sum of their covariances."""
+    """Write conditional means into the missing cells; return their covariances' weighted sum."""
     size, max_missing = len(mean), rows.max_missing
     indices, numbers = np.empty((2, size), np.uint32), np.empty((2, size))
     scratch = _Scratch(matrix_buffer(max_missing, max_missing, np.float64), *indices, *numbers)
@@ -86,10 +90,13 @@ def _impute(
                 target[b] = source[later[b]]
         _factor(scratch, count)
         _invert(scratch, count)
+        weight = 0.0
+        for i in range(start, stop):
+            weight += rows.weights[i]
         for a in range(count):
             source, target, later = block[a, a:count], half[cells[a]], cells[a:count]
             for b in range(len(later)):
-                target[later[b]] += (stop - start) * source[b]
+                target[later[b]] += weight * source[b]
         for i in range(start, stop):
             for a in range(count):
                 gradient[a] = potential[cells[a]] - dot(precision[cells[a]], rows.values[i])
