@@ -63,7 +63,8 @@ def test_a_variable_with_no_variance_is_isolated_and_named():
     matrix.loc["c"] = matrix["c"] = 0.0
     with pytest.warns(cg.AdviceWarning, match="Constant.*'c'"):
         model = cg.GraphicalLasso(0.1).fit_covariance(matrix, 200)
-    assert model.precision_[2].tolist() == [0, 0, 1, 0, 0]
+    least = np.delete(np.diag(matrix), 2).min()
+    assert model.precision_[2].tolist() == [0, 0, pytest.approx(1 / least), 0, 0]
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """Whole-number weights equal repeated rows; others give weighted moments and Kish's size."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from oracles import chain_rows, edge_set, ignore_advice, with_gaps
+from sklearn.base import clone
 
 import condgraph as cg
 from condgraph.covariance import Treatment, sample_covariance, wide
@@ -133,3 +135,25 @@ def test_the_default_finds_a_chain_and_nothing_in_noise():
     chain = cg.learn_network(chain_rows(1000, 15, 0.5), weights=weights)
     assert len(edge_set(chain)) == 14
     assert (chain.weights.diagonal(1) > 0).all()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        cg.BayesianGGM(),
+        cg.GraphicalLasso(select="cv"),
+        cg.NeighborhoodSelection(select="ric"),
+        cg.StepwiseGGM(),
+        cg.LatentGraphicalLasso(),
+        cg.LatentThresholding(),
+    ],
+    ids=repr,
+)
+def test_every_estimator_takes_weights_in_its_fit_and_its_score(model):
+    expected = clone(model).fit(repeated(ROWS))
+    table = pd.DataFrame(ROWS, columns=list("abcdef")).assign(times=COUNTS)
+    named = clone(model).set_params(weights="times").fit(table)
+    given = clone(model).fit(ROWS, sample_weight=COUNTS)
+    for found, score in ((named, named.score(table)), (given, given.score(ROWS, None, COUNTS))):
+        assert_allclose(found.precision_, expected.precision_, atol=1e-3)
+        assert score == pytest.approx(expected.score(repeated(ROWS)), abs=1e-4)

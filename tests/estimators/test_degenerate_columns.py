@@ -24,7 +24,8 @@ def test_a_constant_column_changes_nothing_else(options, value):
     plain = cg.GraphicalLasso(**options, tol=1e-12).fit(ROWS)
     with pytest.warns(cg.AdviceWarning, match="Constant.*'x2'"):
         padded = cg.GraphicalLasso(**options, tol=1e-12).fit(np.insert(ROWS, 2, value, axis=1))
-    expected = np.insert(np.insert(plain.precision_, 2, 0, axis=0), 2, np.eye(7)[2], axis=1)
+    own = np.eye(7)[2] / ROWS.var(axis=0).min()
+    expected = np.insert(np.insert(plain.precision_, 2, 0, axis=0), 2, own, axis=1)
     assert_allclose(padded.precision_, expected, atol=1e-5)
     assert padded.alpha_ == pytest.approx(plain.alpha_)
 

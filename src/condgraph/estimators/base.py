@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -34,6 +35,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         For imperfect data in the Gaussian family, as for `learn_network`.
     n_samples, face_value
         For rows that are not independent, or not tidy, as for `learn_network`.
+    weights : array or column name, optional
+        Each row's weight. Whole numbers count cases, and others are relative.
     """
 
     _method: ClassVar[str]
@@ -48,6 +51,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     project: bool = False
     n_samples: float | None = None
     face_value: Any = None
+    weights: Any = None
 
     @property
     def recipe(self) -> Recipe:
@@ -59,13 +63,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         }
         return Recipe.of(**{"method": self._method, "family": "gaussian"} | given)
 
-    def fit(self, X: Any, y: object = None) -> Self:
+    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Fit to a table.
 
         Parameters
         ----------
         X : path, frame, `Dataset` or array of shape (n_rows, n_variables)
         y : ignored
+        sample_weight : array of shape (n_rows,), optional
+            The rows' weights, in place of `weights`.
 
         Returns
         -------
@@ -76,7 +82,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         InputError, NoOptimumError, ConvergenceError
             As for `learn_network`.
         """
-        warn_of(self._fit(X, self.recipe).report.advice)
+        recipe = self.recipe
+        if sample_weight is not None:
+            if pd.Series(np.ravel(np.asarray(sample_weight))).eq(0).all():
+                raise InputError("Every sample_weight is zero. Give some rows a positive weight.")
+            recipe = recipe.changed(weights=sample_weight)
+        warn_of(self._fit(X, recipe).report.advice)
         return self
 
     def fit_covariance(self, S: Any, n_samples: float) -> Self:
@@ -134,7 +145,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             warn_of(network.report.advice)
         return networks
 
-    def score(self, X: Any, y: object = None) -> float:
+    def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood of some rows; outside the Gaussian family, pseudo-likelihood.
 
         Parameters
@@ -143,6 +154,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             A frame's columns are matched by name. The rows are adjusted for their own covariates,
             and noise is allowed for, as in the fit.
         y : ignored
+        sample_weight : array of shape (n_rows,), optional
+            The rows' weights in the mean. By default, the column that `weights` names, if any.
 
         Returns
         -------
@@ -154,8 +167,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             If the columns are not those of the fit.
         """
         check_is_fitted(self)
-        rows = self._preprocessor.adjusted(self._same_columns(X, covariates=self.covariates))
-        score = float(self._model().log_likelihood(rows).mean())
+        dataset = self._same_columns(X, sample_weight, covariates=self.covariates)
+        rows = self._preprocessor.adjusted(dataset)
+        score = float(np.average(self._model().log_likelihood(rows), weights=dataset.weights))
         if self._noise is not None:  # an unbiased estimate of the clean rows' score
             score += float(np.vdot(self.precision_, self._noise)) / 2
         return score
@@ -213,10 +227,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             warn_of(advice for advice in held.report.advice if advice not in known)
         return gaussian_model(held)
 
-    def _same_columns(self, X: Any, **reading: Any) -> Dataset:
+    def _same_columns(self, X: Any, weights: Any, **reading: Any) -> Dataset:
         """Other rows, with the corrections that changed what the fit's columns stand for."""
         network, table = self.network_, as_table(X)
         made = network.report.corrections.keys()
+        is_named = isinstance(self.weights, str) and self.weights in getattr(X, "columns", ())
+        reading["weights"] = self.weights if is_named and weights is None else weights
         by_name = hasattr(self, "feature_names_in_") and _has_names(X)
         if by_name or (made and set(network.names) < set(table.names)):
             reading["columns"] = network.names

@@ -28,6 +28,8 @@ class BayesianGGM(Estimator):
     random_state : int
     correlation, missing, noise, reliability, covariates, compositional, project
         For imperfect data, as for `learn_network`. Here `correlation` is "auto" by default.
+    weights : array or column name, optional
+        Each row's weight. Whole numbers count cases. `fit` also takes `sample_weight`.
 
     Attributes
     ----------
@@ -90,6 +92,8 @@ class GraphicalLasso(Estimator):
         The duality gap per variable at which to stop.
     correlation, missing, noise, reliability, covariates, compositional, project
         For imperfect data, as for `learn_network`.
+    weights : array or column name, optional
+        Each row's weight. Whole numbers count cases. `fit` also takes `sample_weight`.
 
     Attributes
     ----------
@@ -155,6 +159,8 @@ class StepwiseGGM(Estimator):
         A variable with this many neighbours gets no more. It is never above n - 2.
     correlation, missing, noise, reliability, covariates, compositional, project
         For imperfect data, as for `learn_network`.
+    weights : array or column name, optional
+        Each row's weight. Whole numbers count cases. `fit` also takes `sample_weight`.
 
     Attributes
     ----------

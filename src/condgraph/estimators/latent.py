@@ -46,6 +46,8 @@ class LatentGraphicalLasso(_Decomposing):
         The duality gap per variable at which to stop.
     correlation, missing, noise, reliability, covariates, compositional, project
         For imperfect data, as for `learn_network`.
+    weights : array or column name, optional
+        Each row's weight. Whole numbers count cases. `fit` also takes `sample_weight`.
 
     Attributes
     ----------
@@ -121,6 +123,8 @@ class LatentThresholding(_Decomposing):
         The threshold is a partial correlation. If False, it is an entry of the precision.
     correlation, missing, noise, reliability, covariates, compositional, project
         For imperfect data, as for `learn_network`.
+    weights : array or column name, optional
+        Each row's weight. Whole numbers count cases. `fit` also takes `sample_weight`.
 
     Attributes
     ----------

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from condgraph.core.errors import InputError
 from condgraph.estimators.base import Estimator
-from condgraph.fitting.plan import warn_of
 from condgraph.methods.spec import Fitted
 from condgraph.model.queries import mean_pseudo_log_likelihood
 from condgraph.selection import Selector
@@ -42,7 +40,7 @@ class NeighborhoodSelection(Estimator):
         default this is done when EBIC has scored refits.
     standardize : bool
         `alpha` is on the scale of correlations. If False, it applies to the raw parameters. The
-        options from here to `weights` are not for the Gaussian family.
+        options from here to `exposure` are not for the Gaussian family.
     kinds : dict, optional
         For the mixed family, overrides the guess: "continuous", "binary", "categorical", "count".
     coding : {"symmetric", "reference"}
@@ -51,9 +49,8 @@ class NeighborhoodSelection(Estimator):
         Free Poisson conditionals; couplings between counts of at most 0; or counts that end at
         `max_count`, by default the largest seen. The last two are joint distributions.
     max_count : int, optional
-    exposure, weights : array or column name, optional
-        Each row's exposure, such as its library size ("total" sums its counts), and its weight.
-        `fit` also takes `sample_weight`.
+    exposure : array or column name, optional
+        Each row's exposure, such as its library size ("total" sums its counts).
     tol : float
         The most by which any optimality (KKT) condition may be missed.
     n_jobs : int, optional
@@ -61,6 +58,8 @@ class NeighborhoodSelection(Estimator):
         The result does not depend on it.
     correlation, missing, noise, reliability, covariates, compositional, project
         For imperfect data in the Gaussian family, as for `learn_network`.
+    weights : array or column name, optional
+        Each row's weight. Whole numbers count cases. `fit` also takes `sample_weight`.
 
     Attributes
     ----------
@@ -101,26 +100,14 @@ class NeighborhoodSelection(Estimator):
     counts: str = "free"
     max_count: int | None = None
     exposure: Any = None
-    weights: Any = None
     tol: float = 1e-6
     n_jobs: int | None = None
 
-    def fit(self, X: Any, y: object = None, **row_data: Any) -> Self:
-        """As `Estimator.fit`. Outside the Gaussian family, `sample_weight` weighs the rows."""
-        recipe, weights = self.recipe, row_data.pop("sample_weight", None)
-        if row_data:
-            raise InputError("Beside the table, fit takes only sample_weight. Drop the rest.")
-        recipe = recipe if weights is None else recipe.changed(weights=weights)
-        warn_of(self._fit(X, recipe).report.advice)
-        return self
-
-    def score(self, X: Any, y: object = None) -> float:
+    def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         check_is_fitted(self)
         if self.network_.report.family == "gaussian":
-            return super().score(X)
-        weighted = isinstance(self.weights, str) and self.weights in getattr(X, "columns", ())
-        weights = self.weights if weighted else None
-        dataset = self._same_columns(X, categories=True, exposure=self.exposure, weights=weights)
+            return super().score(X, sample_weight=sample_weight)
+        dataset = self._same_columns(X, sample_weight, categories=True, exposure=self.exposure)
         return mean_pseudo_log_likelihood(self.network_, dataset)
 
     def _describe(self, fitted: Fitted) -> None:
