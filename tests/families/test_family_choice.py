@@ -29,7 +29,7 @@ def test_kinds_override_the_guess():
 
 def test_weighted_continuous_columns_are_not_said_to_be_of_several_kinds():
     info = cg.learn_network(chain_rows(100, 3), weights=np.linspace(1, 2, 100)).info
-    assert info["family"] == "mixed"
+    assert info["family"] == "gaussian"
     assert "several kinds" not in info["reason"]
 
 

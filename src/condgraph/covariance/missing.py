@@ -69,7 +69,7 @@ class IncompleteScores:
             squares = totals if are_counts(weights) else (seen * weights**2) @ seen.T
             self._shared[:] = totals**2 / np.where(totals > 0, squares, 1)
             self._rescale = self._shared / np.where(totals > 0, totals, 1)
-        counted = seen.any(axis=0, where=self._varying[:, np.newaxis])
+        counted = np.asarray(seen.any(axis=0, where=self._varying[:, np.newaxis]))
         self._rows = n_cases(int(counted.sum()), cases_among(weights, counted))
 
     def check_pairs(self) -> None:
@@ -112,8 +112,9 @@ class IncompleteScores:
                 _add_products(squares, part * part, ones)
             values = root_weighted(values, weights)
             _add_products(products, values, values)
-        for total in () if self._rescale is None else (sums, squares, products):
-            total *= self._rescale
+        if self._rescale is not None:
+            for total in (sums, squares, products):
+                total *= self._rescale
         _correlate(products, sums, squares, self._shared)
         np.fill_diagonal(products, 1)
         return products
