@@ -114,6 +114,12 @@ def test_survey_weights_give_weighted_moments_and_each_pair_its_kish_size():
     assert found.uncertainty.pair_rows == pytest.approx(kish(decay[100:]))
 
 
+def test_a_level_seen_only_in_rows_of_negligible_weight_is_not_seen():
+    rows, weights = MIXED.copy(), np.r_[1e-15, np.full(149, 1.5)]
+    rows[:, 1] = np.arange(150) == 0
+    assert estimate(rows, weights, correlation="auto").constant[1]
+
+
 def test_weights_that_leave_one_row_are_refused():
     with pytest.raises(cg.InputError, match=r"worth 1\.0\d rows"):
         estimate(ROWS, np.r_[1, np.full(149, 1e-4)])

@@ -12,6 +12,7 @@ from condgraph.core.arrays import Booleans, Floats
 from condgraph.core.dataset import Dataset
 
 _EXACT_UP_TO = 2.0**53  # larger numbers are all whole, and so count nothing
+_NEGLIGIBLE = 1e-12  # of the total weight; a level with a smaller share would have no threshold
 
 
 def are_counts(weights: Floats) -> bool:
@@ -38,10 +39,10 @@ def cases_among(weights: Floats | None, rows: Booleans) -> Floats | None:
 
 
 def without_weightless_rows(dataset: Dataset) -> Dataset:
-    """The table without the rows whose weight is 0, or is lost in rounding beside the largest."""
+    """The table without the rows whose weight is 0, or is negligible and no count."""
     if (weights := dataset.weights) is None:
         return dataset
-    counted = weights >= weights.max() / _EXACT_UP_TO
+    counted = weights > (0 if are_counts(weights) else _NEGLIGIBLE * weights.sum())
     return dataset if counted.all() else dataset.take(np.flatnonzero(counted))
 
 
