@@ -10,6 +10,8 @@ from sklearn.base import clone
 import condgraph as cg
 from condgraph.covariance import Treatment, sample_covariance, wide
 from condgraph.data import as_dataset
+from condgraph.fitting.plan import Plan
+from condgraph.methods.sample import Sample
 
 pytestmark = ignore_advice
 
@@ -163,3 +165,35 @@ def test_every_estimator_takes_weights_in_its_fit_and_its_score(model):
     for found, score in ((named, named.score(table)), (given, given.score(ROWS, None, COUNTS))):
         assert_allclose(found.precision_, expected.precision_, atol=1e-3)
         assert score == pytest.approx(expected.score(repeated(ROWS)), abs=1e-4)
+
+
+@pytest.mark.parametrize("select", ["cv", "stars", "ric"])
+def test_selectors_do_not_draw_rows_without_weight(select):
+    kept = COUNTS > 0
+    found = cg.learn_network(ROWS, weights=SURVEY * kept, select=select)
+    expected = cg.learn_network(ROWS[kept], weights=SURVEY[kept], select=select)
+    assert found.report.alpha == pytest.approx(expected.report.alpha)
+
+
+@pytest.mark.parametrize(("n_rows", "share"), [(4, 0), (50, 0), (50, 0.2)])
+def test_held_out_rows_are_weighted(n_rows, share):
+    sample = Sample.of_rows(as_dataset(ROWS), Treatment())
+    rows, counts = with_gaps(ROWS[:n_rows], share), 9 * COUNTS[:n_rows] + 1
+    for model in (cg.GraphicalLasso(0.1), cg.NeighborhoodSelection(0.1)):
+        method = Plan.of(model.recipe, None).fit(sample).method
+        point = method.fit(0.1)
+        found = method.scorer(as_dataset(rows, weights=counts / 7))(point)
+        assert found == pytest.approx(method.scorer(as_dataset(repeated(rows, counts)))(point))
+
+
+def test_inference_follows_the_weights():
+    rows = np.r_[ROWS, np.random.default_rng(2).normal(size=ROWS.shape)]
+    network = cg.learn_network(rows, weights=np.repeat([1.5, 1e-3], 150))
+    expected = cg.node_table(cg.learn_network(ROWS), data=ROWS)["predictability"]
+    assert_allclose(cg.node_table(network, data=rows)["predictability"], expected, atol=0.06)
+    assert len(cg.edge_pvalues(ROWS, weights=COUNTS * 10**9)) == 15  # nothing is expanded
+
+
+def test_weights_do_not_make_overdispersed_counts_poisson():
+    counts = np.random.default_rng(3).poisson(np.exp(3 + ROWS))
+    assert cg.learn_network(counts, weights=SURVEY).report.family == "gaussian"

@@ -16,7 +16,7 @@ from condgraph.selection.named import as_selector, scores_penalised_fits
 from condgraph.tidying.series import has_repeated_measures
 
 _NEED_ROWS = (*READING_KEYWORDS, "correlation", "compositional")
-_DECLARE_KINDS = {"kinds", "weights", "exposure", "counts", "max_count"}
+_DECLARE_KINDS = {"kinds", "exposure", "counts", "max_count"}
 _AVERAGING = "Averaging over graphs recovers more of a known graph than any one penalty does."
 
 

@@ -74,19 +74,22 @@ def _gaussian_errors(network: Network, train: Dataset, test: Dataset) -> Floats:
     model = cast(GaussianModel, network.model)
     preprocessor = preprocess(train, treatment).preprocessor
     if treatment.compositional:
-        return _ratio_errors(model, preprocessor.sd * preprocessor.transform(test))
+        return _ratio_errors(
+            model, preprocessor.sd * preprocessor.transform(test), row_weights(test)
+        )
     values = preprocessor.in_model_units(test)
     predicted = model.conditionals(values)[0]
-    return np.nansum([(values - predicted) ** 2, (values - model.mean) ** 2], axis=1)
+    squares = np.array([(values - predicted) ** 2, (values - model.mean) ** 2])
+    return np.nansum(squares * row_weights(test)[:, np.newaxis], axis=1)
 
 
-def _ratio_errors(model: GaussianModel, ratios: Floats) -> Floats:
+def _ratio_errors(model: GaussianModel, ratios: Floats, weights: Floats) -> Floats:
     """For a composition, each row's total is unknown, and is judged from the other parts."""
     errors = []
     for precision in (model.precision, np.diag(1 / model.covariance.diagonal())):
         sums = precision.sum(axis=1)
         precision = precision - np.outer(sums, sums) / sums.sum()
-        errors.append(np.sum((ratios @ precision / precision.diagonal()) ** 2, axis=0))
+        errors.append(weights @ (ratios @ precision / precision.diagonal()) ** 2)
     return np.array(errors)
 
 

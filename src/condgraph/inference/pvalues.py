@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 from numbers import Real
@@ -53,11 +53,13 @@ def pvalue_table(
     n_varying = int(np.count_nonzero(~covariance.constant))
     n_jobs = -1 if n_jobs is None and n_varying >= _ALL_CORES_FROM else n_jobs
     # The distribution is known for independent, complete rows of a Gaussian or its normal scores.
-    units = None if sample.dataset is None else Units.of(sample.dataset)
-    is_known = units is None or (sample.is_plain_table and units.name == "rows")
+    dataset = sample.dataset
+    is_known = dataset is None or (
+        sample.is_plain_table and Units.of(replace(dataset, weights=None)).name == "rows"
+    )
     run: Callable[[Sample, Statistic, float], _Tests] = _normal_tests
-    if units is not None and not is_known:
-        run = partial(_jackknife_tests, units=units, n_jobs=n_jobs, seed=random_state)
+    if dataset is not None and not is_known:
+        run = partial(_jackknife_tests, units=Units.of(dataset), n_jobs=n_jobs, seed=random_state)
     ample = 3 if is_known else 5  # rows per variable; inverting a noisier matrix costs more power
     tests = None
     with blas_threads_for(len(covariance.names)):

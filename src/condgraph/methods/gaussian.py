@@ -21,6 +21,7 @@ from condgraph.core.errors import (
 from condgraph.core.network import Network
 from condgraph.core.report import Certificate, Report
 from condgraph.covariance.model import GraphSolver
+from condgraph.covariance.weights import in_cases
 from condgraph.covariance.wide import LARGEST_REFIT
 from condgraph.methods.sample import Sample
 from condgraph.runtime import progress
@@ -288,6 +289,7 @@ class HeldOut:
     """Rows that a sample has not seen, which judge its fits through their second moments."""
 
     def __init__(self, sample: Sample, held_out: Dataset) -> None:
+        held_out = in_cases(held_out)
         covariance, (n_rows, size) = sample.covariance, held_out.values.shape
         self._constant = float(np.sum(math.log(2 * math.pi) + 2 * np.log(covariance.scale)))
         cheaper = n_rows < size and (size > _MOMENTS_UP_TO or not np.isnan(held_out.values).any())
@@ -295,6 +297,7 @@ class HeldOut:
         if self._moments is None:
             columns = np.ascontiguousarray(covariance.held_out_scores(held_out).T)
             self._seen, self._columns = ~np.isnan(columns), np.nan_to_num(columns)
+            self._weights = np.ones(n_rows) if held_out.weights is None else held_out.weights
 
     def score(self, point: ModelFit | NodewiseFit) -> float:
         """A model's mean log density, or minus the regressions' mean squared errors."""
@@ -307,26 +310,28 @@ class HeldOut:
             return -_squared_error(self._moments, point.coef)
         errors = sparse.eye_array(len(self._columns), format="csr") - point.coef.to_scipy()
         if self._seen.all():
-            return -float(np.sum((errors @ self._columns) ** 2)) / self._columns.shape[1]
+            return -float(
+                np.sum((errors @ self._columns) ** 2 @ self._weights) / self._weights.sum()
+            )
         return -self._trace_with(Sparse.from_scipy((errors.T @ errors).tocsr()))
 
     def _trace_with(self, matrix: Sparse) -> float:
         """tr(matrix M), where each moment M_jk is a mean over the rows in which both are seen."""
         if self._moments is not None:
             return float(self._moments[matrix.rows(), matrix.columns] @ matrix.values)
-        return _trace(self._columns, self._seen, matrix)
+        return _trace(self._columns, self._seen, self._weights, matrix)
 
 
 @kernel
-def _trace(columns: Floats, seen: Booleans, matrix: Sparse) -> float:
+def _trace(columns: Floats, seen: Booleans, weights: Floats, matrix: Sparse) -> float:
     total = 0.0
     for j in range(len(columns)):
         for a in range(matrix.starts[j], matrix.starts[j + 1]):
-            k, product, count = matrix.columns[a], 0.0, 0
+            k, product, count = matrix.columns[a], 0.0, 0.0
             for i in range(columns.shape[1]):
-                product += columns[j, i] * columns[k, i]
-                count += seen[j, i] & seen[k, i]
-            total += matrix.values[a] * product / max(count, 1)
+                product += weights[i] * columns[j, i] * columns[k, i]
+                count += weights[i] * (seen[j, i] & seen[k, i])
+            total += matrix.values[a] * product / count if count else 0.0
     return total
 
 

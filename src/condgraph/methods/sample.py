@@ -24,6 +24,7 @@ from condgraph.covariance.sample import (
     one_pass_covariance,
 )
 from condgraph.covariance.tall import ColumnFile
+from condgraph.covariance.weights import in_cases, root_weighted, without_weightless_rows
 from condgraph.data import as_matrix
 from condgraph.data.streaming import NumericFile, TextColumnError
 from condgraph.methods.family import guess_family
@@ -68,6 +69,7 @@ class Sample:
         cls, dataset: Dataset, treatment: Treatment, independence: float = 1.0, strict: bool = False
     ) -> Self:
         """From a fold or a resample of a table or, if `strict`, from the table itself."""
+        dataset = without_weightless_rows(dataset)  # or selectors would draw them
         covariance = sample_covariance(dataset, treatment, strict)
         return cls(covariance, dataset, treatment, independence, not strict)
 
@@ -113,11 +115,17 @@ class Sample:
 
     def moments(self, held_out: Dataset) -> Floats:
         """The second moments of other rows about these rows' means, like `covariance.matrix`."""
-        rows = self.covariance.held_out_scores(held_out)
+        held_out = in_cases(held_out)
+        rows, weights = self.covariance.held_out_scores(held_out), held_out.weights
         seen = ~np.isnan(rows)
         rows[~seen] = 0
-        moments = rows.T @ rows
-        moments /= len(rows) if seen.all() else np.maximum(seen.T.astype(float) @ seen, 1)
+        columns = root_weighted(rows.T, weights)
+        moments = columns @ columns.T
+        if seen.all():
+            moments /= len(rows) if weights is None else weights.sum()
+        else:
+            ones = root_weighted(seen.T.astype(float), weights)
+            moments /= np.maximum(ones @ ones.T, np.finfo(float).tiny)
         return moments if self.covariance.signal is None else moments - self.covariance.noise()
 
     @cached_property

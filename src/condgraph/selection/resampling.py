@@ -115,7 +115,9 @@ def _held_out(method: AnyMethod, units: Units, alphas: list[float], rows: Intege
     train, test = units.split(rows)
     trained = method.on(train)
     scores = measure_path(trained, alphas, trained.scorer(test))
-    return len(rows) * np.array(scores + [-np.inf] * (len(alphas) - len(scores)))
+    weights = units.dataset.weights
+    size = len(rows) if weights is None else weights[rows].sum() / weights.mean()
+    return size * np.array(scores + [-np.inf] * (len(alphas) - len(scores)))
 
 
 @dataclass(frozen=True)
