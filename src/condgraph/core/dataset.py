@@ -91,6 +91,11 @@ class Dataset:
         arrays: dict[str, Any] = {k: x for k, x in vars(self).items() if isinstance(x, np.ndarray)}
         return replace(self, **{name: array[rows] for name, array in arrays.items()})
 
+    def with_positions(self) -> Self:
+        """The table with each row's place recorded, so that it survives leaving some out."""
+        known = self.positions is not None
+        return self if known else replace(self, positions=np.arange(len(self.values)))
+
     def corrected(self, name: str, sentence: str, **changes: Any) -> Self:
         """A copy with these fields changed, which records that as the correction of this name."""
         sentence = f"{self.corrections.get(name, '')} {sentence}".lstrip()

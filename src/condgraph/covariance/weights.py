@@ -43,7 +43,7 @@ def without_weightless_rows(dataset: Dataset) -> Dataset:
     if (weights := dataset.weights) is None:
         return dataset
     counted = weights > (0 if are_counts(weights) else _NEGLIGIBLE * weights.sum())
-    return dataset if counted.all() else dataset.take(np.flatnonzero(counted))
+    return dataset if counted.all() else dataset.with_positions().take(np.flatnonzero(counted))
 
 
 def in_cases(dataset: Dataset) -> Dataset:

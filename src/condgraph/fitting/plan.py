@@ -12,6 +12,7 @@ from condgraph.core.dataset import Dataset, DesignEffect
 from condgraph.core.errors import AdviceWarning, InputError
 from condgraph.core.network import Network, network_in
 from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, Recipe
+from condgraph.covariance.weights import n_cases, without_weightless_rows
 from condgraph.data import is_tall, stream
 from condgraph.data.hints import DECLARE
 from condgraph.fitting.resolve import asked_family, corrections_of, resolve
@@ -122,14 +123,16 @@ def prepare_rows(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
 def _tidied(dataset: Dataset, recipe: Recipe) -> Dataset:
     """The rows after the corrections that a resolved recipe allows, with their design effect."""
     corrections, treatment = corrections_of(recipe), recipe.treatment
-    independence_of(len(dataset.values), recipe.n_samples)  # a wrong one is refused at once
+    independence_of(n_cases(len(dataset.values), dataset.weights), recipe.n_samples)  # its check
     is_plain = recipe.family == "gaussian" and not (
         treatment.compositional or treatment.corrects_noise
     )
-    dataset = tidy_rows(dataset, corrections, may_change_values=is_plain)
+    dataset = tidy_rows(without_weightless_rows(dataset), corrections, may_change_values=is_plain)
     if recipe.n_samples is not None:
         others = {name: text for name, text in dataset.corrections.items() if name != "dependence"}
-        effect = DesignEffect(max(len(dataset.values) / recipe.n_samples, 1))
+        effect = DesignEffect(
+            max(n_cases(len(dataset.values), dataset.weights) / recipe.n_samples, 1)
+        )
         return replace(dataset, corrections=others, design_effect=effect)
     if "dependence" in corrections or recipe.family != "gaussian":
         return dataset

@@ -162,14 +162,14 @@ class Sample:
         }
 
 
-def independence_of(n_rows: int, n_samples: float | None) -> float:
+def independence_of(n_rows: float, n_samples: float | None) -> float:
     """How many independent rows one row is worth, if all of them are worth `n_samples`."""
     if n_samples is None:
         return 1.0
     if number_at_least(2, n_samples, "n_samples", "or leave it out") > n_rows:
         raise InputError(
             f"The effective number of samples is {n_samples!r}, but the table has "
-            f"{n_rows:,} rows. Give a number from 2 to that, or leave it out. If "
+            f"{n_rows:,.0f} rows. Give a number from 2 to that, or leave it out. If "
             "the table is a covariance matrix, say so with covariance=True (--covariance)."
         )
     return n_samples / n_rows

@@ -22,7 +22,7 @@ from condgraph.tidying.screening import (
 )
 
 _FEWEST_ITEMS = 6  # on fewer, one answer throughout is an ordinary pattern
-_MOSTLY = 0.7  # of a row's cells
+_THROUGHOUT, _MOSTLY = 0.87, 0.65  # of a row's cells
 _COMMON_FLOOR = 0.3  # of the cells: as on a symptom scale, where "not at all" is usual
 _ONE_SCALE = 0.1  # the mean correlation of such a scale's items
 _FEW_COPIES = 0.01  # of the rows: fewer change nothing
@@ -39,33 +39,37 @@ _WILD = 4.0  # times a typical row's variance
 def without_flat_rows(screen: Screen) -> Dataset:
     """Leave out rows with one value throughout, unless the other rows lead up to them.
 
-    Straight-liners and scans stored as zeros stand alone. Healthy people on a symptom scale do not:
-    many others answer 0 almost throughout.
+    Straight-liners, slips and all, and scans stored as zeros stand alone. Healthy people on a
+    symptom scale do not: many others give the lowest answer to most items.
     """
     dataset = screen.dataset
     for kinds in (("ordinal", "count"), ("continuous",)):
-        if len(columns := columns_of(dataset, kinds)) < _FEWEST_ITEMS:
+        if len(columns := representative(dataset, columns_of(dataset, kinds))) < _FEWEST_ITEMS:
             continue
-        values = dataset.values[:, representative(dataset, columns)]
-        low, flat = np.fmin.reduce(values, axis=1), np.zeros(len(values), bool)
-        if not (is_flat := low == np.fmax.reduce(values, axis=1)).any():
-            continue
-        seen = (~np.isnan(values)).sum(axis=1)
-        is_flat &= seen >= _FEWEST_ITEMS
-        others, n_seen = values[~is_flat], seen[~is_flat]
-        for value in np.unique(low[is_flat])[: 100 * (len(others) > is_flat.sum())]:
-            alike, own = (others == value).sum(axis=1), is_flat & (low == value)
-            is_floor = value <= np.nanmin(others) and alike.sum() > _COMMON_FLOOR * n_seen.sum()
-            is_floor = (
-                is_floor
-                and standardised(others).values.mean(axis=0).var()
-                > _ONE_SCALE + 1 / others.shape[1]
-            )
-            if not is_floor and 2 * np.count_nonzero(alike > _MOSTLY * n_seen) < own.sum():
-                flat |= own
+        values = np.sort(dataset.values[:, columns], axis=1)
+        seen = len(columns) - np.isnan(values).sum(axis=1)
+        usual = values[np.arange(len(values)), seen // 2]
+        share = np.where(
+            seen >= _FEWEST_ITEMS,
+            (values == usual[:, np.newaxis]).sum(axis=1) / np.maximum(seen, 1),
+            0,
+        )
+        is_flat, is_near, flat = share >= _THROUGHOUT, share > _MOSTLY, np.zeros(len(values), bool)
+        for value in np.unique(usual[is_flat])[: 100 * (is_flat.mean() < 0.5)]:
+            own = usual == value
+            stands_alone = np.sum(own & is_flat) > 2 * np.sum(own & is_near & ~is_flat)
+            if stands_alone and not _is_floor(dataset.values[np.ix_(~is_flat, columns)], value):
+                flat |= own & is_flat
         sentence = f"{_rows(flat)} left out for having one value throughout."
         dataset = without(dataset, flat, "outliers", sentence)
     return dataset
+
+
+def _is_floor(items: Floats, value: float) -> bool:
+    """Whether this is the lowest answer and a common one, on items that form one scale."""
+    if value > np.nanmin(items) or np.mean(items[~np.isnan(items)] == value) < _COMMON_FLOOR:
+        return False
+    return bool(standardised(items).values.mean(axis=0).var() > _ONE_SCALE + 1 / items.shape[1])
 
 
 def without_repeats(screen: Screen) -> Dataset:
@@ -77,7 +81,7 @@ def without_repeats(screen: Screen) -> Dataset:
     dataset, values = screen.dataset, screen.dataset.values
     keys = np.nansum(values[:, :8] * np.sin(np.arange(1, 9))[: values.shape[1]], axis=1)
     fewest = max(_FEW_COPIES * len(values), 2)
-    if dataset.weights is not None or np.count_nonzero(np.diff(np.sort(keys)) == 0) < fewest:
+    if np.count_nonzero(np.diff(np.sort(keys)) == 0) < fewest:
         return dataset
     cells = np.ascontiguousarray(np.nan_to_num(values, nan=np.inf) + 0.0)
     rows = cells.view(f"V{cells.strides[0]}").ravel()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 
 from condgraph.core.dataset import Dataset
 from condgraph.covariance.preprocessing import standardised
+from condgraph.covariance.weights import are_counts
 from condgraph.runtime.parallel import one_blas_thread
 from condgraph.tidying import outliers, series
 from condgraph.tidying.dependence import with_design_effect
@@ -31,7 +32,14 @@ def tidy_rows(dataset: Dataset, corrections: Collection[str], may_change_values:
     Levels, counts and parts of a whole must keep their values. For them, rows are only left out or
     counted for less.
     """
-    screen = Screen(dataset)
+    weights, screen = dataset.weights, Screen(dataset)
+    if (
+        weights is not None
+        and are_counts(weights)
+        and weights.max() > 1
+        and dataset.subjects is None
+    ):
+        return dataset  # its rows are patterns, each with its frequency
     for name, step, changes_values in _STEPS:
         if name not in corrections or (changes_values and not may_change_values):
             continue

@@ -161,15 +161,9 @@ def series_of(dataset: Dataset) -> Integers:
     return codes
 
 
-def with_positions(dataset: Dataset) -> Dataset:
-    """The table with each row's place recorded, so that it survives leaving some out."""
-    known = dataset.positions is not None
-    return dataset if known else replace(dataset, positions=np.arange(len(dataset.values)))
-
-
 def discounting(dataset: Dataset, rows: Booleans, name: str, sentence: str) -> Dataset:
     """The table with a record that the correction of this name discounted these rows."""
-    places = np.asarray(with_positions(dataset).positions)[rows].tolist()
+    places = np.asarray(dataset.with_positions().positions)[rows].tolist()
     earlier = dataset.discounted.get(name, ())
     discounted = {**dataset.discounted, name: tuple(sorted([*earlier, *places]))}
     return dataset.corrected(name, sentence, discounted=discounted)
@@ -179,7 +173,7 @@ def without(dataset: Dataset, rows: Booleans, name: str, sentence: str) -> Datas
     """The table without these rows, and with a record of them if there are any."""
     if not rows.any():
         return dataset
-    return discounting(with_positions(dataset), rows, name, sentence).take(np.flatnonzero(~rows))
+    return discounting(dataset.with_positions(), rows, name, sentence).take(np.flatnonzero(~rows))
 
 
 def with_numbers(dataset: Dataset, columns: Integers, numbers: Floats) -> Dataset:

@@ -29,7 +29,6 @@ from condgraph.tidying.screening import (
     series_of,
     smooth_columns,
     with_numbers,
-    with_positions,
 )
 
 _WORTH_REMOVING = 2.5  # a drift goes if that multiplies the effective rows by this much
@@ -55,7 +54,7 @@ def as_changes(screen: Screen) -> Dataset:
     own, columns = values[:, wander], columns[wander]
     in_logs = _changes_are_relative(own, follows)
     own[:, in_logs] = np.log(own[:, in_logs])
-    later = with_positions(dataset).take(order[1:][follows])
+    later = dataset.with_positions().take(order[1:][follows])
     names = quoted((dataset.names[j] for j in columns), 3)
     sentence = (
         f"{'The columns' if len(columns) == len(dataset.names) else names} wander as prices do, so "
@@ -171,7 +170,7 @@ def within_subjects(screen: Screen) -> Dataset:
         within = with_numbers(dataset, columns, values)
     within = replace(within, covariates=np.hstack(terms) if terms else None)
     if sizes.min() == 1:  # nothing is left of a single row
-        within = with_positions(within).take(np.flatnonzero(sizes[series] > 1))
+        within = within.with_positions().take(np.flatnonzero(sizes[series] > 1))
     count = len(np.unique(np.asarray(dataset.subjects)))
     sentence = (
         f"The own means of {count:,} subjects were removed, so the network is within subjects."
