@@ -63,4 +63,4 @@ def note_on(weights: Floats) -> str:
     """What was made of weights that are `as_cases`, as a sentence for the user."""
     if are_counts(weights):
         return f"The rows' weights are whole numbers, so they count {weights.sum():,.0f} cases."
-    return f"The rows were weighted, and are worth Kish's effective size of {weights.sum():,.0f}."
+    return "The rows were weighted, and count by Kish's effective size."

@@ -136,7 +136,11 @@ def methods_paragraph(network: Network) -> str:
     sentences = [
         _data_sentence(report, len(network.names)),
         *report.corrections.values(),
-        *report.treatment,
+        *(
+            line
+            for line in report.treatment
+            if not line.startswith((*report.corrections.values(),))
+        ),
         _method_sentence(network),
         _tuning_sentence(report),
         _result_sentence(network),

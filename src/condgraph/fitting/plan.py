@@ -140,9 +140,18 @@ def _tidied(dataset: Dataset, recipe: Recipe) -> Dataset:
 
 
 def advice_on_corrections(dataset: Dataset | None) -> list[str]:
-    """A line on each correction that was made, with the option that turns it off."""
-    corrections = {} if dataset is None else dataset.corrections
-    return [f"{text} (To undo: face_value={name!r}.)" for name, text in corrections.items()]
+    """A line on each correction that changes what a network is of, or leaves something out."""
+    return [] if dataset is None else _lines(dataset, routine=False)
+
+
+def _lines(dataset: Dataset, routine: bool) -> list[str]:
+    """Allowing for heavy tails is as routine as normal scores are, and calls for no warning."""
+    has_structure = dataset.time is not None or dataset.subjects is not None
+    quiet = ("volatility",) if has_structure else ("volatility", "dependence")
+    made = (
+        (name, text) for name, text in dataset.corrections.items() if (name in quiet) == routine
+    )
+    return [f"{text} To undo: face_value={name!r} (--face-value {name})." for name, text in made]
 
 
 def _with_corrections(network: Network, data: Dataset | Sample) -> Network:
@@ -152,6 +161,7 @@ def _with_corrections(network: Network, data: Dataset | Sample) -> Network:
     return network.with_info(
         corrections=dict(dataset.corrections),
         discounted_rows={name: rows for name, rows in dataset.discounted.items() if rows},
+        treatment=[*_lines(dataset, routine=True), *network.report.treatment],
         advice=[*advice_on_corrections(dataset), *network.report.advice],
     )
 

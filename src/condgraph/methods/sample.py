@@ -152,6 +152,11 @@ class Sample:
         if dataset.adjusted_for:
             terms = listed(list(dataset.adjusted_for), limit=10)
             entries["treatment"] += (f"The variables were adjusted for {terms}.",)
+        if count != (n_rows := self.preprocessor.n_rows) and not self.is_resample:
+            entries["treatment"] += (
+                f"Allowing for {' and '.join(self._losses(dataset))}, the {n_rows:,} rows are "
+                f"worth {count:,} complete, independent Gaussian ones: the effective sample size.",
+            )
         return entries | {
             "n_rows": self.preprocessor.n_rows,
             "kinds": Info(dict(zip(dataset.names, dataset.kinds, strict=True))),
@@ -160,6 +165,20 @@ class Sample:
             "normal_scores": tuple(compress(dataset.names, covariance.ranked)),
             "polychoric": tuple(compress(dataset.names, covariance.ordinal)),
         }
+
+    def _losses(self, dataset: Dataset) -> list[str]:
+        """Why the effective sample size is not the number of rows."""
+        is_coarse = bool(self.covariance.ordinal.any())
+        causes = {
+            "dependence among the rows": self.independence != 1,
+            "their weights": dataset.weights is not None,
+            "gaps": bool(self.covariance.note_on_gaps),
+            "the coarseness of ordinal levels": is_coarse,
+            "measurement noise": self.treatment.corrects_noise,
+            "the use of ranks": self.treatment.by_ranks,
+            "what was adjusted for": dataset.covariates is not None,
+        }
+        return [cause for cause, applies in causes.items() if applies] or ["their treatment"]
 
 
 def independence_of(n_rows: float, n_samples: float | None) -> float:

@@ -188,11 +188,9 @@ def _level(values: Floats, remove: Callable[[Floats], Floats]) -> Floats:
         in_units = ranks.preprocessor.mean + ranks.preprocessor.sd * ranks.table()
         ranked = np.where(skewed & ~np.isnan(values), in_units, values)
         # Where the shifts are large, ranks would bend them, and leave the column less normal.
-        before, after = (standardised(remove(table)) for table in (values, ranked))
-        helps = (
-            non_normal_share(after.values, after.seen)
-            < non_normal_share(before.values, before.seen) / 2
-        )
+        left_over = (standardised(remove(table)) for table in (values, ranked))
+        before, after = (non_normal_share(own.values, own.seen)[0] for own in left_over)
+        helps = after < before / 2
         values = np.where(helps, ranked, values)
     left = remove(values)
     return left + standardised(values).preprocessor.mean - standardised(left).preprocessor.mean
