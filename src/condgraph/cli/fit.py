@@ -224,5 +224,5 @@ def inspect(
     typer.echo(f"\n{n_rows:,} rows. fit would use {chosen}. {plan.reason}")
     typer.echo(f"Its arrays would take about {max(megabytes, 1):,.0f} MB.")
     typer.echo("Correct a guess with --kind COLUMN=KIND.")
-    for note in dataset.notes:
+    for note in (*dataset.corrections.values(), *dataset.notes):
         tell("Note", note)

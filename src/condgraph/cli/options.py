@@ -94,7 +94,7 @@ class Fitting(Reading):
 
     n_samples: Annotated[
         float | None,
-        _data("The rows behind a covariance, or a time series' effective size.", "--samples"),
+        _data("The rows behind a covariance, or a table's effective size.", "--samples"),
     ] = None
     face_value: Annotated[
         list[str] | None,
