@@ -1,21 +1,5 @@
 """Use a fitted network as a distribution: condition, fill gaps, sample, and score new rows."""
 
-from condgraph.model.queries import (
-    Moments,
-    condition,
-    conditional,
-    fill_missing,
-    log_likelihood,
-    pseudo_log_likelihood,
-    sample,
-)
+import lazy_loader
 
-__all__ = [
-    "Moments",
-    "condition",
-    "conditional",
-    "fill_missing",
-    "log_likelihood",
-    "pseudo_log_likelihood",
-    "sample",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,14 @@
+from .graphs import graph as graph
+from .imperfections import add_gaps as add_gaps
+from .imperfections import add_noise as add_noise
+from .parameters import precision as precision
+from .problems import Simulation as Simulation
+from .problems import gaussian as gaussian
+from .problems import ising as ising
+from .problems import mixed as mixed
+from .problems import poisson as poisson
+from .problems import potts as potts
+from .samples import sample as sample
+from .samples import sample_ising as sample_ising
+from .samples import sample_poisson as sample_poisson
+from .samples import sample_potts as sample_potts
