@@ -14,36 +14,32 @@ import condgraph as cg
 from condgraph.cli.terminal import printable, running, tell
 from condgraph.core.errors import InputError, check_known, one_of
 
-_THEOREM, _PLAN = "A theorem", "Planning a study"
 _THEOREMS = ("graphical-lasso", "neighborhood", "ising", "frobenius", "inverse")
 _ISING_ROWS = 50_000  # for an estimate, when the states are too many to list
 
 
-def _planning(text: str, **limits: Any) -> Any:
-    return Option(help=text, rich_help_panel=_PLAN, **limits)
+def _theorem(text: str, *names: str, **limits: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel="A theorem", **limits)
+
+
+def _planning(text: str, *names: str, **limits: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel="Planning a study", **limits)
 
 
 def diagnose(
     network: Annotated[
         Path, typer.Argument(help="A network saved as .json, or a precision matrix as a table.")
     ],
-    theorem: Annotated[
-        str | None, Option(help=f"One of {', '.join(_THEOREMS)}.", rich_help_panel=_THEOREM)
-    ] = None,
-    samples: Annotated[
-        int | None, Option(min=1, help="The number of rows.", rich_help_panel=_THEOREM)
-    ] = None,
+    theorem: Annotated[str | None, _theorem(f"One of {', '.join(_THEOREMS)}.")] = None,
+    samples: Annotated[int | None, _theorem("The number of rows.", min=1)] = None,
     constant: Annotated[
-        list[str] | None,
-        Option(help="As c0=2 or delta=0.01. May be repeated.", rich_help_panel=_THEOREM),
+        list[str] | None, _theorem("As c0=2 or delta=0.01. May be repeated.")
     ] = None,
     standardize: Annotated[
-        bool,
-        Option("--standardize", help="Rescale to variances of 1 first.", rich_help_panel=_THEOREM),
+        bool, _theorem("Rescale to variances of 1 first.", "--standardize")
     ] = False,
     plan: Annotated[
-        bool,
-        Option("--plan", help="Simulate to find how many rows are needed.", rich_help_panel=_PLAN),
+        bool, _planning("Simulate to find how many rows are needed.", "--plan")
     ] = False,
     share: Annotated[float | None, _planning("The share of edges to find (0.9).")] = None,
     probability: Annotated[float | None, _planning("How sure that must be (0.8).")] = None,

@@ -17,8 +17,6 @@ import condgraph as cg
 from condgraph.cli.terminal import printable, running
 from condgraph.core.errors import InputError, quoted
 
-PICTURE, IMAGE = "Pictures and the report", "Pictures only"
-
 
 class Plot(StrEnum):
     NETWORK = "network"
@@ -29,11 +27,11 @@ class Plot(StrEnum):
 
 
 def _picture(help: str, **more: Any) -> Any:
-    return Option(help=help, rich_help_panel=PICTURE, **more)
+    return Option(help=help, rich_help_panel="Pictures and the report", **more)
 
 
 def _image(help: str, **more: Any) -> Any:
-    return Option(help=help, rich_help_panel=IMAGE, **more)
+    return Option(help=help, rich_help_panel="Pictures only", **more)
 
 
 def export(

@@ -1,6 +1,7 @@
 """`condgraph simulate`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,9 @@ import condgraph as cg
 from condgraph.cli.terminal import printable, running
 from condgraph.core.errors import InputError, one_of
 
-_GRAPH, _MODEL, _FLAWS = "Graph", "Model", "Imperfect data (gaussian)"
+_graph = partial(Option, rich_help_panel="Graph")
+_model = partial(Option, rich_help_panel="Model")
+_flaw = partial(Option, rich_help_panel="Imperfect data (gaussian)")
 _FAMILY_OPTIONS = {
     "gaussian": ("hidden", "noise", "gaps", "gaps_depend_on"),
     "ising": (),
@@ -39,62 +42,51 @@ def simulate(
         Option(help="Write the true network as .csv (edges), .graphml or .json. May be repeated."),
     ] = None,
     seed: Annotated[int, Option(min=0, help="Seeds the graph, its weights and the rows.")] = 0,
-    family: Annotated[
-        str, Option(help="gaussian, ising, potts, poisson or mixed.", rich_help_panel=_MODEL)
-    ] = "gaussian",
+    family: Annotated[str, _model(help="gaussian, ising, potts, poisson or mixed.")] = "gaussian",
     levels: Annotated[
-        int | None,
-        Option(min=2, help="Levels of each categorical column (3).", rich_help_panel=_MODEL),
+        int | None, _model(min=2, help="Levels of each categorical column (3).")
     ] = None,
     max_count: Annotated[
-        int | None,
-        Option(
-            min=1, help="The top count (none for poisson, 10 for mixed).", rich_help_panel=_MODEL
-        ),
+        int | None, _model(min=1, help="The top count (none for poisson, 10 for mixed).")
     ] = None,
     degree: Annotated[
         float | None,
-        Option(
+        _graph(
             help="Neighbours per node: in a grid (4, or 8), of a star's centre (all), at most for "
             "nearest-neighbour (2), and on average for random (3), scale-free (2) and "
-            "small-world (4).",
-            rich_help_panel=_GRAPH,
+            "small-world (4)."
         ),
     ] = None,
     group_size: Annotated[
-        int | None,
-        Option(min=1, help="Nodes in each hub (10) or block (5).", rich_help_panel=_GRAPH),
+        int | None, _graph(min=1, help="Nodes in each hub (10) or block (5).")
     ] = None,
     rewiring: Annotated[
-        float | None,
-        Option(help="The chance that a small-world edge is moved (0.1).", rich_help_panel=_GRAPH),
+        float | None, _graph(help="The chance that a small-world edge is moved (0.1).")
     ] = None,
     hidden: Annotated[
-        int | None,
-        Option(min=0, help="Hidden variables, joined to every column.", rich_help_panel=_FLAWS),
+        int | None, _flaw(min=0, help="Hidden variables, joined to every column.")
     ] = None,
     noise: Annotated[
-        float | None,
-        Option(min=0, help="The variance of the noise in each cell.", rich_help_panel=_FLAWS),
+        float | None, _flaw(min=0, help="The variance of the noise in each cell.")
     ] = None,
     gaps: Annotated[
-        float | None,
-        Option(min=0, max=1, help="The share of cells left empty.", rich_help_panel=_FLAWS),
+        float | None, _flaw(min=0, max=1, help="The share of cells left empty.")
     ] = None,
     gaps_depend_on: Annotated[
         list[str] | None,
-        Option(
-            help="A complete column, such as x0, whose high values bring gaps. May be repeated.",
-            rich_help_panel=_FLAWS,
-        ),
+        _flaw(help="A complete column, such as x0, whose high values bring gaps. May be repeated."),
     ] = None,
 ) -> None:
     """Draw rows from a known graph."""
     truths = truth or []
     with running():
-        from condgraph.export import write_table
+        from condgraph.export import check_destination, check_table_destination, write_table
 
-        _check_outputs(output, truths)
+        # Refuse before any file is written, so that new data never lies beside an old truth.
+        if output:
+            check_table_destination(output)
+        for path in truths:
+            check_destination(path, sources=[output])
         family = one_of(_FAMILY_OPTIONS, family, "--family")
         result = getattr(cg.simulate, family)(
             kind,
@@ -134,15 +126,3 @@ def _model_options(family: str, **options: object) -> dict[str, object]:
                 f"--family {takers}."
             )
     return given
-
-
-def _check_outputs(output: Path | None, truths: list[Path]) -> None:
-    """Refuse before any file is written, so that new data never lies beside an old truth."""
-    from condgraph.export import check_destination, check_table_destination
-
-    if output:
-        check_table_destination(output)
-    for path in truths:
-        check_destination(path)
-        if output and path.expanduser().resolve() == output.expanduser().resolve():
-            raise InputError(f"{str(path)!r} is the data file. Write the truth to another name.")

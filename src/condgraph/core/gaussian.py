@@ -178,6 +178,11 @@ def n_hidden(network: Network) -> int:
     return network.node_parameters.get("loadings", np.empty((0, 0))).shape[1]
 
 
+def regression_slopes(precision: Floats) -> Floats:
+    """Row j holds the slopes of variable j's regression on all the others, and 0 for itself."""
+    return np.eye(len(precision)) - precision / precision.diagonal()[:, np.newaxis]
+
+
 def cholesky(precision: Floats, overwrite: bool = False) -> Floats:
     """The upper Cholesky factor of a precision matrix, or an InputError."""
     factor, failed = linalg.lapack.dpotrf(precision.T, overwrite_a=overwrite)

@@ -19,6 +19,7 @@ from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.errors import InputError, quoted, whole_number
 from condgraph.core.matrices import Matrix
 from condgraph.core.network import Network
+from condgraph.core.report import Report
 
 _LARGEST_LOG_RATE = 40.0  # keeps the mean of a count within 64-bit integers
 
@@ -126,7 +127,7 @@ class PairwiseModel:
         Where each variable's statistics start, their slices, and each statistic's variable.
     sizes, sds : arrays of shape (n_variables,)
         How many values each variable can take, and the `sd` of the continuous ones.
-    is_levels, is_count, is_normal : boolean arrays of shape (n_variables,)
+    is_levels, is_count, is_normal, is_unbounded_count : boolean arrays of shape (n_variables,)
     """
 
     def __init__(self, variables: Sequence[Variable], field: Floats, couplings: Matrix) -> None:
@@ -140,6 +141,7 @@ class PairwiseModel:
         self.is_levels, self.is_count, self.is_normal = (
             np.array([isinstance(v, kind) for v in variables]) for kind in (Levels, Count, Normal)
         )
+        self.is_unbounded_count = self.is_count & np.isinf(self.sizes)
 
     @classmethod
     def from_scalars(cls, variables: Sequence[Variable], field: Floats, couplings: Matrix) -> Self:
@@ -227,6 +229,14 @@ class PairwiseModel:
         np.fill_diagonal(matrix, self.sds[self.is_normal] ** -2.0)
         return matrix
 
+    def runaway_couplings(self) -> tuple[Matrix, Matrix]:
+        """The unbounded counts' positive couplings with each other, and any with continuous ones.
+
+        Either adds a multiple of x² to the log weight, which outgrows log x!.
+        """
+        counts = self.is_unbounded_count
+        return self._among(counts, counts).maximum(0), self._among(counts, self.is_normal)
+
     @cached_property
     def obstacle(self) -> str:
         """Why the conditionals form no joint distribution, and the remedy; empty if they do."""
@@ -240,11 +250,11 @@ class PairwiseModel:
                 f"The field, a coupling or the residual_sd of {names[usable.argmin()]} is NaN or "
                 "out of range. Give finite numbers, and a residual_sd above 0."
             )
-        # Either kind of edge adds a multiple of x² to the log weight, which outgrows log x!.
-        counts, normal = self.is_count & np.isinf(self.sizes), self.is_normal
+        counts, normal = self.is_unbounded_count, self.is_normal
+        positive, joined = self.runaway_couplings()
         for others, edges, fault, remedy in (
-            (counts, self._among(counts, counts) > 0, "a positive coupling", "make it 0 or less"),
-            (normal, self._among(counts, normal), "an edge", "remove the edge"),
+            (counts, positive, "a positive coupling", "make it 0 or less"),
+            (normal, joined, "an edge", "remove the edge"),
         ):
             for j, k in zip(*edges.nonzero(), strict=True):
                 return (
@@ -271,16 +281,21 @@ def _starts(variables: Sequence[Variable]) -> Integers:
     return np.cumsum([0, *(v.size if isinstance(v, Levels) else 1 for v in variables)])
 
 
+def variable_type(report: Report, name: str) -> type[Variable]:
+    """How a network's family models this variable, unless it is constant."""
+    kind = report.kinds[name] if report.family == "mixed" else None
+    if report.family == "poisson" or kind == "count":
+        return Count
+    return Normal if report.family == "gaussian" or kind in ("continuous", "ordinal") else Levels
+
+
 def _variable(network: Network, j: int, top: int | None) -> Variable:
     name, report = network.names[j], network.report
-    kind: str = report.kinds[name]
-    if kind == "constant":
+    if report.kinds[name] == "constant":
         return Levels(name, report.levels.get(name, ()))
-    if report.family == "poisson" or (report.family == "mixed" and kind == "count"):
-        return Count(name, top)
-    if report.family == "mixed" and kind in ("continuous", "ordinal"):
+    if (kind := variable_type(report, name)) is Normal:
         return Normal(name, float(network.node_parameters["residual_sd"][j]))
-    return Levels(name, report.levels[name])
+    return Count(name, top) if kind is Count else Levels(name, report.levels[name])
 
 
 def _read_tables(network: Network, variables: list[Variable]) -> tuple[Floats, Matrix]:

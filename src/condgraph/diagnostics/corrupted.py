@@ -12,7 +12,7 @@ from scipy import linalg
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
-from condgraph.core.gaussian import GaussianModel
+from condgraph.core.gaussian import regression_slopes
 from condgraph.diagnostics.findings import (
     Condition,
     Guarantee,
@@ -28,6 +28,7 @@ from condgraph.diagnostics.truths import (
     as_symmetric,
     eigenvalues,
     largest_entry,
+    largest_row_sum,
     max_degree,
 )
 from condgraph.runtime.parallel import blas_threads_for
@@ -164,7 +165,8 @@ def deviation(precision: Any, covariance: Any, n_samples: float) -> Measure:
     Measure(value=0.5, status='exact')
     """
     model = as_gaussian(precision)
-    residuals = as_estimate(covariance, model) @ _regressions(model)
+    estimate = as_estimate(covariance, model)
+    residuals = regression_slopes(model.precision) @ estimate - estimate
     np.fill_diagonal(residuals, 0)
     return Measure(largest_entry(residuals) / noise_level(len(residuals), n_samples))
 
@@ -230,7 +232,7 @@ def corrected_lasso_bound(
         False: Condition(statement, c0, ">=", found.lower, "lower bound"),
         None: Condition(statement, c0, ">=", math.nan, "upper bound"),
     }[found.holds_for(c0)]
-    slopes = np.abs(_regressions(model)).sum(axis=0).max() - 1
+    slopes = largest_row_sum(regression_slopes(model.precision))
     return Guarantee(
         "Every stationary point of the corrected lasso is within error of the true slopes.",
         [
@@ -280,8 +282,3 @@ def projection_bound(precision: Any, covariance: Any, floor: float) -> Guarantee
         [Condition("floor <= the least eigenvalue of Sigma", floor, "<=", least)],
         max_error=2 * largest_entry(as_estimate(covariance, model) - model.covariance),
     )
-
-
-def _regressions(model: GaussianModel) -> Floats:
-    """Column j has 1 at j, and minus the slopes of its regression elsewhere."""
-    return model.precision / model.precision.diagonal()

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from condgraph.core.arrays import Floats, Integers
 from condgraph.core.discrete import as_couplings
 from condgraph.core.network import Network, network_in
+from condgraph.core.pairwise import Count, Levels, Normal, PairwiseModel, Variable, variable_type
 from condgraph.core.report import Report
 from condgraph.diagnostics.findings import Condition, Guarantee, non_negative
 from condgraph.diagnostics.truths import (
@@ -138,33 +138,33 @@ def model_existence(network: Any) -> Guarantee:
     >>> model_existence([[0, 0.1], [0.1, 0]]).holds
     False
     """
-    if (model := network_in(network)) is None:
+    if (given := network_in(network)) is None:
         couplings, names = as_couplings(network)
-        model = Network(names, couplings, Report(family="poisson"))
-    family, weights = model.report.family, model.weights
-    kind = {"gaussian": "continuous", "poisson": "count"}.get(family, "finite")
-    kinds = [model.report.kinds[name] if family == "mixed" else kind for name in model.names]
-    continuous = np.flatnonzero(np.isin(kinds, ["continuous", "ordinal"]))
-    counts = np.flatnonzero(np.isin(kinds, ["count"]) & (model.report.max_count is None))
+        given = Network(names, couplings, Report(family="poisson"))
+    # Only the weights decide it, so there is no field, and every residual_sd is 1.
+    variables = [_standardized(given.report, name) for name in given.names]
+    model = PairwiseModel.from_scalars(variables, np.zeros(len(variables)), given.weights)
+    counts, continuous = model.is_unbounded_count.sum(), int(model.is_normal.sum())
+    positive, joined = (int(edges.count_nonzero()) for edges in model.runaway_couplings())
 
     conditions = []
-    if len(counts):
-        positive = int((weights[counts][:, counts] > 0).sum()) // 2
-        conditions.append(Condition("no positive coupling between counts", positive, "<=", 0))
-    if len(counts) and len(continuous):
-        joined = int(weights[counts][:, continuous].count_nonzero())
+    if counts:
+        conditions.append(Condition("no positive coupling between counts", positive // 2, "<=", 0))
+    if counts and continuous:
         conditions.append(
             Condition("no edge joins a count to a continuous variable", joined, "<=", 0)
         )
-    if len(continuous):
-        least = eigenvalues(_unit_precision(model, continuous))[0]
+    if continuous:
+        require_memory(continuous)
+        precision = model.normal_precision()
+        if (loadings := given.node_parameters.get("loadings")) is not None:
+            precision -= loadings @ loadings.T
+        least = eigenvalues(precision)[0]
         conditions.append(Condition("the precision's least eigenvalue > 0", least, ">", 0))
     return Guarantee("The conditionals form a joint distribution.", conditions)
 
 
-def _unit_precision(network: Network, continuous: Integers) -> Floats:
-    """Between continuous variables, a weight is a partial correlation in every family."""
-    require_memory(len(continuous))
-    matrix = np.eye(len(continuous)) - network.weights[continuous][:, continuous].toarray()
-    loadings = network.node_parameters.get("loadings")
-    return matrix if loadings is None else matrix - loadings @ loadings.T
+def _standardized(report: Report, name: str) -> Variable:
+    if (kind := variable_type(report, name)) is Count:
+        return Count(name, report.max_count)
+    return Normal(name, 1) if kind is Normal else Levels(name, ())

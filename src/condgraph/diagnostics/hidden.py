@@ -8,9 +8,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
-from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
 from condgraph.core.gaussian import GaussianModel
 from condgraph.core.matrices import invert_definite
@@ -35,6 +33,7 @@ from condgraph.diagnostics.truths import (
     without_rounding,
 )
 from condgraph.runtime.parallel import blas_threads_for
+from condgraph.solvers.splitting import map_eigenvalues
 
 _CLAIM = "Thresholding finds no false edge; its parts are within sparse_error and low_rank_error."
 
@@ -179,7 +178,9 @@ def thresholding_guarantee(
     c0, c1, c2 = constants(c0=c0, c1=c1, c2=c2)
     in_range = delta_conditions(*constants(delta=delta))
     noise, delta = noise_level(len(model.names), n_samples), delta or 0.0
-    scale, ratio = largest_row_sum(_root(model.precision)) ** 2, len(model.names) / n_samples
+    with blas_threads_for(len(model.names)):
+        root = map_eigenvalues(model.precision, lambda values: np.sqrt(values.clip(min=0)))
+    scale, ratio = largest_row_sum(root) ** 2, len(model.names) / n_samples
     threshold = scale * (4 * noise + delta) + spike
     return Guarantee(
         _CLAIM,
@@ -244,9 +245,3 @@ def _observed(sparse: Any, low_rank: Any) -> tuple[GaussianModel, int, float]:
     model = as_gaussian(GaussianModel.from_precision(matrix - hidden, names))
     per_row = int(np.count_nonzero(without_rounding(matrix), axis=1).max())
     return model, per_row, largest_entry(hidden)
-
-
-def _root(matrix: Floats) -> Floats:
-    with blas_threads_for(len(matrix)):
-        values, vectors = linalg.eigh(matrix)
-        return vectors * np.sqrt(values.clip(min=0)) @ vectors.T

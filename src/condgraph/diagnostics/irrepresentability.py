@@ -52,7 +52,6 @@ def incoherence(precision: Any, *, standardize: bool = False) -> Incoherence:
     Returns
     -------
     Incoherence
-        It has both `alpha` and `one_minus_alpha`. `float()` gives alpha.
 
     Raises
     ------

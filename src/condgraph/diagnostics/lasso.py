@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from condgraph.core.arrays import Floats
-from condgraph.core.gaussian import GaussianModel
+from condgraph.core.gaussian import GaussianModel, regression_slopes
 from condgraph.diagnostics.findings import (
     Condition,
     Guarantee,
@@ -171,7 +171,7 @@ def neighborhood_guarantee(
     needed = c1 * degree * math.log(len(model.names))
     penalty = c0 * (noise / alpha + delta)
     threshold = c4 * found.inverse_norm * penalty
-    slopes = np.abs(model.precision) / model.precision.diagonal()
+    slopes = np.abs(regression_slopes(model.precision))
     return Guarantee(
         "The neighbourhood lasso finds no false edge, and every coefficient above threshold.",
         [

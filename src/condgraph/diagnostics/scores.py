@@ -16,6 +16,7 @@ from condgraph.core.errors import InputError
 from condgraph.core.matrices import Matrix
 from condgraph.core.network import Network, network_in
 from condgraph.diagnostics.sides import Side, as_side
+from condgraph.diagnostics.truths import eigenvalues, largest_entry
 from condgraph.runtime.memory import require_memory
 from condgraph.runtime.parallel import blas_threads_for
 
@@ -88,32 +89,36 @@ class Recovery:
         covariance, variances = tp * tn - fp * fn, (tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)
         return math.copysign(math.sqrt(covariance**2 / variances), covariance) if variances else 0.0
 
-    @property
+    @cached_property
     def frobenius(self) -> float | None:
         """The root of the sum of squared differences."""
-        return self._distances.frobenius if self._distances else None
-
-    @property
-    def spectral(self) -> float | None:
-        """The largest absolute eigenvalue of the difference."""
-        return self._distances.spectral if self._distances else None
-
-    @property
-    def maximum(self) -> float | None:
-        """The largest absolute difference."""
-        return self._distances.maximum if self._distances else None
-
-    @property
-    def kl(self) -> float | None:
-        """KL(truth || estimate) with equal means; infinite if the estimate is indefinite."""
-        return self._distances.kl if self._distances else None
+        return None if self._error is None else float(linalg.norm(self._error.data))
 
     @cached_property
-    def _distances(self) -> "Distances | None":
+    def spectral(self) -> float | None:
+        """The largest absolute eigenvalue of the difference."""
+        return None if self._error is None else _spectral_norm(self._error)
+
+    @cached_property
+    def maximum(self) -> float | None:
+        """The largest absolute difference."""
+        return None if self._error is None else largest_entry(self._error.data)
+
+    @cached_property
+    def kl(self) -> float | None:
+        """KL(truth || estimate) with equal means; infinite if the estimate is indefinite."""
+        return _divergence(*self._precisions) if self._precisions else None
+
+    @cached_property
+    def _error(self) -> "Matrix | None":
+        return self._precisions[0] - self._precisions[1] if self._precisions else None
+
+    @cached_property
+    def _precisions(self) -> tuple[Matrix, Matrix] | None:
         estimate, truth = self._sides
         if (true := truth.precision()) is None or (estimated := estimate.precision()) is None:
             return None
-        return Distances(estimated, true)
+        return estimated, true
 
     def to_dict(self) -> dict[str, Any]:
         """Every score by name, as a row for a table. This computes the four errors."""
@@ -174,43 +179,25 @@ def compare(estimate: Side, truth: Side) -> Recovery:
     )
 
 
-class Distances:
-    """Each is computed on first use: the spectral norm and the divergence take cubic time."""
+def _spectral_norm(matrix: Matrix) -> float:
+    require_memory(matrix.shape[0])
+    return largest_entry(eigenvalues(matrix.toarray("F")))
 
-    def __init__(self, estimate: Matrix, truth: Matrix) -> None:
-        self._estimate, self._truth, self._size = estimate, truth, truth.shape[0]
-        self._difference = estimate - truth
 
-    @cached_property
-    def frobenius(self) -> float:
-        return float(linalg.norm(self._difference.data))
-
-    @cached_property
-    def maximum(self) -> float:
-        return float(np.abs(self._difference.data).max(initial=0))
-
-    @cached_property
-    def spectral(self) -> float:
-        require_memory(self._size)
-        with blas_threads_for(self._size):
-            eigenvalues = linalg.eigvalsh(self._difference.toarray("F"), overwrite_a=True)
-        return float(np.abs(eigenvalues).max())
-
-    @cached_property
-    def kl(self) -> float:
-        """With Cholesky factors E and T, and M = inv(T) E, it is (|M|² - p) / 2 - log det M."""
-        require_memory(self._size)
-        with blas_threads_for(self._size):
-            if (truth := _cholesky(self._truth)) is None:
-                raise InputError(
-                    "The true precision matrix is not positive definite, so there is no divergence "
-                    "from it. If it is an adjacency matrix, set its diagonal to 0."
-                )
-            if (estimate := _cholesky(self._estimate)) is None:
-                return math.inf
-            ratio = linalg.solve_triangular(truth, estimate, lower=True, overwrite_b=True)
-        trace = float(np.einsum("ij,ij", ratio, ratio))
-        return max((trace - self._size) / 2 - float(np.log(ratio.diagonal()).sum()), 0.0)
+def _divergence(estimate: Matrix, truth: Matrix) -> float:
+    """With Cholesky factors E and T, and M = inv(T) E, it is (|M|² - p) / 2 - log det M."""
+    require_memory(size := truth.shape[0])
+    with blas_threads_for(size):
+        if (true_factor := _cholesky(truth)) is None:
+            raise InputError(
+                "The true precision matrix is not positive definite, so there is no divergence "
+                "from it. If it is an adjacency matrix, set its diagonal to 0."
+            )
+        if (factor := _cholesky(estimate)) is None:
+            return math.inf
+        ratio = linalg.solve_triangular(true_factor, factor, lower=True, overwrite_b=True)
+    trace = float(np.einsum("ij,ij", ratio, ratio))
+    return max((trace - size) / 2 - float(np.log(ratio.diagonal()).sum()), 0.0)
 
 
 def _cholesky(matrix: Matrix) -> Floats | None:
@@ -223,17 +210,16 @@ def _cholesky(matrix: Matrix) -> Floats | None:
 def roc(path: Iterable[Network], truth: Any) -> pd.DataFrame:
     """The ROC curve: a row for each network, in the path's order.
 
-    The columns are `alpha` (NaN unless the network's info has one number for it), `n_edges`,
-    `false_positive_rate`, `true_positive_rate` and `matthews`. `truth` is as in `recovery`.
-
     Parameters
     ----------
     path : iterable of Network
-    truth : Network, simulation, networkx graph or matrix
+    truth : Network, simulation, networkx graph or matrix, as in `recovery`
 
     Returns
     -------
     frame
+        The columns are `alpha` (NaN unless the network's info has one number for it), `n_edges`,
+        `false_positive_rate`, `true_positive_rate` and `matthews`.
 
     Raises
     ------

@@ -13,6 +13,7 @@ from scipy import sparse
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.errors import InputError, NoOptimumError, quoted
 from condgraph.core.matrices import Matrix, as_square, sparse_symmetric
+from condgraph.core.meaning import is_categorical
 from condgraph.core.network import Network, network_in
 
 
@@ -91,8 +92,7 @@ def _of_network(network: Network) -> Side:
     weights, precision = network.weights, None
     family = network.report.family
     if family == "mixed":
-        kinds = network.report.kinds
-        categorical = np.array([kinds.get(name) == "categorical" for name in network.names])
+        categorical = np.array(is_categorical(network))
         return Side(network.names, weights, not categorical.all(), categorical=categorical)
     if (sd := network.node_parameters.get("residual_sd")) is not None:
         scale = sparse.diags_array(1 / sd, format="csr")

@@ -83,7 +83,7 @@ def write_figure(
 
     from condgraph.plotting.canvas import MUTED, lacks_font
 
-    _check(path, IMAGES, ())
+    check_destination(path, extensions=IMAGES)
     kind = Path(path).suffix.lower()[1:]
     with _writing(path) as stream, rc_context(_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -103,17 +103,24 @@ def write_table(table: pd.DataFrame, path: FilePath) -> None:
         _write_csv(table, stream)
 
 
-def check_destination(path: FilePath, sources: Sources = ()) -> None:
+def check_destination(
+    path: FilePath, sources: Sources = (), extensions: Collection[str] = EXTENSIONS
+) -> None:
     """Raise `InputError` now for a path that `write_network` would refuse after a long fit.
 
     The `sources` are files being read, which must not be replaced.
     """
-    _check(path, EXTENSIONS, sources)
+    try:
+        problem = _problem(path, extensions, sources)
+    except (OSError, ValueError, RuntimeError) as error:
+        problem = f"{getattr(error, 'strerror', error)}. Choose another path."
+    if problem:
+        raise _refusal(path, problem)
 
 
 def check_table_destination(path: FilePath, sources: Sources = ()) -> None:
     """Raise `InputError` now for a path that `write_table` would refuse, or one of `sources`."""
-    _check(path, [".csv"], sources)
+    check_destination(path, sources, [".csv"])
 
 
 @contextmanager
@@ -139,16 +146,6 @@ def _writing(path: FilePath) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             draft.unlink()
-
-
-def _check(path: FilePath, extensions: Collection[str], sources: Sources) -> None:
-    """Refuse a path with another extension, one that cannot be written, or one of `sources`."""
-    try:
-        problem = _problem(path, extensions, sources)
-    except (OSError, ValueError, RuntimeError) as error:
-        problem = f"{getattr(error, 'strerror', error)}. Choose another path."
-    if problem:
-        raise _refusal(path, problem)
 
 
 def _target(path: FilePath) -> Path:

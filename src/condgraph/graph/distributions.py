@@ -10,11 +10,11 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import linalg
+from scipy import linalg, sparse
 
 from condgraph.core.arrays import Booleans, Floats
 from condgraph.core.errors import InputError, number_at_least, quoted
-from condgraph.core.gaussian import gaussian_model
+from condgraph.core.gaussian import GaussianModel, gaussian_model, regression_slopes
 from condgraph.core.matrices import (
     as_square,
     invert_definite,
@@ -275,8 +275,8 @@ class Gaussian(Distribution):
         sd = per_variable(residual_sd, names, "residual_sd")
         if sd.min() <= 0:
             raise InputError(f"A residual_sd is {sd.min():g}. Give numbers above 0.")
-        np.fill_diagonal(matrix, -1)
-        return cls(precision=-matrix / np.outer(sd, sd), mean=mean, names=names)
+        model = GaussianModel(names, sparse.csr_array(matrix), 0 * sd, sd, np.empty((len(sd), 0)))
+        return cls(precision=model.dense_precision(), mean=mean, names=names)
 
     @classmethod
     def from_network(cls, network: Network, *, given_hidden: bool = False) -> Self:
@@ -304,14 +304,13 @@ class Gaussian(Distribution):
         The slopes of those two residuals on each other are the coefficients of `regressions`, and
         their geometric mean is the correlation. It equals the partial correlation.
         """
-        slopes = self.regressions().coefficients
+        slopes = regression_slopes(self.precision)
         return np.sign(slopes) * np.sqrt(slopes * slopes.T) + np.eye(len(slopes))
 
     def regressions(self) -> Regressions:
         """Each variable's regression on all the others."""
-        own = self.precision.diagonal()
-        slopes = np.eye(len(own)) - self.precision / own[:, np.newaxis]
-        return Regressions(slopes, own**-0.5, unit_diagonal(self.precision))
+        slopes, sd = regression_slopes(self.precision), self.precision.diagonal() ** -0.5
+        return Regressions(slopes, sd, unit_diagonal(self.precision))
 
     def partial_correlation(self, a: Name, b: Name, given: Names) -> float:
         """The correlation of two variables' residuals, after regressing both on `given`."""

@@ -99,12 +99,11 @@ def markov_chain(
 ) -> JointTable:
     """The joint table of a chain: p(x0) p(x1 | x0) p(x2 | x1) ...
 
-    `transitions` has a matrix for each step, with a row for each state that the step starts from.
-
     Parameters
     ----------
     initial : array of shape (n_levels,)
     transitions : sequence of matrices
+        One for each step, with a row for each state that the step starts from.
     names : sequence, optional
 
     Returns
@@ -145,7 +144,9 @@ def clique_potentials(
     ----------
     distribution : JointTable with no zeros, or an Ising or Potts Network
     graph : Network or networkx.Graph, optional
-        By default the minimal graph. One over which the table does not factorize is refused.
+        By default the minimal graph.
+    tol : float, optional
+        As in `is_independent`.
 
     Returns
     -------
@@ -195,6 +196,8 @@ def mobius_potentials(
     distribution : JointTable with no zeros, or an Ising or Potts Network
     reference : dict, optional
         From names to the numbers of their reference levels, which are 0 by default.
+    tol : float, optional
+        The largest term that counts as 0. By default it allows only for rounding.
 
     Returns
     -------
@@ -269,7 +272,7 @@ def chain_factors(
 
     Parameters
     ----------
-    distribution : JointTable, Gaussian or Network
+    distribution : JointTable, or an Ising or Potts Network
     order : sequence of names, optional
     tol : float, optional
         The largest `dependence` that counts as none. By default it allows only for rounding.
@@ -336,7 +339,7 @@ def gaussian_factors(
 
     Parameters
     ----------
-    distribution : JointTable, Gaussian or Network
+    distribution : Gaussian, or a Gaussian Network
     tol : float, optional
         The largest `dependence` that counts as none. By default it allows only for rounding.
 

@@ -71,7 +71,6 @@ def separates(graph: Graph, a: Names, b: Names, given: Names = ()) -> bool:
     graph : Network or networkx.Graph
         If a network has hidden variables, they count as given too.
     a, b, given : a name, or a collection of names
-        They must not overlap.
 
     Returns
     -------

@@ -144,12 +144,11 @@ def global_statements(
 ) -> Iterator[Statement]:
     """Lazily, every separation in the graph, once each, starting with those that are given least.
 
-    There can be nearly 4 ** n_variables / 2, so more than `max_variables` are refused.
-
     Parameters
     ----------
     graph : Network or networkx.Graph
     max_variables : int
+        A limit, because there can be nearly 4 ** n_variables / 2 statements.
 
     Returns
     -------

@@ -314,13 +314,13 @@ def pseudo_log_likelihood(
     """For each row, the sum of its seen cells' log probabilities given the rest, in any family.
 
     A Gaussian network integrates gaps out. In the others, as in fitting, a missing predictor counts
-    as its mean among `rows`. `rows` and `exposure` are as in `conditional`.
+    as its mean among `rows`.
 
     Parameters
     ----------
     network : Network, fitted estimator or simulation
-    rows : dict, path, frame or array
-    exposure : number, array or column name, optional
+    rows, exposure
+        As `given` and `exposure` in `conditional`.
 
     Returns
     -------

@@ -59,6 +59,11 @@ def plot_heatmap(
     -------
     matplotlib.axes.Axes
 
+    Raises
+    ------
+    InputError
+        If the groups do not fit the variables, or a limit is out of range.
+
     Examples
     --------
     >>> import condgraph as cg

@@ -146,6 +146,12 @@ def plot_networks(networks: Mapping[str, object], ax: Target = None, **options: 
     -------
     list of matplotlib.axes.Axes
 
+    Raises
+    ------
+    InputError
+        If `networks` is empty or no mapping, `ax` has too few or too many axes, or an option does
+        not fit the variables.
+
     Examples
     --------
     >>> import condgraph as cg

@@ -1,7 +1,6 @@
 """Where each variable goes: a seeded force layout, with isolated variables in rows below it."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,8 @@ from scipy.spatial.distance import cdist
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, quoted, whole_number
+from condgraph.core.matrices import Matrix
 from condgraph.core.network import as_network
-
-Weights: TypeAlias = "sparse.csr_array[np.float64]"
 
 ASPECT = 1.4
 _STEPS = 200
@@ -40,6 +38,11 @@ def layout(*networks: object, random_state: int = 0) -> pd.DataFrame:
     -------
     pandas.DataFrame
         `x` and `y`, indexed by name. Neighbouring variables are about 1 apart.
+
+    Raises
+    ------
+    InputError
+        If no network is given, or `random_state` is not a whole number of at least 0.
 
     Examples
     --------
@@ -100,7 +103,7 @@ def _rows_below(points: Floats, count: int) -> Floats:
     return np.column_stack([across, low[1] - pitch * (row + 1.2)])
 
 
-def _force_layout(weights: Weights, rng: np.random.Generator) -> Floats:
+def _force_layout(weights: Matrix, rng: np.random.Generator) -> Floats:
     """A point per node, none much closer than 1 to another. Each has an edge of positive weight."""
     # Not networkx's spring or ForceAtlas2 layout: at 2,000 nodes they take 20 and 40 times as long,
     # and from a few hundred their nodes lie so close that they can only be drawn as specks.
@@ -123,7 +126,7 @@ def _nearest_distances(points: Floats) -> Floats:
     return np.asarray(KDTree(points).query(points, k=2)[0])[:, 1]
 
 
-def _springs(weights: Weights) -> Weights:
+def _springs(weights: Matrix) -> Matrix:
     """Relative to each end's strongest edge, so that one huge weight does not slacken the rest."""
     relative = sparse.diags_array(weights.max(axis=1).toarray() ** -0.5)
     upper = sparse.triu(relative @ weights @ relative, format="coo")
@@ -133,7 +136,7 @@ def _springs(weights: Weights) -> Weights:
     return sparse.csr_array(half + half.T)
 
 
-def _outline(springs: Weights, rng: np.random.Generator) -> Floats:
+def _outline(springs: Matrix, rng: np.random.Generator) -> Floats:
     """A start without folds: classical scaling of the distances to a few pivots."""
     size = springs.shape[0]
     pivots = rng.integers(size, size=_PIVOTS)
@@ -147,7 +150,7 @@ def _outline(springs: Weights, rng: np.random.Generator) -> Floats:
     return (points + rng.normal(scale=0.05, size=points.shape)) * math.sqrt(size) / 2
 
 
-def _settled(points: Floats, springs: Weights, rng: np.random.Generator) -> Floats:
+def _settled(points: Floats, springs: Matrix, rng: np.random.Generator) -> Floats:
     """Edges pull, all pairs repel, and gravity holds the parts together.
 
     A pull grows only as the root of an edge's length, so a few long edges do not merge clusters.

@@ -104,6 +104,11 @@ def largest_weight(networks: Iterable[object]) -> float:
     -------
     float
         The largest absolute weight, or 1 if there is no edge.
+
+    Raises
+    ------
+    InputError
+        If an item holds no network.
     """
     return max((abs(as_network(n).weights.data).max(initial=0) for n in networks), default=0) or 1.0
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from inspect import getfullargspec
 from itertools import combinations, pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import networkx as nx
 from numpy.random import Generator
@@ -71,7 +72,7 @@ def graph(
     size = whole_number(n_variables, "n_variables")
     options = _options(kind, degree=degree, group_size=group_size, rewiring=rewiring)
     require_room_for_graph(size, 0)
-    edges = _FAMILIES[kind].edges(size, generator(random_state, Step.GRAPH), **options)
+    edges = _FAMILIES[kind](size, generator(random_state, Step.GRAPH), **options)
     names = default_names(size)
     result: nx.Graph[str] = nx.Graph()
     result.add_nodes_from(names)
@@ -90,8 +91,8 @@ def kind_name(kind: str) -> str:
 def _options(kind: str, **options: Any) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None}
     for name in given:
-        if name not in _FAMILIES[kind].options:
-            takers = [other for other, family in _FAMILIES.items() if name in family.options]
+        if name not in getfullargspec(_FAMILIES[kind]).args:
+            takers = [other for other, own in _FAMILIES.items() if name in getfullargspec(own).args]
             raise InputError(
                 f"A {kind} graph has no {name}. Drop it, or use one of {', '.join(takers)}."
             )
@@ -180,19 +181,14 @@ def _networkx_seed(rng: Generator) -> int:
     return int(rng.integers(2**63))
 
 
-class _Family(NamedTuple):
-    edges: Callable[..., Edges]
-    options: tuple[str, ...] = ()
-
-
-_FAMILIES = {
-    "chain": _Family(_chain),
-    "grid": _Family(_grid, ("degree",)),
-    "star": _Family(_star, ("degree",)),
-    "hub": _Family(_hub, ("group_size",)),
-    "block": _Family(_block, ("group_size",)),
-    "nearest-neighbour": _Family(_nearest_neighbour, ("degree",)),
-    "random": _Family(_random, ("degree",)),
-    "scale-free": _Family(_scale_free, ("degree",)),
-    "small-world": _Family(_small_world, ("degree", "rewiring")),
+_FAMILIES: dict[str, Callable[..., Edges]] = {
+    "chain": _chain,
+    "grid": _grid,
+    "star": _star,
+    "hub": _hub,
+    "block": _block,
+    "nearest-neighbour": _nearest_neighbour,
+    "random": _random,
+    "scale-free": _scale_free,
+    "small-world": _small_world,
 }

@@ -84,15 +84,15 @@ def likelihood_prox(point: Floats, step: float, radius: float = math.inf) -> Flo
         larger = (np.abs(values) + np.sqrt(values**2 + 4 * step)) / 2
         return np.minimum(np.where(values > 0, larger, step / larger), radius)
 
-    return _map_eigenvalues(point, root)
+    return map_eigenvalues(point, root)
 
 
 def semidefinite_part(matrix: Floats, step: float = 0.0) -> Floats:
     """The nearest semidefinite matrix, which is the `Prox` of that constraint at every step."""
-    return _map_eigenvalues(matrix, lambda values: np.maximum(values, 0))
+    return map_eigenvalues(matrix, lambda values: np.maximum(values, 0))
 
 
-def _map_eigenvalues(matrix: Floats, function: Callable[[Floats], Floats]) -> Floats:
+def map_eigenvalues(matrix: Floats, function: Callable[[Floats], Floats]) -> Floats:
     """The matrix with each eigenvalue e replaced by function(e), which must not be negative."""
     values, vectors = linalg.eigh(matrix, driver="evd", check_finite=False)
     vectors *= np.sqrt(function(values))

@@ -11,9 +11,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from condgraph.core.arrays import Floats
-from condgraph.core.matrices import invert_definite
+from condgraph.core.matrices import Matrix, invert_definite
 
-Rows: TypeAlias = "sparse.csr_array[np.float64]"
 Penalty: TypeAlias = float | Floats  # one for all pairs, or a positive one for each
 
 _OVERSAMPLING = 5  # eigenvectors followed besides the factors', which may yet become factors
@@ -26,7 +25,7 @@ _LEAST_STRENGTH = 1 + 1e-9  # rounding alone makes no factor
 class Decomposition(NamedTuple):
     """A sparse part K and its best factors: their m, largest first, and their g as columns."""
 
-    precision: Rows
+    precision: Matrix
     strengths: Floats
     vectors: Floats
     rank_penalty: float
@@ -64,7 +63,7 @@ class FactorSearch:
         self._random = np.random.default_rng(0)
 
     def complete(
-        self, precision: Rows, log_det: float, alpha: Penalty, accuracy: float
+        self, precision: Matrix, log_det: float, alpha: Penalty, accuracy: float
     ) -> Decomposition:
         """Add the factors to K, with eigenvectors that are right to about `accuracy`."""
         strengths, vectors = self._leading(precision, accuracy)
@@ -82,7 +81,7 @@ class FactorSearch:
         log_det = float(np.log(entries).sum())
         return self.complete(sparse.diags_array(entries, format="csr"), log_det, 0.0, 1e-2)
 
-    def _leading(self, precision: Rows, accuracy: float) -> tuple[Floats, Floats]:
+    def _leading(self, precision: Matrix, accuracy: float) -> tuple[Floats, Floats]:
         """The eigenpairs that are factors, by restarted block Krylov iteration or by LAPACK."""
         for _ in range(_MAX_RESTARTS):
             width = self._width
@@ -103,7 +102,7 @@ class FactorSearch:
                     break
         return values[:count], vectors[:, :count]
 
-    def _exact(self, precision: Rows) -> tuple[Floats, Floats]:
+    def _exact(self, precision: Matrix) -> tuple[Floats, Floats]:
         """The eigenpairs above 1, largest first."""
         shifted = self.matrix - self.rank_penalty * np.eye(len(self.matrix))
         values, vectors = linalg.eigh(
@@ -114,7 +113,7 @@ class FactorSearch:
     def _shifted(self, vectors: Floats) -> Floats:
         return self.matrix @ vectors - self.rank_penalty * vectors
 
-    def _ritz(self, precision: Rows) -> tuple[Floats, Floats]:
+    def _ritz(self, precision: Matrix) -> tuple[Floats, Floats]:
         """The eigenpairs within the span of the last eigenvectors and their first few images."""
         size, known = self._block.shape
         blocks = [np.c_[self._block, self._random.standard_normal((size, self._width - known))]]

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from condgraph.core.arrays import Floats
-from condgraph.core.matrices import invert_definite
+from condgraph.core.matrices import invert_definite, unit_diagonal
 from condgraph.runtime import progress
 from condgraph.solvers.anderson import Anderson
 from condgraph.solvers.glasso.ascent import SINGULAR, Ascent
@@ -73,8 +73,7 @@ class LatentSolver:
 
     def _invert(self, tolerance: float) -> Optimum | Failure:
         """With free edges no factor is worth its cost, and S is the only dual point."""
-        root = np.sqrt(self._matrix.diagonal())
-        regular = is_definite(self._matrix / np.outer(root, root), -SINGULAR)
+        regular = is_definite(unit_diagonal(self._matrix), -SINGULAR)
         inverse = invert_definite(self._matrix.copy()) if regular else None
         if inverse is None:
             return Failure(True, math.inf, math.nan)
