@@ -149,7 +149,36 @@ def test_keywords_beside_a_recipe_replace_what_they_contradict():
     fixed = cg.learn_network(WALK, recipe=network, alpha=0.2).recipe
     assert (fixed.select, fixed.options, fixed.covariates) == (None, {"rule": "or"}, "a")
     other = cg.learn_network(WALK, recipe=network, method="bayesian")
-    assert_same(other, cg.learn_network(WALK, covariates="a"))
+    assert_same(other, cg.learn_network(WALK, covariates="a", correlation="pearson"))
+    assert_same(cg.learn_network(WALK, recipe=network, method="Neighbourhood"), network)
+    assert_same(cg.learn_network(WALK, recipe=network, family="Gaussian"), network)
+
+
+def test_an_option_beside_a_network_changes_only_itself_in_the_folds():
+    network = cg.learn_network(WALK, alpha=0.8)
+    pd.testing.assert_frame_equal(
+        cg.node_table(network, WALK, tol=1e-8), cg.node_table(network, WALK), atol=1e-3
+    )
+
+
+def test_an_array_of_covariates_is_not_applied_to_other_rows():
+    network = cg.learn_network(WALK.to_numpy()[:, 1:], covariates=WALK["a"].to_numpy())
+    with pytest.raises(cg.InputError, match=r"another order\. Give covariates= again"):
+        cg.node_table(network, WALK.to_numpy()[::-1, 1:])
+
+
+def test_compared_and_simulated_networks_have_a_predictability():
+    compared = cg.compare_networks(WALK[:200], WALK[200:], n_permutations=2).networks["1"]
+    assert cg.node_table(compared, WALK[:200])["predictability"].min() > 0.3
+    truth = cg.simulate.gaussian("chain", 4, 300)
+    assert cg.node_table(truth.network, truth.data)["predictability"].min() > 0
+
+
+def test_a_switch_is_true_or_false_wherever_it_is_given(tmp_path):
+    assert by_command(np.exp(WALK), tmp_path, compositional="true").recipe.compositional
+    for switch in ("transpose", "penalize_diagonal"):
+        with pytest.raises(cg.InputError, match=f"{switch} is 'no'. Give True or False"):
+            by_command(WALK, tmp_path, alpha=0.1, **{switch: "no"})
 
 
 def test_each_network_on_a_path_has_the_recipe_for_its_own_penalty():
@@ -173,14 +202,15 @@ def test_a_new_method_needs_only_a_spec_and_an_entry(monkeypatch, tmp_path):
 
         def fit(self, alpha, precise=False):
             kept = np.abs(self.covariance.correlation()) ** self.spec.power > alpha
-            return Fit(alpha=alpha, precision=Sparse.from_dense(kept + np.eye(len(kept))))
+            graph = Sparse.from_dense(kept + np.eye(len(kept)))
+            return self.model(Fit(alpha=alpha, precision=graph))
 
     @dataclass(frozen=True, eq=False, kw_only=True)
     class CorrelationSpec(Spec):
         name = "correlation"
 
         power: float = 1.0
-        refit_weights: bool = True
+        select: object = None
 
         def method(self, data, searching=False):
             return CorrelationMethod(data, self)
@@ -188,6 +218,7 @@ def test_a_new_method_needs_only_a_spec_and_an_entry(monkeypatch, tmp_path):
     monkeypatch.setattr(registry, "SPECS", [*registry.SPECS, CorrelationSpec])
     network = by_command(WALK, tmp_path, method="correlation", alpha=0.7, power=2)
     assert network.n_edges == (np.triu(WALK.corr(), 1) ** 2 > 0.7).sum() > 0
+    assert cg.learn_network(WALK, method="correlation", select="cv").n_edges >= 4
     assert cg.bootstrap_edges(network, WALK, 5).network.n_edges == network.n_edges
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -82,6 +83,7 @@ def compare_networks(
     recipe = recipe.overridden(subjects=subjects) if subjects is not None else recipe
     with progress_bar(), using_cores(n_jobs):
         dataset, plan = prepare_rows(*_pooled(_by_name(data), recipe))
+        plan = replace(plan, recipe=plan.recipe.changed(groups=None))  # each network is of one
         result = compare(
             plan,
             dataset,

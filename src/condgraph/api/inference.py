@@ -8,7 +8,7 @@ import pandas as pd
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network, as_network, network_in
-from condgraph.core.recipe import READING_KEYWORDS, Recipe
+from condgraph.core.recipe import Recipe
 from condgraph.fitting.plan import Plan, prepare_rows, recipe_on_rows, warn_of
 from condgraph.inference.bootstrap import Stability, bootstrap, stability
 from condgraph.inference.centrality import LOCAL, MEASURES, Centralities, communities_of
@@ -39,7 +39,7 @@ def node_table(
         and None stands for `learn_network(data, **options)`.
     data : path, frame or array, optional
         Adds `predictability`: R-squared, or accuracy above chance, on held-out rows. Beside a
-        `Network`, each fold repeats its recipe, unless `options` describe another fit.
+        `Network`, each fold repeats its recipe, with whatever `options` change.
     communities : "detect", labels by name or in order, groups of names, or None
     measures : list of str, optional
         By default all of degree, strength, expected_influence, closeness, harmonic_closeness and
@@ -57,7 +57,7 @@ def node_table(
     Raises
     ------
     InputError
-        If `data` lacks the network's columns, or the network records no fit to repeat.
+        If `data` lacks the network's columns.
 
     Examples
     --------
@@ -91,9 +91,11 @@ def node_table(
 
 
 def _recipe_for_folds(given: Any, random_state: int, options: dict[str, Any]) -> Recipe:
-    if isinstance(given, Network) and not options.keys() <= set(READING_KEYWORDS):
-        reading = given.recipe.reading if given.recipe else {}
-        given, options = None, reading | {"columns": given.names, "exclude": None} | options
+    if isinstance(given, Network):
+        if given.recipe is None:  # such as a simulation's truth
+            given, options = None, {"columns": given.names, "family": given.report.family} | options
+        elif given.recipe.method == "bayesian" and options.keys() & {"alpha", "select"}:
+            options = {"method": "glasso", "correlation": "pearson"} | options  # as on their own
     return recipe_on_rows(given, random_state, **options)
 
 

@@ -13,7 +13,7 @@ from typing import Annotated, Any, TypeAlias
 from typer import Option
 
 from condgraph.cli.terminal import running
-from condgraph.core.errors import InputError
+from condgraph.core.errors import InputError, check_known
 
 TABLE = "A table with a row per observation: CSV, TSV, Excel, Parquet, SPSS, Stata or .npy."
 DATA, IMPERFECT = "Data", "Imperfect data"
@@ -84,7 +84,11 @@ class Reading:
 
     def keywords(self) -> dict[str, Any]:
         """The options that were given, as keywords of `learn_network`."""
-        given = {name: value for name, value in vars(self).items() if value is not None}
+        given = {
+            name: value
+            for name, value in vars(self).items()
+            if value is not getattr(type(self), name)
+        }
         return {name: _PARSERS[name](v) if name in _PARSERS else v for name, v in given.items()}
 
 
@@ -184,6 +188,8 @@ def _as_kinds(options: list[str]) -> dict[str, str] | str:
 
 def _as_keywords(settings: list[str]) -> dict[str, Any]:
     """Each value is JSON, such as 0.5 or true, or else text."""
+    from condgraph.fitting.registry import all_keywords
+
     keywords = {}
     for name, equals, text in (setting.partition("=") for setting in settings):
         if not equals:
@@ -192,6 +198,7 @@ def _as_keywords(settings: list[str]) -> dict[str, Any]:
         with suppress(ValueError):
             value = json.loads(text)
         keywords[name.replace("-", "_")] = value
+    check_known(keywords, all_keywords(), "option")
     return keywords
 
 

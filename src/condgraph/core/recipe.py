@@ -25,7 +25,12 @@ _SPELLINGS = {
     "normal_scores": "normal-scores",
 }
 _MOST_COPIED = 250_000  # cells; a matrix of penalties must not add to the memory of a fit
-_IDENTITY = ("family", "method")
+_METHOD_SPELLINGS = {"graphical-lasso": "glasso", "neighbourhood": "neighborhood"}
+_EXCLUSIVE = [  # the first keywords of each pair replace the second
+    (["alpha"], ["select", "gamma"]),
+    (["select", "gamma"], ["alpha"]),
+    (["noise", "reliability"], ["noise", "reliability"]),
+]
 
 
 class _NotKept(Enum):
@@ -37,6 +42,14 @@ class _NotKept(Enum):
 
 NOT_KEPT = _NotKept.VALUE
 """Stands in a recipe for a value that has to be given again, such as a table of covariates."""
+
+
+@dataclass(frozen=True, eq=False)
+class OfTable:
+    """An array with an entry per row, in a fitted recipe. It suits only the fitted table."""
+
+    values: Any = field(repr=False)
+    checksums: frozenset[int] = field(repr=False)  # of some of that table's columns
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -123,6 +136,10 @@ class Recipe(Reading, Treatment):
         super().__post_init__()
         self._check_choices(family=FamilyName)
         whole_number(0, self.random_state, "random_state")
+        check_switches(self)
+        if self.method is not None:
+            spelled = str(self.method).lower().replace("_", "-")
+            vars(self)["method"] = _METHOD_SPELLINGS.get(spelled, spelled)
         own = vars(self)
         own.update({name: _own_copy(value) for name, value in own.items()})
 
@@ -151,18 +168,21 @@ class Recipe(Reading, Treatment):
     def overridden(self, **keywords: Any) -> Self:
         """A copy with a user's keywords of `learn_network`, and without what they contradict.
 
-        A penalty and a selector replace each other, as do noise and reliability. Another method or
-        family starts afresh.
+        A penalty and a selector replace each other, as do noise and reliability. Another method
+        drops the old one's options, and another family the method too.
         """
-        given = {name: value for name, value in keywords.items() if value is not None}
-        stale = ["select", "gamma"] if "alpha" in given else []
-        if given.keys() & {"select", "gamma"}:
-            stale.append("alpha")
-        if given.keys() & {"noise", "reliability"}:
-            stale += ["noise", "reliability"]
-        if any(getattr(self, n) not in (None, given.get(n, getattr(self, n))) for n in _IDENTITY):
-            stale += ["family", "correlation", *self.method_keywords()]
-        return self.changed(**dict.fromkeys(stale) | keywords)
+        if not keywords:
+            return self
+        new = self.of(**keywords)
+        given = {name: getattr(new, name, keywords[name]) for name in keywords}
+        stale = []
+        for these, those in _EXCLUSIVE:
+            stale += those if any(given.get(name) is not None for name in these) else ()
+        if self.method and new.method not in (None, self.method):
+            stale += self.method_keywords()
+        if self.family and new.family not in (None, self.family):
+            stale += ["correlation", *self.method_keywords()]
+        return self.changed(**dict.fromkeys(stale) | given)
 
     @cached_property
     def treatment(self) -> Treatment:
@@ -187,6 +207,20 @@ PER_ROW_KEYWORDS = ("covariates", "weights", "exposure", "subjects", "time", "gr
 READING_KEYWORDS = tuple(field.name for field in fields(Reading))
 TREATMENT_KEYWORDS = tuple(field.name for field in fields(Treatment))
 SHARED_KEYWORDS = tuple(field.name for field in fields(Recipe) if field.name != "options")
+
+
+def names_columns(value: Any, n_rows: int) -> bool:
+    """Whether a per-row option names columns of the table, and holds no values of its own."""
+    return isinstance(value, str) or (np.ndim(value) == 1 and len(value) < n_rows)
+
+
+def check_switches(options: Any) -> None:
+    """Refuse anything but True or False in those of a dataclass's fields that default to one."""
+    for name, value in vars(options).items():
+        if isinstance(getattr(type(options), name, None), bool) and not (
+            np.ndim(value) == 0 and value in (0, 1)
+        ):
+            raise InputError(f"{name} is {value!r}. Give True or False.")
 
 
 def is_same(first: Any, second: Any) -> bool:

@@ -165,8 +165,7 @@ class StepwiseGGM(Estimator):
 
     References
     ----------
-    Zamar, Ruiz, Lafit and Nogales (2021). A stepwise approach for high-dimensional Gaussian
-    graphical models. Journal of Data Science, Statistics, and Visualisation 1(2).
+    Zamar, Ruiz, Lafit and Nogales (2021), doi:10.52933/jdssv.v1i2.11.
 
     Examples
     --------

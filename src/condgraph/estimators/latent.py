@@ -137,7 +137,7 @@ class LatentThresholding(_Decomposing):
 
     References
     ----------
-    Wainwright (2019). High-Dimensional Statistics, section 11.4.2. Cambridge University Press.
+    Wainwright (2019). High-Dimensional Statistics, chapter 11. Cambridge University Press.
 
     Examples
     --------

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, Recipe
+from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, Recipe, names_columns
 from condgraph.core.report import Report
 from condgraph.selection import EBIC, RIC, CrossValidation, StARS
 
@@ -25,7 +25,7 @@ def encoded(recipe: Recipe, n_rows: int | None) -> dict[str, Any]:
     entries: dict[str, Any] = {}
     for name, value in recipe.keywords().items():
         try:
-            if name in PER_ROW_KEYWORDS and not _names_columns(value, n_rows or 0):
+            if name in PER_ROW_KEYWORDS and not names_columns(value, n_rows or 0):
                 raise TypeError
             entries[name] = _plain(value)
         except TypeError:
@@ -47,10 +47,6 @@ def decoded(entries: dict[str, Any]) -> Recipe:
             keywords[name] = pd.DataFrame(value, dtype=float)
     not_kept = dict.fromkeys(keywords.pop("not_kept", ()), NOT_KEPT)
     return Recipe.of(**keywords | not_kept)
-
-
-def _names_columns(value: Any, n_rows: int) -> bool:
-    return isinstance(value, str) or (np.ndim(value) == 1 and len(value) < n_rows)
 
 
 def _plain(value: Any) -> Any:
@@ -121,8 +117,12 @@ def _penalties(report: Report, method: str, pairs: Iterator[list[str]]) -> dict[
     if method == "tests":
         return {"alpha": (report.pvalues or {}).get("fdr")}
     found: Any = report.selection or {"selector": "given"}
-    keywords: dict[str, Any] = {"max_eigenvalue": report.certificate.get("max_eigenvalue")}
+    keywords: dict[str, Any] = {
+        name: report.certificate.get(name) for name in ("max_eigenvalue", "radius")
+    }
     if report.weighted_penalty and method == "glasso":
+        if report.alpha == 1:  # the matrix was alpha itself
+            return keywords | {"alpha": NOT_KEPT}
         keywords["penalty_weights"] = NOT_KEPT
     if method == "latent" and "ranks" not in found:
         keywords["rank_penalty"] = report.rank_penalty

@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, NoReturn, get_type_hints
 
@@ -58,7 +59,8 @@ def write_json(network: Network, stream: BinaryIO) -> None:
             [[position[name] for name in key], _spelled(table)]
             for key, table in network.tables.items()
         ]
-    fields = (f' "{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items())
+    dumps = partial(json.dumps, allow_nan=False, default=float)  # NumPy's scalars
+    fields = (f' "{key}": {dumps(value)}' for key, value in document.items())
     stream.write(("{\n" + ",\n".join(fields) + "\n}\n").encode())
 
 

@@ -1,6 +1,7 @@
 """Reading the data that a recipe is for, and carrying the recipe out."""
 
 import warnings
+import zlib
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields
@@ -11,7 +12,7 @@ import numpy as np
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import AdviceWarning, InputError
 from condgraph.core.network import Network, network_in
-from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, Recipe
+from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, OfTable, Recipe, names_columns
 from condgraph.data import as_dataset, is_tall
 from condgraph.fitting.resolve import asked_family, resolve
 from condgraph.methods.family import KIND_OF
@@ -39,6 +40,11 @@ class Plan:
         """Resolve the recipe for this table or, with None, for a covariance."""
         carried = _carried_by(dataset)
         for name, value in recipe.keywords().items():
+            if isinstance(value, OfTable) and value.checksums.isdisjoint(_checksums(dataset)):
+                raise InputError(
+                    f"This network's {name} were given row by row, for a table with other rows or "
+                    f"another order. Give {name}= again."
+                )
             if value is NOT_KEPT and name not in carried:
                 raise InputError(
                     f"This network's fit used {name}, which it has not kept: a file holds nothing "
@@ -50,7 +56,12 @@ class Plan:
         share = 1.0 if dataset is None else independence_of(len(dataset.values), recipe.n_samples)
         # No result depends on the cores. What came with a Dataset must come again with other rows.
         unnamed = {name: NOT_KEPT for name in carried if name not in given}
-        return cls(recipe.changed(n_jobs=None, **unnamed), spec(**own), reason, share)
+        arrays = {
+            name: OfTable(given[name], _checksums(dataset))
+            for name in carried
+            if dataset and name in given and _is_array(given[name], len(dataset.values))
+        }
+        return cls(recipe.changed(n_jobs=None, **unnamed | arrays), spec(**own), reason, share)
 
     def evidence(self, data: Dataset | Sample, is_resample: bool = False) -> Dataset | Sample:
         """What the method works from: in the Gaussian family, a covariance."""
@@ -108,7 +119,11 @@ def prepare_rows(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
                 "(--kind), or use the mixed family."
             )
         reading["kinds"] = KIND_OF[family]
-    reading = {name: value for name, value in reading.items() if value is not NOT_KEPT}
+    reading = {
+        name: value.values if isinstance(value, OfTable) else value
+        for name, value in reading.items()
+        if value is not NOT_KEPT
+    }
     dataset = as_dataset(data, categories=family != "gaussian", **reading)
     return dataset, Plan.of(recipe, dataset)
 
@@ -169,6 +184,18 @@ def _streamed(path: Any, recipe: Recipe) -> tuple[Sample, Plan] | None:
     treatment, is_named = plan.recipe.treatment, family is not None
     sample = streamed_sample(path, treatment, recipe.n_samples, is_named, **recipe.reading)
     return None if sample is None else (sample, plan)
+
+
+def _is_array(value: Any, n_rows: int) -> bool:
+    return not (value is NOT_KEPT or isinstance(value, OfTable) or names_columns(value, n_rows))
+
+
+def _checksums(dataset: Dataset | None) -> frozenset[int]:
+    """What tells this table's rows, in this order, from others."""
+    columns = () if dataset is None else dataset.values.T[:20]
+    return frozenset(
+        zlib.crc32(x.tobytes()) for x in columns if np.fmin.reduce(x) < np.fmax.reduce(x)
+    )
 
 
 def _carried_by(dataset: Dataset | None) -> list[str]:

@@ -26,7 +26,6 @@ SPECS: list[type[Spec]] = [
     GivenGraphSpec,
 ]
 
-_SPELLINGS = {"graphical-lasso": "glasso", "neighbourhood": "neighborhood"}
 _GAUSSIAN_ONLY = {*TREATMENT_KEYWORDS, "covariates", "covariance", "n_samples"}
 _DISCRETE_ONLY = {"weights", "exposure"}
 
@@ -35,9 +34,7 @@ def specs_named(method: str | None) -> list[type[Spec]]:
     """This method's spec for each group of families that it serves; with None, every spec."""
     if method is None:
         return SPECS
-    spelled = str(method).lower().replace("_", "-")
-    names = dict.fromkeys(spec.name for spec in SPECS)
-    name = one_of(names, _SPELLINGS.get(spelled, spelled), "method")
+    name = one_of(dict.fromkeys(spec.name for spec in SPECS), method, "method")
     return [spec for spec in SPECS if spec.name == name]
 
 

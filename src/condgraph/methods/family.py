@@ -9,7 +9,6 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, one_of, quoted, whole_number
 from condgraph.core.report import FamilyName
 
-FAMILIES = ("gaussian", "ising", "potts", "poisson", "mixed")
 KIND_OF = {"ising": "binary", "potts": "categorical", "poisson": "count"}
 
 _MOST_STATES = 200

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 from condgraph.core.errors import InputError, number_at_least
 from condgraph.core.network import Network
 from condgraph.core.protocols import AnyMethod, Point
-from condgraph.core.recipe import Correlation
+from condgraph.core.recipe import Correlation, check_switches
 from condgraph.core.report import FamilyName
 from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
 from condgraph.methods.penalty import as_graph, as_penalty
@@ -42,6 +42,7 @@ class Spec:
     random_state: int = 0
 
     def __post_init__(self) -> None:
+        check_switches(self)
         number_at_least(1e-13, self.tol, "tol", "the default is 1e-6")
 
     @classmethod
