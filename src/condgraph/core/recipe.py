@@ -175,7 +175,7 @@ class Recipe(Reading, Treatment):
             return self
         new = self.of(**keywords)
         given = {name: getattr(new, name, keywords[name]) for name in keywords}
-        stale = []
+        stale: list[str] = []
         for these, those in _EXCLUSIVE:
             stale += those if any(given.get(name) is not None for name in these) else ()
         if self.method and new.method not in (None, self.method):
