@@ -7,7 +7,8 @@ import pandas as pd
 from condgraph.core.errors import InputError, quoted
 from condgraph.core.network import Network
 from condgraph.core.recipe import Recipe
-from condgraph.fitting.plan import Plan, advice_on_corrections, prepare, warn_of
+from condgraph.fitting.corrections import advice_on_corrections
+from condgraph.fitting.plan import Plan, prepare, warn_of
 from condgraph.inference.pvalues import check_rate, pvalue_table, refuse
 from condgraph.methods.sample import Sample
 from condgraph.runtime.parallel import using_cores

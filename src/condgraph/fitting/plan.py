@@ -1,29 +1,29 @@
 """Reading the data that a recipe is for, and carrying the recipe out."""
 
 import warnings
+import zlib
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 
-from condgraph.core.dataset import Dataset, DesignEffect
+from condgraph.core.dataset import Dataset
 from condgraph.core.errors import AdviceWarning, InputError
 from condgraph.core.network import Network, network_in
-from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, Recipe
-from condgraph.covariance.weights import n_cases, without_weightless_rows
+from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, OfTable, Recipe, names_columns
 from condgraph.data import is_tall, stream
 from condgraph.data.hints import DECLARE
-from condgraph.fitting.resolve import asked_family, corrections_of, resolve
+from condgraph.fitting.corrections import corrections_of, tidied, with_corrections
+from condgraph.fitting.resolve import asked_family, resolve
 from condgraph.methods.family import KIND_OF
-from condgraph.methods.sample import Sample, independence_of, streamed_sample
+from condgraph.methods.sample import Sample, streamed_sample
 from condgraph.methods.spec import Fitted, Spec
 from condgraph.runtime import progress
 from condgraph.runtime.parallel import blas_threads_for, one_blas_thread
 from condgraph.selection import EBIC
 from condgraph.tidying.columns import read_measurements
-from condgraph.tidying.rows import advice_at_face_value, tidy_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,11 @@ class Plan:
         """Resolve the recipe for this table or, with None, for a covariance."""
         carried = _carried_by(dataset)
         for name, value in recipe.keywords().items():
+            if isinstance(value, OfTable) and value.checksums.isdisjoint(_checksums(dataset)):
+                raise InputError(
+                    f"This network's {name} were given row by row, for a table with other rows or "
+                    f"another order. Give {name}= again."
+                )
             if value is NOT_KEPT and name not in carried:
                 raise InputError(
                     f"This network's fit used {name}, which it has not kept: a file holds nothing "
@@ -49,7 +54,12 @@ class Plan:
         own = {field.name: given[field.name] for field in fields(spec) if field.name in given}
         # No result depends on the cores. What came with a Dataset must come again with other rows.
         unnamed = {name: NOT_KEPT for name in carried if name not in (*given, "time")}
-        return cls(recipe.changed(n_jobs=None, **unnamed), spec(**own), reason)
+        arrays = {
+            name: OfTable(given[name], _checksums(dataset))
+            for name in carried
+            if dataset and name in given and _is_array(given[name], len(dataset.values))
+        }
+        return cls(recipe.changed(n_jobs=None, **unnamed | arrays), spec(**own), reason)
 
     def evidence(self, data: Dataset | Sample, is_resample: bool = False) -> Dataset | Sample:
         """What the method works from: in the Gaussian family, a covariance."""
@@ -63,7 +73,7 @@ class Plan:
         """The fit to the user's own data, with its checks, advice and reasons."""
         network, method = self._fit(self.evidence(data))
         network = network.with_info(reason=self.reason) if self.reason else network
-        return Fitted(_with_corrections(network, data), method)
+        return Fitted(with_corrections(network, data), method)
 
     def __call__(self, resample: Dataset) -> Network:
         return self._fit(self.evidence(resample, is_resample=True)).network
@@ -76,7 +86,7 @@ class Plan:
         at = self.recipe.changed(select=None)
         if np.ndim(at.alpha):  # a matrix, which each penalty multiplies
             at = at.changed(penalty_weights=at.alpha)
-        networks = [_with_corrections(network, data) for network in networks]
+        networks = [with_corrections(network, data) for network in networks]
         return [network.with_recipe(at.changed(alpha=network.report.alpha)) for network in networks]
 
     def _fit(self, evidence: Dataset | Sample) -> Fitted:
@@ -111,59 +121,17 @@ def prepare_rows(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
                 "(--kind), or use the mixed family."
             )
         reading["kinds"] = KIND_OF[family]
-    reading = {name: value for name, value in reading.items() if value is not NOT_KEPT}
+    reading = {
+        name: value.values if isinstance(value, OfTable) else value
+        for name, value in reading.items()
+        if value is not NOT_KEPT
+    }
     corrections = corrections_of(recipe)
     dataset, found = read_measurements(
         data, corrections, categories=family != "gaussian", **reading
     )
     plan = Plan.of(recipe.changed(**found), dataset)
-    return _tidied(dataset, plan.recipe), plan
-
-
-def _tidied(dataset: Dataset, recipe: Recipe) -> Dataset:
-    """The rows after the corrections that a resolved recipe allows, with their design effect."""
-    corrections, treatment = corrections_of(recipe), recipe.treatment
-    independence_of(n_cases(len(dataset.values), dataset.weights), recipe.n_samples)  # its check
-    is_plain = recipe.family == "gaussian" and not (
-        treatment.compositional or treatment.corrects_noise
-    )
-    dataset = tidy_rows(without_weightless_rows(dataset), corrections, may_change_values=is_plain)
-    if recipe.n_samples is not None:
-        others = {name: text for name, text in dataset.corrections.items() if name != "dependence"}
-        effect = DesignEffect(
-            max(n_cases(len(dataset.values), dataset.weights) / recipe.n_samples, 1)
-        )
-        return replace(dataset, corrections=others, design_effect=effect)
-    if "dependence" in corrections or recipe.family != "gaussian":
-        return dataset
-    return replace(dataset, notes=(*dataset.notes, *advice_at_face_value(dataset)))
-
-
-def advice_on_corrections(dataset: Dataset | None) -> list[str]:
-    """A line on each correction that changes what a network is of, or leaves something out."""
-    return [] if dataset is None else _lines(dataset, routine=False)
-
-
-def _lines(dataset: Dataset, routine: bool) -> list[str]:
-    """Allowing for heavy tails is as routine as normal scores are, and calls for no warning."""
-    has_structure = dataset.time is not None or dataset.subjects is not None
-    quiet = ("volatility",) if has_structure else ("volatility", "dependence")
-    made = (
-        (name, text) for name, text in dataset.corrections.items() if (name in quiet) == routine
-    )
-    return [f"{text} To undo: face_value={name!r} (--face-value {name})." for name, text in made]
-
-
-def _with_corrections(network: Network, data: Dataset | Sample) -> Network:
-    dataset = data.dataset if isinstance(data, Sample) else data
-    if dataset is None or not dataset.corrections:
-        return network
-    return network.with_info(
-        corrections=dict(dataset.corrections),
-        discounted_rows={name: rows for name, rows in dataset.discounted.items() if rows},
-        treatment=[*_lines(dataset, routine=True), *network.report.treatment],
-        advice=[*advice_on_corrections(dataset), *network.report.advice],
-    )
+    return tidied(dataset, plan.recipe), plan
 
 
 def as_recipe(given: Any, **keywords: Any) -> Recipe:
@@ -232,6 +200,18 @@ def _streamed(path: Any, recipe: Recipe) -> tuple[Sample, Plan] | None:
         return None
     has_codes = sample.head and any(note.endswith(DECLARE) for note in sample.head.notes)
     return None if has_codes and "codes" in corrections else (sample, plan)
+
+
+def _is_array(value: Any, n_rows: int) -> bool:
+    return not (value is NOT_KEPT or isinstance(value, OfTable) or names_columns(value, n_rows))
+
+
+def _checksums(dataset: Dataset | None) -> frozenset[int]:
+    """What tells this table's rows, in this order, from others."""
+    columns = () if dataset is None else dataset.values.T[:20]
+    return frozenset(
+        zlib.crc32(x.tobytes()) for x in columns if np.fmin.reduce(x) < np.fmax.reduce(x)
+    )
 
 
 def _carried_by(dataset: Dataset | None) -> list[str]:

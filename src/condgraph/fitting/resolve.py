@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, check_known
-from condgraph.core.recipe import CORRECTIONS, READING_KEYWORDS, Recipe
+from condgraph.core.recipe import READING_KEYWORDS, Recipe
 from condgraph.core.report import FamilyName
+from condgraph.fitting.corrections import corrections_of
 from condgraph.fitting.registry import all_keywords, keywords_of, specs_named
 from condgraph.methods.family import KIND_OF, guess_family
 from condgraph.methods.spec import Spec
@@ -38,20 +39,6 @@ def asked_family(recipe: Recipe) -> FamilyName | None:
     is_open = any(recipe.keywords().keys() <= keywords_of(spec) for spec in others)
     is_qgraph = isinstance(recipe.select, str) and recipe.select.lower() == "qgraph"
     return None if is_open and not is_qgraph else "gaussian"
-
-
-def corrections_of(recipe: Recipe) -> frozenset[str]:
-    """The corrections that the recipe allows.
-
-    Unless it says otherwise, all do. But a given penalty or graph defines one exact problem, and
-    qgraph's and IsingFit's numbers are those of the table as it is.
-    """
-    off = recipe.face_value
-    if off is None:
-        spec = specs_named(recipe.method or "glasso")[0]
-        is_given = "graph" in recipe.options or (spec.is_penalised and recipe.alpha is not None)
-        off = is_given or scores_penalised_fits(recipe.select and as_selector(recipe.select))
-    return frozenset(CORRECTIONS).difference(CORRECTIONS if off is True else off or ())
 
 
 def resolve(recipe: Recipe, dataset: Dataset | None) -> Resolved:

@@ -93,6 +93,16 @@ def is_only_sorted(scores: Floats, values: Floats, may_drift: bool) -> bool:
     return bool(slow[1] < 3 * fast[0] and bell > max(line, 0.7 * (slow[0] - fast[0])))
 
 
+def is_by_pattern(values: Floats) -> bool:
+    """Whether this is a table of frequencies written out: each pattern in a run of its own."""
+    filled = np.nan_to_num(values, nan=np.inf)
+    starts = np.flatnonzero(np.r_[True, (filled[1:] != filled[:-1]).any(axis=1)])
+    lengths = np.diff(starts, append=len(values))
+    if lengths.mean() < 2 or lengths.std() < lengths.mean() / 2:
+        return False
+    return len(np.unique(filled[starts], axis=0)) == len(starts)
+
+
 def _sort_keys(values: Floats) -> Booleans:
     """The column by which the rows are sorted, the one that breaks its ties, and so on."""
     changes, keys = np.nan_to_num(np.diff(values, axis=0)), np.zeros(values.shape[1], bool)

@@ -12,10 +12,12 @@ from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.recipe import Treatment
 from condgraph.covariance.preprocessing import Scores, preprocess
-from condgraph.tidying.order import JUDGED_ROWS, depends_on_order, is_only_sorted
+from condgraph.tidying.order import JUDGED_ROWS, depends_on_order, is_by_pattern, is_only_sorted
 
 FEWEST_ROWS = 20  # fewer cannot show what is wrong with them
 _SCREENED = 100  # columns: enough to see what a row is like
+_RARE_SKEW = 2.7  # that of an event in a tenth of the rows
+_FILLING_STEPS = 4
 _NUMERIC = ("continuous", "ordinal", "count", "binary")
 
 
@@ -28,23 +30,30 @@ class Components(NamedTuple):
 
     @classmethod
     def of(cls, scores: Floats) -> Self:
-        """Components that the rows are too few to tell apart share one variance."""
-        n_rows = scores.shape[1]
+        """Components that the rows are too few to tell apart share one variance.
+
+        Columns of rare events are left aside: having one does not make a row an outlier.
+        """
+        n_rows, squares = scores.shape[1], scores * scores
+        variances = np.maximum(squares.sum(axis=1), 1e-300)
+        seen = scores != 0
+        is_usual = (np.abs(np.vecdot(squares, scores)) / variances < _RARE_SKEW) & seen.any(axis=1)
+        if not is_usual.all():
+            scores, seen = scores[is_usual], seen[is_usual]
+        if len(scores) < 2:
+            return cls(np.empty((0, n_rows)), np.ones(n_rows), 1.0)
+        shares_seen = np.ones(n_rows)
+        if not seen.all():
+            scores, shares_seen = _filled(scores, seen), np.maximum(seen.mean(axis=0), 0.1)
         values, vectors = np.linalg.eigh(scores @ scores.T / n_rows)
         kept = np.flatnonzero(values > 1e-6 * values[-1])[::-1]
-        if not len(kept):
-            return cls(np.empty((0, n_rows)), np.ones(n_rows), 1.0)
-        values, components = values[kept], vectors[:, kept].T @ scores
-        pooled = values.copy()
+        values, pooled = values[kept], values[kept]
         if len(values) > (resolved := max(n_rows // 10, 1)):
             pooled[resolved:] = values[resolved:].mean()
-        shares = values / pooled
-        components /= np.sqrt(pooled)[:, np.newaxis]
-        distances = np.einsum("ij,ij->j", components, components) / shares.sum()
-        if (gaps := scores == 0).any():  # a row with gaps has fewer cells to be far out in
-            seen = np.maximum(1 - gaps.mean(axis=0), 0.1)
-            distances *= seen.mean() / seen
-        return cls(components, np.maximum(distances, 0.02), shares.sum() ** 2 / (shares @ shares))
+        whitened, shares = (vectors[:, kept] / np.sqrt(pooled)).T @ scores, values / pooled
+        distances = np.einsum("ij,ij->j", whitened, whitened) / shares_seen
+        freedom = shares.sum() ** 2 / (shares @ shares) / np.mean(1 / shares_seen)
+        return cls(whitened, np.maximum(distances / distances.mean(), 0.02), float(freedom))
 
     @property
     def volatility(self) -> float:
@@ -53,6 +62,20 @@ class Components(NamedTuple):
         excess = float(np.log(self.variance).var()) - chance
         error = chance * np.sqrt((2 + 4 / self.freedom) / len(self.variance))
         return excess if excess > 4 * error else 0.0
+
+
+def _filled(scores: Floats, seen: Booleans) -> Floats:
+    """The scores with each gap near its conditional mean. At 0 it would set its row apart."""
+    size, n_rows = scores.shape
+    precision = np.linalg.inv(scores @ scores.T / n_rows + (0.01 + size / n_rows) * np.eye(size))
+    incomplete = np.flatnonzero(~seen.all(axis=0))
+    filled, rows, gaps = scores.copy(), scores[:, incomplete], ~seen[:, incomplete]
+    for _ in range(_FILLING_STEPS):  # steepest descent on each row's Mahalanobis distance
+        slopes = gaps * (precision @ rows)
+        curvature = np.vecdot(slopes, precision @ slopes, axis=0)
+        rows -= slopes * np.vecdot(slopes, slopes, axis=0) / np.maximum(curvature, 1e-300)
+    filled[:, incomplete] = rows
+    return filled
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +123,9 @@ class Screen:
         if not self.depends_on_order or dataset.time is not None or dataset.subjects is not None:
             return self.depends_on_order
         values = dataset.values[np.ix_(self.order, self.columns)]
-        return not is_only_sorted(self.scores[:, self.order], values, self.is_smooth)
+        return not is_by_pattern(values) and not is_only_sorted(
+            self.scores[:, self.order], values, self.is_smooth
+        )
 
 
 def columns_of(dataset: Dataset, kinds: Collection[str] = _NUMERIC) -> Integers:

@@ -1,0 +1,70 @@
+"""Which corrections a recipe allows, making them, and telling the user."""
+
+from dataclasses import replace
+
+from condgraph.core.dataset import Dataset, DesignEffect
+from condgraph.core.network import Network
+from condgraph.core.recipe import CORRECTIONS, Recipe
+from condgraph.covariance.weights import n_cases, without_weightless_rows
+from condgraph.fitting.registry import specs_named
+from condgraph.methods.sample import Sample, independence_of
+from condgraph.selection.named import as_selector, scores_penalised_fits
+from condgraph.tidying.rows import advice_at_face_value, tidy_rows
+
+
+def corrections_of(recipe: Recipe) -> frozenset[str]:
+    """The corrections that the recipe allows.
+
+    Unless it says otherwise, all do. But a given penalty or graph defines one exact problem, and
+    qgraph's and IsingFit's numbers are those of the table as it is.
+    """
+    off = recipe.face_value
+    if off is None:
+        spec = specs_named(recipe.method or "glasso")[0]
+        is_given = "graph" in recipe.options or (spec.is_penalised and recipe.alpha is not None)
+        off = is_given or scores_penalised_fits(recipe.select and as_selector(recipe.select))
+    return frozenset(CORRECTIONS).difference(CORRECTIONS if off is True else off or ())
+
+
+def tidied(dataset: Dataset, recipe: Recipe) -> Dataset:
+    """The rows after the corrections that a resolved recipe allows, with their design effect."""
+    corrections, is_gaussian = corrections_of(recipe), recipe.family == "gaussian"
+    independence_of(n_cases(len(dataset.values), dataset.weights), recipe.n_samples)  # checks it
+    is_plain = is_gaussian and not (recipe.compositional or recipe.corrects_noise)
+    dataset = tidy_rows(without_weightless_rows(dataset), corrections, may_change_values=is_plain)
+    if recipe.n_samples is not None:
+        others = {name: text for name, text in dataset.corrections.items() if name != "dependence"}
+        effect = max(n_cases(len(dataset.values), dataset.weights) / recipe.n_samples, 1)
+        return replace(dataset, corrections=others, design_effect=DesignEffect(effect))
+    if is_gaussian and "dependence" not in corrections:
+        return replace(dataset, notes=(*dataset.notes, *advice_at_face_value(dataset)))
+    return dataset
+
+
+def with_corrections(network: Network, data: Dataset | Sample) -> Network:
+    """The network, with the corrections that were made to its table in its report."""
+    dataset = data.dataset if isinstance(data, Sample) else data
+    if dataset is None or not dataset.corrections:
+        return network
+    return network.with_info(
+        corrections=dict(dataset.corrections),
+        discounted_rows={name: rows for name, rows in dataset.discounted.items() if rows},
+        treatment=[*_lines(dataset, routine=True), *network.report.treatment],
+        advice=[*advice_on_corrections(dataset), *network.report.advice],
+    )
+
+
+def advice_on_corrections(dataset: Dataset | None) -> list[str]:
+    """A line on each correction that changes what a network is of, or leaves something out."""
+    return [] if dataset is None else _lines(dataset, routine=False)
+
+
+def _lines(dataset: Dataset, routine: bool) -> list[str]:
+    """Allowing for heavy tails is as routine as normal scores are, and calls for no warning."""
+    has_structure = dataset.time is not None or dataset.subjects is not None
+    quiet = ("volatility",) if has_structure else ("volatility", "dependence")
+    return [
+        f"{text} To undo: face_value={name!r} (--face-value {name})."
+        for name, text in dataset.corrections.items()
+        if (name in quiet) == routine
+    ]
