@@ -53,7 +53,7 @@ def test_constant_columns_are_isolated_and_change_nothing_else():
     ("parts", "message"), [([2], "'x6' duplicates 'x2'"), ([0, 2, 4], "'x6' is an exact linear")]
 )
 def test_a_redundant_column_is_named_and_joined_to_its_parts(parts, message):
-    model = cg.BayesianGGM().fit(np.c_[ROWS, ROWS[:, parts].sum(axis=1)])
+    model = cg.BayesianGGM(face_value="totals").fit(np.c_[ROWS, ROWS[:, parts].sum(axis=1)])
     assert {(j, 6) for j in parts} <= edge_set(model.network_)
     assert message in advice(model.network_)
     assert log_det(model.precision_) > -np.inf

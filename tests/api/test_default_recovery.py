@@ -1,6 +1,5 @@
 """The default finds the graph when there is one, and nothing when there is none."""
 
-import re
 
 import numpy as np
 import pandas as pd
@@ -8,7 +7,6 @@ import pytest
 from nodewise_oracles import adjacency, star_rows
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import (
-    advice,
     chain_edges,
     chain_rows,
     correlation,
@@ -106,13 +104,11 @@ def test_ten_rows_of_noise_are_about_empty():
     assert cg.learn_network(hard_input("noise_n10_p120")).n_edges <= 2
 
 
-def test_following_the_advice_on_autocorrelated_rows_removes_most_false_edges():
+def test_autocorrelated_noise_is_about_empty():
     table = hard_input("autocorrelated_null")
-    naive = cg.learn_network(table)
-    effective = re.search(r"autocorrelated.*about (\d+) indep", advice(naive))[1]
-    network = cg.learn_network(table, n_samples=int(effective))
-    assert network.n_edges <= naive.n_edges / 10
-    assert "autocorrelated" not in advice(network)
+    assert (
+        cg.learn_network(table).n_edges <= 1 < 20 < cg.learn_network(table, face_value=True).n_edges
+    )
 
 
 def test_the_edges_are_the_probable_pairs_with_maximum_likelihood_weights():

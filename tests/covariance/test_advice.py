@@ -45,10 +45,10 @@ def test_an_indefinite_matrix_is_reported_with_its_least_eigenvalue():
         cg.GraphicalLasso(0.6).fit_covariance(S, 100)
 
 
-def test_a_time_series_is_offered_an_effective_size_that_removes_most_false_edges():
+def test_a_given_effective_size_replaces_the_estimated_one():
     table = hard_input("autocorrelated_null")
-    with pytest.warns(cg.AdviceWarning, match="autocorrelated.*about 76 independent.*prewhiten"):
-        naive = cg.learn_network(table, select="ebic")
+    with pytest.warns(cg.AdviceWarning, match="autocorrelated, and were taken at face value"):
+        naive = cg.learn_network(table, select="ebic", face_value=True)
     corrected = cg.learn_network(table, select="ebic", n_samples=76)
     assert corrected.n_edges < naive.n_edges / 4
     assert (corrected.info["n_samples"], corrected.info["n_rows"]) == (76, 300)

@@ -62,7 +62,7 @@ def test_both_ising_codings_describe_one_distribution():
 def test_weights_equal_repeated_rows(family, alpha):
     table = table_of(family)
     times = np.random.default_rng(0).integers(4, size=len(table))
-    repeated = fitted(table.loc[table.index.repeat(times)], family, alpha)
+    repeated = fitted(table.loc[table.index.repeat(times)], family, alpha, face_value=True)
     assert_same_model(fitted(table, family, alpha, weights=times), repeated)
     assert_same_model(fitted(table.assign(w=times), family, alpha, weights="w"), repeated)
     model = cg.NeighborhoodSelection(alpha, family=family).fit(table, sample_weight=times)

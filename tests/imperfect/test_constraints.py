@@ -56,7 +56,7 @@ def test_the_projection_is_cvxpys_and_is_reported():
     assert moved == pytest.approx(least, rel=0.011)
     assert np.linalg.eigvalsh(after)[0] >= 0.01 - 1e-9
     network = cg.learn_network(rows, noise=0.3, project=True, alpha=0.001)
-    assert f"moved by more than {moved:.3g}" in network.info["treatment"][-1]
+    assert f"moved by more than {moved:.3g}" in " ".join(network.info["treatment"])
 
 
 def test_a_definite_matrix_is_not_projected():

@@ -71,7 +71,9 @@ def test_a_covariance_without_an_inverse_is_explained(truth):
     with pytest.raises(cg.InputError, match="more than 42 rows, and there are 42"):
         cg.LatentThresholding().fit(truth.data[:42])
     with pytest.raises(cg.InputError, match="'x1', 'x2', 'total' determine"):
-        cg.LatentThresholding().fit(truth.data.assign(total=truth.data["x1"] + truth.data["x2"]))
+        cg.LatentThresholding(face_value=True).fit(
+            truth.data.assign(total=truth.data["x1"] + truth.data["x2"])
+        )
     with pytest.raises(cg.InputError, match="not positive definite"):
         cg.LatentThresholding().fit_covariance(1.6 * np.eye(4) - 0.6, 100)
     with pytest.raises(cg.InputError, match="threshold is -1"):

@@ -36,7 +36,7 @@ def test_the_quantile_is_the_chance_of_an_empty_graph_on_noise():
 def test_an_effective_sample_size_is_used():
     table = hard_input("autocorrelated_null")
     network = cg.learn_network(table, select="ric", n_samples=60)
-    naive = cg.learn_network(table, select="ric")
+    naive = cg.learn_network(table, select="ric", face_value=True)
     assert network.n_edges <= naive.n_edges / 5
 
 

@@ -94,6 +94,11 @@ def symptoms(rows, rng):
     return np.digitize(0.6 * rows + 0.8 * rng.normal(size=(len(rows), 1)), [0.5, 1.2, 1.9])
 
 
+def by_pattern(rows, rng):
+    patterns = np.unique(rows, axis=0, return_inverse=True)[1].ravel()
+    return rows[np.argsort(rng.permutation(len(rows))[patterns])]
+
+
 CONTROLS = {
     "plain": lambda z, rng: z,
     "sorted by the total": lambda z, rng: (x := z + z[:, :1])[np.argsort(x.sum(axis=1))],
@@ -101,6 +106,11 @@ CONTROLS = {
     "sorted into classes": lambda z, rng: z + rng.normal(size=(3, SIZE))[TIME[:, 0] // 400],
     "healthy people": symptoms,
     "binary patterns": lambda z, rng: (z[:, :8] > 0.5) * 1,
+    "frequencies written out": lambda z, rng: by_pattern((z[:, :5] > 0) * 1, rng),
+    "rare events": lambda z, rng: np.c_[z, z[:, :3] > 2.6],
+    "gaps among near copies": lambda z, rng: np.where(
+        rng.random(z.shape) < 0.02, np.nan, z + 5 * rng.normal(size=(1200, 1))
+    ),
     "skewed": lambda z, rng: np.exp(1.5 * z),
 }
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from oracles import chain_rows, edge_set, factor_rows, ignore_advice, with_gaps
 
 import condgraph as cg
-from condgraph.covariance import Treatment, advice, sample_covariance, tall, wide
+from condgraph.covariance import Treatment, sample_covariance, tall, wide
 from condgraph.data import as_dataset, files, streaming
 from condgraph.methods.gaussian import HeldOut
 from condgraph.methods.neighborhood import NeighborhoodSpec
@@ -89,7 +89,6 @@ def test_a_streamed_file_gives_the_result_in_memory(tmp_path_factory, seed, flaw
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(files, "TALL_CELLS", 1000)
         patch.setattr(streaming, "BLOCK_CELLS", 2100)
-        patch.setattr(advice, "_SERIAL_CELLS", 2100)  # as at full size, the first block has them
         patch.setattr(tall, "_BATCH_CELLS", 2000)
         in_memory, streamed = (cg.learn_network(x, method=method, **options) for x in (table, path))
     assert_same(in_memory, streamed)

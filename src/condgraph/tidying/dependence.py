@@ -44,7 +44,7 @@ def with_design_effect(screen: Screen) -> Dataset:
     if screen.is_serial:
         vectors = spectra(scores)  # correlated columns share their chance peaks
         effects = vectors @ vectors.T / (1 + correlations**2 * vectors.shape[1] / n_rows)
-        causes.append("successive rows are alike")
+        causes.append("the rows are autocorrelated")
     elif "subjects" in dataset.corrections:
         effects *= n_rows / (n_rows - len(np.unique(series_of(dataset))))
     if units is not None:
