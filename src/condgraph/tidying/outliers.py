@@ -46,6 +46,9 @@ def without_flat_rows(screen: Screen) -> Dataset:
     for kinds in (("ordinal", "count"), ("continuous",)):
         if len(columns := representative(dataset, columns_of(dataset, kinds))) < _FEWEST_ITEMS:
             continue
+        first = dataset.values[:, columns[: len(columns) // 4 + 3]]
+        if not (first[:, 1:] == first[:, :-1]).any() and not np.isnan(first).any():
+            continue
         values = np.sort(dataset.values[:, columns], axis=1)
         seen = len(columns) - np.isnan(values).sum(axis=1)
         usual = values[np.arange(len(values)), seen // 2]

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection
 
+import numpy as np
+
 from condgraph.core.dataset import Dataset
 from condgraph.covariance.preprocessing import standardised
 from condgraph.covariance.weights import are_counts
@@ -12,6 +14,7 @@ from condgraph.tidying.order import lag_one
 from condgraph.tidying.screening import FEWEST_ROWS, Screen
 
 _GLANCED_CELLS = 100_000
+_SAMPLED_FROM, _STRETCHES = 30_000, 10  # a taller table is first judged on some stretches of rows
 # Each step's name in `face_value`, the step, and whether it changes values.
 _STEPS: list[tuple[str, Callable[[Screen], Dataset], bool]] = [
     ("outliers", outliers.without_flat_rows, False),
@@ -32,14 +35,21 @@ def tidy_rows(dataset: Dataset, corrections: Collection[str], may_change_values:
     Levels, counts and parts of a whole must keep their values. For them, rows are only left out or
     counted for less.
     """
-    weights, screen = dataset.weights, Screen(dataset)
-    if (
-        weights is not None
-        and are_counts(weights)
-        and weights.max() > 1
-        and dataset.subjects is None
-    ):
+    weights, n_rows = dataset.weights, len(dataset.values)
+    is_structured = dataset.subjects is not None or dataset.time is not None
+    if weights is not None and are_counts(weights) and weights.max() > 1 and not is_structured:
         return dataset  # its rows are patterns, each with its frequency
+    if n_rows >= _SAMPLED_FROM and corrections and not is_structured:
+        length = max(_SAMPLED_FROM // 2, n_rows // 10) // _STRETCHES
+        starts = np.linspace(0, n_rows - length, _STRETCHES).astype(np.intp)
+        some = dataset.take(np.add.outer(starts, np.arange(length)).ravel())
+        if _corrected(some, corrections, may_change_values) is some:
+            return dataset
+    return _corrected(dataset, corrections, may_change_values)
+
+
+def _corrected(dataset: Dataset, corrections: Collection[str], may_change_values: bool) -> Dataset:
+    screen = Screen(dataset)
     for name, step, changes_values in _STEPS:
         if name not in corrections or (changes_values and not may_change_values):
             continue
