@@ -1,6 +1,5 @@
 """The default finds the graph when there is one, and nothing when there is none."""
 
-
 import numpy as np
 import pandas as pd
 import pytest

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermevander
+from scipy import sparse
 from scipy.special import ndtri
 
 from condgraph.core.arrays import Floats, Integers
@@ -23,6 +24,7 @@ _MOST_UNITS = 100  # more are merged, which loses little and saves time
 _UNIT_WORK = 2e8  # cells of all the units' matrices
 _BLOCK_EFFECTS = 8  # a block of this many design effects keeps nearly all serial dependence
 _NEGLIGIBLE = 1.05
+_NEIGHBOURS = 4
 _DEGREE = 4  # of the Hermite series
 
 
@@ -41,9 +43,11 @@ def with_design_effect(screen: Screen) -> Dataset:
     correlations = np.clip(scores @ scores.T / shared, -1, 1)
 
     effects, causes, units = np.ones_like(correlations), [], dataset.subjects
+    conditional: Floats | float = 1.0
     if screen.is_serial:
-        vectors = spectra(scores)  # correlated columns share their chance peaks
-        effects = vectors @ vectors.T / (1 + correlations**2 * vectors.shape[1] / n_rows)
+        effects = _bartlett(scores, correlations)
+        given_neighbours = _residuals(scores, n_rows / effects)
+        conditional = _bartlett(given_neighbours, 0.0) / effects
         causes.append("the rows are autocorrelated")
     elif "subjects" in dataset.corrections:
         effects *= n_rows / (n_rows - len(np.unique(series_of(dataset))))
@@ -66,7 +70,7 @@ def with_design_effect(screen: Screen) -> Dataset:
         if count >= _FEWEST_UNITS:
             effects *= _shrunk(variances / (shared * effects), 0 * effects + 2 / (count - 1))
 
-    effects = np.clip(effects, 1, max(n_rows / 6, 1))
+    effects = np.clip(effects * conditional, 1, max(n_rows / 6, 1))
     typical = float(np.minimum(effects[pairs], 4 * np.median(effects[pairs])).mean())
     if not causes or (typical < 1.01 and dataset.subjects is not None):
         return dataset
@@ -79,6 +83,34 @@ def with_design_effect(screen: Screen) -> Dataset:
         "that from independent rows, and each pair's evidence allows for its own."
     )
     return dataset.corrected("dependence", sentence, design_effect=DesignEffect(typical, relative))
+
+
+def _bartlett(scores: Floats, correlations: Floats | float) -> Floats:
+    """Each pair's serial design effect, less the chance peaks that correlated columns share."""
+    vectors = spectra(scores)
+    return vectors @ vectors.T / (1 + correlations**2 * vectors.shape[1] / scores.shape[1])
+
+
+def _residuals(scores: Floats, worth: Floats) -> Floats:
+    """Each column less its few sure neighbours, given each pair's effective number of rows.
+
+    An edge is tested between such residuals. Where the slow part of a series is what it shares
+    with its neighbours, as in fMRI, they are much less autocorrelated than the columns.
+    """
+    size, own = len(scores), np.arange(len(scores))
+    matrix = scores @ scores.T / scores.shape[1] + 1e-6 * np.eye(size)
+    chosen, is_sure = np.empty((size, 0), np.intp), np.ones(size, bool)
+    left, weights = matrix, np.eye(size)  # residuals' covariances with the columns, and their terms
+    for _ in range(min(_NEIGHBOURS, size - 2)):
+        evidence = left**2 * worth / np.outer(left.diagonal(), matrix.diagonal())
+        evidence[own, own] = 0
+        is_sure &= evidence.max(axis=1) > 2 * math.log(size) + 6
+        chosen = np.c_[chosen, evidence.argmax(axis=1)]
+        rows, among = own[is_sure, np.newaxis], chosen[is_sure]
+        gram = matrix[among[:, :, np.newaxis], among[:, np.newaxis]]
+        weights[rows, among] = -np.linalg.solve(gram, matrix[rows, among, np.newaxis])[..., 0]
+        left = sparse.csr_array(weights) @ matrix
+    return sparse.csr_array(weights) @ scores
 
 
 def _copula_moments(scores: Floats, correlations: Floats) -> Floats:
