@@ -15,10 +15,10 @@ _CLEARLY_FREE = 0.1  # a residual standard deviation that single precision canno
 _FACTOR_UP_TO = 600  # variables; beyond this, looking for sums would slow every fit
 
 
-def advice_on(covariance: Covariance, dataset: Dataset | None) -> list[str]:
+def advice_on(covariance: Covariance, dataset: Dataset | None, n_samples: float) -> list[str]:
     """Sentences for the user. Of a tall table, `dataset` need hold only the first rows."""
     advice = [*_constants(covariance, dataset), *_redundancies(covariance)]
-    return advice if dataset is None else [*dataset.notes, *advice, *_gaps(covariance)]
+    return advice if dataset is None else [*dataset.notes, *advice, *_gaps(covariance, n_samples)]
 
 
 def _names(covariance: Covariance, columns: Integers) -> str:
@@ -35,16 +35,15 @@ def _constants(covariance: Covariance, dataset: Dataset | None) -> Iterator[str]
         )
 
 
-def _gaps(covariance: Covariance) -> Iterator[str]:
+def _gaps(covariance: Covariance, n_samples: float) -> Iterator[str]:
     if not covariance.note_on_gaps:
         return
     gaps, n_rows = covariance.preprocessor.n_missing, covariance.preprocessor.n_rows or 1
     worst = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
     yield (
         f"{gaps.sum():,} cells ({gaps.mean() / n_rows:.1%}) are missing, in "
-        f"{_names(covariance, worst)}. No row was dropped. With all of its corrections, the "
-        "table has an effective n of "
-        f"{covariance.n_samples:,.0f}. {covariance.note_on_gaps}"
+        f"{_names(covariance, worst)}. No row was dropped for them, and the table has an "
+        f"effective n of {n_samples:,.0f}. {covariance.note_on_gaps}"
     )
 
 

@@ -22,7 +22,7 @@ def corrections_of(recipe: Recipe) -> frozenset[str]:
     if off is None:
         spec = specs_named(recipe.method or "glasso")[0]
         is_given = "graph" in recipe.options or (spec.is_penalised and recipe.alpha is not None)
-        off = is_given or scores_penalised_fits(recipe.select and as_selector(recipe.select))
+        off = is_given or scores_penalised_fits(as_selector(recipe.select or "ebic"))
     return frozenset(CORRECTIONS).difference(CORRECTIONS if off is True else off or ())
 
 

@@ -133,7 +133,7 @@ class Sample:
         """What a reader of a network should know about these data."""
         if self.is_resample:
             return ()
-        return tuple(advice_on(self.covariance, self.dataset or self.head))
+        return tuple(advice_on(self.covariance, self.dataset or self.head, self.n_samples))
 
     @cached_property
     def description(self) -> dict[str, Any]:
@@ -154,7 +154,7 @@ class Sample:
             entries["treatment"] += (f"The variables were adjusted for {terms}.",)
         if count != (n_rows := self.preprocessor.n_rows) and not self.is_resample:
             entries["treatment"] += (
-                f"Allowing for {' and '.join(self._losses(dataset))}, the {n_rows:,} rows are "
+                f"Allowing for {self._losses(dataset)}, the {n_rows:,} rows are "
                 f"worth {count:,} complete, independent Gaussian ones: the effective sample size.",
             )
         return entries | {
@@ -166,19 +166,21 @@ class Sample:
             "polychoric": tuple(compress(dataset.names, covariance.ordinal)),
         }
 
-    def _losses(self, dataset: Dataset) -> list[str]:
+    def _losses(self, dataset: Dataset) -> str:
         """Why the effective sample size is not the number of rows."""
-        is_coarse = bool(self.covariance.ordinal.any())
         causes = {
             "dependence among the rows": self.independence != 1,
             "their weights": dataset.weights is not None,
             "gaps": bool(self.covariance.note_on_gaps),
-            "the coarseness of ordinal levels": is_coarse,
+            "the coarseness of ordinal levels": self.covariance.ordinal.any(),
             "measurement noise": self.treatment.corrects_noise,
             "the use of ranks": self.treatment.by_ranks,
             "what was adjusted for": dataset.covariates is not None,
         }
-        return [cause for cause, applies in causes.items() if applies] or ["their treatment"]
+        *first, last = [cause for cause, applies in causes.items() if applies] or [
+            "their treatment"
+        ]
+        return f"{', '.join(first)} and {last}" if first else last
 
 
 def independence_of(n_rows: float, n_samples: float | None) -> float:

@@ -178,7 +178,6 @@ class _Columns:
                 self.index_time = index_days(table)
             elif -1 not in time:
                 self.found["time"] = names[0] if len(names) == 1 else names
-                self.sentences.append(("counters", f"Took the rows' order from {quoted(names)}."))
         numbered = [j for j in counters if j not in table.unparsed]
         self._leave_out("counters", numbered, "Left out {}: counters are not variables.")
         self.chosen = [j for j in self.chosen if j not in counters]

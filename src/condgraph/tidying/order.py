@@ -153,4 +153,4 @@ def centred_within(values: Floats, series: Integers) -> Floats:
 
 def is_monotone(changes: Floats) -> Booleans:
     """Which rows of changes only rise, or only fall."""
-    return ((changes >= 0).all(axis=1) | (changes <= 0).all(axis=1)) & changes.any(axis=1)
+    return np.logical_xor((changes > 0).any(axis=1), (changes < 0).any(axis=1))

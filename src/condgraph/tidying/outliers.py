@@ -11,6 +11,7 @@ from condgraph.covariance.preprocessing import standardised
 from condgraph.tidying.screening import (
     Components,
     Screen,
+    as_scores,
     columns_of,
     discounting,
     representative,
@@ -86,11 +87,13 @@ def without_repeats(screen: Screen) -> Dataset:
     fewest = max(_FEW_COPIES * len(values), 2)
     if np.count_nonzero(np.diff(np.sort(keys)) == 0) < fewest:
         return dataset
-    cells = np.ascontiguousarray(np.nan_to_num(values, nan=np.inf) + 0.0)
+    cells = values if dataset.time is None else np.c_[values, dataset.time]
+    cells = np.ascontiguousarray(np.nan_to_num(cells, nan=np.inf) + 0.0)
     rows = cells.view(f"V{cells.strides[0]}").ravel()
     _, first, pattern, counts = np.unique(rows, True, True, True)
     is_flat = np.fmin.reduce(values[first], axis=1) == np.fmax.reduce(values[first], axis=1)
-    repeated = np.flatnonzero((counts > 1) & ~(is_flat & (values.shape[1] > 1)))
+    is_mostly_seen = np.isnan(values[first]).mean(axis=1) < 0.5
+    repeated = np.flatnonzero((counts > 1) & is_mostly_seen & ~is_flat)
     distinct = cells[first]
     judged = repeated[:: max(int(len(repeated) * distinct.size / _COMPARED_CELLS), 1)]
     near = min(max(2, values.shape[1] // 10), values.shape[1] - 1)
@@ -214,8 +217,7 @@ def at_one_volatility(screen: Screen) -> Dataset:
     for done in range(3):  # normal scores understate the wildest rows, until those are scaled
         if done:
             scaled = some / np.sqrt(variance)[:, np.newaxis]
-            plain = Dataset(scaled, ("",) * len(screened), ("continuous",) * len(screened))
-            components = Components.of(scores_of(plain, np.arange(len(screened))))
+            components = Components.of(as_scores(scaled).values)
         total = variance * components.variance / np.median(components.variance)
         spread = np.log(total).var() - float(polygamma(1, components.freedom / 2))
         prior = 1 + 2 / max(spread, _LEAST_VOLATILITY)  # the t distribution's degrees of freedom

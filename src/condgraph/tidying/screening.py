@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import polygamma
 
 from condgraph.core.arrays import Booleans, Floats, Integers
-from condgraph.core.dataset import Dataset
-from condgraph.core.recipe import Treatment
+from condgraph.core.dataset import Dataset, Kind
+from condgraph.core.recipe import Correlation, Treatment
 from condgraph.covariance.preprocessing import Scores, preprocess
 from condgraph.tidying.order import JUDGED_ROWS, depends_on_order, is_by_pattern, is_only_sorted
 
@@ -72,8 +72,8 @@ def _filled(scores: Floats, seen: Booleans) -> Floats:
     filled, rows, gaps = scores.copy(), scores[:, incomplete], ~seen[:, incomplete]
     for _ in range(_FILLING_STEPS):  # steepest descent on each row's Mahalanobis distance
         slopes = gaps * (precision @ rows)
-        curvature = np.vecdot(slopes, precision @ slopes, axis=0)
-        rows -= slopes * np.vecdot(slopes, slopes, axis=0) / np.maximum(curvature, 1e-300)
+        curvature = (slopes * (precision @ slopes)).sum(axis=0)
+        rows -= slopes * (slopes**2).sum(axis=0) / np.maximum(curvature, 1e-300)
     filled[:, incomplete] = rows
     return filled
 
@@ -175,6 +175,12 @@ def _preprocessed(dataset: Dataset, columns: Integers) -> Scores:
         covariates=terms_of(dataset),
     )
     return preprocess(part, Treatment("auto"), keep_levels=False)
+
+
+def as_scores(values: Floats, correlation: Correlation = "auto") -> Scores:
+    """The scores of a bare table of continuous columns."""
+    kinds: tuple[Kind, ...] = ("continuous",) * values.shape[1]
+    return preprocess(Dataset(values, kinds, kinds), Treatment(correlation))
 
 
 def series_of(dataset: Dataset) -> Integers:

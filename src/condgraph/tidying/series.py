@@ -7,12 +7,11 @@ import numpy as np
 from scipy import fft
 
 from condgraph.core.arrays import Booleans, Floats, Integers
-from condgraph.core.dataset import Dataset, Kind
+from condgraph.core.dataset import Dataset
 from condgraph.core.errors import quoted
-from condgraph.core.recipe import Correlation, Treatment
 from condgraph.covariance.adjustments import residuals
 from condgraph.covariance.margins import non_normal_share
-from condgraph.covariance.preprocessing import Scores, preprocess, standardised
+from condgraph.covariance.preprocessing import standardised
 from condgraph.tidying.order import (
     centred_within,
     is_monotone,
@@ -25,6 +24,7 @@ from condgraph.tidying.order import (
 from condgraph.tidying.screening import (
     FEWEST_ROWS,
     Screen,
+    as_scores,
     columns_of,
     series_of,
     smooth_columns,
@@ -141,9 +141,8 @@ def _sharp_shifts(scores: Floats) -> Integers:
     jumps = (np.diff(scores) ** 2).sum(axis=0)
     gains, _ = steps(scores, min(len(jumps) // 10, _MOST_SHIFTS))
     # A step in noise gains about half of a typical jump, and the best of many several times that.
-    segments = steps(
-        scores, max(np.count_nonzero(np.diff(gains, prepend=0) > 2 * np.median(jumps)), 1)
-    )[1]
+    count = int(np.count_nonzero(np.diff(gains, prepend=0) > 2 * np.median(jumps)))
+    _, segments = steps(scores, max(count, 1))
     is_sharp = np.median(jumps[np.diff(segments) > 0]) > 1.5 * np.median(jumps)
     return segments * is_sharp
 
@@ -163,7 +162,7 @@ def within_subjects(screen: Screen) -> Dataset:
     within, terms = dataset, [] if dataset.covariates is None else [dataset.covariates]
     terms = [centred_within(covariates, series) for covariates in terms]
     if is_ordinal.any():  # as covariates, the means leave the levels for polychoric correlations
-        scores = _scores(dataset.values[:, columns[is_ordinal]], "normal-scores").table()
+        scores = as_scores(dataset.values[:, columns[is_ordinal]], "normal-scores").table()
         terms.append(np.nan_to_num(means_within(scores, series)))
     if len(columns := columns[~is_ordinal]):
         values = _level(dataset.values[:, columns], lambda table: centred_within(table, series))
@@ -183,8 +182,8 @@ def _level(values: Floats, remove: Callable[[Floats], Floats]) -> Floats:
 
     A skewed column is shifted by factors and not by amounts, so its normal scores stand in for it.
     """
-    if (skewed := _scores(remove(values), "auto").ranked).any():
-        ranks = _scores(values, "normal-scores")
+    if (skewed := as_scores(remove(values)).ranked).any():
+        ranks = as_scores(values, "normal-scores")
         in_units = ranks.preprocessor.mean + ranks.preprocessor.sd * ranks.table()
         ranked = np.where(skewed & ~np.isnan(values), in_units, values)
         # Where the shifts are large, ranks would bend them, and leave the column less normal.
@@ -194,8 +193,3 @@ def _level(values: Floats, remove: Callable[[Floats], Floats]) -> Floats:
         values = np.where(helps, ranked, values)
     left = remove(values)
     return left + standardised(values).preprocessor.mean - standardised(left).preprocessor.mean
-
-
-def _scores(values: Floats, correlation: Correlation) -> Scores:
-    kinds: tuple[Kind, ...] = ("continuous",) * values.shape[1]
-    return preprocess(Dataset(values, kinds, kinds), Treatment(correlation))
