@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
 from dataclasses import dataclass, field, fields
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -25,6 +25,7 @@ _SPELLINGS = {
     "normal_scores": "normal-scores",
 }
 _MOST_COPIED = 250_000  # cells; a matrix of penalties must not add to the memory of a fit
+_IMMUTABLE = {type(None), bool, int, float, str, Info}
 _METHOD_SPELLINGS = {"graphical-lasso": "glasso", "neighbourhood": "neighborhood"}
 _EXCLUSIVE = [  # the first keywords of each pair replace the second
     (["alpha"], ["select", "gamma"]),
@@ -95,7 +96,7 @@ class Treatment:
     def _check_choices(self, **choices: Any) -> None:
         for name, literal in choices.items():
             if (value := getattr(self, name)) is not None:
-                vars(self)[name] = one_of(get_args(literal), value, name)
+                vars(self)[name] = one_of(literal.__args__, value, name)
 
     @property
     def corrects_noise(self) -> bool:
@@ -141,20 +142,27 @@ class Recipe(Reading, Treatment):
             spelled = str(self.method).lower().replace("_", "-")
             vars(self)["method"] = _METHOD_SPELLINGS.get(spelled, spelled)
         own = vars(self)
-        own.update({name: _own_copy(value) for name, value in own.items()})
+        own.update({name: _own_copy(v) for name, v in own.items() if type(v) not in _IMMUTABLE})
 
     @classmethod
     def of(cls, **keywords: Any) -> Self:
         """The recipe with these keywords of `learn_network`. Those that are None are left open."""
         given = {name: value for name, value in keywords.items() if value is not None}
-        shared = {name: given.pop(name) for name in SHARED_KEYWORDS if name in given}
+        shared = {name: given.pop(name) for name in given.keys() & _DEFAULTS}
         return cls(**shared, options=given)
 
     def keywords(self) -> dict[str, Any]:
         """Those of `learn_network` that differ from its defaults: the inverse of `of`."""
-        shared = {name: getattr(self, name) for name in SHARED_KEYWORDS}
-        given = {n: v for n, v in shared.items() if not is_same(v, getattr(Recipe, n))}
-        return given | dict(self.options)
+        return dict(self._keywords)
+
+    @cached_property
+    def _keywords(self) -> dict[str, Any]:
+        own = vars(self)
+        return {
+            name: own[name]
+            for name, default in _DEFAULTS.items()
+            if own[name] is not default and not is_same(own[name], default)
+        } | dict(self.options)
 
     def method_keywords(self) -> list[str]:
         """The names of those that say how to find the graph, as opposed to what the data are."""
@@ -163,7 +171,10 @@ class Recipe(Reading, Treatment):
 
     def changed(self, **keywords: Any) -> Self:
         """A copy with these keywords of `learn_network`. None opens a choice again."""
-        return self.of(**self.keywords() | keywords) if keywords else self
+        own = self._keywords
+        if all(value is own.get(name) for name, value in keywords.items()):
+            return self
+        return self.of(**own | keywords)
 
     def overridden(self, **keywords: Any) -> Self:
         """A copy with a user's keywords of `learn_network`, and without what they contradict.
@@ -207,6 +218,7 @@ PER_ROW_KEYWORDS = ("covariates", "weights", "exposure", "subjects", "time", "gr
 READING_KEYWORDS = tuple(field.name for field in fields(Reading))
 TREATMENT_KEYWORDS = tuple(field.name for field in fields(Treatment))
 SHARED_KEYWORDS = tuple(field.name for field in fields(Recipe) if field.name != "options")
+_DEFAULTS = {name: getattr(Recipe, name) for name in SHARED_KEYWORDS}
 
 
 def names_columns(value: Any, n_rows: int) -> bool:
@@ -217,14 +229,20 @@ def names_columns(value: Any, n_rows: int) -> bool:
 def check_switches(options: Any) -> None:
     """Refuse anything but True or False in those of a dataclass's fields that default to one."""
     for name, value in vars(options).items():
-        if isinstance(getattr(type(options), name, None), bool) and not (
-            np.ndim(value) == 0 and value in (0, 1)
+        if (
+            value is None
+            or type(value) is bool
+            or type(getattr(type(options), name, 0)) is not bool
         ):
+            continue
+        if np.ndim(value) or value not in (0, 1):
             raise InputError(f"{name} is {value!r}. Give True or False.")
 
 
 def is_same(first: Any, second: Any) -> bool:
     """Whether two values of an option are equal, be they numbers, mappings, arrays or frames."""
+    if type(first) in _IMMUTABLE and type(second) in _IMMUTABLE and type(first) is not Info:
+        return bool(first == second)
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         return first.keys() == second.keys() and all(is_same(first[k], second[k]) for k in first)
     if first is None or second is None:

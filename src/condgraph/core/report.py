@@ -14,7 +14,7 @@ class Info(dict[Any, Any]):
     def __init__(self, entries: Mapping[Any, Any]) -> None:
         super().__init__(entries)
         for key, value in entries.items():
-            if type(value) in (list, dict):
+            if type(value) is list or type(value) is dict:
                 super().__setitem__(key, frozen(value))
 
     def __reduce__(self) -> tuple[type[Self], tuple[dict[str, Any]]]:

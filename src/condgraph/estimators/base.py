@@ -48,7 +48,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         given = {
             "alpha" if field.name == self._alpha else field.name: value
             for field in fields(self)
-            if not is_same(value := getattr(self, field.name), field.default)
+            if (value := getattr(self, field.name)) is not field.default
+            and not is_same(value, field.default)
         }
         return Recipe.of(**{"method": self._method, "family": "gaussian"} | given)
 
