@@ -1,8 +1,6 @@
 """The methods, and the options that each one takes."""
 
 from dataclasses import fields
-from functools import cache
-from typing import cast
 
 from condgraph.core.errors import one_of
 from condgraph.core.recipe import SHARED_KEYWORDS, TREATMENT_KEYWORDS
@@ -40,11 +38,10 @@ def specs_named(method: str | None) -> list[type[Spec]]:
     return [spec for spec in SPECS if spec.name == name]
 
 
-@cache
-def keywords_of(spec: type) -> frozenset[str]:
+def keywords_of(spec: type[Spec]) -> frozenset[str]:
     """The keywords of `learn_network` that go with this spec."""
     own = {field.name for field in fields(spec)}
-    unusable = _DISCRETE_ONLY if "gaussian" in cast(Spec, spec).families else _GAUSSIAN_ONLY
+    unusable = _DISCRETE_ONLY if "gaussian" in spec.families else _GAUSSIAN_ONLY
     unusable = unusable if "select" in own else unusable | {"select", "gamma"}
     return frozenset(own.union(SHARED_KEYWORDS) - unusable)
 
