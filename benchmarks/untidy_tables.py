@@ -157,7 +157,7 @@ def control_sorted_rows(source):
     return (_frame(z[z.mean(axis=1).argsort()]),) * 2
 
 
-# The further cases. Stop reading here if you are designing a correction.
+# The further cases.
 
 
 @further

@@ -14,7 +14,7 @@ from condgraph.tidying.order import lag_one
 from condgraph.tidying.screening import FEWEST_ROWS, Screen
 
 _GLANCED_CELLS = 100_000
-_SAMPLED_FROM, _STRETCHES = 30_000, 10  # a taller table is first judged on some stretches of rows
+_SAMPLED_FROM, _STRETCHES = 8_000, 10  # a taller table is first judged on some stretches of rows
 # Each step's name in `face_value`, the step, and whether it changes values.
 _STEPS: list[tuple[str, Callable[[Screen], Dataset], bool]] = [
     ("outliers", outliers.without_flat_rows, False),
