@@ -60,6 +60,7 @@ FLAWS = {  # the correction that each calls for, and how it is made from 1,200 c
     "drift": ("trends", lambda z, rng: z + TIME / 300 * rng.normal(size=SIZE)),
     "season": ("trends", lambda z, rng: z + 2 * np.sin(TIME / 3 + rng.uniform(0, 6, SIZE))),
     "many batches": ("trends", lambda z, rng: z + rng.normal(size=(30, SIZE))[TIME[:, 0] // 40]),
+    "eight batches": ("trends", lambda z, rng: z + rng.normal(size=(8, SIZE))[TIME[:, 0] // 150]),
     "diary": ("subjects", diary),
     "diary of ratings": ("subjects", lambda z, rng: diary(z, rng, ratings)),
     "skewed diary": ("subjects", lambda z, rng: diary(z, rng, np.exp)),
@@ -253,3 +254,56 @@ def test_any_small_awkward_table_gets_a_network_or_a_reason(seed):
         assert np.isfinite(network.weights.data).all()
         assert 1 < network.report.n_samples <= n_rows
     assert reason is None or reason.endswith(".")
+
+
+@pytest.mark.parametrize("flaw", ["prices", "drift", "diary", "heavy tails"])
+def test_a_column_of_text_does_not_turn_a_correction_off(flaw):
+    (correction, spoil), rng = FLAWS[flaw], np.random.default_rng(7)
+    table = pd.DataFrame(spoil(draw(1200, False, rng), rng)).rename(columns=str)
+    network = cg.learn_network(table.assign(place=rng.choice(["home", "work", "out"], 1200)))
+    assert network.report.family == "mixed"
+    assert correction in network.report.corrections
+    found, true = network.weights.toarray()[:SIZE, :SIZE] != 0, TRUTH.weights.toarray() != 0
+    assert np.triu(found != true).sum() <= 2
+
+
+def test_a_few_held_out_prices_are_scored_as_the_fit_treated_its_own():
+    returns = 0.01 * draw(600, False, np.random.default_rng(1))
+    prices = 100 * np.exp(5 * returns.cumsum(axis=0))
+    by_returns = cg.BayesianGGM().fit(5 * returns[1:590]).score(5 * returns[590:])
+    assert cg.BayesianGGM().fit(prices[:590]).score(prices[589:]) == pytest.approx(by_returns)
+
+
+def test_held_out_rows_of_a_drifting_table_score_as_steady_ones():
+    rows = draw(1200, False, np.random.default_rng(2))
+    drifting = rows + TIME / 100 * np.linspace(-1, 1, SIZE)
+    steady, other = (cg.BayesianGGM().fit(x[:900]).score(x[900:]) for x in (rows, drifting))
+    assert other == pytest.approx(steady, abs=0.3)
+
+
+def test_prices_stored_as_zero_become_gaps():
+    rng = np.random.default_rng(3)
+    prices = FLAWS["prices"][1](draw(1200, False, rng), rng) * (rng.random((1200, SIZE)) > 0.004)
+    network = cg.learn_network(prices)
+    assert cg.diagnostics.recovery(network, TRUTH).matthews > 0.9
+    assert "logarithmic" in network.report.corrections["trends"]
+
+
+def test_a_stationary_series_has_no_shifts_in_level():
+    rows = autoregress(draw(400, False, np.random.default_rng(0))[:, :10], 0.8)
+    assert list(cg.learn_network(rows).report.corrections) == ["dependence"]
+
+
+def test_copies_are_found_anywhere_in_a_tall_table():
+    rows = np.tile(draw(9000, True, np.random.default_rng(4)), (3, 1))
+    assert cg.learn_network(rows).report.n_samples == 9000
+
+
+def test_rounded_survey_weights_are_no_numbers_of_cases():
+    rng = np.random.default_rng(5)
+    rows, weights = draw(600, True, rng), rng.integers(1, 6, 600)
+    network = cg.learn_network(rows, weights=weights)
+    assert network.report.n_samples == pytest.approx(weights.sum() ** 2 / (weights @ weights), 0.01)
+    assert network.n_edges == 0
+    counted = cg.learn_network(rows, weights=weights, face_value="repeats")
+    assert counted.report.n_samples == weights.sum()

@@ -57,6 +57,8 @@ class Dataset:
         The number of rows in such a stretch. Without `time`, the rows are in time order.
     corrections : dict
         For each correction that changed the table, a sentence on what it did.
+    changes : dict
+        For each column that was replaced by its changes, whether they are of its logarithm.
     positions : integer array of shape (n_rows,), optional
         Each row's place in the table as it was given, once some have been left out.
     discounted : dict
@@ -82,6 +84,7 @@ class Dataset:
     time: Floats | None = None
     block_length: int | None = None
     corrections: Mapping[str, str] = field(default_factory=dict)
+    changes: Mapping[str, bool] = field(default_factory=dict)
     positions: Integers | None = None
     discounted: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     design_effect: DesignEffect = DesignEffect()  # noqa: RUF009  (it is immutable)

@@ -22,7 +22,7 @@ from condgraph.methods.sample import Sample
 from condgraph.methods.spec import Fitted
 from condgraph.runtime.parallel import blas_threads_for, using_cores
 from condgraph.tidying.columns import read_measurements
-from condgraph.tidying.rows import tidy_rows
+from condgraph.tidying.rows import tidy_alike
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -169,7 +169,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         dataset = self._same_columns(X, sample_weight, covariates=self.covariates)
-        rows = self._preprocessor.adjusted(dataset)
+        rows, made = self._preprocessor.adjusted(dataset), self.network_.report.corrections
+        if "subjects" in made or ("trends" in made and not self._changes):
+            rows = rows - np.nanmean(rows, axis=0) + self.location_  # the fit had no one level
         score = float(np.average(self._model().log_likelihood(rows), weights=dataset.weights))
         if self._noise is not None:  # an unbiased estimate of the clean rows' score
             score += float(np.vdot(self.precision_, self._noise)) / 2
@@ -203,6 +205,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if _has_names(X):
             self.feature_names_in_ = np.array(network.names, dtype=object)
         self._dense: dict[object, Floats] = {}
+        self._changes = dict(source.changes) if isinstance(source, Dataset) else {}
         if isinstance(evidence, Sample):
             self.location_, covariance = network.node_parameters["mean"], evidence.covariance
             self._noise, self._preprocessor = None, evidence.preprocessor
@@ -241,19 +244,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             reading["subjects"] = subjects
         reading = {"categories": False, "min_rows": 1} | reading
         dataset, _ = read_measurements(table, made & {"codes"}, **reading)
-        if network.report.family == "gaussian" and (needed := made & {"trends", "subjects"}):
-            dataset = tidy_rows(dataset, needed, may_change_values=True)
-            if not needed <= dataset.corrections.keys():
-                raise InputError(
-                    "The fit describes changes or deviations from means, and these rows do not "
-                    "call for the same. Give more of them, or fit with face_value=True."
-                )
         if len(dataset.names) != self.n_features_in_:
             raise InputError(
                 f"X has {len(dataset.names)} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input. Give the columns that it was fitted to."
             )
-        return dataset
+        return tidy_alike(dataset, made, self._changes, network.report.family == "gaussian")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

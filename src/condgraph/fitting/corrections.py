@@ -1,6 +1,9 @@
 """Which corrections a recipe allows, making them, and telling the user."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+
+import numpy as np
 
 from condgraph.core.dataset import Dataset, DesignEffect
 from condgraph.core.network import Network
@@ -26,12 +29,22 @@ def corrections_of(recipe: Recipe) -> frozenset[str]:
     return frozenset(CORRECTIONS).difference(CORRECTIONS if off is True else off or ())
 
 
+def _declares_counts(recipe: Recipe) -> bool:
+    """Whether the user asked for counts to be modelled as such."""
+    kinds = recipe.kinds.values() if isinstance(recipe.kinds, Mapping) else np.ravel(recipe.kinds)
+    return "count" in kinds or not {"exposure", "counts", "max_count"}.isdisjoint(recipe.keywords())
+
+
 def tidied(dataset: Dataset, recipe: Recipe) -> Dataset:
     """The rows after the corrections that a resolved recipe allows, with their design effect."""
     corrections, is_gaussian = corrections_of(recipe), recipe.family == "gaussian"
     independence_of(n_cases(len(dataset.values), dataset.weights), recipe.n_samples)  # checks it
-    is_plain = is_gaussian and not (recipe.compositional or recipe.corrects_noise)
-    dataset = tidy_rows(without_weightless_rows(dataset), corrections, may_change_values=is_plain)
+    is_exact = recipe.compositional or recipe.corrects_noise
+    may_change_values = not is_exact and (
+        is_gaussian or (recipe.family == "mixed" and not _declares_counts(recipe))
+    )
+    dataset = without_weightless_rows(dataset)
+    dataset = tidy_rows(dataset, corrections, may_change_values, is_gaussian)
     if recipe.n_samples is not None:
         others = {name: text for name, text in dataset.corrections.items() if name != "dependence"}
         effect = max(n_cases(len(dataset.values), dataset.weights) / recipe.n_samples, 1)

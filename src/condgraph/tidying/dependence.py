@@ -64,7 +64,7 @@ def with_design_effect(screen: Screen) -> Dataset:
         ratios = scores**2 @ scores.T**2 / (shared * _copula_moments(scores, correlations))
         if (factors := _shrunk(ratios, 4 * effects / shared))[pairs].mean() > _NEGLIGIBLE:
             effects *= factors
-            causes.append("the columns swell and shrink together")
+            causes.append("some rows are more extreme throughout")
     if units is not None:
         variances, count = _among_units(scores, seen, correlations, units)
         if count >= _FEWEST_UNITS:
@@ -78,8 +78,9 @@ def with_design_effect(screen: Screen) -> Dataset:
     if len(dataset.names) <= _MOST_PAIRED:
         relative = np.ones((len(dataset.names),) * 2, np.float32)
         relative[np.ix_(columns, columns)] = effects / typical
+    listed = " and ".join(filter(None, [", ".join(causes[:-1]), causes[-1]]))
     sentence = (
-        f"Because {' and '.join(causes)}, a typical correlation's variance is {typical:.3g} times "
+        f"Because {listed}, a typical correlation's variance is {typical:.3g} times "
         "that from independent rows, and each pair's evidence allows for its own."
     )
     return dataset.corrected("dependence", sentence, design_effect=DesignEffect(typical, relative))

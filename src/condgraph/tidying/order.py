@@ -15,7 +15,9 @@ from condgraph.covariance.preprocessing import standardised
 
 JUDGED_ROWS = 20_000
 _LEAST_EXCESS = 0.04  # of a design effect over 1: less adds no false edges
-_MOST_STEPS = 12  # between the classes of a sorted table
+_MOST_STEPS = 12  # that follow a sorted table's means
+_MOST_CLASSES = 5  # more are batches, or a series
+_IN_CLASSES = 1.1  # the design effect that may be left within them
 
 
 def spectra(scores: Floats, n_bands: int = 256) -> Floats:
@@ -84,8 +86,11 @@ def is_only_sorted(scores: Floats, values: Floats, may_drift: bool) -> bool:
     if persists or some_persist or mean_effect(within[:, :JUDGED_ROWS]) > 1.3:
         return False
     smooth_gains = (fft.dct(scores, norm="ortho")[:, 1 : count + 1] ** 2).sum(axis=0).cumsum()
-    if not may_drift or (gains > smooth_gains)[min(2, count - 1) :].all():
+    if not may_drift:
         return True
+    if (gains > smooth_gains)[min(2, count - 1) :].all():  # the steps are sharp
+        in_classes = centred_within(scores.T, steps(scores, _MOST_CLASSES - 1)[1]).T
+        return mean_effect(in_classes[:, :JUDGED_ROWS]) < _IN_CLASSES
     # A score is one direction that grows like the quantiles of a bell curve. A drift is any other.
     waves, place = fft.dct(raw, norm="ortho"), (np.arange(raw.shape[1]) + 0.5) / raw.shape[1]
     slow, fast = (linalg.svdvals(x) ** 2 for x in (waves[:, 1 : count + 1], waves[:, -count:]))

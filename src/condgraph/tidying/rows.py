@@ -1,10 +1,12 @@
 """The corrections to a table's rows, in their order."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import numpy as np
 
+from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset
+from condgraph.core.errors import InputError
 from condgraph.covariance.preprocessing import standardised
 from condgraph.covariance.weights import are_counts
 from condgraph.runtime.parallel import one_blas_thread
@@ -14,9 +16,14 @@ from condgraph.tidying.order import lag_one
 from condgraph.tidying.screening import FEWEST_ROWS, Screen
 
 _GLANCED_CELLS = 100_000
-_SAMPLED_FROM, _STRETCHES = 8_000, 10  # a taller table is first judged on some stretches of rows
+_SAMPLED_FROM, _STRETCHES = 8_000, 40  # a taller table is first judged on some stretches of rows
+_RELATIVE = (
+    "No two cases could share such rows by chance, so the weights were taken as relative, and not "
+    "as numbers of cases."
+)
+_Step = Callable[[Screen], Dataset]
 # Each step's name in `face_value`, the step, and whether it changes values.
-_STEPS: list[tuple[str, Callable[[Screen], Dataset], bool]] = [
+_STEPS: list[tuple[str, _Step, bool]] = [
     ("outliers", outliers.without_flat_rows, False),
     ("repeats", outliers.without_repeats, False),
     ("trends", series.as_changes, True),
@@ -29,36 +36,74 @@ _STEPS: list[tuple[str, Callable[[Screen], Dataset], bool]] = [
 ]
 
 
-def tidy_rows(dataset: Dataset, corrections: Collection[str], may_change_values: bool) -> Dataset:
+def tidy_rows(
+    dataset: Dataset, corrections: Collection[str], may_change_values: bool, is_gaussian: bool
+) -> Dataset:
     """Apply those of these corrections that the table calls for.
 
     Levels, counts and parts of a whole must keep their values. For them, rows are only left out or
     counted for less.
     """
-    weights, n_rows = dataset.weights, len(dataset.values)
     is_structured = dataset.subjects is not None or dataset.time is not None
-    if weights is not None and are_counts(weights) and weights.max() > 1 and not is_structured:
-        return dataset  # its rows are patterns, each with its frequency
-    if n_rows >= _SAMPLED_FROM and corrections and not is_structured:
+    if (weights := dataset.weights) is not None and are_counts(weights) and weights.max() > 1:
+        if not is_structured and _may_coincide(dataset.values, weights.sum()):
+            return dataset  # its rows are patterns, each with its frequency
+        if is_gaussian and "repeats" in corrections:
+            dataset = dataset.corrected("repeats", _RELATIVE, weights=weights / weights.mean())
+    steps = [
+        step
+        for name, step, changes_values in _STEPS
+        if name in corrections and (may_change_values or not changes_values)
+    ]
+    if (n_rows := len(dataset.values)) >= _SAMPLED_FROM and steps and not is_structured:
         length = max(_SAMPLED_FROM // 2, n_rows // 10) // _STRETCHES
         starts = np.linspace(0, n_rows - length, _STRETCHES).astype(np.intp)
         some = dataset.take(np.add.outer(starts, np.arange(length)).ravel())
-        if _corrected(some, corrections, may_change_values) is some:
+        on_all = {outliers.without_repeats}.intersection(steps)  # a row's copy may be anywhere
+        if all(
+            _corrected(table, own, is_gaussian) is table
+            for table, own in [(some, steps), (dataset, on_all)]
+        ):
             return dataset
-    return _corrected(dataset, corrections, may_change_values)
+    return _corrected(dataset, steps, is_gaussian)
 
 
-def _corrected(dataset: Dataset, corrections: Collection[str], may_change_values: bool) -> Dataset:
-    screen = Screen(dataset)
-    for name, step, changes_values in _STEPS:
-        if name not in corrections or (changes_values and not may_change_values):
-            continue
+def _may_coincide(values: Floats, n_cases: float) -> bool:
+    """Whether the columns have so few levels that some cases would share a row by chance."""
+    n_levels = [len(np.unique(column)) for column in values.T[:100]]
+    return bool(np.log(n_levels).sum() < 2 * np.log(n_cases))
+
+
+def _corrected(dataset: Dataset, steps: Iterable[_Step], is_gaussian: bool) -> Dataset:
+    screen = Screen(dataset, is_gaussian)
+    for step in steps:
         if len(screen.dataset.values) < FEWEST_ROWS or len(screen.columns) < 2:
             break
         with one_blas_thread():
             changed = step(screen)
-        screen = screen if changed is screen.dataset else Screen(changed)
+        screen = screen if changed is screen.dataset else Screen(changed, is_gaussian)
     return screen.dataset
+
+
+def tidy_alike(
+    dataset: Dataset, made: Collection[str], changes: Mapping[str, bool], is_gaussian: bool
+) -> Dataset:
+    """Held-out rows, after those corrections `made` to a fit's rows that changed their meaning.
+
+    They are repeated and not judged afresh, since a few rows cannot show what the fit's did.
+    """
+    if changes:
+        dataset = series.differenced(Screen(dataset), changes)
+    if "subjects" in made:
+        dataset = series.within_subjects(Screen(dataset, is_gaussian))
+    elif "trends" in made and not changes:  # a drift does not carry on, so they lose their own
+        dataset = _corrected(dataset, [series.without_drift], is_gaussian)
+    if not len(dataset.values) or ("subjects" in made and "subjects" not in dataset.corrections):
+        raise InputError(
+            "The fit describes changes, or deviations from each subject's means, so it needs "
+            "several rows of a series or a subject. Give those, or fit with face_value=True."
+        )
+    return dataset
 
 
 def advice_at_face_value(dataset: Dataset) -> tuple[str, ...]:

@@ -83,6 +83,7 @@ class Screen:
     """A table, and what the corrections need to know of it. Each thing is found once."""
 
     dataset: Dataset
+    is_gaussian: bool = True  # the family that will be fitted, which alone takes covariates
 
     @cached_property
     def columns(self) -> Integers:

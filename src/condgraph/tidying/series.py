@@ -1,6 +1,6 @@
 """Rows that belong together: series that wander or drift, and subjects measured repeatedly."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy import fft
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import quoted
+from condgraph.core.wording import number_of
 from condgraph.covariance.adjustments import residuals
 from condgraph.covariance.margins import non_normal_share
 from condgraph.covariance.preprocessing import standardised
@@ -26,12 +27,14 @@ from condgraph.tidying.screening import (
     Screen,
     as_scores,
     columns_of,
+    representative,
     series_of,
     smooth_columns,
     with_numbers,
 )
 
 _WORTH_REMOVING = 2.5  # a drift goes if that multiplies the effective rows by this much
+_SPIKE = 8  # times a change that nine in ten stay under
 _MOST_WAVES, _MOST_SHIFTS = 25, 200
 _WAVE_WORK = 2e7  # cells of all the transforms that the search for waves may take
 
@@ -49,18 +52,49 @@ def as_changes(screen: Screen) -> Dataset:
         return dataset
     values, series = dataset.values[np.ix_(order, columns)], series_of(dataset)[order]
     follows = series[1:] == series[:-1]
-    if follows.sum() < FEWEST_ROWS or not (wander := _wandering(values, series, follows)).any():
+    if follows.sum() < FEWEST_ROWS:
         return dataset
-    own, columns = values[:, wander], columns[wander]
-    in_logs = _changes_are_relative(own, follows)
-    own[:, in_logs] = np.log(own[:, in_logs])
-    later = dataset.with_positions().take(order[1:][follows])
-    names = quoted((dataset.names[j] for j in columns), 3)
+    values, spikes = _without_spikes(values, follows)
+    if not (wander := _wandering(values, series, follows)).any():
+        return dataset
+    names = [dataset.names[j] for j in columns[wander]]
+    in_logs = _changes_are_relative(values[:, wander], follows)
     sentence = (
-        f"{'The columns' if len(columns) == len(dataset.names) else names} wander as prices do, so "
-        f"their {'logarithmic ' * bool(in_logs.mean() > 0.5)}changes from row to row were fitted."
+        f"{'The columns' if len(names) == len(dataset.names) else quoted(names, 3)} wander as "
+        f"prices do, so their {'logarithmic ' * bool(in_logs.mean() > 0.5)}changes from row to row "
+        "were fitted."
     )
-    return with_numbers(later, columns, np.diff(own, axis=0)[follows]).corrected("trends", sentence)
+    if count := int(spikes[:, wander].sum()):
+        sentence += f" Gaps replaced {number_of(count, 'value')} far from those before and after."
+    changes = dict(zip(names, in_logs.tolist(), strict=True))
+    return differenced(screen, changes).corrected("trends", sentence)
+
+
+def differenced(screen: Screen, changes: Mapping[str, bool]) -> Dataset:
+    """The table with these columns replaced by their changes: where True, their logarithms'."""
+    dataset, order = screen.dataset, screen.order
+    columns = np.flatnonzero([name in changes for name in dataset.names])
+    in_logs = np.array([changes[dataset.names[j]] for j in columns])
+    follows = np.diff(series_of(dataset)[order]) == 0
+    values, _ = _without_spikes(dataset.values[np.ix_(order, columns)], follows)
+    values[:, in_logs] = np.log(np.where(values[:, in_logs] > 0, values[:, in_logs], np.nan))
+    later = replace(dataset.with_positions().take(order[1:][follows]), changes=changes)
+    return with_numbers(later, columns, np.diff(values, axis=0)[follows])
+
+
+def _without_spikes(values: Floats, follows: Booleans) -> tuple[Floats, Booleans]:
+    """Gaps in place of values that a series jumps to and at once returns from, and where.
+
+    One price stored as 0, or in cents, would otherwise outweigh all the real changes.
+    """
+    spikes = np.zeros(values.shape, bool)
+    if len(values) < FEWEST_ROWS:
+        return values, spikes
+    jumps = np.nan_to_num(np.diff(values, axis=0)) * follows[:, np.newaxis]
+    usual = np.quantile(np.abs(jumps[:: len(jumps) // 500 + 1]), 0.9, axis=0)
+    signs = np.sign(jumps) * (np.abs(jumps) > _SPIKE * np.where(usual > 0, usual, np.inf))
+    spikes[1:-1] = signs[1:] * signs[:-1] < 0
+    return np.where(spikes, np.nan, values), spikes
 
 
 def _wandering(values: Floats, series: Integers, follows: Booleans) -> Booleans:
@@ -102,19 +136,30 @@ def without_drift(screen: Screen) -> Dataset:
     scores = screen.scores[:, screen.order]
     if not screen.is_smooth or (effect := mean_effect(scores)) < _WORTH_REMOVING:
         return dataset
-    waves, segments = _waves(scores), _sharp_shifts(scores)
-    by_waves = mean_effect(residuals(scores.T, waves).T)
-    by_shifts = mean_effect(centred_within(scores.T, segments).T)
+    place, (segments, sharpness) = np.argsort(screen.order), _shifts(scores)
+    waves, segments = _waves(scores)[place], segments[place]
+
+    def less_waves(table: Floats) -> Floats:
+        return residuals(table, waves)
+
+    def less_shifts(table: Floats) -> Floats:
+        return centred_within(table, segments)
+
+    some = dataset.values[:, representative(dataset, columns := smooth_columns(dataset))]
+    by_waves, by_shifts = (
+        mean_effect(as_scores(_level(some, remove)).values[:, screen.order])
+        for remove in (less_waves, less_shifts)
+    )
+    # Steps can follow any slow series. Real ones leave noise, or else are far above its jumps.
+    if sharpness < (1.5 if by_shifts < 1.25 else 2.5):
+        by_shifts = np.inf
     if effect < _WORTH_REMOVING * min(by_waves, by_shifts):
         return dataset
-    columns, place = smooth_columns(dataset), np.argsort(screen.order)
-    values = dataset.values[:, columns]
-    if by_waves < by_shifts:
-        values = _level(values, lambda table: residuals(table, waves[place]))
-        what = "A slow drift or a season was"
-    else:
-        values = _level(values, lambda table: centred_within(table, segments[place]))
-        what = f"The levels of {segments[-1] + 1:,} successive stretches of rows were"
+    remove, what = less_waves, "A slow drift or a season was"
+    if by_shifts < by_waves:
+        count = segments.max() + 1
+        remove, what = less_shifts, f"The levels of {count:,} successive stretches of rows were"
+    values = _level(dataset.values[:, columns], remove)
     steady = with_numbers(dataset, columns, values)
     time = place * 1.0 if dataset.time is None else dataset.time
     return steady.corrected("trends", f"{what} removed from each column.", time=time)
@@ -136,15 +181,14 @@ def _waves(scores: Floats) -> Floats:
     return np.transpose(basis)
 
 
-def _sharp_shifts(scores: Floats) -> Integers:
-    """Each time point's segment, between the places where all the columns jump at once."""
+def _shifts(scores: Floats) -> tuple[Integers, float]:
+    """Each time point's segment between shifts in level, and the jumps there over the usual one."""
     jumps = (np.diff(scores) ** 2).sum(axis=0)
     gains, _ = steps(scores, min(len(jumps) // 10, _MOST_SHIFTS))
     # A step in noise gains about half of a typical jump, and the best of many several times that.
     count = int(np.count_nonzero(np.diff(gains, prepend=0) > 2 * np.median(jumps)))
     _, segments = steps(scores, max(count, 1))
-    is_sharp = np.median(jumps[np.diff(segments) > 0]) > 1.5 * np.median(jumps)
-    return segments * is_sharp
+    return segments, float(np.median(jumps[np.diff(segments) > 0]) / np.median(jumps))
 
 
 def has_repeated_measures(dataset: Dataset) -> bool:
@@ -158,7 +202,7 @@ def within_subjects(screen: Screen) -> Dataset:
         return dataset
     sizes, columns = np.bincount(series := series_of(dataset)), columns_of(dataset)
     is_ordinal = np.isin(columns, columns_of(dataset, ("ordinal",)))
-    is_ordinal &= 10 * is_ordinal.sum() < len(series)
+    is_ordinal &= screen.is_gaussian and 10 * is_ordinal.sum() < len(series)
     within, terms = dataset, [] if dataset.covariates is None else [dataset.covariates]
     terms = [centred_within(covariates, series) for covariates in terms]
     if is_ordinal.any():  # as covariates, the means leave the levels for polychoric correlations
