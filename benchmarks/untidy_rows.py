@@ -75,14 +75,13 @@ def print_means(label, records, tools):
     )
 
 
-def compare(title, cases, seeds, tools, means_only):
+def compare(title, cases, seeds, tools):
     print_header(title, *tools, *(f"No true edge: {tool}" for tool in tools), "Refusals")
     flaws, controls = [], []
     for name, case in cases.items():
         records = [record for seed in seeds for record in trials(name, case, seed, tools)]
         (controls if name.startswith("control") else flaws).extend(records)
-        if not means_only:
-            print_means(name, records, tools)
+        print_means(name, records, tools)
     if flaws and controls:
         print_means("**Flaws**", flaws, tools)
         print_means("**Controls**", controls, tools)
@@ -99,7 +98,6 @@ def main():
     add("--face-value", action="store_true", help="add the default with no corrections")
     add("--by-hand", action="store_true", help="add the default on the table tidied by hand")
     add("--no-pyhuge", action="store_true", help="leave the peer out")
-    add("--means-only", action="store_true", help="name no case")
     given = parser.parse_args()
     if given.seeds < 1 or given.first_seed < 0:
         parser.error("--seeds must be 1 or more, and --first-seed 0 or more")
@@ -115,7 +113,7 @@ def main():
         parser.error(f"no case of --set {given.set} matches --cases")
     for title, cases in chosen.items():
         if cases:
-            compare(title.capitalize(), cases, seeds, tools, given.means_only)
+            compare(title.capitalize(), cases, seeds, tools)
 
 
 if __name__ == "__main__":

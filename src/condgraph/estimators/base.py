@@ -36,7 +36,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     n_samples, face_value
         For rows that are not independent, or not tidy, as for `learn_network`.
     weights : array or column name, optional
-        Each row's weight. Whole numbers count cases, and others are relative.
+        Each row's weight, as for `learn_network`.
     """
 
     _method: ClassVar[str]

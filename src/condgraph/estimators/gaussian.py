@@ -29,7 +29,7 @@ class BayesianGGM(Estimator):
     correlation, missing, noise, reliability, covariates, compositional, project
         For imperfect data, as for `learn_network`. Here `correlation` is "auto" by default.
     weights : array or column name, optional
-        Each row's weight. Whole numbers count cases. `fit` also takes `sample_weight`.
+        Each row's weight, as for `learn_network`. `fit` also takes `sample_weight`.
 
     Attributes
     ----------
@@ -93,7 +93,7 @@ class GraphicalLasso(Estimator):
     correlation, missing, noise, reliability, covariates, compositional, project
         For imperfect data, as for `learn_network`.
     weights : array or column name, optional
-        Each row's weight. Whole numbers count cases. `fit` also takes `sample_weight`.
+        Each row's weight, as for `learn_network`. `fit` also takes `sample_weight`.
 
     Attributes
     ----------
@@ -160,7 +160,7 @@ class StepwiseGGM(Estimator):
     correlation, missing, noise, reliability, covariates, compositional, project
         For imperfect data, as for `learn_network`.
     weights : array or column name, optional
-        Each row's weight. Whole numbers count cases. `fit` also takes `sample_weight`.
+        Each row's weight, as for `learn_network`. `fit` also takes `sample_weight`.
 
     Attributes
     ----------

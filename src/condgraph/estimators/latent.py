@@ -47,7 +47,7 @@ class LatentGraphicalLasso(_Decomposing):
     correlation, missing, noise, reliability, covariates, compositional, project
         For imperfect data, as for `learn_network`.
     weights : array or column name, optional
-        Each row's weight. Whole numbers count cases. `fit` also takes `sample_weight`.
+        Each row's weight, as for `learn_network`. `fit` also takes `sample_weight`.
 
     Attributes
     ----------
@@ -124,7 +124,7 @@ class LatentThresholding(_Decomposing):
     correlation, missing, noise, reliability, covariates, compositional, project
         For imperfect data, as for `learn_network`.
     weights : array or column name, optional
-        Each row's weight. Whole numbers count cases. `fit` also takes `sample_weight`.
+        Each row's weight, as for `learn_network`. `fit` also takes `sample_weight`.
 
     Attributes
     ----------

@@ -59,7 +59,7 @@ class NeighborhoodSelection(Estimator):
     correlation, missing, noise, reliability, covariates, compositional, project
         For imperfect data in the Gaussian family, as for `learn_network`.
     weights : array or column name, optional
-        Each row's weight. Whole numbers count cases. `fit` also takes `sample_weight`.
+        Each row's weight, as for `learn_network`. `fit` also takes `sample_weight`.
 
     Attributes
     ----------

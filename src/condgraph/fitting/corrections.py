@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from condgraph.core.dataset import Dataset, DesignEffect
 from condgraph.core.network import Network
 from condgraph.core.recipe import CORRECTIONS, Recipe
@@ -31,7 +29,7 @@ def corrections_of(recipe: Recipe) -> frozenset[str]:
 
 def _declares_counts(recipe: Recipe) -> bool:
     """Whether the user asked for counts to be modelled as such."""
-    kinds = recipe.kinds.values() if isinstance(recipe.kinds, Mapping) else np.ravel(recipe.kinds)
+    kinds = recipe.kinds.values() if isinstance(recipe.kinds, Mapping) else [recipe.kinds]
     return "count" in kinds or not {"exposure", "counts", "max_count"}.isdisjoint(recipe.keywords())
 
 

@@ -16,7 +16,7 @@ from condgraph.covariance.preprocessing import standardised
 JUDGED_ROWS = 20_000
 _LEAST_EXCESS = 0.04  # of a design effect over 1: less adds no false edges
 _MOST_STEPS = 12  # that follow a sorted table's means
-_MOST_CLASSES = 5  # more are batches, or a series
+_MOST_CLASSES = 4  # more are batches, or a series
 _IN_CLASSES = 1.1  # the design effect that may be left within them
 
 

@@ -18,8 +18,8 @@ from condgraph.tidying.screening import FEWEST_ROWS, Screen
 _GLANCED_CELLS = 100_000
 _SAMPLED_FROM, _STRETCHES = 8_000, 40  # a taller table is first judged on some stretches of rows
 _RELATIVE = (
-    "No two cases could share such rows by chance, so the weights were taken as relative, and not "
-    "as numbers of cases."
+    "Cases would seldom share such rows, so the weights were taken as relative, and not as numbers "
+    "of cases."
 )
 _Step = Callable[[Screen], Dataset]
 # Each step's name in `face_value`, the step, and whether it changes values.
@@ -46,8 +46,8 @@ def tidy_rows(
     """
     is_structured = dataset.subjects is not None or dataset.time is not None
     if (weights := dataset.weights) is not None and are_counts(weights) and weights.max() > 1:
-        if not is_structured and _may_coincide(dataset.values, weights.sum()):
-            return dataset  # its rows are patterns, each with its frequency
+        if not is_structured and _are_patterns(dataset.values):
+            return dataset  # a table of frequencies
         if is_gaussian and "repeats" in corrections:
             dataset = dataset.corrected("repeats", _RELATIVE, weights=weights / weights.mean())
     steps = [
@@ -68,10 +68,10 @@ def tidy_rows(
     return _corrected(dataset, steps, is_gaussian)
 
 
-def _may_coincide(values: Floats, n_cases: float) -> bool:
-    """Whether the columns have so few levels that some cases would share a row by chance."""
+def _are_patterns(values: Floats) -> bool:
+    """Whether the columns have so few levels that this many cases would share rows by chance."""
     n_levels = [len(np.unique(column)) for column in values.T[:100]]
-    return bool(np.log(n_levels).sum() < 2 * np.log(n_cases))
+    return bool(np.log(n_levels).sum() < 2 * np.log(len(values)))
 
 
 def _corrected(dataset: Dataset, steps: Iterable[_Step], is_gaussian: bool) -> Dataset:
