@@ -151,7 +151,7 @@ def without_drift(screen: Screen) -> Dataset:
         for remove in (less_waves, less_shifts)
     )
     # Steps can follow any slow series. Real ones leave noise, or else are far above its jumps.
-    if sharpness < (1.5 if by_shifts < 1.25 else 2.5):
+    if by_shifts > 1.2 and sharpness < 2.5:
         by_shifts = np.inf
     if effect < _WORTH_REMOVING * min(by_waves, by_shifts):
         return dataset
