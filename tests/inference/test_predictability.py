@@ -65,7 +65,7 @@ def test_a_level_that_one_fold_holds_counts_as_missed():
     labels = np.tile(["a", "b"], 50).astype(object)
     table = pd.DataFrame({"x": labels, "y": labels, "rare": ["u"] * 99 + ["v"]})
     table.loc[0, "x"] = "c"
-    found = scores(table)
+    found = scores(table, face_value=True)
     assert 0.95 < found["x"] < 1
     assert found["rare"] == 0
 

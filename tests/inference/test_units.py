@@ -15,6 +15,7 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.units import Permutations, Units
 
 pytestmark = ignore_advice
+AS_IS = {"face_value": True}
 STRUCTURES = ["rows", "subjects", "time", "block_length", "counts", "weights"]
 
 
@@ -208,7 +209,7 @@ def dependent_noise(kind, size=12):
 @pytest.mark.parametrize("select", ["cv", "stars", "ric"])
 def test_no_selector_takes_dependent_rows_for_edges(select, kind):
     rows, structure = dependent_noise(kind, 20)
-    aware, naive = (cg.learn_network(rows, select=select, **own) for own in (structure, {}))
+    aware, naive = (cg.learn_network(rows, select=select, **own) for own in (structure, AS_IS))
     assert aware.n_edges <= 3
     assert naive.n_edges >= (7 if select == "stars" else 60)
 
@@ -223,8 +224,11 @@ def test_predictability_does_not_leak(kind):
 @pytest.mark.parametrize("kind", ["subjects", "time"])
 def test_pvalues_allow_for_dependent_rows(kind):
     rows, structure = dependent_noise(kind)
-    aware, naive = (cg.edge_pvalues(rows, **own) for own in (structure, {}))
+    aware, naive = (cg.edge_pvalues(rows, **own) for own in (structure, AS_IS))
     assert (aware["pvalue"] < 0.05).mean() < 0.12 < 0.3 < (naive["pvalue"] < 0.05).mean()
+    drawn = cg.edge_pvalues(rows, **structure, **AS_IS)
+    assert drawn.attrs["standard_errors"] == "jackknife"
+    assert (drawn["pvalue"] < 0.05).mean() < 0.12
 
 
 def test_two_stretches_of_one_series_do_not_differ():

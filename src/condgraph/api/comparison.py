@@ -1,24 +1,36 @@
 """Whether groups have the same network. Their tables are pooled, so that all are read alike."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from condgraph.core.arrays import Integers
+from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, quoted, whole_number
 from condgraph.core.network import Network
-from condgraph.core.recipe import PER_ROW_KEYWORDS, Recipe
+from condgraph.core.recipe import CORRECTIONS, PER_ROW_KEYWORDS, Recipe
+from condgraph.core.report import Info
+from condgraph.core.units import with_longer_blocks
 from condgraph.data import as_dataset, as_table
-from condgraph.data.cells import as_list
+from condgraph.data.cells import MissingValues, as_list
+from condgraph.data.rows import row_codes
 from condgraph.data.table import Cells, Table
-from condgraph.fitting.plan import prepare_rows, recipe_on_rows, warn_of
+from condgraph.fitting.corrections import advice_on_corrections, corrections_of, with_corrections
+from condgraph.fitting.plan import Plan, prepare_rows, recipe_on_rows, warn_of
 from condgraph.inference.comparison import Comparison, compare
 from condgraph.runtime.parallel import using_cores
 from condgraph.runtime.progress import progress_bar
+from condgraph.tidying.columns import read_measurements
+
+_FEWEST_BLOCKS = 12  # as 6 pairs, they can still give a p-value below 0.05
+_ON_ROWS = ("repeats", "trends", "outliers", "volatility", "dependence")
 
 
 def compare_networks(
@@ -35,7 +47,8 @@ def compare_networks(
     """Test whether groups differ in their network's structure, overall strength or single edges.
 
     The whole fit, selection included, is repeated with the groups shuffled. Differences in the
-    means and spreads of numeric columns are removed first. Gaps are allowed.
+    means and spreads of numeric columns are removed first. Gaps are allowed. The groups are tidied
+    together, as one table is for `learn_network`, and subjects or stretches of time move whole.
 
     Parameters
     ----------
@@ -62,7 +75,8 @@ def compare_networks(
     Raises
     ------
     InputError
-        If the groups differ in their columns, or one is too small to fit.
+        If the groups differ in their columns, one is too small to fit, or a row's levels give its
+        group away.
 
     References
     ----------
@@ -81,33 +95,110 @@ def compare_networks(
     recipe = recipe_on_rows(estimator, random_state, **options)
     recipe = recipe.overridden(groups=groups) if groups is not None else recipe
     recipe = recipe.overridden(subjects=subjects) if subjects is not None else recipe
+    sources = _by_name(data)
     with progress_bar(), using_cores(n_jobs):
-        dataset, plan = prepare_rows(*_pooled(_by_name(data), recipe))
+        table, recipe, notes = _pooled(sources, recipe, paired)
+        dataset, plan, recipe = _prepared(table, recipe)
         plan = replace(plan, recipe=plan.recipe.changed(groups=None))  # each network is of one
+        if recipe.block_length is None and table.dataset is None:
+            dataset = with_longer_blocks(dataset, _FEWEST_BLOCKS)
+        whole = None
+        if paired and dataset.subjects is None and dataset.positions is not None:
+            whole = prepare_rows(table, _without(recipe, _ON_ROWS))[0]
         result = compare(
             plan,
-            dataset,
+            replace(dataset, notes=(*dataset.notes, *notes)),
             plan.recipe,
             paired=paired,
+            whole=whole,
             n_permutations=n_permutations,
             n_jobs=n_jobs,
             random_state=random_state,
         )
-    warn_of(result.info["advice"])
-    return result
+    labels = None if len(sources) == 1 else np.asarray(recipe.groups.codes)
+    networks = {
+        name: with_corrections(network, _of_group(dataset, labels, group))
+        for group, (name, network) in enumerate(result.networks.items())
+    }
+    warn_of(advice := [*advice_on_corrections(dataset), *result.info["advice"]])
+    return replace(result, networks=Info(networks), info=Info({**result.info, "advice": advice}))
 
 
-def _pooled(sources: dict[str, Any], recipe: Recipe) -> tuple[Any, Recipe]:
-    """One table, and the recipe that reads it with each row's group."""
+def _prepared(table: Table, recipe: Recipe) -> tuple[Dataset, Plan, Recipe]:
+    """The tidied table, in which no variable is a label that gives the groups away.
+
+    The recipe that comes with it is the one that reads it so.
+    """
+    dataset, plan = prepare_rows(table, recipe)
+    if "subjects" not in corrections_of(recipe) or len(dataset.group_names) < 2:
+        return dataset, plan, recipe
+    groups, n_groups = np.asarray(dataset.groups), len(dataset.group_names)
+    named = {*map(str, as_list(recipe.columns))}
+    named |= {*map(str, recipe.kinds if isinstance(recipe.kinds, Mapping) else ())}
+    columns = dict(zip(dataset.names, dataset.values.T, strict=True))
+    levels = {
+        name: _nested_levels(columns[name], groups)
+        for name, kind in zip(dataset.names, dataset.kinds, strict=True)
+        if kind != "continuous" and name not in named
+    }
+    labels, notes = [name for name, count in levels.items() if count == n_groups], []
+    if dataset.subjects is None:
+        kinds = dict(zip(dataset.names, dataset.kinds, strict=True))
+        nested = [n for n in levels if levels[n] > n_groups and kinds[n] == "categorical"]
+        if nested and recipe.block_length is None:
+            subjects = max(nested, key=lambda name: (levels[name], name))
+            recipe = recipe.changed(subjects=subjects)
+            notes.append(f"Took {subjects!r} for the subjects: each level is in one group only.")
+    elif recipe.subjects is None and _nested_levels(dataset.subjects, groups) == n_groups:
+        labels += map(str, as_list(plan.recipe.subjects))
+        recipe = _without(recipe, ["subjects"])
+    if labels:
+        recipe = recipe.changed(exclude=[*as_list(recipe.exclude), *labels])
+        notes.append(f"Left out {quoted(labels)}, which never varied within a group.")
+    if notes:
+        dataset, plan = prepare_rows(table, recipe)
+    return replace(dataset, notes=(*dataset.notes, *notes)), plan, recipe
+
+
+def _nested_levels(values: NDArray[Any], groups: Integers) -> int:
+    """The number of a column's levels if each is in one group only, and otherwise 0."""
+    seen = ~np.isnan(values)
+    levels, codes = np.unique(values[seen], return_inverse=True)
+    return len(levels) * (len(np.unique(codes + len(levels) * groups[seen])) == len(levels))
+
+
+def _without(recipe: Recipe, corrections: Iterable[str]) -> Recipe:
+    allowed = corrections_of(recipe).difference(corrections)
+    return recipe.changed(face_value=[name for name in CORRECTIONS if name not in allowed])
+
+
+def _of_group(dataset: Dataset, labels: Integers | None, group: int) -> Dataset:
+    """With `labels`, of stacked tables, the discounted rows are counted in the group's own."""
+    if labels is None:
+        return dataset
+    start, end = np.searchsorted(labels, [group, group + 1]).tolist()
+    discounted = {
+        name: tuple(row - start for row in rows if start <= row < end)
+        for name, rows in dataset.discounted.items()
+    }
+    return replace(dataset, discounted=discounted)
+
+
+def _pooled(
+    sources: dict[str, Any], recipe: Recipe, paired: bool
+) -> tuple[Table, Recipe, list[str]]:
+    """One table, the recipe that reads it with each row's group, and notes on that."""
     if not sources or (len(sources) == 1) == (recipe.groups is None):
         raise InputError("Give a table for each group, or one table and its groups (--group).")
     if len(sources) == 1:
-        return next(iter(sources.values())), recipe
+        table = as_table(next(iter(sources.values())), transpose=recipe.transpose)
+        return table, recipe.changed(transpose=None), []
     tables = {name: as_table(data, transpose=recipe.transpose) for name, data in sources.items()}
     present = {column for table in tables.values() for column in table.names}
     exclude = set(map(str, as_list(recipe.exclude)))
     if unknown := exclude - present:
         raise InputError(f"No table has a column named {quoted(unknown)}, which is to be excluded.")
+    recipe = recipe.changed(**(found := _recognised(tables, recipe, exclude)))
     roles = (role for name in PER_ROW_KEYWORDS for role in as_list(getattr(recipe, name)))
     per_row = sorted(present.intersection(role for role in roles if isinstance(role, str)))
     variables, notes = _variables(tables, recipe, exclude | set(per_row))
@@ -118,12 +209,51 @@ def _pooled(sources: dict[str, Any], recipe: Recipe) -> tuple[Any, Recipe]:
                 "columns, or leave those out with exclude (--exclude)."
             )
     labels = np.repeat(np.arange(len(tables)), [len(table.numbers) for table in tables.values()])
-    return _stacked(list(tables.values()), variables + per_row, notes), recipe.changed(
+    pooled, notes = _stacked(list(tables.values()), variables + per_row, notes), []
+    recipe = recipe.changed(
         groups=pd.Categorical.from_codes(labels, pd.Index(tables)),
         columns=None if recipe.columns is None else variables,
         exclude=None,
         transpose=None,
     )
+    if "time" in found:
+        notes.append(f"Took the rows' order from {quoted(as_list(found['time']))}.")
+    if "subjects" in found and not paired:
+        missing = MissingValues.including(recipe.missing_values)
+        codes = row_codes(pooled, "subjects", found["subjects"], missing)[0]
+        codes = np.where(codes < 0, np.nan, codes)
+        if not _nested_levels(codes, labels):
+            recipe = recipe.changed(
+                subjects=codes * len(tables) + labels, exclude=found["subjects"]
+            )
+            notes.append(
+                f"The same values of {found['subjects']!r} in different tables were taken for "
+                "different subjects. If they are the same, give paired=True (--paired)."
+            )
+    return pooled, recipe, notes
+
+
+def _recognised(tables: dict[str, Table], recipe: Recipe, exclude: set[str]) -> dict[str, Any]:
+    """The columns of subjects and of time, found table by table: stacked, their values repeat."""
+    corrections, found = corrections_of(recipe) & {"subjects", "counters"}, []
+    for table in tables.values() if corrections else ():
+        reading = {"columns": recipe.columns, "missing_values": recipe.missing_values}
+        if isinstance(recipe.subjects, str):
+            reading["subjects"] = recipe.subjects
+        with suppress(InputError):  # `_variables` reports it
+            own = exclude & set(table.names)
+            found.append(
+                read_measurements(table, corrections, categories=True, exclude=own, **reading)[1]
+            )
+    shared = set.intersection(*({*table.names} for table in tables.values()))
+    roles: dict[str, Any] = {}
+    subjects = sorted(shared & {own.get("subjects") for own in found})
+    if subjects and recipe.subjects is None and recipe.block_length is None:
+        roles["subjects"] = subjects[0]
+    times = [own.get("time") for own in found]
+    if recipe.time is None and times and times[0] and times.count(times[0]) == len(tables):
+        roles["time"] = times[0]
+    return roles
 
 
 def _by_name(data: tuple[Any, ...]) -> dict[str, Any]:

@@ -3,14 +3,16 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network, as_network, network_in
 from condgraph.core.recipe import Recipe
+from condgraph.core.units import with_longer_blocks, within_each_subject
 from condgraph.fitting.plan import Plan, prepare_rows, recipe_on_rows, warn_of
-from condgraph.inference.bootstrap import Stability, bootstrap, stability
+from condgraph.inference.bootstrap import FEW_UNITS, FEWEST_UNITS, Stability, bootstrap, stability
 from condgraph.inference.centrality import LOCAL, MEASURES, Centralities, communities_of
 from condgraph.inference.intervals import Bootstrap
 from condgraph.runtime.parallel import using_cores
@@ -114,7 +116,9 @@ def bootstrap_edges(
 ) -> Bootstrap:
     """Repeat a whole fit, selection included, on rows drawn at random.
 
-    A draw that cannot be fitted is replaced, and counted in the result's `network.info`.
+    The table is tidied once, as for `learn_network`. If it has subjects or is a series, whole
+    subjects or stretches of time are drawn. A draw that cannot be fitted is replaced, and counted
+    in the result's `network.info`.
 
     Parameters
     ----------
@@ -242,7 +246,18 @@ def _fitted(
             raise InputError("clusters and subjects say the same thing. Give only one of them.")
         options["subjects"] = clusters
     dataset, plan = prepare_rows(data, recipe_on_rows(estimator, random_state, **options))
-    return plan, dataset, plan.fit(dataset).network
+    network = plan.fit(dataset).network
+    if plan.recipe.block_length is None and not isinstance(data, Dataset):
+        dataset = with_longer_blocks(dataset, FEW_UNITS)
+    count = None if dataset.subjects is None else len(np.unique(dataset.subjects))
+    if count is None or count >= FEWEST_UNITS or options.get("subjects") is not None:
+        return plan, dataset, network
+    note = (
+        f"{count} subjects are too few to draw, so stretches of each one's rows were drawn. The "
+        "results are about these subjects alone."
+    )
+    network = network.with_info(advice=[*network.report.advice, note])
+    return plan, within_each_subject(dataset), network
 
 
 def _followed(

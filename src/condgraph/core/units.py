@@ -16,6 +16,7 @@ from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, whole_number
 
+BLOCK_EFFECTS = 8  # a block of this many design effects keeps nearly all serial dependence
 _MOST_CELLS = 2e8
 
 
@@ -173,11 +174,14 @@ class Permutations:
     stratum: Integers  # of each case, in increasing order
 
     @classmethod
-    def of(cls, dataset: Dataset, paired: bool = False) -> Self:
-        """If `paired` and there are no subjects, the groups' units are matched by their order."""
+    def of(cls, dataset: Dataset, paired: bool = False, whole: Dataset | None = None) -> Self:
+        """If `paired` and there are no subjects, the groups' units are matched by their order.
+
+        That is their order in `whole`, the table before any of its rows were left out.
+        """
         subjects, n_groups = dataset.subjects, len(dataset.group_names)
         if paired and subjects is None:
-            dataset = replace(dataset, subjects=_places_in_groups(dataset))
+            dataset = replace(dataset, subjects=_pairs(dataset, whole))
         table = one_row_per_case(dataset)
         if (unit := table.subjects) is None:
             units = Units.of(table)
@@ -228,6 +232,39 @@ def one_row_per_case(dataset: Dataset) -> Dataset:
         )
     rows = np.repeat(np.arange(len(weights)), weights.astype(np.intp))
     return replace(dataset, weights=None).take(rows)
+
+
+def with_longer_blocks(dataset: Dataset, fewest: int) -> Dataset:
+    """The table with blocks up to twice as long, as far as that leaves this many.
+
+    Draws lose the dependence across each cut, and so vary too little: an error rate feels that more
+    than the choice of a penalty does.
+    """
+    if (length := dataset.block_length) is None:
+        return dataset
+    longer = min(2 * length, len(dataset.values) // fewest)
+    return replace(dataset, block_length=max(length, longer))
+
+
+def within_each_subject(dataset: Dataset) -> Dataset:
+    """The table with each subject as a group, whose own rows or stretches of time are drawn."""
+    groups = np.zeros(len(dataset.values), np.intp) if dataset.groups is None else dataset.groups
+    series = np.unique(np.c_[groups, np.asarray(dataset.subjects)], axis=0, return_inverse=True)[1]
+    length = math.ceil(BLOCK_EFFECTS * dataset.design_effect.typical)
+    names = tuple(map(str, range(series.max() + 1)))
+    length = min(length, max(len(series) // 8, 1))
+    return replace(dataset, subjects=None, groups=series, group_names=names, block_length=length)
+
+
+def _pairs(dataset: Dataset, whole: Dataset | None) -> Integers:
+    """For each row, a code that it shares with the rows at its unit's place in the other groups."""
+    if whole is None or dataset.positions is None:
+        return _places_in_groups(dataset)
+    is_series = dataset.time is not None and whole.time is None  # its order was found to matter
+    time = np.arange(float(len(whole.values))) if is_series else whole.time
+    places = _places_in_groups(replace(whole, time=time, block_length=dataset.block_length))
+    rows = dataset.positions
+    return places[rows if whole.positions is None else np.searchsorted(whole.positions, rows)]
 
 
 def _places_in_groups(dataset: Dataset) -> Integers:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
@@ -18,12 +19,15 @@ from condgraph.core.protocols import Procedure
 from condgraph.core.report import Info
 from condgraph.core.units import Units
 from condgraph.inference.centrality import Centralities
+from condgraph.inference.dependent_rows import scaling_effect
 from condgraph.inference.draws import Resampler, edges_of, weights_at
-from condgraph.inference.intervals import Bootstrap, Tails, edge_table
+from condgraph.inference.intervals import TAIL, Bootstrap, Tails, edge_table
 from condgraph.selection import CrossValidation
 
 _MOST_TRACKED = 1000  # pairs whose every draw is kept, for tests of differences
-_FEWEST_UNITS, _FEW_UNITS = 4, 20
+FEWEST_UNITS, FEW_UNITS = 4, 20
+_FEW_WIDENED = 8  # units; with fewer, even the extreme resamples are too near the estimate
+_MANY_UNITS = 100  # Student's interval is then under 2% wider
 _DROPPED = np.linspace(0.05, 0.75, 10)  # as in bootnet
 _CERTAINTY = 0.95
 
@@ -40,13 +44,14 @@ def bootstrap(
     random_state: int,
 ) -> Bootstrap:
     """Intervals for `network`, the procedure's fit to the whole table; see `bootstrap_edges`."""
-    units, recipe = Units.of(dataset).at_least(_FEWEST_UNITS, "Resampling"), network.recipe
+    units, recipe = Units.of(dataset).at_least(FEWEST_UNITS, "Resampling"), network.recipe
     resampler = Resampler(procedure, units.dataset, n_jobs, random_state)
     cross_validated = recipe is not None and isinstance(recipe.select, CrossValidation)
     # The default method would learn from the chance edges of repeated rows that edges are common.
-    learns_prior = recipe is not None and recipe.method == "bayesian" and len(units) >= _FEW_UNITS
+    learns_prior = recipe is not None and recipe.method == "bayesian" and len(units) >= FEW_UNITS
     repeats = not (cross_validated or learns_prior) if replace is None else bool(replace)
-    tracked, tails = _tracked(network), Tails(n_resamples)
+    tail = _tail(units, repeats)
+    tracked, tails = _tracked(network), Tails(n_resamples, tail)
     draw, measure = partial(_resample, units, repeats), partial(_measure, centralities)
     edge_draws, node_draws = [], []
     for _, (edges, measures) in resampler.run(draw, measure, n_resamples, "Bootstrapping"):
@@ -63,12 +68,26 @@ def bootstrap(
             "Repeated rows leak across the folds of cross-validation, which then keeps too many "
             + ("edges. Use replace=False." if repeats else "edges. So random halves were drawn.")
         )
-    if len(units) < _FEW_UNITS:
+    if len(units) < (FEW_UNITS if units.name == "rows" else _FEW_WIDENED):
         advice.append(f"With only {len(units)} {units.name}, the intervals are too narrow.")
     network = network.with_statistics(edges=table).with_info(bootstrap=record, advice=advice)
     by_measure = dict(zip(centralities.measures, np.stack(node_draws, axis=1), strict=True))
     nodes = centralities.table(network)
-    return Bootstrap(network, table, tracked, np.array(edge_draws), nodes, by_measure)
+    return Bootstrap(network, table, tracked, np.array(edge_draws), nodes, by_measure, tail)
+
+
+def _tail(units: Units, repeats: bool) -> float:
+    """The share of resamples beyond each end of an interval.
+
+    Resamples of a few subjects or stretches vary too little, and their spread is itself uncertain.
+    So the interval spans as many of their standard deviations as Student's would. It also allows
+    for the error in the rows' volatilities, which are not estimated again.
+    """
+    count, widening = len(units), math.sqrt(scaling_effect(units.dataset))
+    if units.name == "rows" or count >= _MANY_UNITS:
+        return TAIL if widening == 1 else float(special.ndtr(widening * special.ndtri(TAIL)))
+    widening *= math.sqrt(count / (count - 1)) if repeats else 1.0
+    return float(special.ndtr(widening * special.stdtrit(count - 1, TAIL)))
 
 
 def _tracked(network: Network) -> Integers:
@@ -149,7 +168,7 @@ def stability(
     random_state: int,
 ) -> Stability:
     """Compare `network` with fits that drop each share of the rows in turn; see `case_dropping`."""
-    units = Units.of(dataset).at_least(_FEWEST_UNITS, "Resampling")
+    units = Units.of(dataset).at_least(FEWEST_UNITS, "Resampling")
     resampler = Resampler(procedure, units.dataset, n_jobs, random_state)
     shares = _shares(dropped)
     n_resamples = whole_number(len(shares), n_resamples, "n_resamples")

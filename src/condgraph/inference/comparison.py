@@ -20,12 +20,13 @@ from condgraph.core.network import Network
 from condgraph.core.protocols import Procedure
 from condgraph.core.recipe import Recipe
 from condgraph.core.report import Info
-from condgraph.core.units import Permutations, one_row_per_case
+from condgraph.core.units import Permutations, Units, one_row_per_case
 from condgraph.inference.draws import Resampler, edges_of, ends_of, weights_at
 from condgraph.runtime import progress
 
 _TIE = 1e-7  # statistics this close differ only by the solver's error
 _LEVEL = 0.05
+_LEAST_MOVING = 0.1  # of the rows that a plain shuffle moves
 _FEWEST_ROWS, _MOST_GROUPS = 3, 100
 
 
@@ -41,8 +42,8 @@ class Comparison:
         The `statistic` and `pvalue` of two tests: `structure`, the largest difference in any edge,
         and `strength`, the difference in the sum of the edges' sizes.
     info : read-only dict
-        `n_permutations`, each group's `n_rows` and `strength`, the counts of awkward draws, and
-        `advice`.
+        `n_permutations`, the `units` that were shuffled, each group's `n_rows` and `strength`, the
+        counts of awkward draws, and `advice`.
 
     References
     ----------
@@ -125,14 +126,19 @@ def compare(
     recipe: Recipe,
     *,
     paired: bool,
+    whole: Dataset | None = None,
     n_permutations: int,
     n_jobs: int | None,
     random_state: int,
 ) -> Comparison:
-    """Test whether the networks of the dataset's groups differ; see `compare_networks`."""
+    """Test whether the networks of the dataset's groups differ; see `compare_networks`.
+
+    `whole` is the table before any rows were left out, in whose order the `paired` are matched.
+    """
     n_permutations, groups = whole_number(1, n_permutations, "n_permutations"), dataset.group_names
     _check_groups(dataset)
-    design = Permutations.of(dataset, paired)
+    units = Units.of(replace(dataset, weights=None)).name
+    design = Permutations.of(dataset, paired, whole)
     if paired and not design.is_paired:
         raise InputError("No subject is in two groups. Check the subjects, or drop paired.")
     dataset, parts = design.dataset, design.rows()
@@ -163,6 +169,7 @@ def compare(
     info = {
         "n_permutations": n_permutations,
         "paired": design.is_paired,
+        "units": units,
         "n_rows": {name: len(rows) for name, rows in zip(groups, parts, strict=True)},
         "strength": dict(zip(groups, total.by_group[:, 0].tolist(), strict=True)),
         **resampler.tally,
@@ -250,10 +257,32 @@ def _keeping_frequencies(
     if design.is_paired or len(design.label) < len(labels):
         return None, [f"{differ}, which alone can make their strengths seem to differ."]
     moving = 1 - np.exp(logs[np.arange(len(labels)), labels]).mean()
+    shares = np.bincount(labels) / len(labels)
+    if moving < _LEAST_MOVING * (1 - shares @ shares):
+        raise InputError(
+            f"A row's levels of {quoted(_most_telling(design.dataset, discrete, labels))} all but "
+            "give away its group, so no shuffle can tell other edges from other frequencies. Leave "
+            "that out with exclude (--exclude) or, if it says whose row it is, name it as subjects "
+            "(--subject)."
+        )
     return logs, [
-        f"{differ}, so the shuffles keep those, and move {moving:.0%} of the rows. The fewer "
-        "that move, the less power the tests have."
+        f"{differ}, so the shuffles keep those, and move {100 * moving:.2g}% of the rows. The "
+        "fewer that move, the less power the tests have."
     ]
+
+
+def _most_telling(dataset: Dataset, columns: Booleans, labels: Integers) -> list[str]:
+    """The names of those of these columns that say most about the groups."""
+    scores = np.zeros(len(columns))
+    for j in np.flatnonzero(columns):
+        scores[j] = _score(_main_effects(dataset, np.arange(len(columns)) == j), labels)
+    return [dataset.names[j] for j in np.flatnonzero(scores >= 0.8 * scores.max())]
+
+
+def _score(effects: Floats, labels: Integers) -> float:
+    """The chi-squared statistic for the groups' having the same means of these effects."""
+    member = np.eye(labels.max() + 1)[labels]
+    return float(((member.T @ effects) ** 2).sum(axis=1) @ (1 / member.sum(axis=0)))
 
 
 def _log_propensities(dataset: Dataset, columns: Booleans, labels: Integers) -> Floats | None:
@@ -261,8 +290,10 @@ def _log_propensities(dataset: Dataset, columns: Booleans, labels: Integers) -> 
     from scipy.optimize import minimize
 
     effects, member = _main_effects(dataset, columns), np.eye(labels.max() + 1)[labels]
-    score = ((member.T @ effects) ** 2).sum(axis=1) @ (1 / member.sum(axis=0))
-    if not effects.size or chdtrc(effects.shape[1] * labels.max(), score) > _LEVEL:
+    if (
+        not effects.size
+        or chdtrc(effects.shape[1] * labels.max(), _score(effects, labels)) > _LEVEL
+    ):
         return None
     design = np.c_[np.ones(len(labels)), effects]
     ridge = np.r_[0, np.ones(effects.shape[1])][:, np.newaxis]  # a level may be in one group only
@@ -320,5 +351,7 @@ def _advice(design: Permutations, n_edges: int, n_permutations: int) -> list[str
     if not n_edges:
         advice.append("Every group's network is empty, so the tests can find no difference.")
     if min(design.log_count - math.log(2), math.log(n_permutations + 1)) < -math.log(_LEVEL):
-        advice.append("There are too few subjects or permutations for a p-value below 0.05.")
+        advice.append(
+            "There are too few subjects, stretches or permutations for a p-value below 0.05."
+        )
     return advice

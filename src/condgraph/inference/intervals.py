@@ -12,8 +12,7 @@ from condgraph.core.errors import InputError, one_of, quoted
 from condgraph.core.network import Network
 from condgraph.inference.draws import edges_of, ends_of, weights_at
 
-_TAIL = 0.025
-_QUANTILES = (_TAIL, 0.975)
+TAIL = 0.025
 _BATCH = 100_000  # weights that may wait to be merged
 _MOST_COMPARED = 1000
 
@@ -21,6 +20,9 @@ _MOST_COMPARED = 1000
 @dataclass(frozen=True, eq=False, repr=False)
 class Bootstrap:
     """The result of `bootstrap_edges`. Every interval spans the middle 95% of the resamples.
+
+    With fewer than 100 subjects or stretches of time it spans more, as Student's interval does,
+    and so it does if rows were divided by their volatility.
 
     Attributes
     ----------
@@ -40,6 +42,7 @@ class Bootstrap:
     _edge_draws: Floats
     _nodes: pd.DataFrame
     _node_draws: dict[str, Floats]
+    _tail: float = TAIL
 
     def edges(self) -> pd.DataFrame:
         """Each edge's interval, strongest first. Pairs that only resamples join have weight 0.
@@ -62,7 +65,7 @@ class Bootstrap:
         """
         table: dict[str, Any] = {}
         for name, draws in self._node_draws.items():
-            low, high = np.quantile(draws, _QUANTILES, axis=0)
+            low, high = np.quantile(draws, (self._tail, 1 - self._tail), axis=0)
             table |= {name: self._nodes[name], f"{name}_low": low, f"{name}_high": high}
         return pd.DataFrame(table, self._nodes.index)
 
@@ -94,7 +97,7 @@ class Bootstrap:
             codes = np.array([self._code(edge) for edge in edges], np.intp)
         labels = [f"{a} -- {b}" for a, b in zip(*ends_of(codes, names).values(), strict=True)]
         draws = self._edge_draws[:, np.searchsorted(self._tracked, codes)]
-        return _differences(labels, weights_at(codes, *own), draws)
+        return _differences(labels, weights_at(codes, *own), draws, self._tail)
 
     def centrality_differences(
         self, measure: str = "strength", nodes: Iterable[str] | None = None
@@ -122,7 +125,9 @@ class Bootstrap:
         strongest = np.argsort(-values, kind="stable")[:_MOST_COMPARED]
         chosen = strongest if nodes is None else self._positions(nodes)
         labels = [self.network.names[j] for j in chosen]
-        return _differences(labels, values[chosen], self._node_draws[measure][:, chosen])
+        return _differences(
+            labels, values[chosen], self._node_draws[measure][:, chosen], self._tail
+        )
 
     def _positions(self, names: Iterable[str]) -> Integers:
         names = [names] if isinstance(names, str) else [str(name) for name in names]
@@ -158,10 +163,10 @@ def edge_table(network: Network, pairs: Integers, columns: dict[str, Floats]) ->
     return pd.DataFrame(ends | {name: column[order] + 0.0 for name, column in table.items()})
 
 
-def _differences(labels: list[str], values: Floats, draws: Floats) -> pd.DataFrame:
+def _differences(labels: list[str], values: Floats, draws: Floats, tail: float) -> pd.DataFrame:
     (first, second), draws = np.triu_indices(len(labels), 1), np.ascontiguousarray(draws.T)
     # Sorting is quicker than the partial sorts of np.quantile.
-    position = np.multiply(_QUANTILES, draws.shape[1] - 1)
+    position = np.multiply((tail, 1 - tail), draws.shape[1] - 1)
     below, above, bounds = position.astype(int), np.ceil(position).astype(int), [np.empty((0, 2))]
     for j in range(len(labels)):
         ranked = np.sort(draws[j] - draws[j + 1 :])
@@ -182,8 +187,8 @@ def _differences(labels: list[str], values: Floats, draws: Floats) -> pd.DataFra
 class Tails:
     """Exact percentiles of sparse draws, from each pair's count and its most extreme weights."""
 
-    def __init__(self, most_draws: int) -> None:
-        self._depth = int(_TAIL * (most_draws - 1)) + 2
+    def __init__(self, most_draws: int, tail: float = TAIL) -> None:
+        self._tail, self._depth = tail, int(tail * (most_draws - 1)) + 2
         self._pairs, self._counts, self._kept = np.empty((3, 0), np.intp)
         self._weights = np.empty(0)  # sorted by pair, and within each
         self._waiting: list[tuple[Integers, Floats]] = []
@@ -199,7 +204,7 @@ class Tails:
     def summary(self) -> tuple[Integers, dict[str, Floats]]:
         """The pairs that were ever an edge, with their `inclusion`, `low` and `high`."""
         self._merge()
-        position = _TAIL * (self._n_draws - 1)
+        position = self._tail * (self._n_draws - 1)
         rank, share = int(position), position % 1
         ends = self._kept.cumsum()
         sides = {"low": (ends - self._kept, 1), "high": (ends - 1, -1)}

@@ -13,8 +13,10 @@ import pandas as pd
 from scipy import special
 
 from condgraph.core.arrays import Floats, Integers
+from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, one_of, quoted, whole_number
 from condgraph.core.units import Units
+from condgraph.inference.dependent_rows import Neighbours, residual_effects, scaling_effect
 from condgraph.inference.partial_correlations import given_all, given_neighbours, neighbourhoods
 from condgraph.methods.gaussian import Fit, GaussianMethod
 from condgraph.methods.penalty import as_graph
@@ -52,30 +54,62 @@ def pvalue_table(
     covariance, n_samples = sample.covariance, sample.n_samples
     n_varying = int(np.count_nonzero(~covariance.constant))
     n_jobs = -1 if n_jobs is None and n_varying >= _ALL_CORES_FROM else n_jobs
-    # The distribution is known for independent, complete rows of a Gaussian or its normal scores.
-    dataset = sample.dataset
+    # The distribution is known for complete rows of a Gaussian or its normal scores.
+    dataset = None if sample.dataset is None else _as_drawn(sample.dataset)
     is_known = dataset is None or (
         sample.is_plain_table and Units.of(replace(dataset, weights=None)).name == "rows"
     )
-    run: Callable[[Sample, Statistic, float], _Tests] = _normal_tests
+    run: Callable[[Sample, Statistic, float, Floats | None], _Tests] = _normal_tests
     if dataset is not None and not is_known:
         run = partial(_jackknife_tests, units=Units.of(dataset), n_jobs=n_jobs, seed=random_state)
+    effects = partial(_effects, sample.dataset, shuffled=not is_known)
     ample = 3 if is_known else 5  # rows per variable; inverting a noisier matrix costs more power
     tests = None
     with blas_threads_for(len(covariance.names)):
         _check_testable(sample, n_varying)
         if test == "exact" or (test == "auto" and n_samples >= ample * n_varying):
-            tests, used = run(sample, partial(given_all, n_varying=n_varying), 0), "exact"
+            statistic = partial(given_all, n_varying=n_varying)
+            tests, used = run(sample, statistic, 0, effects(None)), "exact"
         if tests is None or np.isnan(tests.pvalues).all():
             _check_can_debias(test, n_samples, n_varying)
             neighbours = neighbourhoods(sample, n_jobs, random_state)
             statistic = partial(given_neighbours, neighbours=neighbours, n_jobs=n_jobs)
             # Choosing among p variables leaves a bias, which log p degrees of freedom pay for.
-            tests, used = run(sample, statistic, math.log(n_varying)), "debiased"
+            tests = run(sample, statistic, math.log(n_varying), effects(neighbours))
+            used = "debiased"
     table = _table(covariance.names, tests)
     errors = "normal theory" if is_known else "jackknife"
     table.attrs = {"test": used, "standard_errors": errors, "advice": _advice_on(sample, table)}
     return table
+
+
+def _has_pair_effects(dataset: Dataset) -> bool:
+    """Whether the rows' dependence was measured. One that the user stated is not per pair."""
+    if "dependence" in dataset.corrections:
+        return True
+    is_within = "subjects" in dataset.corrections and dataset.subjects is not None
+    return is_within and dataset.design_effect.typical == 1
+
+
+def _as_drawn(dataset: Dataset) -> Dataset:
+    """Dependence counts once: by a design effect if there is one, or else by larger units."""
+    if _has_pair_effects(dataset) or dataset.design_effect.typical > 1:
+        dataset = replace(
+            dataset, subjects=None, original_subjects=None, time=None, block_length=None
+        )
+    return dataset
+
+
+def _effects(
+    dataset: Dataset | None, neighbours: "Neighbours | None", shuffled: bool
+) -> Floats | None:
+    """What multiplies each pair's variance, unless it is only the sample's `independence`."""
+    if dataset is None:
+        return None
+    if _has_pair_effects(dataset):
+        return residual_effects(dataset, neighbours, shuffled) * scaling_effect(dataset)
+    effect = scaling_effect(dataset)
+    return np.array(effect * dataset.design_effect.typical) if effect > 1 else None
 
 
 def _table(names: tuple[str, ...], tests: _Tests) -> pd.DataFrame:
@@ -96,22 +130,30 @@ def _table(names: tuple[str, ...], tests: _Tests) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
-def _normal_tests(sample: Sample, statistic: Statistic, cost: float) -> _Tests:
+def _normal_tests(
+    sample: Sample, statistic: Statistic, cost: float, effects: Floats | None
+) -> _Tests:
     """Student's t. `cost` is in degrees of freedom, besides those of the given variables."""
-    correlations, freedom = _estimates(sample, statistic, cost)
+    correlations, freedom = _estimates(sample, statistic, cost, effects)
     t = correlations * np.sqrt(freedom / (1 - correlations**2))
     margins = special.ndtri(_UPPER) / np.sqrt(freedom - 1)
     return _Tests(correlations, 2 * special.stdtr(freedom, -np.abs(t)), margins)
 
 
 def _jackknife_tests(
-    sample: Sample, statistic: Statistic, cost: float, units: Units, n_jobs: int | None, seed: int
+    sample: Sample,
+    statistic: Statistic,
+    cost: float,
+    effects: Floats | None,
+    units: Units,
+    n_jobs: int | None,
+    seed: int,
 ) -> _Tests:
     """Repeat the sample's whole treatment without each fold of rows in turn.
 
     That gives each pair its own error, whatever gaps, ranks and levels have done to it.
     """
-    correlations, freedom = _estimates(sample, statistic, cost)
+    correlations, freedom = _estimates(sample, statistic, cost, effects)
     z = np.arctanh(correlations)
     if np.isnan(z).all():
         return _Tests(z, z, z)
@@ -123,17 +165,21 @@ def _jackknife_tests(
         total += other - z
         squares += (other - z) ** 2
     variances = (squares - total**2 / count) * (count - 1) / count
-    if units.name == "rows":  # larger units show the rows' dependence by themselves
-        variances /= sample.independence
+    variances *= 1 / sample.independence if effects is None else effects
     errors = np.sqrt(np.maximum(variances, np.finfo(float).tiny) * (1 + cost / freedom))
     pvalues = 2 * special.stdtr(count - 1, -np.abs(z) / errors)
     return _Tests(correlations, pvalues, special.stdtrit(count - 1, _UPPER) * errors)
 
 
-def _estimates(sample: Sample, statistic: Statistic, cost: float) -> tuple[Floats, Floats]:
+def _estimates(
+    sample: Sample, statistic: Statistic, cost: float, effects: Floats | None
+) -> tuple[Floats, Floats]:
     """The correlations, NaN where there is nothing to test, and their degrees of freedom."""
     correlations, counts = statistic(sample.covariance.shared_correlation)
-    freedom, constant = sample.n_samples - 2 - counts - cost, sample.covariance.constant
+    rows = sample.n_samples - counts
+    if effects is not None:
+        rows = (sample.covariance.n_samples - counts) / effects
+    freedom, constant = rows - 2 - cost, sample.covariance.constant
     correlations[freedom < 2] = np.nan
     if constant.any():
         correlations[constant[np.array(np.triu_indices(len(constant), 1))].any(axis=0)] = np.nan
