@@ -12,6 +12,7 @@ from condgraph.tidying.screening import (
     Components,
     Screen,
     as_scores,
+    at_one_spread,
     columns_of,
     discounting,
     representative,
@@ -88,16 +89,19 @@ def without_repeats(screen: Screen) -> Dataset:
     if np.count_nonzero(np.diff(np.sort(keys)) == 0) < fewest:
         return dataset
     cells = values if dataset.time is None else np.c_[values, dataset.time]
+    groups = np.zeros(len(values), np.intp) if dataset.groups is None else dataset.groups
+    cells = np.c_[cells, groups]  # the same row in two groups is two observations
     cells = np.ascontiguousarray(np.nan_to_num(cells, nan=np.inf) + 0.0)
     rows = cells.view(f"V{cells.strides[0]}").ravel()
     _, first, pattern, counts = np.unique(rows, True, True, True)
     is_flat = np.fmin.reduce(values[first], axis=1) == np.fmax.reduce(values[first], axis=1)
     is_mostly_seen = np.isnan(values[first]).mean(axis=1) < 0.5
     repeated = np.flatnonzero((counts > 1) & is_mostly_seen & ~is_flat)
-    distinct = cells[first]
+    distinct, own = cells[first], groups[first]
     judged = repeated[:: max(int(len(repeated) * distinct.size / _COMPARED_CELLS), 1)]
     near = min(max(2, values.shape[1] // 10), values.shape[1] - 1)
-    alone = np.array([((distinct != distinct[k]).sum(axis=1) <= near).sum() == 1 for k in judged])
+    close = (((distinct != distinct[k]).sum(axis=1) <= near) & (own == own[k]) for k in judged)
+    alone = np.array([neighbours.sum() == 1 for neighbours in close])
     copied = repeated if len(judged) and alone.mean() > 0.8 else judged[alone.astype(bool)]
     is_copy = np.isin(pattern, copied) & (first[pattern] != np.arange(len(values)))
     if is_copy.sum() < fewest:
@@ -126,6 +130,8 @@ def without_near_repeats(screen: Screen) -> Dataset:
     is_copy = np.zeros(n_rows, bool)
     for start in range(0, n_rows, 500):
         earlier = rows[start : start + 500] @ rows[: start + 500].T > close
+        if (groups := dataset.groups) is not None:
+            earlier &= groups[start : start + 500, np.newaxis] == groups[: start + 500]
         is_copy[start : start + 500] = np.tril(earlier, start - 1).any(axis=1)
     sentence = f"{_rows(is_copy)} left out, as near repeats of earlier rows."
     return without(dataset, is_copy, "repeats", sentence)
@@ -153,6 +159,7 @@ def _outliers(screen: Screen) -> Booleans:
     if ranked.sum() < 2:
         return far
     values, terms = dataset.values[:, screen.columns[ranked]], terms_of(dataset)
+    values = at_one_spread(dataset, values, screen.columns[ranked])
     values = values if terms is None else residuals(values, terms)
     some = values[:: len(values) // 2000 + 1]
     lowest, low, centre, high, highest = np.nanquantile(some, [0.12, 0.3, 0.5, 0.7, 0.88], axis=0)
@@ -214,6 +221,7 @@ def at_one_volatility(screen: Screen) -> Dataset:
     deviations = values if terms is None else residuals(values, terms)
     deviations = deviations - np.nanmedian(deviations, axis=0)
     variance, some = np.ones(len(values)), deviations[:, np.searchsorted(columns, screened)]
+    some = at_one_spread(dataset, some, screened)
     for done in range(3):  # normal scores understate the wildest rows, until those are scaled
         if done:
             scaled = some / np.sqrt(variance)[:, np.newaxis]
@@ -224,11 +232,11 @@ def at_one_volatility(screen: Screen) -> Dataset:
         variance = (prior + components.freedom * total) / (prior + components.freedom)
     scores = standardised(deviations / np.sqrt(variance)[:, np.newaxis]).values.T
     units = standardised(deviations).preprocessor
-    scaled = with_numbers(dataset, columns, values - deviations + units.mean + units.sd * scores)
+    steady = with_numbers(dataset, columns, values - deviations + units.mean + units.sd * scores)
     wild = variance > _WILD * np.median(variance)
     sentence = "The columns swell and shrink together, so each row was divided by its volatility."
     sentence += f" {_rows(wild)} given under a quarter of the usual weight." * bool(wild.any())
-    return discounting(scaled, wild, "volatility", sentence)
+    return discounting(steady, wild, "volatility", sentence)
 
 
 def _rows(chosen: Booleans) -> str:

@@ -11,7 +11,7 @@ from scipy.special import polygamma
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset, Kind
 from condgraph.core.recipe import Correlation, Treatment
-from condgraph.covariance.preprocessing import Scores, preprocess
+from condgraph.covariance.preprocessing import Scores, preprocess, standardised
 from condgraph.tidying.order import JUDGED_ROWS, depends_on_order, is_by_pattern, is_only_sorted
 
 FEWEST_ROWS = 20  # fewer cannot show what is wrong with them
@@ -159,6 +159,20 @@ def terms_of(dataset: Dataset) -> Floats | None:
     return np.hstack(terms) if terms else None
 
 
+def at_one_spread(dataset: Dataset, values: Floats, columns: Integers) -> Floats:
+    """These columns' values, the continuous ones with the same spread in every group."""
+    smooth = np.isin(columns, columns_of(dataset, ("continuous",)))
+    if dataset.groups is None or not smooth.any():
+        return values
+    values = values.copy()
+    for group in np.unique(dataset.groups):
+        cells = np.ix_(dataset.groups == group, smooth)
+        own = standardised(values[cells])
+        size = np.abs(own.values).mean(axis=1)  # which outliers move less than they do the sd
+        values[cells] = own.table() / np.where(size > 0, size, 1)
+    return values
+
+
 def scores_of(dataset: Dataset, columns: Integers) -> Floats:
     """These columns as rows of near-normal scores, given the covariates and the groups.
 
@@ -170,7 +184,7 @@ def scores_of(dataset: Dataset, columns: Integers) -> Floats:
 def _preprocessed(dataset: Dataset, columns: Integers) -> Scores:
     is_whole = len(columns) == len(dataset.names) and (np.diff(columns) > 0).all()
     part = Dataset(
-        dataset.values if is_whole else dataset.values[:, columns],
+        at_one_spread(dataset, dataset.values if is_whole else dataset.values[:, columns], columns),
         tuple(dataset.names[j] for j in columns),
         tuple(dataset.kinds[j] for j in columns),
         covariates=terms_of(dataset),
