@@ -129,7 +129,7 @@ def test_weights_that_leave_one_row_are_refused():
 
 @pytest.mark.parametrize("method", [None, "glasso", "neighborhood", "stepwise"])
 def test_a_weighted_table_of_numbers_stays_gaussian(method):
-    found = cg.learn_network(ROWS, weights=COUNTS, method=method)
+    found = cg.learn_network(ROWS, weights=COUNTS, method=method, face_value="repeats")
     expected = cg.learn_network(repeated(ROWS), method=method, face_value=True)
     assert (found.report.family, found.report.method) == ("gaussian", expected.report.method)
     assert found.report.n_samples == COUNTS.sum()
@@ -158,7 +158,8 @@ def test_the_default_finds_a_chain_and_nothing_in_noise():
     ids=repr,
 )
 def test_every_estimator_takes_weights_in_its_fit_and_its_score(model):
-    expected = clone(model).set_params(face_value=True).fit(repeated(ROWS))
+    model = clone(model).set_params(face_value=True)  # so that weights and copies count as cases
+    expected = clone(model).fit(repeated(ROWS))
     table = pd.DataFrame(ROWS, columns=list("abcdef")).assign(times=COUNTS)
     named = clone(model).set_params(weights="times").fit(table)
     given = clone(model).fit(ROWS, sample_weight=COUNTS)

@@ -59,8 +59,11 @@ def learn_network(data: Any, *, recipe: Any = None, **options: Any) -> Network:
         More numbers or words that stand for a gap, such as -99.
     transpose : bool
         The variables are in the rows.
-    kinds, weights, exposure : optional
+    kinds, exposure : optional
         As for `NeighborhoodSelection`.
+    weights : column name or array of shape (n_rows,), optional
+        Each row's weight. Whole numbers count cases in a table of frequencies, at face value and
+        outside the Gaussian family. Other weights are relative.
     subjects, time, groups : column name or array of shape (n_rows,), optional
         Folds and resamples keep a subject's rows together, take stretches of time, and keep each
         group's share.

@@ -85,7 +85,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """
         recipe = self.recipe
         if sample_weight is not None:
-            if pd.Series(np.ravel(np.asarray(sample_weight))).eq(0).all():
+            if not isinstance(sample_weight, pd.Series):  # whose labels match it to the rows
+                sample_weight = np.asarray(sample_weight)
+            if pd.Series(np.ravel(sample_weight)).eq(0).all():
                 raise InputError("Every sample_weight is zero. Give some rows a positive weight.")
             recipe = recipe.changed(weights=sample_weight)
         warn_of(self._fit(X, recipe).report.advice)
