@@ -92,6 +92,18 @@ def test_one_code_is_found_in_any_form_of_table_which_stays_unchanged(form, rng)
     assert as_dataset(data).values[3, 2] == -99
 
 
+@pytest.mark.parametrize("n_skipped", [1, 5])
+def test_questions_skipped_after_an_extreme_answer_are_gaps(n_skipped, rng):
+    frame = ratings(rng)
+    frame.iloc[frame.q0 <= 2, 1 : 1 + n_skipped] = -9
+    assert_array_equal(np.isnan(read(frame)[0].values), frame == -9)
+
+
+def test_a_code_is_told_from_a_level_in_the_same_column(rng):
+    frame = ratings(rng, low=0, high=4).replace(4, 7).mask(rng.random((N, 12)) < 0.05, -9)
+    assert_array_equal(np.isnan(read(frame)[0].values), frame == -9)
+
+
 def test_kinds_are_checked_without_the_codes_and_the_totals(rng):
     frame = 1.0 * (normal(rng) > 0)
     frame = frame.assign(correct=frame.sum(axis=1))
@@ -148,6 +160,11 @@ CLEAN = {
     "votes": lambda rng: 1 * (normal(rng) + 9 * rng.normal(size=(N, 1)) > 0),
     "sorted": lambda rng: normal(rng).assign(years=np.sort(rng.integers(18, 70, N))),
     "doses": lambda rng: normal(rng).assign(dose=np.tile([1, 2, 3, 4, 5], N // 5)),
+    "factor": lambda rng: normal(rng).assign(salt=np.arange(N) % 6 + 1),
+    "thirds": lambda rng: 33 * rng.integers(0, 4, (N, 8)),
+    "days a week": lambda rng: ratings(rng, low=0, high=4).replace(4, 7),
+    "from -1": lambda rng: (1.4 + normal(rng)).round().clip(-1, 3),
+    "floor": lambda rng: (z := normal(rng)).where(z > -0.5, -9),
     "effect": lambda rng: normal(rng).add(x := rng.integers(20, 60, N), axis=0).assign(x=x),
     "site": lambda rng: normal(rng).add(x := rng.integers(0, 4, N), axis=0).assign(place=x),
     "flag": lambda rng: normal(rng).assign(patient=rng.integers(0, 2, N)),
@@ -250,7 +267,33 @@ def test_subjects_are_recognised_by_name_or_by_structure(name, label, rng):
     assert found == {"subjects": name}
     assert dataset.subjects.max() == 19
     assert not dataset.corrections
-    assert not dataset.notes
+    (note,) = dataset.notes
+    assert note.startswith(f"Took {name!r} for the column of subjects.")
+    assert not read(frame, subjects=name)[0].notes
+
+
+@pytest.mark.filterwarnings("ignore::condgraph.core.errors.AdviceWarning")
+@pytest.mark.parametrize("family", ["gaussian", "ising", "mixed"])
+def test_the_advice_names_the_column_of_subjects_once(family, rng):
+    frame = (1 * (normal(rng, p=4) > 0)).assign(subject=np.arange(N) // 20)
+    advice = learn_network(frame, family=family).report.advice
+    assert sum("'subject'" in line for line in advice) == 1
+
+
+def test_a_measurement_in_whole_numbers_is_not_taken_for_the_subjects(rng):
+    for _ in range(150):
+        frame = pd.DataFrame(rng.integers(1, 16, (50, 4))).add_prefix("q")
+        assert not read_measurements(frame, ["subjects"], categories=False)[1]
+
+
+def test_shuffled_subjects_with_unequal_numbers_of_rows_need_no_name(rng):
+    frame = diary(rng).drop(columns=["day", "beep"]).sample(frac=0.4, random_state=0)
+    assert read(frame.rename(columns={"person": "who"}))[1] == {"subjects": "who"}
+
+
+def test_sorted_classes_are_not_subjects(rng):
+    dataset, found = read(normal(rng).assign(diagnosis=[f"d{i // 25}" for i in range(N)]))
+    assert (dataset.kinds[-1], found) == ("categorical", {})
 
 
 def test_a_subject_as_a_covariate_is_a_category_and_still_the_subject(rng):

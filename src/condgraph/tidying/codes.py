@@ -1,7 +1,8 @@
 """Find the numbers, such as -99 and 9, that stand for a missing value.
 
 A code is one of the customary numbers, at an end of its column and detached from the rest. Where
-one column leaves doubt, the others decide: a file uses the same codes throughout.
+one column leaves doubt, the others decide: a file uses the same codes throughout. And a number
+that goes with the other columns as an extreme answer would is an answer.
 """
 
 from collections import defaultdict
@@ -9,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from condgraph.core.arrays import Floats
 
@@ -20,6 +22,7 @@ _IS_CODE = frozenset(CODES.tolist())
 MIN_ROWS = 10
 PILE = 3  # this many equal values far out are no accident, nor this many columns
 FULL_LEVEL = 20  # a level with this many answers is not the thin end of a tail
+MAX_ROWS, MAX_COLUMNS = 5000, 100  # enough to tell a level from a code
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,47 @@ def find_codes(values: Floats) -> dict[int, set[float]]:
         if code < 0 or sum(suspect.n_cells for suspect in suspects) >= n_leaps:
             for suspect in _confirmed(code, suspects, low, high):
                 found[suspect.column].update(suspect.codes)
-    return dict(found)
+    # Longer numbers, such as -99, are not levels even if only those at one extreme have them.
+    small = {code for codes in found.values() for code in codes if abs(code) < 10}
+    levels = {code for code in small if _acts_as_level(code, values, found)}
+    return {j: codes - levels for j, codes in found.items() if codes - levels}
+
+
+def _acts_as_level(code: float, values: Floats, found: dict[int, set[float]]) -> bool:
+    """Whether the rows with this code are as extreme in related columns as the next level's are.
+
+    All codes are gaps meanwhile, so that those in one row do not vouch for each other.
+    """
+    coded = [j for j in found if code in found[j]][:MAX_COLUMNS]
+    others = np.setdiff1d(np.arange(values.shape[1]), coded)[:MAX_COLUMNS]
+    columns, own = [*coded, *others.tolist()], slice(len(coded))
+    rows = values[:: -(-len(values) // MAX_ROWS), columns]
+    has_code, gaps = rows[:, own] == code, np.isnan(rows)
+    for k, j in enumerate(columns):
+        gaps[:, k] |= np.isin(rows[:, k], list(found.get(j, ())))
+    ranks, seen = pd.DataFrame(rows).mask(gaps).rank(), 1.0 * ~gaps
+    scores = np.sign(code) * ((ranks - ranks.mean()) / ranks.std()).fillna(0).to_numpy()
+    shared = np.maximum(seen[:, own].T @ seen, 1)
+    related = scores[:, own].T @ scores / shared
+    np.fill_diagonal(related, 0)
+    chance = np.log(len(columns)) / shared  # about what picking the largest adds to a square
+    weights = related * (related**2 > 1.5 * chance)
+    by_row = np.sum(has_code * (scores @ weights.T), axis=1)
+    slopes = np.maximum(weights**2 - chance, 0) * (has_code.T @ seen)
+    at_edge = scores[:, own].max(axis=0) @ slopes.sum(axis=1)
+    if not by_row.sum() > max(3 * np.linalg.norm(by_row), 0.75 * at_edge):
+        return False
+    return bool(np.mean([_is_skip(rows, k, code) for k in range(len(coded))]) < 0.5)
+
+
+def _is_skip(rows: Floats, column: int, code: float) -> bool:
+    """Whether another column tells which rows have the code, as when a question was not asked."""
+    has_code, others = rows[:, column] == code, np.nan_to_num(np.delete(rows, column, 1), nan=1e300)
+    if not has_code.any():
+        return False
+    low, high = np.quantile(others[has_code], [0.1, 0.9], axis=0, method="nearest")
+    alike = (low <= others[~has_code]) & (others[~has_code] <= high)
+    return bool(alike.sum(axis=0).min() < 0.15 * has_code.sum())
 
 
 def _confirmed(code: float, suspects: list[Suspect], low: Floats, high: Floats) -> list[Suspect]:
@@ -114,6 +157,8 @@ def _is_detached(codes: Floats, n_cells: int, rest: Floats, counts: Floats) -> b
     code, edge, far_end = codes[0], rest[0], rest[-1]
     gap, span = abs(code - edge), abs(far_end - edge)
     is_whole = bool((rest == np.rint(rest)).all())
+    if span and gap > 1 and (abs(np.diff(rest)) == gap).all():
+        return None  # the next step of a scale such as 0, 33, 66, 99
     if 0 < code < 10:
         if gap < 2 or not is_whole or far_end not in (0, 1) or len(rest) < span + 1:
             return None

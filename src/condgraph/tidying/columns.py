@@ -209,6 +209,12 @@ class _Columns:
                 f"Read {listed(sorted(cells))} as missing, in {number_of(cells.total(), 'cell')} "
                 f"of {quoted(table.names[j] for j in changed)}.",
             )
+        if "subjects" in self.found:  # not a correction: whether means are removed is decided later
+            note = (
+                f"Took {self.found['subjects']!r} for the column of subjects. If it is a variable, "
+                "declare its kind (--kind)."
+            )
+            dataset = replace(dataset, notes=(note, *dataset.notes))
         for name, sentence in self.sentences:
             dataset = dataset.corrected(name, sentence)
         return dataset

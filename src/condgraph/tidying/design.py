@@ -31,9 +31,13 @@ COUNTER_NAME = re.compile(
     re.IGNORECASE,
 )
 AMOUNTS = re.compile(r"year|quarter|month|hour|signal|volume|vol|tr|time|t|order|index", re.I)
-QUANTITY_NAME = re.compile(r"(?<![a-z])(age|dose|dosage|level|grade|size)(?![a-z])", re.I)
+QUANTITY_NAME = re.compile(
+    r"(?<![a-z])(age|dose|dosage|conc(entration)?|intensity|level|grade|size)(?![a-z])", re.I
+)
 FACTOR_NAME = re.compile(
-    r"(site|cent(er|re)|batch|country|region|state|item|stimulus|condition)([ ._-]?(id|code))?",
+    r"(site|cent(er|re)|batch|country|region|state|item|stimulus|condition|treatment|diagnosis"
+    r"|disease|species|tissue|genotype|occupation|category|(.*[ ._-]|cell|sub)?type)"
+    r"([ ._-]?(id|code))?",
     re.I,
 )
 NOT_OBSERVED = re.compile(r"birth|dob|born|submi|regist|enrol|admi(t|ss)", re.IGNORECASE)
@@ -90,7 +94,15 @@ def _label_codes(
     probes = sorted((j for j in others if j != column), key=table.names.__getitem__)
     jumps = [_jumps(values[rows, j], levels) for j in probes[:: max(1, len(probes) // 8)]]
     jumps = [jump for jump in jumps if not np.isnan(jump)]
-    return codes if len(jumps) > 1 and np.median(jumps) > 1.3 + 3 / len(sizes) ** 0.5 else None
+    if len(jumps) < 2:
+        return None
+    least = 1.3 + 3 / len(sizes) ** 0.5
+    # Any measurement in whole numbers gets this far, so chance must be ruled out far more firmly
+    # unless labels, runs or nearly equal sizes speak for subjects.
+    if not (is_text or is_in_runs or sizes.var() < 0.15 * sizes.mean()):
+        error = np.sqrt(3 / len(sizes) + 2 / (len(rows) - len(sizes)))  # of a jump's logarithm
+        least = max(least, np.exp((2.2 + 2 / len(jumps)) * error))
+    return codes if np.median(jumps) > least else None
 
 
 def _jumps(values: Floats, levels: Integers) -> float:
@@ -151,6 +163,8 @@ def find_time(
             else:
                 is_other = QUANTITY_NAME.search(name) or identifiers.UNIT_NAME.fullmatch(name)
                 is_key = is_counter = not is_other and _counts_rows(column[order])
+                if is_counter and subjects is None and _is_short_cycle(column):
+                    continue
             counters += [j] * is_counter
             rank = match.lastindex if match and match.lastindex else 6
             if is_key and (subjects is not None or (match and rank < len(UNITS))):
@@ -238,3 +252,9 @@ def _counts_rows(column: Floats) -> bool:
     if (steps > 0).all():  # as_dataset deals with a plain 1, 2, 3, ...
         return bool(np.mean(steps == 1) > 0.8 and column[-1] > len(column))
     return bool(column.min() in (0, 1) and column.max() >= 4 and column[1:][steps < 0].max() <= 4)
+
+
+def _is_short_cycle(column: Floats) -> bool:
+    """Whether a few levels recur in turn without fail, as those of a designed factor do."""
+    period = len(np.unique(column))
+    return period < MIN_UNITS and bool((column[period:] == column[:-period]).all())
