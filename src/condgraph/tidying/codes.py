@@ -92,7 +92,7 @@ def _acts_as_level(code: float, values: Floats, found: dict[int, set[float]]) ->
     by_row = np.sum(has_code * (scores @ weights.T), axis=1)
     slopes = np.maximum(weights**2 - chance, 0) * (has_code.T @ seen)
     at_edge = scores[:, own].max(axis=0) @ slopes.sum(axis=1)
-    if not by_row.sum() > max(3 * np.linalg.norm(by_row), 0.75 * at_edge):
+    if not by_row.sum() > max(4 * np.linalg.norm(by_row), 0.75 * at_edge):
         return False
     return bool(np.mean([_is_skip(rows, k, code) for k in range(len(coded))]) < 0.5)
 
