@@ -1,14 +1,18 @@
 """Rows that would count for too much: copies, one answer throughout, outliers and wild days."""
 
-import numpy as np
-from scipy.special import polygamma
+import math
+from functools import lru_cache
 
-from condgraph.core.arrays import Booleans, Floats
+import numpy as np
+from scipy.special import gammainc, polygamma, softmax
+
+from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.wording import number_of
 from condgraph.covariance.adjustments import residuals
 from condgraph.covariance.preprocessing import standardised
 from condgraph.tidying.screening import (
+    FEWEST_ROWS,
     Components,
     Screen,
     as_scores,
@@ -22,14 +26,19 @@ from condgraph.tidying.screening import (
     without,
 )
 
-_FEWEST_ITEMS = 6  # on fewer, one answer throughout is an ordinary pattern
+_FEWEST_ITEMS = 5  # on fewer, one answer throughout is an ordinary pattern
+_FEWEST_FLAT, _EXCESS = 5, 3.0  # rows, and over the number that the other rows predict
 _THROUGHOUT, _MOSTLY = 0.87, 0.65  # of a row's cells
 _COMMON_FLOOR = 0.3  # of the cells: as on a symptom scale, where "not at all" is usual
 _ONE_SCALE = 0.1  # the mean correlation of such a scale's items
+_FEW_NEAR = 0.03  # of the rows: more, with mostly one answer, are a tail to extrapolate
+_FEW_TIES = 0.01  # of the cells
 _FEW_COPIES = 0.01  # of the rows: fewer change nothing
+_MANY_REPEATED, _FEW_NEIGHBOURS = 0.2, 3  # of the patterns; and for a typical repeated one
 _COMPARED_CELLS, _MOST_COMPARED = 5e7, 100_000  # for exact repeats, and rows for near ones
 _NEARLY_PARALLEL = 0.9  # a cosine
 _FAR, _NEARLY_AS_FAR = 5.0, 4.0  # robust standard deviations
+_ASIDE = 1.5  # robust standard deviations: the least mean of a shifted row's cells
 _INFLUENCE = 0.15  # the variance that outliers add to a component, over the other rows'
 _MOST_OUTLIERS = 0.15  # of the rows: more are a population
 _COMPONENTS = 5
@@ -59,14 +68,54 @@ def without_flat_rows(screen: Screen) -> Dataset:
             0,
         )
         is_flat, is_near, flat = share >= _THROUGHOUT, share > _MOSTLY, np.zeros(len(values), bool)
-        for value in np.unique(usual[is_flat])[: 100 * (is_flat.mean() < 0.5)]:
-            own = usual == value
-            stands_alone = np.sum(own & is_flat) > 2 * np.sum(own & is_near & ~is_flat)
-            if stands_alone and not _is_floor(dataset.values[np.ix_(~is_flat, columns)], value):
-                flat |= own & is_flat
+        found = np.unique(usual[is_flat])
+        # Most rows can be blanks only if the others lack that value, unlike zero-inflated ones.
+        are_blanks = len(found) == 1 and np.sum(~is_flat) >= FEWEST_ROWS
+        are_blanks = are_blanks and np.mean(values[~is_flat] == found[0]) < _FEW_TIES
+        for value in found[: 100 * (are_blanks or is_flat.mean() < 0.5)]:
+            own = (usual == value) & is_flat
+            n_near = np.sum((usual == value) & is_near & ~is_flat)
+            stands_alone = n_near < min(own.sum() / 2, _FEW_NEAR * len(values))
+            if not stands_alone or len(columns) == _FEWEST_ITEMS:  # five agree by chance at times
+                own = _excess_rows(values, seen, value)
+            if own.any() and not _is_floor(dataset.values[np.ix_(~is_flat, columns)], value):
+                flat |= own
         sentence = f"{_rows(flat)} left out for having one value throughout."
         dataset = without(dataset, flat, "outliers", sentence)
     return dataset
+
+
+def _excess_rows(values: Floats, seen: Integers, value: float) -> Booleans:
+    """The rows with this value throughout, if the other rows' counts of it predict far fewer.
+
+    People differ in how often they give an answer, so the counts are taken to be beta-binomial.
+    """
+    size, is_judged = values.shape[1], seen >= _FEWEST_ITEMS
+    hits = (values == value).sum(axis=1) * size // np.maximum(seen, 1)
+    for least in sorted({math.ceil(_THROUGHOUT * size), size}):  # chance may explain only the slips
+        own = is_judged & (hits >= least)
+        if own.sum() < _FEWEST_FLAT:
+            break
+        log_chances, odds = _beta_binomials(size, least)
+        others = np.bincount(hits[is_judged & ~own], minlength=least)
+        chances = gammainc(own.sum(), _EXCESS * others.sum() * odds)  # Poisson's, of so many
+        if softmax(log_chances @ others) @ chances < 1e-3:
+            return own
+    return np.zeros(len(values), bool)
+
+
+@lru_cache(maxsize=8)
+def _beta_binomials(size: int, least: int) -> tuple[Floats, Floats]:
+    """For a grid of them: the log chances among counts below `least`, and the odds of the rest."""
+    means, totals = (
+        grid.reshape(-1, 1)
+        for grid in np.meshgrid(np.linspace(0.04, 0.98, 48) ** 1.5, np.geomspace(0.3, 300, 20))
+    )
+    k = np.arange(size)
+    steps = (size - k) / (k + 1) * (means * totals + k) / ((1 - means) * totals + size - k - 1)
+    chances = np.cumprod(np.c_[np.ones(len(steps)), steps], axis=1)
+    chances = chances / chances[:, :least].sum(axis=1, keepdims=True)
+    return np.log(chances[:, :least]), chances[:, least:].sum(axis=1)
 
 
 def _is_floor(items: Floats, value: float) -> bool:
@@ -80,7 +129,8 @@ def without_repeats(screen: Screen) -> Dataset:
     """Count copies of a row once, where chance cannot explain them.
 
     Where rows coincide by chance, as in a table of a few binary items, still more of them differ in
-    only a cell or two. Copies have no such neighbours.
+    only a cell or two. Copies have few such neighbours. And if the whole table was copied, the
+    patterns' counts share a factor.
     """
     dataset, values = screen.dataset, screen.dataset.values
     keys = np.nansum(values[:, :8] * np.sin(np.arange(1, 9))[: values.shape[1]], axis=1)
@@ -91,19 +141,40 @@ def without_repeats(screen: Screen) -> Dataset:
     cells = np.ascontiguousarray(np.nan_to_num(cells, nan=np.inf) + 0.0)
     rows = cells.view(f"V{cells.strides[0]}").ravel()
     _, first, pattern, counts = np.unique(rows, True, True, True)
-    is_flat = np.fmin.reduce(values[first], axis=1) == np.fmax.reduce(values[first], axis=1)
-    is_mostly_seen = np.isnan(values[first]).mean(axis=1) < 0.5
-    repeated = np.flatnonzero((counts > 1) & is_mostly_seen & ~is_flat)
-    distinct = cells[first]
-    judged = repeated[:: max(int(len(repeated) * distinct.size / _COMPARED_CELLS), 1)]
-    near = min(max(2, values.shape[1] // 10), values.shape[1] - 1)
-    alone = np.array([((distinct != distinct[k]).sum(axis=1) <= near).sum() == 1 for k in judged])
-    copied = repeated if len(judged) and alone.mean() > 0.8 else judged[alone.astype(bool)]
-    is_copy = np.isin(pattern, copied) & (first[pattern] != np.arange(len(values)))
+    if (factor := np.gcd.reduce(counts)) > 1 and _is_sample(cells[first], counts // factor):
+        place = np.argsort(np.argsort(pattern, kind="stable")) - (counts.cumsum() - counts)[pattern]
+        is_copy = place >= counts[pattern] // factor
+    else:
+        copied = _copied(values[first], cells[first], counts)
+        is_copy = np.isin(pattern, copied) & (first[pattern] != np.arange(len(values)))
     if is_copy.sum() < fewest:
         return dataset
     sentence = f"{_rows(is_copy)} left out, as exact repeats of earlier rows."
     return without(dataset, is_copy, "repeats", sentence)
+
+
+def _is_sample(patterns: Floats, counts: Integers) -> bool:
+    """Whether most of many patterns occur once, unlike in rounded frequencies or a full design."""
+    if len(counts) < FEWEST_ROWS or np.mean(counts == 1) < 0.5:
+        return False
+    return len(counts) < math.prod(len(np.unique(column)) for column in patterns.T)
+
+
+def _copied(values: Floats, cells: Floats, counts: Integers) -> Integers:
+    """Those of these distinct rows that are repeated, and have too few neighbours for chance."""
+    is_flat = np.fmin.reduce(values, axis=1) == np.fmax.reduce(values, axis=1)
+    repeated = np.flatnonzero((counts > 1) & (np.isnan(values).mean(axis=1) < 0.5) & ~is_flat)
+    if not len(repeated):
+        return repeated
+    judged = repeated[:: max(int(len(repeated) * cells.size / _COMPARED_CELLS), 1)]
+    near = min(max(2, values.shape[1] // 10), values.shape[1] - 1)
+    neighbours = np.array([((cells != cells[k]).sum(axis=1) <= near).sum() - 1 for k in judged])
+    # For chance to repeat many of the patterns, it must also fill the space around them.
+    is_widespread = len(repeated) >= max(_MANY_REPEATED * len(counts), FEWEST_ROWS)
+    is_sparse = values.shape[1] >= _FEWEST_ITEMS and np.median(neighbours) <= _FEW_NEIGHBOURS
+    if np.mean(neighbours == 0) > 0.8 or (is_widespread and is_sparse):
+        return repeated
+    return judged[neighbours == 0]
 
 
 def without_near_repeats(screen: Screen) -> Dataset:
@@ -147,23 +218,54 @@ def without_outliers(screen: Screen) -> Dataset:
 
 
 def _outliers(screen: Screen) -> Booleans:
-    """Ranks pull gross outliers in, so bell-shaped columns are also judged as they are."""
+    """Ranks pull gross outliers in, so columns are also judged as they are, or by their logarithms.
+
+    That takes a bell shape: a long tail is no flaw.
+    """
     far, dataset = _far_rows(screen.components), screen.dataset
     ranked = screen.fitted.ranked & np.isin(screen.columns, columns_of(dataset, ("continuous",)))
     if ranked.sum() < 2:
         return far
     values, terms = dataset.values[:, screen.columns[ranked]], terms_of(dataset)
+    own, is_bell = _bell_scores(values, terms)
+    if is_bell.mean() >= 0.5:  # in a skewed table, the others are so by chance
+        scores = screen.scores.copy()
+        scores[np.flatnonzero(ranked)[is_bell]] = standardised(own[:, is_bell]).values
+        far |= _far_rows(Components.of(scores))
+    elif (is_positive := ~(values <= 0).any(axis=0)).any():
+        own[:, is_positive], is_bell[is_positive] = _bell_scores(
+            np.log(values[:, is_positive]), terms
+        )
+    return far | _shifted_rows(own[:, is_bell]) if is_bell.mean() >= 0.5 else far
+
+
+def _shifted_rows(scores: Floats) -> Booleans:
+    """Rows that are far out to one side in all these columns, as the wrong units make them."""
+    seen = ~np.isnan(scores)
+    counts = seen.sum(axis=1)
+    level = np.sum(scores, axis=1, where=seen) / np.maximum(counts, 1)
+    is_aside = (np.abs(level) > _ASIDE) & (counts >= _FEWEST_ITEMS)
+    if not is_aside.any():
+        return is_aside
+    rest = np.sum((scores - level[:, np.newaxis]) ** 2, axis=1, where=seen) / np.maximum(counts, 1)
+    # A row that is only wild, or far out in only some columns, is also spread about its level.
+    own = np.abs(_robust_scores(level[np.newaxis])[0])
+    own /= np.sqrt(np.maximum(rest / max(np.median(rest), 1e-12), 1))
+    own[~is_aside] = 0
+    margin = 1 + 10 / len(own)
+    is_influential = (own[own > _FAR * margin] ** 2).sum() > _INFLUENCE * len(own)
+    return (own > _NEARLY_AS_FAR * margin) & is_influential
+
+
+def _bell_scores(values: Floats, terms: Floats | None) -> tuple[Floats, Booleans]:
+    """Each column in robust standard deviations, and whether its middle is bell-shaped."""
     values = values if terms is None else residuals(values, terms)
     some = values[:: len(values) // 2000 + 1]
-    lowest, low, centre, high, highest = np.nanquantile(some, [0.12, 0.3, 0.5, 0.7, 0.88], axis=0)
+    quantile = np.nanquantile if np.isnan(some).any() else np.quantile  # which is far quicker
+    lowest, low, centre, high, highest = quantile(some, [0.12, 0.3, 0.5, 0.7, 0.88], axis=0)
     width = highest - lowest
     is_bell = (np.abs(highest + lowest - 2 * centre) < 0.25 * width) & (high - low > 0.3 * width)
-    if is_bell.mean() < 0.5:  # in a skewed table, the others are so by chance
-        return far
-    scores = screen.scores.copy()
-    own = np.clip((values - centre)[:, is_bell] / (width[is_bell] / 2.35), -_FAR, _FAR)
-    scores[np.flatnonzero(ranked)[is_bell]] = standardised(own).values
-    return far | _far_rows(Components.of(scores))
+    return np.clip((values - centre) / np.where(is_bell, width / 2.35, 1), -_FAR, _FAR), is_bell
 
 
 def _far_rows(components: Components) -> Booleans:
@@ -226,7 +328,10 @@ def at_one_volatility(screen: Screen) -> Dataset:
     units = standardised(deviations).preprocessor
     scaled = with_numbers(dataset, columns, values - deviations + units.mean + units.sd * scores)
     wild = variance > _WILD * np.median(variance)
-    sentence = "The columns swell and shrink together, so each row was divided by its volatility."
+    sentence = (
+        "Some rows are more extreme than others throughout, so each row was divided by its "
+        "volatility."
+    )
     sentence += f" {_rows(wild)} given under a quarter of the usual weight." * bool(wild.any())
     return discounting(scaled, wild, "volatility", sentence)
 
