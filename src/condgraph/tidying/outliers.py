@@ -1,14 +1,17 @@
-"""Rows that would count for too much: copies, one answer throughout, outliers and wild days."""
+"""Rows that would count for too much: one answer throughout, outliers and wild days."""
+
+import math
+from functools import lru_cache
 
 import numpy as np
-from scipy.special import polygamma
+from scipy.special import gammainc, polygamma, softmax
 
-from condgraph.core.arrays import Booleans, Floats
+from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset
-from condgraph.core.wording import number_of
 from condgraph.covariance.adjustments import residuals
 from condgraph.covariance.preprocessing import standardised
 from condgraph.tidying.screening import (
+    FEWEST_ROWS,
     Components,
     Screen,
     as_scores,
@@ -16,6 +19,7 @@ from condgraph.tidying.screening import (
     columns_of,
     discounting,
     representative,
+    rows_were,
     scores_of,
     smooth_columns,
     terms_of,
@@ -23,14 +27,15 @@ from condgraph.tidying.screening import (
     without,
 )
 
-_FEWEST_ITEMS = 6  # on fewer, one answer throughout is an ordinary pattern
+_FEWEST_ITEMS = 5  # on fewer, one answer throughout is an ordinary pattern
+_FEWEST_FLAT, _EXCESS = 5, 3.0  # rows, and over the number that the other rows predict
 _THROUGHOUT, _MOSTLY = 0.87, 0.65  # of a row's cells
 _COMMON_FLOOR = 0.3  # of the cells: as on a symptom scale, where "not at all" is usual
 _ONE_SCALE = 0.1  # the mean correlation of such a scale's items
-_FEW_COPIES = 0.01  # of the rows: fewer change nothing
-_COMPARED_CELLS, _MOST_COMPARED = 5e7, 100_000  # for exact repeats, and rows for near ones
-_NEARLY_PARALLEL = 0.9  # a cosine
+_FEW_NEAR = 0.03  # of the rows: more, with mostly one answer, are a tail to extrapolate
+_FEW_TIES = 0.01  # of the cells
 _FAR, _NEARLY_AS_FAR = 5.0, 4.0  # robust standard deviations
+_ASIDE = 1.5  # robust standard deviations: the least mean of a shifted row's cells
 _INFLUENCE = 0.15  # the variance that outliers add to a component, over the other rows'
 _MOST_OUTLIERS = 0.15  # of the rows: more are a population
 _COMPONENTS = 5
@@ -60,14 +65,54 @@ def without_flat_rows(screen: Screen) -> Dataset:
             0,
         )
         is_flat, is_near, flat = share >= _THROUGHOUT, share > _MOSTLY, np.zeros(len(values), bool)
-        for value in np.unique(usual[is_flat])[: 100 * (is_flat.mean() < 0.5)]:
-            own = usual == value
-            stands_alone = np.sum(own & is_flat) > 2 * np.sum(own & is_near & ~is_flat)
-            if stands_alone and not _is_floor(dataset.values[np.ix_(~is_flat, columns)], value):
-                flat |= own & is_flat
-        sentence = f"{_rows(flat)} left out for having one value throughout."
+        found = np.unique(usual[is_flat])
+        # Most rows can be blanks only if the others lack that value, unlike zero-inflated ones.
+        are_blanks = len(found) == 1 and np.sum(~is_flat) >= FEWEST_ROWS
+        are_blanks = are_blanks and np.mean(values[~is_flat] == found[0]) < _FEW_TIES
+        for value in found[: 100 * (are_blanks or is_flat.mean() < 0.5)]:
+            own = (usual == value) & is_flat
+            n_near = np.sum((usual == value) & is_near & ~is_flat)
+            stands_alone = n_near < min(own.sum() / 2, _FEW_NEAR * len(values))
+            if not stands_alone or len(columns) == _FEWEST_ITEMS:  # five agree by chance at times
+                own = _excess_rows(values, seen, value)
+            if own.any() and not _is_floor(dataset.values[np.ix_(~is_flat, columns)], value):
+                flat |= own
+        sentence = f"{rows_were(flat)} left out for having one value throughout."
         dataset = without(dataset, flat, "outliers", sentence)
     return dataset
+
+
+def _excess_rows(values: Floats, seen: Integers, value: float) -> Booleans:
+    """The rows with this value throughout, if the other rows' counts of it predict far fewer.
+
+    People differ in how often they give an answer, so the counts are taken to be beta-binomial.
+    """
+    size, is_judged = values.shape[1], seen >= _FEWEST_ITEMS
+    hits = (values == value).sum(axis=1) * size // np.maximum(seen, 1)
+    for least in sorted({math.ceil(_THROUGHOUT * size), size}):  # chance may explain only the slips
+        own = is_judged & (hits >= least)
+        if own.sum() < _FEWEST_FLAT:
+            break
+        log_chances, odds = _beta_binomials(size, least)
+        others = np.bincount(hits[is_judged & ~own], minlength=least)
+        chances = gammainc(own.sum(), _EXCESS * others.sum() * odds)  # Poisson's, of so many
+        if softmax(log_chances @ others) @ chances < 1e-3:
+            return own
+    return np.zeros(len(values), bool)
+
+
+@lru_cache(maxsize=8)
+def _beta_binomials(size: int, least: int) -> tuple[Floats, Floats]:
+    """For a grid of them: the log chances among counts below `least`, and the odds of the rest."""
+    means, totals = (
+        grid.reshape(-1, 1)
+        for grid in np.meshgrid(np.linspace(0.04, 0.98, 48) ** 1.5, np.geomspace(0.3, 300, 20))
+    )
+    k = np.arange(size)
+    steps = (size - k) / (k + 1) * (means * totals + k) / ((1 - means) * totals + size - k - 1)
+    chances = np.cumprod(np.c_[np.ones(len(steps)), steps], axis=1)
+    chances = chances / chances[:, :least].sum(axis=1, keepdims=True)
+    return np.log(chances[:, :least]), chances[:, least:].sum(axis=1)
 
 
 def _is_floor(items: Floats, value: float) -> bool:
@@ -77,69 +122,11 @@ def _is_floor(items: Floats, value: float) -> bool:
     return bool(standardised(items).values.mean(axis=0).var() > _ONE_SCALE + 1 / items.shape[1])
 
 
-def without_repeats(screen: Screen) -> Dataset:
-    """Count copies of a row once, where chance cannot explain them.
-
-    Where rows coincide by chance, as in a table of a few binary items, still more of them differ in
-    only a cell or two. Copies have no such neighbours.
-    """
-    dataset, values = screen.dataset, screen.dataset.values
-    keys = np.nansum(values[:, :8] * np.sin(np.arange(1, 9))[: values.shape[1]], axis=1)
-    fewest = max(_FEW_COPIES * len(values), 2)
-    if np.count_nonzero(np.diff(np.sort(keys)) == 0) < fewest:
-        return dataset
-    cells = values if dataset.time is None else np.c_[values, dataset.time]
-    groups = np.zeros(len(values), np.intp) if dataset.groups is None else dataset.groups
-    cells = np.c_[cells, groups]  # the same row in two groups is two observations
-    cells = np.ascontiguousarray(np.nan_to_num(cells, nan=np.inf) + 0.0)
-    rows = cells.view(f"V{cells.strides[0]}").ravel()
-    _, first, pattern, counts = np.unique(rows, True, True, True)
-    is_flat = np.fmin.reduce(values[first], axis=1) == np.fmax.reduce(values[first], axis=1)
-    is_mostly_seen = np.isnan(values[first]).mean(axis=1) < 0.5
-    repeated = np.flatnonzero((counts > 1) & is_mostly_seen & ~is_flat)
-    distinct, own = cells[first], groups[first]
-    judged = repeated[:: max(int(len(repeated) * distinct.size / _COMPARED_CELLS), 1)]
-    near = min(max(2, values.shape[1] // 10), values.shape[1] - 1)
-    close = (((distinct != distinct[k]).sum(axis=1) <= near) & (own == own[k]) for k in judged)
-    alone = np.array([neighbours.sum() == 1 for neighbours in close])
-    copied = repeated if len(judged) and alone.mean() > 0.8 else judged[alone.astype(bool)]
-    is_copy = np.isin(pattern, copied) & (first[pattern] != np.arange(len(values)))
-    if is_copy.sum() < fewest:
-        return dataset
-    sentence = f"{_rows(is_copy)} left out, as exact repeats of earlier rows."
-    return without(dataset, is_copy, "repeats", sentence)
-
-
-def without_near_repeats(screen: Screen) -> Dataset:
-    """Count once the rows that all but coincide in many continuous columns, as replicates do.
-
-    In many dimensions, independent rows are nearly at right angles once they are whitened.
-    """
-    dataset, (whitened, _, freedom) = screen.dataset, screen.components
-    n_rows = whitened.shape[1]
-    if freedom < 8 or screen.depends_on_order:
-        return dataset
-    rows = whitened.T.astype(np.float32)
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30
-    close = max(_NEARLY_PARALLEL, np.sqrt(1 - (1e-4 / n_rows) ** (2 / (freedom - 1))))
-    partners = (rows[:: n_rows // 32 + 1] @ rows.T > close).sum(axis=1) - 1
-    if np.mean(partners > 0) < 0.2 or partners.mean() > n_rows / 20 or n_rows > _MOST_COMPARED:
-        return dataset
-    if not screen.is_smooth:  # ratings and counts come close by chance
-        return dataset
-    is_copy = np.zeros(n_rows, bool)
-    for start in range(0, n_rows, 500):
-        earlier = rows[start : start + 500] @ rows[: start + 500].T > close
-        if (groups := dataset.groups) is not None:
-            earlier &= groups[start : start + 500, np.newaxis] == groups[: start + 500]
-        is_copy[start : start + 500] = np.tril(earlier, start - 1).any(axis=1)
-    sentence = f"{_rows(is_copy)} left out, as near repeats of earlier rows."
-    return without(dataset, is_copy, "repeats", sentence)
-
-
 def without_outliers(screen: Screen) -> Dataset:
     """Leave out the few rows that are far from the rest."""
     dataset, far = screen.dataset, _outliers(screen)
+    if far.any() and np.median([len(np.unique(x)) for x in dataset.values.T[screen.columns]]) < 4:
+        return dataset  # on two or three levels, rare patterns are a class of their own
     for _ in range(3 if far.any() else 0):  # the worst may have hidden others
         rest = np.flatnonzero(~far)
         more = _outliers(Screen(dataset.take(rest)))
@@ -148,29 +135,61 @@ def without_outliers(screen: Screen) -> Dataset:
         far[rest[more]] = True
     if far.mean() > _MOST_OUTLIERS:
         return dataset
-    sentence = f"{_rows(far)} left out for lying far from all the others."
+    sentence = f"{rows_were(far)} left out for lying far from all the others."
     return without(dataset, far, "outliers", sentence)
 
 
 def _outliers(screen: Screen) -> Booleans:
-    """Ranks pull gross outliers in, so bell-shaped columns are also judged as they are."""
+    """Ranks pull gross outliers in, so columns are also judged as they are, or by their logarithms.
+
+    That takes a bell shape: a long tail is no flaw.
+    """
     far, dataset = _far_rows(screen.components), screen.dataset
     ranked = screen.fitted.ranked & np.isin(screen.columns, columns_of(dataset, ("continuous",)))
     if ranked.sum() < 2:
         return far
-    values, terms = dataset.values[:, screen.columns[ranked]], terms_of(dataset)
-    values = at_one_spread(dataset, values, screen.columns[ranked])
+    values = dataset.values[:, columns := screen.columns[ranked]]
+    own, is_bell = _bell_scores(dataset, values, columns)
+    if is_bell.mean() >= 0.5:  # in a skewed table, the others are so by chance
+        scores = screen.scores.copy()
+        scores[np.flatnonzero(ranked)[is_bell]] = standardised(own[:, is_bell]).values
+        far |= _far_rows(Components.of(scores))
+    elif (is_positive := ~(values <= 0).any(axis=0)).any():
+        logs = np.log(values[:, is_positive])
+        own[:, is_positive], is_bell[is_positive] = _bell_scores(
+            dataset, logs, columns[is_positive]
+        )
+    return far | _shifted_rows(own[:, is_bell]) if is_bell.mean() >= 0.5 else far
+
+
+def _shifted_rows(scores: Floats) -> Booleans:
+    """Rows that are far out to one side in all these columns, as the wrong units make them."""
+    seen = ~np.isnan(scores)
+    counts = seen.sum(axis=1)
+    level = np.sum(scores, axis=1, where=seen) / np.maximum(counts, 1)
+    is_aside = (np.abs(level) > _ASIDE) & (counts >= _FEWEST_ITEMS)
+    if not is_aside.any():
+        return is_aside
+    rest = np.sum((scores - level[:, np.newaxis]) ** 2, axis=1, where=seen) / np.maximum(counts, 1)
+    # A row that is only wild, or far out in only some columns, is also spread about its level.
+    own = np.abs(_robust_scores(level[np.newaxis])[0])
+    own /= np.sqrt(np.maximum(rest / max(np.median(rest), 1e-12), 1))
+    own[~is_aside] = 0
+    margin = 1 + 10 / len(own)
+    is_influential = (own[own > _FAR * margin] ** 2).sum() > _INFLUENCE * len(own)
+    return (own > _NEARLY_AS_FAR * margin) & is_influential
+
+
+def _bell_scores(dataset: Dataset, values: Floats, columns: Integers) -> tuple[Floats, Booleans]:
+    """Each column in robust standard deviations, and whether its middle is bell-shaped."""
+    values, terms = at_one_spread(dataset, values, columns), terms_of(dataset)
     values = values if terms is None else residuals(values, terms)
     some = values[:: len(values) // 2000 + 1]
-    lowest, low, centre, high, highest = np.nanquantile(some, [0.12, 0.3, 0.5, 0.7, 0.88], axis=0)
+    quantile = np.nanquantile if np.isnan(some).any() else np.quantile  # which is far quicker
+    lowest, low, centre, high, highest = quantile(some, [0.12, 0.3, 0.5, 0.7, 0.88], axis=0)
     width = highest - lowest
     is_bell = (np.abs(highest + lowest - 2 * centre) < 0.25 * width) & (high - low > 0.3 * width)
-    if is_bell.mean() < 0.5:  # in a skewed table, the others are so by chance
-        return far
-    scores = screen.scores.copy()
-    own = np.clip((values - centre)[:, is_bell] / (width[is_bell] / 2.35), -_FAR, _FAR)
-    scores[np.flatnonzero(ranked)[is_bell]] = standardised(own).values
-    return far | _far_rows(Components.of(scores))
+    return np.clip((values - centre) / np.where(is_bell, width / 2.35, 1), -_FAR, _FAR), is_bell
 
 
 def _far_rows(components: Components) -> Booleans:
@@ -234,10 +253,9 @@ def at_one_volatility(screen: Screen) -> Dataset:
     units = standardised(deviations).preprocessor
     steady = with_numbers(dataset, columns, values - deviations + units.mean + units.sd * scores)
     wild = variance > _WILD * np.median(variance)
-    sentence = "The columns swell and shrink together, so each row was divided by its volatility."
-    sentence += f" {_rows(wild)} given under a quarter of the usual weight." * bool(wild.any())
+    sentence = (
+        "Some rows are more extreme than others throughout, so each row was divided by its "
+        "volatility."
+    )
+    sentence += f" {rows_were(wild)} given under a quarter of the usual weight." * bool(wild.any())
     return discounting(steady, wild, "volatility", sentence)
-
-
-def _rows(chosen: Booleans) -> str:
-    return f"{number_of(int(chosen.sum()), 'row')} {'was' if chosen.sum() == 1 else 'were'}"

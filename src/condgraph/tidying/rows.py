@@ -10,7 +10,7 @@ from condgraph.core.errors import InputError
 from condgraph.covariance.preprocessing import standardised
 from condgraph.covariance.weights import are_counts
 from condgraph.runtime.parallel import one_blas_thread
-from condgraph.tidying import outliers, series
+from condgraph.tidying import outliers, repeats, series
 from condgraph.tidying.dependence import with_design_effect
 from condgraph.tidying.order import lag_one
 from condgraph.tidying.screening import FEWEST_ROWS, Screen
@@ -25,12 +25,12 @@ _Step = Callable[[Screen], Dataset]
 # Each step's name in `face_value`, the step, and whether it changes values.
 _STEPS: list[tuple[str, _Step, bool]] = [
     ("outliers", outliers.without_flat_rows, False),
-    ("repeats", outliers.without_repeats, False),
+    ("repeats", repeats.without_repeats, False),
     ("trends", series.as_changes, True),
     ("subjects", series.within_subjects, True),
     ("trends", series.without_drift, True),
     ("outliers", outliers.without_outliers, False),
-    ("repeats", outliers.without_near_repeats, False),
+    ("repeats", repeats.without_near_repeats, False),
     ("volatility", outliers.at_one_volatility, True),
     ("dependence", with_design_effect, False),
 ]
@@ -59,7 +59,7 @@ def tidy_rows(
         length = max(_SAMPLED_FROM // 2, n_rows // 10) // _STRETCHES
         starts = np.linspace(0, n_rows - length, _STRETCHES).astype(np.intp)
         some = dataset.take(np.add.outer(starts, np.arange(length)).ravel())
-        on_all = {outliers.without_repeats}.intersection(steps)  # a row's copy may be anywhere
+        on_all = {repeats.without_repeats}.intersection(steps)  # a row's copy may be anywhere
         if all(
             _corrected(table, own, is_gaussian) is table
             for table, own in [(some, steps), (dataset, on_all)]

@@ -11,6 +11,7 @@ from scipy.special import polygamma
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset, Kind
 from condgraph.core.recipe import Correlation, Treatment
+from condgraph.core.wording import number_of
 from condgraph.covariance.preprocessing import Scores, preprocess, standardised
 from condgraph.tidying.order import JUDGED_ROWS, depends_on_order, is_by_pattern, is_only_sorted
 
@@ -205,6 +206,11 @@ def series_of(dataset: Dataset) -> Integers:
         if labels is not None:
             codes = np.unique(codes * (labels.max() + 1) + labels, return_inverse=True)[1]
     return codes
+
+
+def rows_were(chosen: Booleans) -> str:
+    """The start of a sentence on these rows."""
+    return f"{number_of(int(chosen.sum()), 'row')} {'was' if chosen.sum() == 1 else 'were'}"
 
 
 def discounting(dataset: Dataset, rows: Booleans, name: str, sentence: str) -> Dataset:

@@ -1,0 +1,102 @@
+"""Copies of rows, exact or near, which would count one observation several times."""
+
+import math
+
+import numpy as np
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.core.dataset import Dataset
+from condgraph.tidying.screening import (
+    FEWEST_ROWS,
+    Screen,
+    rows_were,
+    without,
+)
+
+_FEWEST_ITEMS = 5  # on fewer, all patterns are neighbours
+_FEW_COPIES = 0.01  # of the rows: fewer change nothing
+_MANY_REPEATED, _FEW_NEIGHBOURS = 0.2, 3  # of the patterns; and for a typical repeated one
+_COMPARED_CELLS, _MOST_COMPARED = 5e7, 100_000  # for exact repeats, and rows for near ones
+_NEARLY_PARALLEL = 0.9  # a cosine
+
+
+def without_repeats(screen: Screen) -> Dataset:
+    """Count copies of a row once, where chance cannot explain them.
+
+    Where rows coincide by chance, as in a table of a few binary items, still more of them differ in
+    only a cell or two. Copies have few such neighbours. And if the whole table was copied, the
+    patterns' counts share a factor.
+    """
+    dataset, values = screen.dataset, screen.dataset.values
+    keys = np.nansum(values[:, :8] * np.sin(np.arange(1, 9))[: values.shape[1]], axis=1)
+    fewest = max(_FEW_COPIES * len(values), 2)
+    if np.count_nonzero(np.diff(np.sort(keys)) == 0) < fewest:
+        return dataset
+    cells = values if dataset.time is None else np.c_[values, dataset.time]
+    groups = np.zeros(len(values), np.intp) if dataset.groups is None else dataset.groups
+    cells = np.c_[cells, groups]  # the same row in two groups is two observations
+    cells = np.ascontiguousarray(np.nan_to_num(cells, nan=np.inf) + 0.0)
+    rows = cells.view(f"V{cells.strides[0]}").ravel()
+    _, first, pattern, counts = np.unique(rows, True, True, True)
+    if (factor := np.gcd.reduce(counts)) > 1 and _is_sample(cells[first], counts // factor):
+        place = np.argsort(np.argsort(pattern, kind="stable")) - (counts.cumsum() - counts)[pattern]
+        is_copy = place >= counts[pattern] // factor
+    else:
+        copied = _copied(values[first], cells[first], counts)
+        is_copy = np.isin(pattern, copied) & (first[pattern] != np.arange(len(values)))
+    if is_copy.sum() < fewest:
+        return dataset
+    sentence = f"{rows_were(is_copy)} left out, as exact repeats of earlier rows."
+    return without(dataset, is_copy, "repeats", sentence)
+
+
+def _is_sample(patterns: Floats, counts: Integers) -> bool:
+    """Whether most of many patterns occur once, unlike in rounded frequencies or a full design."""
+    if len(counts) < FEWEST_ROWS or np.mean(counts == 1) < 0.5:
+        return False
+    return len(counts) < math.prod(len(np.unique(column)) for column in patterns.T)
+
+
+def _copied(values: Floats, cells: Floats, counts: Integers) -> Integers:
+    """Those of these distinct rows that are repeated, and have too few neighbours for chance."""
+    is_flat = np.fmin.reduce(values, axis=1) == np.fmax.reduce(values, axis=1)
+    repeated = np.flatnonzero((counts > 1) & (np.isnan(values).mean(axis=1) < 0.5) & ~is_flat)
+    if not len(repeated):
+        return repeated
+    judged = repeated[:: max(int(len(repeated) * cells.size / _COMPARED_CELLS), 1)]
+    near = min(max(2, values.shape[1] // 10), values.shape[1] - 1)
+    rivals = (cells[cells[:, -1] == cells[k, -1]] != cells[k] for k in judged)  # in its own group
+    neighbours = np.array([np.sum(differs.sum(axis=1) <= near) - 1 for differs in rivals])
+    # For chance to repeat many of the patterns, it must also fill the space around them.
+    is_widespread = len(repeated) >= max(_MANY_REPEATED * len(counts), FEWEST_ROWS)
+    is_sparse = values.shape[1] >= _FEWEST_ITEMS and np.median(neighbours) <= _FEW_NEIGHBOURS
+    if np.mean(neighbours == 0) > 0.8 or (is_widespread and is_sparse):
+        return repeated
+    return judged[neighbours == 0]
+
+
+def without_near_repeats(screen: Screen) -> Dataset:
+    """Count once the rows that all but coincide in many continuous columns, as replicates do.
+
+    In many dimensions, independent rows are nearly at right angles once they are whitened.
+    """
+    dataset, (whitened, _, freedom) = screen.dataset, screen.components
+    n_rows = whitened.shape[1]
+    if freedom < 8 or screen.depends_on_order:
+        return dataset
+    rows = whitened.T.astype(np.float32)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30
+    close = max(_NEARLY_PARALLEL, np.sqrt(1 - (1e-4 / n_rows) ** (2 / (freedom - 1))))
+    partners = (rows[:: n_rows // 32 + 1] @ rows.T > close).sum(axis=1) - 1
+    if np.mean(partners > 0) < 0.2 or partners.mean() > n_rows / 20 or n_rows > _MOST_COMPARED:
+        return dataset
+    if not screen.is_smooth:  # ratings and counts come close by chance
+        return dataset
+    is_copy = np.zeros(n_rows, bool)
+    for start in range(0, n_rows, 500):
+        earlier = rows[start : start + 500] @ rows[: start + 500].T > close
+        if (groups := dataset.groups) is not None:
+            earlier &= groups[start : start + 500, np.newaxis] == groups[: start + 500]
+        is_copy[start : start + 500] = np.tril(earlier, start - 1).any(axis=1)
+    sentence = f"{rows_were(is_copy)} left out, as near repeats of earlier rows."
+    return without(dataset, is_copy, "repeats", sentence)
