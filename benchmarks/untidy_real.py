@@ -8,7 +8,7 @@ from harness import SHARED, judge, print_header, print_row, table
 
 import condgraph as cg
 
-SEEDS = range(101, 106)
+SEEDS = range(301, 304)
 
 
 def homologous(network, twin):

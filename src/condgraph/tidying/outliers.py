@@ -154,11 +154,9 @@ def _outliers(screen: Screen) -> Booleans:
         scores = screen.scores.copy()
         scores[np.flatnonzero(ranked)[is_bell]] = standardised(own[:, is_bell]).values
         far |= _far_rows(Components.of(scores))
-    elif (is_positive := ~(values <= 0).any(axis=0)).any():
-        logs = np.log(values[:, is_positive])
-        own[:, is_positive], is_bell[is_positive] = _bell_scores(
-            dataset, logs, columns[is_positive]
-        )
+    elif (positive := ~(values <= 0).any(axis=0)).any():
+        logs = np.log(values[:, positive])
+        own[:, positive], is_bell[positive] = _bell_scores(dataset, logs, columns[positive])
     return far | _shifted_rows(own[:, is_bell]) if is_bell.mean() >= 0.5 else far
 
 
