@@ -31,7 +31,7 @@ _DEGREE = 4  # of the Hermite series
 def with_design_effect(screen: Screen) -> Dataset:
     """The table with its design effect and, if it is a series, with its time and block length."""
     dataset, n_rows = screen.dataset, len(screen.order)
-    is_volatile = screen.components.volatility > 0
+    is_volatile = not screen.is_coarse and screen.components.volatility > 0
     if not (screen.is_serial or is_volatile or dataset.subjects is not None):
         return dataset
     columns = columns_of(dataset) if len(dataset.names) <= _MOST_PAIRED else screen.columns

@@ -124,9 +124,9 @@ def _is_floor(items: Floats, value: float) -> bool:
 
 def without_outliers(screen: Screen) -> Dataset:
     """Leave out the few rows that are far from the rest."""
+    if screen.is_coarse:
+        return screen.dataset
     dataset, far = screen.dataset, _outliers(screen)
-    if far.any() and np.median([len(np.unique(x)) for x in dataset.values.T[screen.columns]]) < 4:
-        return dataset  # on two or three levels, rare patterns are a class of their own
     for _ in range(3 if far.any() else 0):  # the worst may have hidden others
         rest = np.flatnonzero(~far)
         more = _outliers(Screen(dataset.take(rest)))

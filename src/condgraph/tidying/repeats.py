@@ -17,6 +17,7 @@ _FEWEST_ITEMS = 5  # on fewer, all patterns are neighbours
 _FEW_COPIES = 0.01  # of the rows: fewer change nothing
 _MANY_REPEATED, _FEW_NEIGHBOURS = 0.2, 3  # of the patterns; and for a typical repeated one
 _COMPARED_CELLS, _MOST_COMPARED = 5e7, 100_000  # for exact repeats, and rows for near ones
+_GLANCED = 40  # repeated patterns, which mostly show that all are due to chance
 _NEARLY_PARALLEL = 0.9  # a cosine
 
 
@@ -63,10 +64,13 @@ def _copied(values: Floats, cells: Floats, counts: Integers) -> Integers:
     repeated = np.flatnonzero((counts > 1) & (np.isnan(values).mean(axis=1) < 0.5) & ~is_flat)
     if not len(repeated):
         return repeated
-    judged = repeated[:: max(int(len(repeated) * cells.size / _COMPARED_CELLS), 1)]
-    near = min(max(2, values.shape[1] // 10), values.shape[1] - 1)
-    rivals = (cells[cells[:, -1] == cells[k, -1]] != cells[k] for k in judged)  # in its own group
-    neighbours = np.array([np.sum(differs.sum(axis=1) <= near) - 1 for differs in rivals])
+    near, columns = min(max(2, values.shape[1] // 10), values.shape[1] - 1), cells.T.copy()
+    for most in (_GLANCED, _COMPARED_CELLS / cells.size):
+        judged = repeated[:: max(int(len(repeated) / most), 1)]
+        differences = (columns != columns[:, [k]] for k in judged)  # the last is in the group
+        neighbours = np.array([np.sum((x.sum(axis=0) <= near) & ~x[-1]) - 1 for x in differences])
+        if neighbours.min() > 0 and np.median(neighbours) > _FEW_NEIGHBOURS:
+            return repeated[:0]
     # For chance to repeat many of the patterns, it must also fill the space around them.
     is_widespread = len(repeated) >= max(_MANY_REPEATED * len(counts), FEWEST_ROWS)
     is_sparse = values.shape[1] >= _FEWEST_ITEMS and np.median(neighbours) <= _FEW_NEIGHBOURS
@@ -80,6 +84,8 @@ def without_near_repeats(screen: Screen) -> Dataset:
 
     In many dimensions, independent rows are nearly at right angles once they are whitened.
     """
+    if not screen.is_smooth:  # ratings and counts come close by chance
+        return screen.dataset
     dataset, (whitened, _, freedom) = screen.dataset, screen.components
     n_rows = whitened.shape[1]
     if freedom < 8 or screen.depends_on_order:
@@ -89,8 +95,6 @@ def without_near_repeats(screen: Screen) -> Dataset:
     close = max(_NEARLY_PARALLEL, np.sqrt(1 - (1e-4 / n_rows) ** (2 / (freedom - 1))))
     partners = (rows[:: n_rows // 32 + 1] @ rows.T > close).sum(axis=1) - 1
     if np.mean(partners > 0) < 0.2 or partners.mean() > n_rows / 20 or n_rows > _MOST_COMPARED:
-        return dataset
-    if not screen.is_smooth:  # ratings and counts come close by chance
         return dataset
     is_copy = np.zeros(n_rows, bool)
     for start in range(0, n_rows, 500):

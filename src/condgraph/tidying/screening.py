@@ -109,6 +109,13 @@ class Screen:
         return len(smooth_columns(self.dataset)) >= 0.8 * len(self.dataset.names)
 
     @cached_property
+    def is_coarse(self) -> bool:
+        """Whether most columns have two or three levels, on which no row can be extreme."""
+        values = self.dataset.values
+        some = np.sort(values[:: len(values) // 200 + 1, self.columns], axis=0)
+        return bool(np.median((np.diff(some, axis=0) > 0).sum(axis=0)) < 3)
+
+    @cached_property
     def order(self) -> Integers:
         """The rows series by series, and each series by its time or else as it was given."""
         series, time = series_of(self.dataset), self.dataset.time
