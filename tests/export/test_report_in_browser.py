@@ -43,6 +43,8 @@ def column(page, table, number):
 
 
 def drawn(page, selector):
+    """Cytoscape applies a change of style only when it draws the next frame."""
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
     return page.evaluate("s => graph.cy.$(s).map(e => e.data('label') ?? e.id())", selector)
 
 

@@ -85,7 +85,8 @@ def test_a_constant_column_is_named_and_isolated(constant):
         model = cg.GraphicalLasso(0.1, standardize=False).fit(table)
     assert model.network_.names == tuple(table.columns)
     assert model.network_.info["kinds"]["v4"] == "constant"
-    assert model.precision_[4].tolist() == np.eye(10)[4].tolist()
+    least = table.drop(columns="v4").var(ddof=0).min()  # so that it is in the others' units
+    assert model.precision_[4] == pytest.approx(np.eye(10)[4] / least, rel=1e-9, abs=0)
     rest = np.delete(np.delete(model.precision_, 4, axis=0), 4, axis=1)
     assert_optimal(covariance(table.drop(columns="v4")), rest, 0.1)
 
