@@ -91,3 +91,21 @@ def test_a_bad_option_is_explained_when_fitting(options, message):
     model = cg.GraphicalLasso(**options)
     with pytest.raises(cg.InputError, match=message):
         model.fit(ROWS)
+
+
+def test_a_bare_fit_keeps_the_volatility_of_a_portfolio():
+    rng = np.random.default_rng(0)
+    returns = 0.01 * (rng.normal(size=(200, 150)) + 0.6 * rng.normal(size=(200, 1)))
+
+    def share(model):
+        return np.sqrt(model.fit(returns).covariance_.sum()) / returns.sum(axis=1).std()
+
+    with pytest.warns(cg.AdviceWarning, match="strong common factor"):
+        assert 0.88 < share(model := cg.GraphicalLasso()) < 1
+    assert model.precision_ @ model.covariance_ == pytest.approx(np.eye(150), abs=1e-8)
+    assert share(cg.GraphicalLasso(select="ebic")) < 0.4
+
+
+def test_a_bare_fit_of_a_sparse_graph_is_ebics():
+    rows = cg.simulate.gaussian("chain", 100, 150).data
+    assert cg.GraphicalLasso().fit(rows).alpha_ == cg.GraphicalLasso(select="ebic").fit(rows).alpha_

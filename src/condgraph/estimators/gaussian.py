@@ -76,7 +76,8 @@ class GraphicalLasso(Estimator):
         The penalty, scaled as in scikit-learn; or one per pair, with 0 for an unpenalised edge
         and `inf` for a forbidden one. By default it is selected.
     select : selector or str, optional
-        `EBIC()`, the default, `CrossValidation()`, `StARS()` or `RIC()`.
+        `EBIC()`, `CrossValidation()`, `StARS()` or `RIC()`. By default EBIC, with less
+        shrinkage where that would take a strong common factor out of `covariance_`.
     standardize : bool
         S is the correlation matrix, so the graph does not depend on units. If False, S is the
         covariance with divisor n, and the problem is exactly scikit-learn's.

@@ -1,12 +1,14 @@
 """The graphical lasso as a `Method`."""
 
 import math
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 from scipy import linalg
+from scipy.sparse.linalg import cg, eigsh
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import (
@@ -16,7 +18,7 @@ from condgraph.core.errors import (
     number_at_least,
     quoted,
 )
-from condgraph.core.protocols import Selector
+from condgraph.core.protocols import Choice, Selector
 from condgraph.covariance.model import PenalisedSolver
 from condgraph.covariance.wide import round_up
 from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
@@ -24,12 +26,16 @@ from condgraph.methods.penalty import as_graph, as_pair_matrix
 from condgraph.methods.sample import Sample
 from condgraph.methods.spec import Fitted, Spec
 from condgraph.runtime.memory import require_memory
+from condgraph.selection import EBIC, descending
 from condgraph.selection.named import scores_penalised_fits
 from condgraph.solvers.glasso import Failure, Solution, solve_bounded
 from condgraph.solvers.linalg.dense import is_definite
 
 _PRECISE_GAP = 1e-9  # the gap at which edges stop changing, on the real tables tried
 _EXTREME_SD = 1e152  # its square is still a double
+_KEPT_SD = 0.9  # of a common factor's
+_TO_UNDO = "To undo: select='ebic' (--select ebic)."
+_WIDEST, _MOST_PER_ROW = 3000, 10  # variables; small penalties are slow among more
 _COMPARABLE_SCALES = 100  # the ratio of standard deviations beyond which one penalty cannot serve
 
 
@@ -169,6 +175,48 @@ class GraphicalLassoMethod(GaussianMethod):
         )
 
 
+class _EBICKeepingFactor:
+    """EBIC's fit, unless that would shrink a common factor away.
+
+    A factor, such as the market, brings in all its edges at once. EBIC stops short of them, and
+    the fit then understates the variance of any sum of the variables many times over.
+    """
+
+    def choose(self, method: Any) -> Choice:
+        choice, covariance = EBIC().choose(method), method.covariance
+        size, n_samples = len(covariance.names), method.sample.n_samples
+        if not 2 < size <= min(_WIDEST, _MOST_PER_ROW * n_samples):
+            return choice
+        matrix = covariance.shared_correlation
+        (variance,), vectors = eigsh(matrix, 1, which="LA", v0=np.cos(np.arange(size)), tol=1e-4)
+        factor = vectors[:, 0] / np.sqrt(covariance.variances)
+
+        def kept(fit: Any) -> float:
+            """The factor's standard deviation in the fit, over that in the data."""
+            own = factor / fit.scale
+            return math.sqrt(own @ cg(fit.precision.to_scipy(), own)[0] / variance)
+
+        by_chance = (1 + math.sqrt(size / n_samples)) ** 2  # noise's largest eigenvalue
+        if variance < 2 * by_chance or 2 * by_chance * (before := kept(choice.point)) ** 2 > 1:
+            return choice
+        lost = f"EBIC's penalty keeps {before:.0%} of a strong common factor's standard deviation"
+        if isinstance(fit := method.model(choice.point), ModelFit) and kept(fit) >= _KEPT_SD:
+            advice = f"{lost}, so its graph was refitted with no penalty. {_TO_UNDO}"
+            return Choice(fit, choice.selection, [*choice.advice, advice])
+        fit = choice.point
+        with suppress(NoOptimumError, ConvergenceError):  # the last optimum is the best there is
+            for alpha in descending(0.8 * fit.alpha, 0.8):
+                if kept(fit := method.fit(alpha)) >= _KEPT_SD:
+                    break
+        if fit is choice.point:
+            return choice
+        advice = (
+            f"{lost}, so a smaller one was taken, which keeps {kept(fit):.0%}. The graph is dense; "
+            f"the default method finds a sparser one. {_TO_UNDO}"
+        )
+        return Choice(fit, {"selector": "the variance of the common factor"}, [advice])
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GraphicalLassoSpec(Spec):
     """The options of `GraphicalLasso`."""
@@ -181,10 +229,6 @@ class GraphicalLassoSpec(Spec):
     penalize_diagonal: bool = False
     max_eigenvalue: float | None = None
     refit_weights: bool = False
-
-    @classmethod
-    def default_selector(cls, has_rows: bool) -> str:
-        return "ebic"
 
     def weights_for(self, names: tuple[str, ...]) -> Floats | None:
         """What multiplies the penalty, pair by pair."""
@@ -202,4 +246,5 @@ class GraphicalLassoSpec(Spec):
         if scores_penalised_fits(self.select) and not data.treatment.corrects_noise:
             data = data.at_face_value()  # as qgraph counts the rows
         alpha = 1.0 if np.ndim(self.alpha) else self.alpha
-        return self.choose(alpha, self.method(data, searching=alpha is None))
+        spec = replace(self, select=self.select or _EBICKeepingFactor())
+        return spec.choose(alpha, self.method(data, searching=alpha is None))
