@@ -12,6 +12,7 @@ import typer
 
 import condgraph
 from condgraph.cli.compare import compare
+from condgraph.cli.contacts import contacts
 from condgraph.cli.diagnose import diagnose
 from condgraph.cli.export import export
 from condgraph.cli.fit import fit, inspect
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (fit, inspect, query, compare, diagnose, simulate, export):
+for command in (fit, inspect, query, compare, contacts, diagnose, simulate, export):
     app.command(no_args_is_help=True)(command)
 
 
