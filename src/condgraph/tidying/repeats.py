@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from condgraph.core.arrays import Floats, Integers
-from condgraph.core.dataset import Dataset
+from condgraph.core.dataset import Dataset, DesignEffect
+from condgraph.covariance.weights import n_cases
+from condgraph.data.sequences import GAP, IDENTITY, sequence_weights, standard_alphabet
 from condgraph.tidying.screening import (
     FEWEST_ROWS,
     Screen,
@@ -19,6 +21,7 @@ _MANY_REPEATED, _FEW_NEIGHBOURS = 0.2, 3  # of the patterns; and for a typical r
 _COMPARED_CELLS, _MOST_COMPARED = 5e7, 100_000  # for exact repeats, and rows for near ones
 _GLANCED = 40  # repeated patterns, which mostly show that all are due to chance
 _NEARLY_PARALLEL = 0.9  # a cosine
+_FEWEST_POSITIONS = 20
 
 
 def without_repeats(screen: Screen) -> Dataset:
@@ -104,3 +107,50 @@ def without_near_repeats(screen: Screen) -> Dataset:
         is_copy[start : start + 500] = np.tril(earlier, start - 1).any(axis=1)
     sentence = f"{rows_were(is_copy)} left out, as near repeats of earlier rows."
     return without(dataset, is_copy, "repeats", sentence)
+
+
+def with_sequence_weights(dataset: Dataset) -> Dataset:
+    """Count the near-copies in an alignment of proteins or nucleic acids as one sequence.
+
+    Their weights add up to 1, and the design effect makes the rows worth the sum of the weights.
+    """
+    if (codes := _sequences(dataset)) is None:
+        return dataset
+    # Where positions are few or conserved, unrelated sequences come close. Copies must be closer.
+    chance = np.array([np.sum((np.bincount(column) / len(codes)) ** 2) for column in codes.T])
+    identity = max(IDENTITY, (chance.sum() + 5 * np.sqrt(chance @ (1 - chance))) / len(chance))
+    if identity >= 1:
+        return dataset
+    weights = sequence_weights(codes, identity)
+    if (total := float(weights.sum())) > (1 - _FEW_COPIES) * len(codes):
+        return dataset
+    sentence = (
+        f"Sequences that agree at {identity:.0%} of the positions share one weight, so the "
+        f"{len(codes):,} count as {total:,.0f}. To rank contacts, use contact_scores (condgraph "
+        "contacts)."
+    )
+    effect = DesignEffect(n_cases(len(codes), weights) / total)
+    return dataset.corrected("repeats", sentence, weights=weights, design_effect=effect)
+
+
+def _sequences(dataset: Dataset) -> Integers | None:
+    """The cells as character codes, if the table is an alignment and says nothing else of rows."""
+    n_rows, n_columns = dataset.values.shape
+    given = (dataset.weights, dataset.subjects, dataset.groups, dataset.time)
+    labels = [dataset.labels.get(name, ()) for name in dataset.names]
+    if (
+        not FEWEST_ROWS <= n_rows <= _MOST_COMPARED
+        or sum(map(bool, labels)) < _FEWEST_POSITIONS
+        or any(option is not None for option in given)
+        or any(len(letter) != 1 for letters in labels for letter in letters)
+    ):
+        return None
+    codes = np.empty((n_rows, n_columns), np.int32)
+    for j, (column, letters) in enumerate(zip(dataset.values.T, labels, strict=True)):
+        if not letters and not np.isnan(column).all():
+            return None
+        points = np.array([*map(ord, letters), ord(GAP)])
+        codes[:, j] = points[np.nan_to_num(column, nan=-1).astype(np.intp)]
+    counts = np.bincount(codes.ravel())
+    seen = {chr(point): counts[point] for point in np.flatnonzero(counts)}
+    return codes if standard_alphabet(seen) else None

@@ -50,6 +50,8 @@ def tidy_rows(
             return dataset  # a table of frequencies
         if is_gaussian and "repeats" in corrections:
             dataset = dataset.corrected("repeats", _RELATIVE, weights=weights / weights.mean())
+    if "repeats" in corrections and (own := repeats.with_sequence_weights(dataset)) is not dataset:
+        return own  # an alignment, whose weights already allow for its copies
     steps = [
         step
         for name, step, changes_values in _STEPS
