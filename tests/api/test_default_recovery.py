@@ -110,7 +110,7 @@ def test_autocorrelated_noise_is_about_empty():
     )
 
 
-def test_the_edges_are_the_probable_pairs_with_maximum_likelihood_weights():
+def test_the_edges_are_the_probable_pairs_with_ridge_weights():
     rows = factor_rows(80, 12)
     model = cg.BayesianGGM(correlation="pearson").fit(rows)
     probabilities, graph = model.edge_probabilities_.toarray(), edge_set(model.network_)
@@ -118,7 +118,9 @@ def test_the_edges_are_the_probable_pairs_with_maximum_likelihood_weights():
     assert 0 <= probabilities.min() <= probabilities.max() <= 1
     assert 0.2 <= model.alpha_ <= 0.5
     assert_array_equal(adjacency(graph, 12), probabilities > model.alpha_)
-    expected = partial_correlations(graph_fit(correlation(rows), adjacency(graph, 12)))
+    ridge = np.diag(model.network_.node_parameters["shrinkage"])
+    expected = partial_correlations(graph_fit(correlation(rows) + ridge, adjacency(graph, 12)))
+    assert_allclose(model.covariance_.diagonal(), rows.var(axis=0), rtol=2e-3)
     assert_allclose(model.network_.weights.toarray(), expected, atol=2e-3)
     false = sum(1 - probabilities[edge] for edge in graph)
     assert model.network_.info["expected_false_edges"] == pytest.approx(false)

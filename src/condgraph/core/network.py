@@ -53,6 +53,7 @@ class Network:
     node_parameters : read-only dict of arrays of shape (n_variables,)
         What the model needs besides the weights. For Gaussian models, in the data's units:
         `mean`, and `residual_sd`, each variable's standard deviation given all the others.
+        The default method adds `shrinkage`, the ridge with which its weights were fitted.
         Nodewise weights do not form a model, and have no `residual_sd`.
         With hidden variables, `loadings` has a column for each; see `GaussianModel`.
         For Ising (0/1 coding) and Poisson models, `field`.

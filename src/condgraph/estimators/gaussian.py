@@ -16,7 +16,8 @@ class BayesianGGM(Estimator):
 
     An approximate Gibbs sampler visits the pairs in turn, and weighs each one's evidence against a
     prior that it learns from the other edges: how common, strong, clustered and concentrated on
-    hubs they are. The weights are the certified maximum likelihood fit on the resulting graph.
+    hubs they are. The weights are a certified fit on the resulting graph, shrunk where edges are in
+    doubt. `refit_network` gives the unshrunk ones.
 
     Parameters
     ----------

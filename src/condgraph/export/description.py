@@ -102,6 +102,7 @@ def _tuning_fact(report: Report) -> str:
 def _certificate(report: Report) -> str:
     if (gap := report.certificate.get("duality_gap")) is not None:
         subject = ", for the maximum likelihood weights" * report.refitted
+        subject = subject or ", for the weights" * (report.expected_false_edges is not None)
         return f"duality gap {gap:.1e} per variable{subject}"
     residual = report.certificate.get("kkt_residual")
     return "" if residual is None else f"KKT residual {residual:.1e}"
@@ -220,6 +221,8 @@ def _result_sentence(network: Network) -> str:
     if (weight := weight_name(network)) == MODELS[report.family][1]:  # else they could be anything
         text += f". Edge weights are {weight}s"
         text += ", fitted on that graph without shrinkage" * report.refitted
+        if "shrinkage" in network.node_parameters:
+            text += ", shrunk by a ridge that grows with the doubt about each variable's edges"
         text += "; those at a categorical variable have no sign" * any(is_categorical(network))
     return f"{text}."
 

@@ -1,25 +1,26 @@
 """Bayesian model averaging, the default for continuous data."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 
-from condgraph.core.arrays import Integers
+from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network
-from condgraph.methods.gaussian import Fit, GaussianMethod
+from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
 from condgraph.methods.sample import Sample
 from condgraph.methods.spec import Fitted, Spec
-from condgraph.solvers.bayesian.averaging import CorrelationNoise, edge_probabilities
+from condgraph.solvers.bayesian.averaging import CorrelationNoise, Posterior, average_graphs
 from condgraph.solvers.linalg.dense import is_definite
 from condgraph.solvers.linalg.sparse import Sparse
 
 _ROUNDING = 1e-6
 _LEAST_THRESHOLD = 0.2
+_RIDGE_PER_DOUBT = 2.0  # standard errors; with more, questionnaires' models predict new rows worse
 
 
 class BayesianMethod(GaussianMethod):
@@ -31,16 +32,32 @@ class BayesianMethod(GaussianMethod):
     @cached_property
     def probabilities(self) -> "sparse.csr_array[np.float64]":
         """The posterior probability of each edge; symmetric, and 0 where negligible."""
+        half = self._posterior.probabilities.tocsr()
+        return (half + half.T).tocsr()
+
+    @cached_property
+    def _posterior(self) -> Posterior:
         size = len(self.covariance.names)
+        residual = np.ones(size)
         if self.n_variables < 2:
-            return sparse.csr_array((size, size))
+            return Posterior(sparse.coo_array((size, size)), residual)
         order = self._canonical_order()
         matrix = self.covariance.correlations_among(order)
         n_samples, gaps = self._noise(order)
         rng = np.random.default_rng(self.spec.random_state)
-        upper = edge_probabilities(matrix, n_samples, gaps, self.spec.sweeps, rng)
-        half = sparse.csr_array((upper.data, (order[upper.row], order[upper.col])), (size, size))
-        return (half + half.T).tocsr()
+        upper, residual[order] = average_graphs(matrix, n_samples, gaps, self.spec.sweeps, rng)
+        half = sparse.coo_array((upper.data, (order[upper.row], order[upper.col])), (size, size))
+        return Posterior(half, residual)
+
+    @cached_property
+    def _shrinkage(self) -> Floats:
+        """Each variable's ridge, which grows with the posterior variance of its edges' presence.
+
+        A doubtful edge that is kept was lucky, and it also takes up the weight of those that were
+        dropped. In units of the residual variance, the ridge spares nearly exact relations.
+        """
+        doubt = (self.probabilities - self.probabilities.power(2)).sum(axis=1)
+        return _RIDGE_PER_DOUBT * doubt * self._posterior.residual / math.sqrt(self.n_samples)
 
     def _canonical_order(self) -> Integers:
         """An order that the data alone decide, so that the columns' own cannot matter."""
@@ -90,7 +107,18 @@ class BayesianMethod(GaussianMethod):
         return Fit(alpha=alpha, precision=Sparse.from_scipy(graph.tocsr()))
 
     def network(self, point: Fit) -> Network:
-        return super().network(self.model(point) if type(point) is Fit else point)
+        return super().network(self._shrunk(point) if type(point) is Fit else point)
+
+    def _shrunk(self, point: Fit) -> Fit:
+        """The model on the graph with a ridge, scaled back to the variables' own variances."""
+        fit = self.model(point, ridge := self._shrinkage)
+        if not isinstance(fit, ModelFit):
+            return fit
+        scale, log_det = fit.scale * np.sqrt(1 + ridge), fit.log_det + float(np.log1p(ridge).sum())
+        return replace(fit, scale=scale, log_det=log_det, refitted=False)
+
+    def _parameters(self, point: Fit) -> dict[str, Floats]:
+        return {"shrinkage": self._shrinkage} if isinstance(point, ModelFit) else {}
 
     def describe(self, point: Fit) -> dict[str, Any]:
         probabilities = self.probabilities.data

@@ -192,8 +192,8 @@ class GaussianMethod:
             raise _no_maximum(result)
         return ModelFit.of(result, 0.0, self._refit_tol, refitted=True)
 
-    def model(self, point: Fit) -> Fit:
-        """The refit or, where the likelihood has no maximum, one with a small ridge."""
+    def model(self, point: Fit, shrinkage: float | Floats = 0.0) -> Fit:
+        """The refit with a ridge of `shrinkage`, and more where the likelihood has no maximum."""
         progress.report("Fitting the weights")
         if regressions := self.covariance.regressions_if_too_large(point.precision):
             coef, variance, violation = regressions
@@ -210,7 +210,7 @@ class GaussianMethod:
         for ridge in ridges:
             exhaustive = small or ridge == _RIDGES[-1]
             try:
-                fit = self.fit_graph(point.precision, ridge, exhaustive)
+                fit = self.fit_graph(point.precision, ridge + shrinkage, exhaustive)
                 break
             except (NoOptimumError, ConvergenceError):
                 if ridge == _RIDGES[-1]:

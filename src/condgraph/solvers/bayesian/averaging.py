@@ -48,16 +48,23 @@ class CorrelationNoise(NamedTuple):
     overlap: Floats = np.empty((0, 0), np.float32)  # each pair's rows, over those expected
 
 
-def edge_probabilities(
+class Posterior(NamedTuple):
+    """Averages over the graphs visited."""
+
+    probabilities: "sparse.coo_array[np.float64]"  # of the edges; none where it is negligible
+    residual: Floats  # the share of each variable's variance that its neighbours leave
+
+
+def average_graphs(
     source: Floats | Factor,
     n_samples: float,
     errors: CorrelationNoise,
     sweeps: int,
     rng: np.random.Generator,
-) -> "sparse.coo_array[np.float64]":
-    """The upper triangle of the edges' posterior probabilities, from up to `sweeps` sweeps.
+) -> Posterior:
+    """The posterior from up to `sweeps` sweeps, with its probabilities in the upper triangle.
 
-    `source` is a correlation matrix or its factor. Negligible probabilities are not stored.
+    `source` is a correlation matrix or its factor.
     """
     correlation = source.rows if isinstance(source, Factor) else source
     size = len(correlation)
@@ -77,6 +84,7 @@ def edge_probabilities(
     keys, present = np.empty(0, np.intp), np.empty(0, np.bool_)
     seen: list[tuple[Integers, Floats]] = []
     work = kept = 0
+    residual = np.zeros(size)
     for sweep in range(_BURN_IN + sweeps):
         progress.report(
             "Averaging over graphs", max(sweep / (_BURN_IN + sweeps), work / _WORK_BUDGET)
@@ -94,13 +102,15 @@ def edge_probabilities(
         if sweep >= _BURN_IN:
             possible = pairs.probability > 1e-3
             seen.append((keys[possible], pairs.probability[possible]))
+            residual += np.clip(chain.fits.variance, 0, 1)
             kept += 1
         if kept >= _MIN_KEPT and work > _WORK_BUDGET:
             break
     del chain  # its memory is wanted for the sums
     keys, which = np.unique(np.concatenate([entry[0] for entry in seen]), return_inverse=True)
     total = np.bincount(which, np.concatenate([entry[1] for entry in seen]), len(keys))
-    return sparse.coo_array((total / kept, divmod(keys, size)), shape=(size, size))
+    upper = sparse.coo_array((total / kept, divmod(keys, size)), shape=(size, size))
+    return Posterior(upper, residual / kept)
 
 
 def _sweep(

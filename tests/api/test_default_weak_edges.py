@@ -1,0 +1,35 @@
+"""The default on dense graphs of weak edges, as questionnaires have."""
+
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import chain_rows, ignore_advice
+
+import condgraph as cg
+
+pytestmark = ignore_advice
+
+
+def weak_edges(n_rows, seed, size=16):
+    """Rows, and their partial correlations: two pairs in five are joined, at about 0.13."""
+    rng = np.random.default_rng(seed)
+    upper = np.triu(rng.uniform(0.5, 1.5, (size, size)) * (rng.random((size, size)) < 0.4), 1)
+    truth = (upper + upper.T) * 0.9 / np.linalg.eigvalsh(upper + upper.T)[-1]
+    covariance = np.linalg.inv(np.eye(size) - truth)
+    return rng.multivariate_normal(np.zeros(size), covariance, n_rows, method="cholesky"), truth
+
+
+def test_doubtful_weights_are_nearer_the_truth_than_maximum_likelihood():
+    for seed in range(4):
+        rows, truth = weak_edges(150, seed)
+        network = cg.learn_network(rows)
+        shrunk, free = network.weights.toarray(), cg.refit_network(rows, network).weights.toarray()
+        assert_array_equal(shrunk != 0, free != 0)
+        assert np.linalg.eigvalsh(np.eye(16) - shrunk)[0] > 0
+        assert np.linalg.norm(shrunk - truth) < 0.97 * np.linalg.norm(free - truth)
+
+
+def test_sure_weights_are_hardly_shrunk():
+    rows = chain_rows(2000, 10)
+    network = cg.learn_network(rows)
+    free = cg.refit_network(rows, network)
+    assert_allclose(network.weights.toarray(), free.weights.toarray(), rtol=0.01)
