@@ -102,10 +102,10 @@ def learn_network(data: Any, *, recipe: Any = None, **options: Any) -> Network:
     >>> import numpy as np
     >>> walk = np.random.default_rng(0).normal(size=(500, 4)).cumsum(axis=1)
     >>> learn_network(walk).edges().round(1)
-      source target  weight
-    0     x2     x3     0.7
-    1     x0     x1     0.5
-    2     x1     x2     0.5
+      source target  weight  probability
+    0     x2     x3     0.7          1.0
+    1     x0     x1     0.5          1.0
+    2     x1     x2     0.5          1.0
     """
     recipe = as_recipe(recipe, **options)
     with using_cores(recipe.n_jobs):

@@ -138,7 +138,10 @@ class Network:
         return self._weights.nnz // 2
 
     def edges(self) -> pd.DataFrame:
-        """A table of `source`, `target`, `weight` and any statistics, strongest first."""
+        """A table of `source`, `target`, `weight` and any statistics, strongest first.
+
+        The default method adds each edge's posterior `probability`.
+        """
         upper = sparse.triu(self.weights, k=1, format="coo")
         order = np.argsort(-np.abs(upper.data), kind="stable")
         names = pd.Index(self.names)
@@ -192,6 +195,17 @@ class Network:
         for values in chain.from_iterable(part.values() for part in added.values()):
             values.flags.writeable = False
         return self._with(**{name: Info(getattr(self, name) | new) for name, new in added.items()})
+
+    def with_pair_statistics(self, **matrices: sparse.csr_array[np.float64]) -> Self:
+        """A copy whose edges also hold their entries in these symmetric matrices, by keyword."""
+        upper = sparse.triu(self.weights, k=1, format="coo")
+        added = {
+            name: np.array(matrix[upper.row, upper.col] if upper.nnz else [], float)
+            for name, matrix in matrices.items()
+        }
+        for values in added.values():
+            values.flags.writeable = False
+        return self._with(edge_statistics=Info({**self.edge_statistics, **added}))
 
     def _with(self, **parts: Any) -> Self:
         changed = object.__new__(type(self))  # what it shares with this one is already checked

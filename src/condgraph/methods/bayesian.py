@@ -107,7 +107,8 @@ class BayesianMethod(GaussianMethod):
         return Fit(alpha=alpha, precision=Sparse.from_scipy(graph.tocsr()))
 
     def network(self, point: Fit) -> Network:
-        return super().network(self._shrunk(point) if type(point) is Fit else point)
+        network = super().network(self._shrunk(point) if type(point) is Fit else point)
+        return network.with_pair_statistics(probability=self.probabilities)
 
     def _shrunk(self, point: Fit) -> Fit:
         """The model on the graph with a ridge, scaled back to the variables' own variances."""
