@@ -1,7 +1,9 @@
 """P-values for the edges of a Gaussian network, and the network that passes them."""
 
+from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from condgraph.core.errors import InputError, quoted
@@ -14,11 +16,14 @@ from condgraph.methods.sample import Sample
 from condgraph.runtime.parallel import using_cores
 from condgraph.runtime.progress import progress_bar
 
+_PRESENT = 0.05  # the false discovery rate among the pairs called present
+
 
 def edge_pvalues(
     data: Any,
     *,
     test: str = "auto",
+    negligible: float | None = None,
     n_jobs: int | None = None,
     random_state: int = 0,
     **options: Any,
@@ -33,6 +38,10 @@ def edge_pvalues(
         "exact" holds all other variables fixed, and is the default with 3 rows per variable, or 5
         if there are gaps, ranks or ordinal items. "debiased" holds fixed those that either end's
         sparse regression chooses. It works with more variables than rows, if the graph is sparse.
+    negligible : float, optional
+        A size of partial correlation, such as 0.1. It adds each pair's `verdict`: "absent" if its
+        interval lies within this of zero, else "present" if its `qvalue` is at most 0.05, else
+        "undecided".
     n_jobs, random_state : int
         Cores, and the seed. The result does not depend on the cores.
     **options
@@ -61,9 +70,15 @@ def edge_pvalues(
     >>> edge_pvalues(walk).query("qvalue < 0.05")[["source", "target"]].to_numpy().tolist()
     [['x1', 'x2'], ['x0', 'x1']]
     """
+    if negligible is not None and not (isinstance(negligible, Real) and 0 < negligible < 1):
+        raise InputError(f"negligible is {negligible!r}. Give a size between 0 and 1, such as 0.1.")
     with progress_bar(), using_cores(n_jobs):
         sample, _ = _testable(data, random_state, options)
         table = pvalue_table(sample, test, n_jobs, random_state)
+    if negligible is not None:
+        is_small = (table["partial_low"] > -negligible) & (table["partial_high"] < negligible)
+        otherwise = np.where(table["qvalue"] <= _PRESENT, "present", "undecided")
+        table["verdict"] = np.where(is_small, "absent", otherwise)
     warn_of([*advice_on_corrections(sample.dataset), *sample.advice, *table.attrs["advice"]])
     return table
 
