@@ -52,3 +52,20 @@ def test_an_empty_network_has_the_column_of_probabilities():
     edges = cg.BayesianGGM(threshold=1).fit(chain_rows(50, 4)).network_.edges()
     assert edges.empty
     assert "probability" in edges
+
+
+def test_few_coarse_answers_give_as_good_a_graph_as_their_normal_scores():
+    def score(network, truth):
+        pairs = np.triu_indices(len(truth), 1)
+        return np.corrcoef(network.weights.toarray()[pairs] != 0, truth[pairs] != 0)[0, 1]
+
+    gains = []
+    for seed in range(8):
+        rows, truth = weak_edges(250, seed)
+        answers = np.digitize(rows / rows.std(axis=0), [0, 0.8, 1.4])
+        latent, plain = (
+            score(cg.learn_network(answers, correlation=kind), truth)
+            for kind in ("polychoric", "normal-scores")
+        )
+        gains.append(latent - plain)
+    assert np.mean(gains) > -0.02
