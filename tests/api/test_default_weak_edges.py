@@ -36,6 +36,14 @@ def test_sure_weights_are_hardly_shrunk():
     assert_allclose(network.weights.toarray(), free.weights.toarray(), rtol=0.01)
 
 
+def test_the_weights_are_unshrunk_on_request():
+    rows, _ = weak_edges(150, 0)
+    network = cg.learn_network(rows, refit_weights=True)
+    free = cg.refit_network(rows, cg.learn_network(rows))
+    assert_allclose(network.weights.toarray(), free.weights.toarray(), atol=1e-3)
+    assert "shrinkage" not in network.node_parameters
+
+
 def test_each_edge_has_its_probability_in_tables_and_files(tmp_path):
     model = cg.BayesianGGM().fit(weak_edges(150, 0)[0])
     edges, names = model.network_.edges(), pd.Index(model.network_.names)
@@ -68,4 +76,4 @@ def test_few_coarse_answers_give_as_good_a_graph_as_their_normal_scores():
             for kind in ("polychoric", "normal-scores")
         )
         gains.append(latent - plain)
-    assert np.mean(gains) > -0.02
+    assert np.mean(gains) > -0.01

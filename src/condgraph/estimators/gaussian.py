@@ -17,7 +17,7 @@ class BayesianGGM(Estimator):
     An approximate Gibbs sampler visits the pairs in turn, and weighs each one's evidence against a
     prior that it learns from the other edges: how common, strong, clustered and concentrated on
     hubs they are. The weights are a certified fit on the resulting graph, shrunk where edges are in
-    doubt. `refit_network` gives the unshrunk ones.
+    doubt.
 
     Parameters
     ----------
@@ -26,6 +26,8 @@ class BayesianGGM(Estimator):
         from 0.2 to 0.5, with the best expected Matthews correlation. `alpha_` is its value.
     sweeps : int
         Passes over the pairs to average. More give steadier probabilities.
+    refit_weights : bool
+        Return the maximum likelihood fit on the graph, whose weights are not shrunk.
     random_state : int
     correlation, missing, noise, reliability, covariates, compositional, project
         For imperfect data, as for `learn_network`. Here `correlation` is "auto" by default.
@@ -58,6 +60,7 @@ class BayesianGGM(Estimator):
     _: KW_ONLY
     correlation: Correlation = "auto"
     sweeps: int = 100
+    refit_weights: bool = False
     random_state: int = 0
 
     def _describe(self, fitted: Fitted) -> None:

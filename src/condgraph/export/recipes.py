@@ -70,7 +70,7 @@ def _plain(value: Any) -> Any:
 
 # Version 1 had no recipe. These are the words in which it reported a fit.
 _METHODS = {
-    "Bayesian model averaging": ("bayesian", ()),
+    "Bayesian model averaging": ("bayesian", ("refit_weights",)),
     "graphical lasso": ("glasso", ("standardize", "penalize_diagonal", "refit_weights")),
     "neighbourhood lasso": (
         "neighborhood",

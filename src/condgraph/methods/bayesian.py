@@ -59,7 +59,7 @@ class BayesianMethod(GaussianMethod):
         A doubtful edge that is kept was lucky, and it also takes up the weight of those that were
         dropped. In units of the residual variance, the ridge spares nearly exact relations.
         """
-        doubt = (self.probabilities - self.probabilities.power(2)).sum(axis=1)
+        doubt: Floats = (self.probabilities - self.probabilities.power(2)).sum(axis=1)
         return _RIDGE_PER_DOUBT * doubt * self._posterior.residual / math.sqrt(self.n_samples)
 
     def _canonical_order(self) -> Integers:
@@ -133,14 +133,15 @@ class BayesianMethod(GaussianMethod):
 
     def _shrunk(self, point: Fit) -> Fit:
         """The model on the graph with a ridge, scaled back to the variables' own variances."""
-        fit = self.model(point, ridge := self._shrinkage)
+        fit = self._ridged(point, ridge := self._shrinkage)
         if not isinstance(fit, ModelFit):
             return fit
         scale, log_det = fit.scale * np.sqrt(1 + ridge), fit.log_det + float(np.log1p(ridge).sum())
         return replace(fit, scale=scale, log_det=log_det, refitted=False)
 
     def _parameters(self, point: Fit) -> dict[str, Floats]:
-        return {"shrinkage": self._shrinkage} if isinstance(point, ModelFit) else {}
+        is_shrunk = isinstance(point, ModelFit) and not point.refitted
+        return {"shrinkage": self._shrinkage} if is_shrunk else {}
 
     def describe(self, point: Fit) -> dict[str, Any]:
         probabilities = self.probabilities.data
@@ -161,6 +162,7 @@ class BayesianSpec(Spec):
     is_penalised = False
 
     sweeps: int = 100
+    refit_weights: bool = False
 
     def method(self, data: Sample, searching: bool = False) -> BayesianMethod:
         whole_number(1, self.sweeps, "sweeps")

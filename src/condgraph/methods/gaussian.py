@@ -192,7 +192,11 @@ class GaussianMethod:
             raise _no_maximum(result)
         return ModelFit.of(result, 0.0, self._refit_tol, refitted=True)
 
-    def model(self, point: Fit, shrinkage: float | Floats = 0.0) -> Fit:
+    def model(self, point: Fit) -> Fit:
+        """The refit or, where the likelihood has no maximum, one with a small ridge."""
+        return self._ridged(point, 0.0)
+
+    def _ridged(self, point: Fit, shrinkage: float | Floats) -> Fit:
         """The refit with a ridge of `shrinkage`, and more where the likelihood has no maximum."""
         progress.report("Fitting the weights")
         if regressions := self.covariance.regressions_if_too_large(point.precision):
