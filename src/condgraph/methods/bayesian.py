@@ -1,25 +1,27 @@
 """Bayesian model averaging, the default for continuous data."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 
-from condgraph.core.arrays import Integers
+from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network
-from condgraph.methods.gaussian import Fit, GaussianMethod
+from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
 from condgraph.methods.sample import Sample
 from condgraph.methods.spec import Fitted, Spec
-from condgraph.solvers.bayesian.averaging import CorrelationNoise, edge_probabilities
+from condgraph.solvers.bayesian.averaging import CorrelationNoise, Posterior, average_graphs
 from condgraph.solvers.linalg.dense import is_definite
 from condgraph.solvers.linalg.sparse import Sparse
 
 _ROUNDING = 1e-6
 _LEAST_THRESHOLD = 0.2
+_FEW_ROWS = 250  # a larger number helps dense graphs, and adds false edges around hubs
+_RIDGE_PER_DOUBT = 2.0  # standard errors; with more, questionnaires' models predict new rows worse
 
 
 class BayesianMethod(GaussianMethod):
@@ -31,16 +33,34 @@ class BayesianMethod(GaussianMethod):
     @cached_property
     def probabilities(self) -> "sparse.csr_array[np.float64]":
         """The posterior probability of each edge; symmetric, and 0 where negligible."""
+        half = self._posterior.probabilities.tocsr()
+        return (half + half.T).tocsr()
+
+    @cached_property
+    def _posterior(self) -> Posterior:
         size = len(self.covariance.names)
+        residual = np.ones(size)
         if self.n_variables < 2:
-            return sparse.csr_array((size, size))
+            return Posterior(sparse.coo_array((size, size)), residual)
         order = self._canonical_order()
         matrix = self.covariance.correlations_among(order)
         n_samples, gaps = self._noise(order)
+        if isinstance(matrix, np.ndarray) and len(gaps.noise):
+            gaps = self._temper(matrix, gaps, order)
         rng = np.random.default_rng(self.spec.random_state)
-        upper = edge_probabilities(matrix, n_samples, gaps, self.spec.sweeps, rng)
-        half = sparse.csr_array((upper.data, (order[upper.row], order[upper.col])), (size, size))
-        return (half + half.T).tocsr()
+        upper, residual[order] = average_graphs(matrix, n_samples, gaps, self.spec.sweeps, rng)
+        half = sparse.coo_array((upper.data, (order[upper.row], order[upper.col])), (size, size))
+        return Posterior(half, residual)
+
+    @cached_property
+    def _shrinkage(self) -> Floats:
+        """Each variable's ridge, which grows with the posterior variance of its edges' presence.
+
+        A doubtful edge that is kept was lucky, and it also takes up the weight of those that were
+        dropped. In units of the residual variance, the ridge spares nearly exact relations.
+        """
+        doubt: Floats = (self.probabilities - self.probabilities.power(2)).sum(axis=1)
+        return _RIDGE_PER_DOUBT * doubt * self._posterior.residual / math.sqrt(self.n_samples)
 
     def _canonical_order(self) -> Integers:
         """An order that the data alone decide, so that the columns' own cannot matter."""
@@ -62,6 +82,24 @@ class BayesianMethod(GaussianMethod):
         if self.dataset is not None and (effects := self.dataset.design_effect.pairs) is not None:
             overlap = (overlap if len(overlap) else np.float32(1)) / effects[np.ix_(order, order)]
         return rows * self.independence, CorrelationNoise(noise, overlap)
+
+    def _temper(
+        self, matrix: Floats, errors: CorrelationNoise, order: Integers
+    ) -> CorrelationNoise:
+        """With few rows, undo polychoric correction in `matrix`; return the noise that is left.
+
+        The correction removes a bias but amplifies the sampling error, which then costs more
+        edges. The share undone falls as 1 / n, so the bias shrinks faster than that error.
+        """
+        covariance = self.covariance
+        if covariance.signal is None or self.sample.treatment.corrects_noise:
+            return errors
+        share = min(_FEW_ROWS / covariance.uncertainty.rows, 1)
+        inflation = 1 + share * (1 / covariance.signal[order] - 1)
+        matrix /= np.sqrt(inflation)
+        matrix /= np.sqrt(inflation)[:, np.newaxis]
+        np.fill_diagonal(matrix, 1)
+        return errors._replace(noise=np.maximum((1 + errors.noise) / inflation - 1, 0))
 
     def best_threshold(self) -> float:
         """The one whose graph has the highest expected Matthews correlation with the true graph.
@@ -90,7 +128,20 @@ class BayesianMethod(GaussianMethod):
         return Fit(alpha=alpha, precision=Sparse.from_scipy(graph.tocsr()))
 
     def network(self, point: Fit) -> Network:
-        return super().network(self.model(point) if type(point) is Fit else point)
+        network = super().network(self._shrunk(point) if type(point) is Fit else point)
+        return network.with_pair_statistics(probability=self.probabilities)
+
+    def _shrunk(self, point: Fit) -> Fit:
+        """The model on the graph with a ridge, scaled back to the variables' own variances."""
+        fit = self._ridged(point, ridge := self._shrinkage)
+        if not isinstance(fit, ModelFit):
+            return fit
+        scale, log_det = fit.scale * np.sqrt(1 + ridge), fit.log_det + float(np.log1p(ridge).sum())
+        return replace(fit, scale=scale, log_det=log_det, refitted=False)
+
+    def _parameters(self, point: Fit) -> dict[str, Floats]:
+        is_shrunk = isinstance(point, ModelFit) and not point.refitted
+        return {"shrinkage": self._shrinkage} if is_shrunk else {}
 
     def describe(self, point: Fit) -> dict[str, Any]:
         probabilities = self.probabilities.data
@@ -111,6 +162,7 @@ class BayesianSpec(Spec):
     is_penalised = False
 
     sweeps: int = 100
+    refit_weights: bool = False
 
     def method(self, data: Sample, searching: bool = False) -> BayesianMethod:
         whole_number(1, self.sweeps, "sweeps")
