@@ -75,8 +75,9 @@ def learn_network(data: Any, *, recipe: Any = None, **options: Any) -> Network:
         For a table, its effective size, in place of the one that is estimated.
     face_value : bool, or names of corrections, optional
         True takes the table as it is. Names turn off only some of "matrix", "codes", "totals",
-        "counters", "subjects", "repeats", "trends", "outliers", "volatility" and "dependence". By
-        default all are on, except at a given penalty and with "qgraph" or "isingfit".
+        "counters", "subjects", "repeats", "depth", "trends", "outliers", "volatility" and
+        "dependence". By default all are on, except at a given penalty and with "qgraph" or
+        "isingfit".
     n_jobs, random_state : int
         Cores, and the seed of the method and of a selector given by name.
     **options

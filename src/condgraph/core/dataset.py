@@ -59,6 +59,8 @@ class Dataset:
         For each correction that changed the table, a sentence on what it did.
     changes : dict
         For each column that was replaced by its changes, whether they are of its logarithm.
+    parts : dict
+        For each count or share that was freed of depth, whether it was common enough to be fitted.
     positions : integer array of shape (n_rows,), optional
         Each row's place in the table as it was given, once some have been left out.
     discounted : dict
@@ -85,6 +87,7 @@ class Dataset:
     block_length: int | None = None
     corrections: Mapping[str, str] = field(default_factory=dict)
     changes: Mapping[str, bool] = field(default_factory=dict)
+    parts: Mapping[str, bool] = field(default_factory=dict)
     positions: Integers | None = None
     discounted: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     design_effect: DesignEffect = DesignEffect()  # noqa: RUF009  (it is immutable)

@@ -27,7 +27,7 @@ _SPELLINGS = {
 _MOST_COPIED = 250_000  # cells; a matrix of penalties must not add to the memory of a fit
 CORRECTIONS = (
     *("matrix", "codes", "totals", "counters", "subjects"),
-    *("repeats", "trends", "outliers", "volatility", "dependence"),
+    *("repeats", "depth", "trends", "outliers", "volatility", "dependence"),
 )
 """What a fit may do about an untidy table, by the names that `face_value` turns off."""
 _IMMUTABLE = {type(None), bool, int, float, str, Info}

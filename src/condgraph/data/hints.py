@@ -18,7 +18,7 @@ NO_ANSWER = re.compile(
 )
 SAMPLE_NAME = re.compile(
     r"(sample|subject|patient|participant|respondent|person|obs)[ ._-]?\d+|(GSM|[SE]RR)\d{4,}"
-    r"|TCGA[-._].+|[ACGT]{14,}([-.]\d+)?",
+    r"|TCGA[-._].+|[ACGT]{14,48}([-.]\d+)?",  # a barcode; a longer sequence names a taxon
     re.IGNORECASE,
 )
 DECLARE = "If it is a code, declare it with missing_values (--missing-values)."

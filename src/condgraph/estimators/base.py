@@ -208,6 +208,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(network.names, dtype=object)
         self._dense: dict[object, Floats] = {}
         self._changes = dict(source.changes) if isinstance(source, Dataset) else {}
+        self._parts = dict(source.parts) if isinstance(source, Dataset) else {}
         if isinstance(evidence, Sample):
             self.location_, covariance = network.node_parameters["mean"], evidence.covariance
             self._noise, self._preprocessor = None, evidence.preprocessor
@@ -251,7 +252,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 f"X has {len(dataset.names)} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input. Give the columns that it was fitted to."
             )
-        return tidy_alike(dataset, made, self._changes, network.report.family == "gaussian")
+        return tidy_alike(
+            dataset, made, self._changes, self._parts, network.report.family == "gaussian"
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

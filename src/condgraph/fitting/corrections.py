@@ -10,6 +10,7 @@ from condgraph.covariance.weights import n_cases, without_weightless_rows
 from condgraph.fitting.registry import specs_named
 from condgraph.methods.sample import Sample, independence_of
 from condgraph.selection.named import as_selector, scores_penalised_fits
+from condgraph.tidying.depth import parts_of
 from condgraph.tidying.rows import advice_at_face_value, tidy_rows
 
 
@@ -25,6 +26,18 @@ def corrections_of(recipe: Recipe) -> frozenset[str]:
         is_given = "graph" in recipe.options or (spec.is_penalised and recipe.alpha is not None)
         off = is_given or scores_penalised_fits(as_selector(recipe.select or "ebic"))
     return frozenset(CORRECTIONS).difference(CORRECTIONS if off is True else off or ())
+
+
+def has_depth(recipe: Recipe, dataset: Dataset) -> bool:
+    """Whether some columns share a depth or a constant sum, and may be freed of it."""
+    is_allowed = "depth" in corrections_of(recipe) and not recipe.corrects_noise
+    return is_allowed and len(parts_of(dataset)) > 0
+
+
+def defers_to_depth(recipe: Recipe, dataset: Dataset) -> bool:
+    """Whether a declared composition is better freed of depth: its zeros have no log-ratios."""
+    has_zeros = bool(dataset.values.min(initial=1) == 0)  # a gap or a negative is still refused
+    return has_zeros and has_depth(recipe, dataset)
 
 
 def _declares_counts(recipe: Recipe) -> bool:

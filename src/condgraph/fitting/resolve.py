@@ -9,7 +9,7 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, check_known
 from condgraph.core.recipe import READING_KEYWORDS, Recipe
 from condgraph.core.report import FamilyName
-from condgraph.fitting.corrections import corrections_of
+from condgraph.fitting.corrections import corrections_of, defers_to_depth, has_depth
 from condgraph.fitting.registry import all_keywords, keywords_of, specs_named
 from condgraph.methods.family import KIND_OF, guess_family
 from condgraph.methods.spec import Spec
@@ -68,6 +68,8 @@ def resolve(recipe: Recipe, dataset: Dataset | None) -> Resolved:
     filled["select"] = select and as_selector(select, recipe.gamma, recipe.random_state)
     if recipe.face_value is None and not recipe.covariance:
         filled["face_value"] = not corrections_of(recipe)
+    if recipe.compositional and dataset is not None and defers_to_depth(recipe, dataset):
+        filled["compositional"] = False
     if family in KIND_OF:
         filled["kinds"] = None  # they only served to choose it
     if family == "gaussian" and not recipe.covariance:
@@ -86,6 +88,8 @@ def _family(recipe: Recipe, dataset: Dataset | None) -> tuple[FamilyName, str]:
         is_within = "subjects" in corrections_of(recipe) and has_repeated_measures(dataset)
         if is_within and not declared and "categorical" not in dataset.kinds:
             return "gaussian", "Deviations from each subject's own means are modelled as Gaussian."
+        if not declared and "categorical" not in dataset.kinds and has_depth(recipe, dataset):
+            return "gaussian", "Log abundances are modelled as Gaussian."
         return guess_family(dataset, declared)
     if family == "gaussian" and "categorical" in dataset.kinds:
         raise InputError(

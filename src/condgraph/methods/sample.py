@@ -168,8 +168,10 @@ class Sample:
 
     def _losses(self, dataset: Dataset) -> str:
         """Why the effective sample size is not the number of rows."""
+        made = dataset.corrections
+        is_counting = "depth" in made and "dependence" not in made
         causes = {
-            "dependence among the rows": self.independence != 1,
+            "low counts" if is_counting else "dependence among the rows": self.independence != 1,
             "their weights": dataset.weights is not None,
             "gaps": bool(self.covariance.note_on_gaps),
             "the coarseness of ordinal levels": self.covariance.ordinal.any(),

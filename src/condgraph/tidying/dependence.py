@@ -18,7 +18,7 @@ from condgraph.core.dataset import Dataset, DesignEffect
 from condgraph.tidying.order import spectra
 from condgraph.tidying.screening import Screen, columns_of, scores_of, series_of
 
-_MOST_PAIRED = 2500  # columns; the pairs of a wider table share one design effect
+MOST_PAIRED = 2500  # columns; the pairs of a wider table share one design effect
 _FEWEST_UNITS = 8  # whose differences can be estimated
 _MOST_UNITS = 100  # more are merged, which loses little and saves time
 _UNIT_WORK = 2e8  # cells of all the units' matrices
@@ -34,7 +34,7 @@ def with_design_effect(screen: Screen) -> Dataset:
     is_volatile = not screen.is_coarse and screen.components.volatility > 0
     if not (screen.is_serial or is_volatile or dataset.subjects is not None):
         return dataset
-    columns = columns_of(dataset) if len(dataset.names) <= _MOST_PAIRED else screen.columns
+    columns = columns_of(dataset) if len(dataset.names) <= MOST_PAIRED else screen.columns
     is_screened = np.array_equal(columns, screen.columns)
     scores = (screen.scores if is_screened else scores_of(dataset, columns))[:, screen.order]
     pairs = ~np.eye(len(columns), dtype=bool)
@@ -75,7 +75,7 @@ def with_design_effect(screen: Screen) -> Dataset:
     if not causes or (typical < 1.01 and dataset.subjects is not None):
         return dataset
     relative = None
-    if len(dataset.names) <= _MOST_PAIRED:
+    if len(dataset.names) <= MOST_PAIRED:
         relative = np.ones((len(dataset.names),) * 2, np.float32)
         relative[np.ix_(columns, columns)] = effects / typical
     listed = " and ".join(filter(None, [", ".join(causes[:-1]), causes[-1]]))
@@ -83,7 +83,11 @@ def with_design_effect(screen: Screen) -> Dataset:
         f"Because {listed}, a typical correlation's variance is {typical:.3g} times "
         "that from independent rows, and each pair's evidence allows for its own."
     )
-    return dataset.corrected("dependence", sentence, design_effect=DesignEffect(typical, relative))
+    earlier = dataset.design_effect  # that of low counts
+    if relative is not None and earlier.pairs is not None:
+        relative *= earlier.pairs
+    effect = DesignEffect(typical * earlier.typical, relative)
+    return dataset.corrected("dependence", sentence, design_effect=effect)
 
 
 def _bartlett(scores: Floats, correlations: Floats | float) -> Floats:

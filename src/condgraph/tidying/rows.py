@@ -10,7 +10,7 @@ from condgraph.core.errors import InputError
 from condgraph.covariance.preprocessing import standardised
 from condgraph.covariance.weights import are_counts
 from condgraph.runtime.parallel import one_blas_thread
-from condgraph.tidying import outliers, repeats, series
+from condgraph.tidying import depth, outliers, repeats, series
 from condgraph.tidying.dependence import with_design_effect
 from condgraph.tidying.order import lag_one
 from condgraph.tidying.screening import FEWEST_ROWS, Screen
@@ -26,6 +26,7 @@ _Step = Callable[[Screen], Dataset]
 _STEPS: list[tuple[str, _Step, bool]] = [
     ("outliers", outliers.without_flat_rows, False),
     ("repeats", repeats.without_repeats, False),
+    ("depth", depth.without_depth, True),
     ("trends", series.as_changes, True),
     ("subjects", series.within_subjects, True),
     ("trends", series.without_drift, True),
@@ -86,12 +87,18 @@ def _corrected(dataset: Dataset, steps: Iterable[_Step], is_gaussian: bool) -> D
 
 
 def tidy_alike(
-    dataset: Dataset, made: Collection[str], changes: Mapping[str, bool], is_gaussian: bool
+    dataset: Dataset,
+    made: Collection[str],
+    changes: Mapping[str, bool],
+    parts: Mapping[str, bool],
+    is_gaussian: bool,
 ) -> Dataset:
     """Held-out rows, after those corrections `made` to a fit's rows that changed their meaning.
 
     They are repeated and not judged afresh, since a few rows cannot show what the fit's did.
     """
+    if parts:
+        dataset = depth.as_abundances(dataset, parts)
     if changes:
         dataset = series.differenced(Screen(dataset), changes)
     if "subjects" in made:
