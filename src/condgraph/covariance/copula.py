@@ -15,20 +15,17 @@ from typing import NamedTuple
 import numpy as np
 
 from condgraph.core.arrays import Booleans, Floats, Integers
-from condgraph.core.errors import quoted
 from condgraph.covariance.model import Covariance
 from condgraph.covariance.preprocessing import Scores
 from condgraph.runtime import progress
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.runtime.parallel import parallel_map
-from condgraph.solvers.linalg.dense import is_definite
 
 _ALL_CORES_FROM = 1e6  # rows times pairs
 _WIDEST = math.asin(0.999)
 _ACCURACY = 1e-6  # the last step, which leaves a far smaller error
 _LEAST_PROBABILITY = 1e-12  # smaller differences of the distribution function are rounding
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
-_AMPLE = 50  # rows per variable
 _RANK_NOISE = np.pi / 3 - 1  # a normal variable explains 3 / pi of its own ranks
 
 
@@ -40,36 +37,10 @@ def from_ranks(covariance: Covariance, scores: Scores, pairwise: Floats, name: s
         matrix = np.sin(np.pi / 2 * _kendall_matrix(scores))
         formula = "sin(pi tau / 2), from Kendall's tau-b"
     noise = np.full(len(matrix), _RANK_NOISE)
-    return _moved(covariance, matrix, pairwise, noise).noting(f"The correlations are {formula}.")
+    return moved(covariance, matrix, pairwise, noise).noting(f"The correlations are {formula}.")
 
 
-def from_levels(
-    covariance: Covariance, scores: Scores, pairwise: Floats, insist: bool
-) -> Covariance:
-    """Polychoric and polyserial correlations, wherever a variable is ordinal.
-
-    If ample rows give an indefinite matrix, no Gaussian variables lie behind the levels. Unless
-    told to `insist`, the scores' own correlations are then kept.
-    """
-    matrix, signal = pairwise.copy(), np.ones(len(pairwise))
-    signal[list(scores.ordinal)] = [column.reliability for column in scores.ordinal.values()]
-    _correct_for_levels(matrix, scores)
-    names = quoted((covariance.names[j] for j in scores.ordinal), 3)
-    latent = _moved(covariance, matrix, pairwise, 1 / signal - 1)
-    if (
-        insist
-        or covariance.uncertainty.rows < _AMPLE * len(matrix)
-        or is_definite(latent.matrix, 1e-6)
-    ):
-        note = f"Polychoric or polyserial correlations were used for {names}, as ordinal."
-        return latent.attenuated_by(signal).noting(note)
-    ranked, ordinal = covariance.ranked | covariance.ordinal, np.zeros(len(matrix), bool)
-    return replace(covariance, ranked=ranked, ordinal=ordinal).noting(
-        f"Normal scores replaced {names}, whose polychoric correlations were not positive definite."
-    )
-
-
-def _moved(covariance: Covariance, matrix: Floats, pairwise: Floats, noise: Floats) -> Covariance:
+def moved(covariance: Covariance, matrix: Floats, pairwise: Floats, noise: Floats) -> Covariance:
     """The scores have this much `noise`, which weakens their correlations and so EM's move too."""
     if pairwise is not covariance.matrix:
         matrix += (covariance.matrix - pairwise) * np.sqrt(np.outer(1 + noise, 1 + noise))
@@ -178,8 +149,9 @@ class _Items(NamedTuple):
     slope: Floats  # its derivative in the angle
 
 
-def _correct_for_levels(matrix: Floats, scores: Scores) -> None:
-    """Overwrite the correlations of the scores, wherever a variable is ordinal."""
+def latent_correlations(pairwise: Floats, scores: Scores) -> Floats:
+    """The correlations of the scores, made polychoric or polyserial where a variable is ordinal."""
+    matrix = pairwise.copy()
     positions, columns = np.array(list(scores.ordinal)), scores.ordinal.values()
     n_levels = np.array([len(column.shares) for column in columns])
     cuts, cumulative = np.zeros((2, len(positions), n_levels.max() + 1))
@@ -211,6 +183,7 @@ def _correct_for_levels(matrix: Floats, scores: Scores) -> None:
             row = matrix[j, batch][numeric] / attenuation[a]
             _polyserial_row(items, a, values, seen, numeric, row)
             matrix[j, batch][numeric] = matrix[batch, j][numeric] = row
+    return matrix
 
 
 @inlined

@@ -150,3 +150,8 @@ class Ordinal(NamedTuple):
     def reliability(self) -> float:
         """The share of the normal variable's variance that the levels keep."""
         return float(self.shares @ level_means(self.shares) ** 2)
+
+    @property
+    def skewness(self) -> float:
+        """Of the `latent_means`."""
+        return float(self.shares @ level_means(self.shares) ** 3 / self.reliability**1.5)

@@ -19,7 +19,8 @@ from condgraph.core.errors import InputError, number_at_least, quoted
 from condgraph.core.recipe import Treatment
 from condgraph.covariance import wide
 from condgraph.covariance.adjustments import EXPLAINED
-from condgraph.covariance.copula import from_levels, from_ranks
+from condgraph.covariance.copula import from_ranks
+from condgraph.covariance.levels import from_levels
 from condgraph.covariance.missing import IncompleteScores, refitted_precision
 from condgraph.covariance.model import Covariance, Uncertainty
 from condgraph.covariance.noise import noise_of, projected, without_noise

@@ -1,0 +1,58 @@
+"""The default claims no more about a pair than its rows can show."""
+
+import numpy as np
+import pytest
+from imperfect_tables import estimate
+from numpy.testing import assert_allclose
+from oracles import ignore_advice
+from scipy import linalg
+
+import condgraph as cg
+
+pytestmark = ignore_advice
+
+
+def chain(rng, n_rows, size, strength=0.6):
+    correlation = linalg.toeplitz(strength ** np.arange(size))
+    return rng.multivariate_normal(np.zeros(size), correlation, n_rows)
+
+
+def scale_items(rng, n_rows=400, size=12):
+    """Answers from 0 to 3 to the items of one scale, mostly low."""
+    latent = 0.75 * rng.normal(size=(n_rows, 1)) + 0.66 * chain(rng, n_rows, size, 0.3)
+    return np.digitize(latent, [0, 0.8, 1.4])
+
+
+def weights(table):
+    return cg.learn_network(table, family="gaussian").weights.toarray()
+
+
+@pytest.mark.parametrize("share", [0.1, 0.02])
+def test_a_rare_unrelated_answer_gets_no_large_edge_and_moves_few(rng, share):
+    items = scale_items(rng)
+    before, overlaps = weights(items) != 0, []
+    for _ in range(10):
+        found = weights(np.c_[items, rng.random(len(items)) < share])
+        assert np.abs(found[-1]).max() < 0.2
+        after = found[:-1, :-1] != 0
+        overlaps.append((before & after).sum() / (before | after).sum())
+    assert np.mean(overlaps) > 0.9
+
+
+def test_two_coincidences_of_rare_answers_are_no_edge(rng):
+    rare = np.zeros((400, 2))
+    rare[:6, 0] = rare[4:10, 1] = 1  # 6.4 standard errors, yet Fisher's exact p is only 0.003
+    assert weights(np.c_[rare, rng.normal(size=(400, 30))])[0, 1] == 0
+
+
+def test_equal_columns_of_a_handful_of_rows_are_not_a_sure_edge(rng):
+    table = np.c_[np.eye(9)[:, [0, 0]], rng.normal(size=(9, 10))]  # one time in nine, by chance
+    assert cg.BayesianGGM().fit(table).edge_probabilities_[0, 1] < 0.5
+
+
+def test_ample_rows_get_the_whole_correction(rng):
+    rows = chain(rng, 5000, 5)
+    rows[:, 1::2] = rows[:, 1::2] > [0, 1.3]
+    found = estimate(rows, correlation="auto").matrix
+    assert_allclose(found, estimate(rows, correlation="polychoric").matrix, atol=1e-12)
+    assert_allclose(found, linalg.toeplitz(0.6 ** np.arange(5)), atol=0.06)
