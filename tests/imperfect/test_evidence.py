@@ -12,6 +12,11 @@ import condgraph as cg
 pytestmark = ignore_advice
 
 
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
 def chain(rng, n_rows, size, strength=0.6):
     correlation = linalg.toeplitz(strength ** np.arange(size))
     return rng.multivariate_normal(np.zeros(size), correlation, n_rows)
@@ -56,3 +61,14 @@ def test_ample_rows_get_the_whole_correction(rng):
     found = estimate(rows, correlation="auto").matrix
     assert_allclose(found, estimate(rows, correlation="polychoric").matrix, atol=1e-12)
     assert_allclose(found, linalg.toeplitz(0.6 ** np.arange(5)), atol=0.06)
+
+
+@pytest.mark.parametrize("strength", [0.5, 0.8])
+def test_a_nearly_empty_column_adds_no_edges_among_the_others(rng, strength):
+    false = 0
+    for _ in range(10):
+        rows = chain(rng, 1000, 6, strength)
+        rows[30:, 2] = np.nan
+        others = np.delete(np.delete(weights(rows), 2, 0), 2, 1)  # a chain too
+        false += np.count_nonzero(np.triu(others, 2))
+    assert false <= 2

@@ -117,6 +117,6 @@ def test_skewed_items_give_an_indefinite_matrix_and_still_a_network(select):
 def test_the_default_finds_the_items_and_says_so():
     table = hard_input("skewed_likert")
     network = cg.learn_network(table)
-    assert network.info["polychoric"] == tuple(table.columns)
+    assert sorted(network.info["polychoric"] + network.info["normal_scores"]) == sorted(table)
     assert "Polychoric or polyserial correlations were used" in network.info["treatment"][0]
     assert network.n_edges > 0

@@ -143,11 +143,18 @@ class IncompleteScores:
         # Under a sparse model the fills hold no chance dependence. So an absent edge is known as
         # well as from all the rows, and a present one less well: the efficiency lies between.
         kept = np.sqrt(np.maximum(kept, 0)) if found.penalised else kept
+        # The errors of a column that is far emptier than the rest reach every pair that is tested
+        # given it. So they count as its noise, and not against its own pairs alone.
+        counts = self._shared.diagonal().astype(float)
+        noise = np.maximum(counts[varying].mean() / counts - 2, 0)
+        kept = np.minimum(kept * (1 + noise), 1)
         overlap = self._overlap()
         overlap *= np.outer(kept, kept)
         uncertainty = self._uncertainty(overlap)
         if not found.penalised:
             uncertainty = uncertainty._replace(pair_efficiency=overlap)
+        if noise.any():
+            uncertainty = uncertainty.with_noise(noise)
         note = _BY_EM.format(", under a graphical lasso model" if found.penalised else "")
         spread = np.sqrt(matrix.diagonal())
         matrix /= np.outer(spread, spread)
