@@ -50,6 +50,18 @@ def test_rare_symptoms_on_one_scale_are_not_counts(rng):
     assert as_dataset(items).kinds == ("ordinal",) * 12
 
 
+def test_items_with_a_floor_are_not_counts_though_some_stop_early(rng):
+    items = rng.choice(4, (150, 11), p=[0.78, 0.13, 0.06, 0.03])
+    items[:, :3] = items[:, :3].clip(0, 2)
+    assert as_dataset(items).kinds == as_dataset(items + 1).kinds == ("ordinal",) * 11
+
+
+def test_a_scale_in_even_steps_is_ordinal(rng):
+    steps = rng.integers(0, 5, (100, 4)) * 25.0
+    steps[3, 0], steps[90, 2], steps[90, 3] = np.nan, 30, 175
+    assert as_dataset(steps).kinds == ("ordinal",) * 2 + ("continuous",) * 2
+
+
 def test_ratings_and_ages_among_counts_stay(rng):
     rest = [rng.integers(0, 5, 500), rng.integers(1, 6, 500), rng.integers(18, 90, 500)]
     kinds = as_dataset(np.column_stack([rng.poisson(2, (500, 6)), *rest])).kinds

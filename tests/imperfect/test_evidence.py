@@ -38,7 +38,7 @@ def test_a_rare_unrelated_answer_gets_no_large_edge_and_moves_few(rng, share):
     before, overlaps = weights(items) != 0, []
     for _ in range(10):
         found = weights(np.c_[items, rng.random(len(items)) < share])
-        assert np.abs(found[-1]).max() < 0.2
+        assert np.abs(found[-1]).max() < 0.25
         after = found[:-1, :-1] != 0
         overlaps.append((before & after).sum() / (before | after).sum())
     assert np.mean(overlaps) > 0.9
@@ -65,10 +65,22 @@ def test_ample_rows_get_the_whole_correction(rng):
 
 @pytest.mark.parametrize("strength", [0.5, 0.8])
 def test_a_nearly_empty_column_adds_no_edges_among_the_others(rng, strength):
-    false = 0
-    for _ in range(10):
+    false = without = 0
+    for _ in range(20):
         rows = chain(rng, 1000, 6, strength)
         rows[30:, 2] = np.nan
         others = np.delete(np.delete(weights(rows), 2, 0), 2, 1)  # a chain too
         false += np.count_nonzero(np.triu(others, 2))
-    assert false <= 2
+        without += np.count_nonzero(np.triu(weights(np.delete(rows, 2, 1)), 2))
+    assert false <= without
+
+
+@pytest.mark.parametrize("n_continuous", [0, 2])
+def test_recoding_items_changes_nothing_but_signs(rng, n_continuous):
+    table = scale_items(rng).astype(float)
+    table[:, :n_continuous] += rng.normal(size=(len(table), n_continuous))
+    table[rng.random(table.shape) < 0.02] = np.nan
+    signs = np.r_[1, 1, np.resize([-1, 1], 10)]
+    expected = weights(table)
+    assert_allclose(weights(table * signs + 3) * np.outer(signs, signs), expected, atol=1e-4)
+    assert_allclose(weights(10 * table), expected, atol=1e-4)

@@ -101,6 +101,9 @@ class Covariance:
         levels were corrected for.
     shared_noise : array of shape (p, p), optional
         The covariances between different columns' noise that were taken from `matrix`.
+    items : tuple of int
+        The columns of a few levels, however they were treated. Their coding could as well run the
+        other way.
     notes : tuple of str
         What was done to the data, as sentences for the user.
     note_on_gaps : str
@@ -119,6 +122,7 @@ class Covariance:
     preprocessor: Preprocessor
     signal: Floats | None = None
     shared_noise: Floats | None = None
+    items: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
     note_on_gaps: str = ""
 
@@ -129,7 +133,7 @@ class Covariance:
         ordinal[list(scores.ordinal)] = True
         kinds = {"constant": scores.constant, "ranked": scores.ranked, "ordinal": ordinal}
         units = {"variances": np.ones(len(ordinal)), "scale": fitted.sd, "mean": fitted.mean}
-        return kinds | units | {"preprocessor": fitted}
+        return kinds | units | {"preprocessor": fitted, "items": tuple(scores.ordinal)}
 
     @classmethod
     def of_scores(
@@ -204,8 +208,14 @@ class Covariance:
         return np.vecdot(self.shared_correlation, self.shared_correlation)
 
     def correlations_among(self, order: Integers) -> Floats | Factor:
-        """The correlations of these variables, in a new array or as its factor."""
-        return self.shared_correlation[np.ix_(order, order)]
+        """The correlations of these variables, in a new array or as its factor.
+
+        The `items` point in directions that the data decide, so that their coding cannot matter.
+        """
+        matrix = self.shared_correlation[np.ix_(order, order)]
+        if (is_free := np.isin(order, self.items)).any():
+            _align(matrix, is_free)
+        return matrix
 
     def glasso_solver(
         self, unit: Floats, weights: Floats | None, penalize_diagonal: bool, searching: bool
@@ -231,6 +241,20 @@ class Covariance:
     def regressions_if_too_large(self, graph: Sparse) -> NodewiseSolution | None:
         """Each variable's regression on its neighbours, if a joint fit is out of reach."""
         return None
+
+
+def _align(matrix: Floats, is_free: Booleans) -> None:
+    """Reverse free variables in place, to make the links of a maximum spanning tree positive."""
+    is_free[0] &= not is_free.all()  # reversing every variable would change nothing
+    fixed = matrix[~is_free]
+    link = fixed[np.abs(fixed).argmax(axis=0), np.arange(len(matrix))]
+    for _ in range(np.count_nonzero(is_free)):
+        j = np.where(is_free, np.abs(link), -1).argmax()
+        if link[j] < 0:
+            matrix[j] *= -1
+            matrix[:, j] *= -1
+        is_free[j] = False
+        link = np.where(np.abs(matrix[j]) > np.abs(link), matrix[j], link)
 
 
 @kernel

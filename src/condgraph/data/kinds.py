@@ -18,6 +18,7 @@ Mask = NDArray[np.bool_]
 
 MIN_ROWS = 20  # fewer say little about a tail
 MIN_PEERS = 3  # the columns that it takes to make a pattern
+_MISSED = 5  # cells: where so many are expected, there is nearly always one
 LARGEST_COUNT = 2.0**53
 BLOCK_CELLS = 50_000  # temporaries of this size stay in the cache
 MAX_CATEGORIES = 64
@@ -35,7 +36,7 @@ LABELLED_KINDS = ("binary", "categorical")
 
 
 def column_kinds(values: Floats) -> tuple[Kind, ...]:
-    """Constant, binary (two values), count, ordinal (at most 7 integer levels) or continuous."""
+    """Constant, binary (two values), count, ordinal (up to 7 even whole steps) or continuous."""
     kinds = np.full(values.shape[1], "continuous", dtype=object)
     # Three values and a fraction make a column continuous, so the first rows settle most tables.
     _, _, has_middle, has_fraction = _survey(values[:FIRST_ROWS].T)
@@ -48,10 +49,28 @@ def column_kinds(values: Floats) -> tuple[Kind, ...]:
         kinds[unsettled[has_middle == 0]] = "binary"
         kinds[unsettled[high <= low]] = "constant"
         kinds[unsettled[is_whole & is_narrow]] = "ordinal"
+        wide = np.flatnonzero(is_whole & ~is_narrow & (np.maximum(high, -low) < LARGEST_COUNT))
+        stretched = wide[_are_stretched_scales(values, unsettled[wide], low[wide], high[wide])]
+        kinds[unsettled[stretched]], is_whole[stretched] = "ordinal", False
         whole = unsettled[is_whole]
         counts = find_counts(values, whole, low[is_whole], high[is_whole], is_narrow[is_whole])
         kinds[counts] = "count"
     return tuple(kinds.tolist())
+
+
+def _are_stretched_scales(values: Floats, columns: Integers, low: Floats, high: Floats) -> Mask:
+    """Which of the integer `columns` have a few levels at even steps, such as 0, 25, ..., 100."""
+
+    def has_few_steps(rows: Floats, which: slice | Integers) -> Mask:
+        span = (high - low)[which].astype(np.int64)
+        above = np.nan_to_num(rows - low[which]).astype(np.int64)
+        return np.asarray(span < MAX_LEVELS * np.gcd(np.gcd.reduce(above), span))
+
+    found = has_few_steps(values[:FIRST_ROWS][:, columns], slice(None))
+    for k in np.flatnonzero(found):
+        column = values.T[columns[k : k + 1]].T
+        found[k] = np.isfinite(column).sum() >= MIN_ROWS and has_few_steps(column, np.array([k]))[0]
+    return found
 
 
 def _survey(columns: Floats) -> Floats:
@@ -78,6 +97,8 @@ def find_counts(
     n_columns = len(columns)
     possible = np.where(is_narrow, low == 0, low >= 0) & (high < LARGEST_COUNT)
     possible &= ~_end_at_shared_ceiling(high)
+    if _are_cut_off(values, columns[low == 0], high[low == 0]):
+        possible &= ~is_narrow
     if not possible.any():
         return columns[:0]
     columns, is_narrow = columns[possible], is_narrow[possible]
@@ -104,6 +125,24 @@ def _end_at_shared_ceiling(high: Floats) -> Mask:
     """Items on one scale stop at the same value, whereas the largest counts scatter."""
     shared: Mask = high == np.sort(high)[len(high) // 2]
     return shared & (shared.sum() >= max(MIN_PEERS, 0.9 * len(high)))
+
+
+def _are_cut_off(values: Floats, columns: Integers, high: Floats) -> bool:
+    """Whether the narrow ones among columns that start at 0 stop where counts would go on.
+
+    In any mixture of Poisson distributions, k! times the frequency of k is log-convex. So the two
+    highest levels give the least number of cells to expect at the next.
+    """
+    is_narrow = high < MAX_LEVELS
+    top = high[is_narrow].max(initial=0)
+    n_at_top = np.count_nonzero(high == top)
+    if n_at_top < max(MIN_PEERS, is_narrow.sum() / 2) or (high == top + 1).any():
+        return False
+    below, at = (
+        sum(np.count_nonzero(values.T[j] == level) for j in columns[is_narrow, None])
+        for level in (top - 1, top)
+    )
+    return bool(at**2 * top > _MISSED * below * (top + 1))
 
 
 def _shape(columns: Floats, high: Floats) -> Floats:
