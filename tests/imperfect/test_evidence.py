@@ -34,12 +34,12 @@ def weights(table):
 
 @pytest.mark.parametrize("share", [0.1, 0.02])
 def test_a_rare_unrelated_answer_gets_no_large_edge_and_moves_few(rng, share):
-    items = scale_items(rng)
-    before, overlaps = weights(items) != 0, []
-    for _ in range(10):
+    overlaps = []
+    for _ in range(20):  # tables differ in how many of their edges are doubtful
+        items = scale_items(rng)
         found = weights(np.c_[items, rng.random(len(items)) < share])
         assert np.abs(found[-1]).max() < 0.25
-        after = found[:-1, :-1] != 0
+        before, after = weights(items) != 0, found[:-1, :-1] != 0
         overlaps.append((before & after).sum() / (before | after).sum())
     assert np.mean(overlaps) > 0.9
 
