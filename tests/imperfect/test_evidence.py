@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from imperfect_tables import estimate
 from numpy.testing import assert_allclose
-from oracles import ignore_advice
+from oracles import advice, ignore_advice
 from scipy import linalg
 
 import condgraph as cg
@@ -42,6 +42,12 @@ def test_a_rare_unrelated_answer_gets_no_large_edge_and_moves_few(rng, share):
         before, after = weights(items) != 0, found[:-1, :-1] != 0
         overlaps.append((before & after).sum() / (before | after).sum())
     assert np.mean(overlaps) > 0.9
+
+
+@pytest.mark.parametrize("count", [32, 44, 56])
+def test_those_who_give_a_minority_answer_are_not_outliers(rng, count):
+    table = np.c_[scale_items(rng), rng.permutation(400) < count]
+    assert "far from all the others" not in advice(cg.learn_network(table, family="gaussian"))
 
 
 def test_two_coincidences_of_rare_answers_are_no_edge(rng):

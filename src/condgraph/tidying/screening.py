@@ -18,6 +18,7 @@ from condgraph.tidying.order import JUDGED_ROWS, depends_on_order, is_by_pattern
 FEWEST_ROWS = 20  # fewer cannot show what is wrong with them
 _SCREENED = 100  # columns: enough to see what a row is like
 _RARE_SKEW = 2.7  # that of an event in a tenth of the rows
+_MINORITY_SKEW = 1.5  # in a fifth: any fewer could be taken for a cluster of outliers
 _FILLING_STEPS = 4
 _NUMERIC = ("continuous", "ordinal", "count", "binary")
 
@@ -38,7 +39,10 @@ class Components(NamedTuple):
         n_rows, squares = scores.shape[1], scores * scores
         variances = np.maximum(squares.sum(axis=1), 1e-300)
         seen = scores != 0
-        is_usual = (np.abs(np.vecdot(squares, scores)) / variances < _RARE_SKEW) & seen.any(axis=1)
+        skew = np.abs(np.vecdot(squares, scores)) / variances
+        # The kurtosis is 1 more than the squared skewness for two values, and otherwise higher.
+        is_event = np.vecdot(squares, squares) / variances < skew**2 + 1.2
+        is_usual = (skew < np.where(is_event, _MINORITY_SKEW, _RARE_SKEW)) & seen.any(axis=1)
         if not is_usual.all():
             scores, seen = scores[is_usual], seen[is_usual]
         if len(scores) < 2:
