@@ -27,6 +27,35 @@ def test_kinds_override_the_guess():
     assert (info["family"], list(info["levels"]["x0"])) == ("mixed", ["0", "1", "2", "3"])
 
 
+def test_a_binary_column_leaves_numbers_in_the_gaussian_family():
+    table = cg.simulate.gaussian("chain", 6, 400).data.assign(sex=["f", "m", "m", "f"] * 100)
+    network = cg.learn_network(table)
+    assert_same_model(network, cg.learn_network(table, recipe=network), atol=0)
+    coded = table.assign(sex=1 * (table["sex"] == "m"))
+    assert_same_model(network, cg.learn_network(coded, family="gaussian"), atol=0)
+    for options in ({"family": "mixed"}, {"method": "neighborhood"}, {"alpha": 0.1}):
+        assert cg.learn_network(table, **options).info["family"] == "mixed"
+
+
+def test_a_gaussian_network_keeps_a_binary_columns_labels(tmp_path):
+    table = cg.simulate.gaussian("chain", 4, 300).data
+    table["sex"] = np.where(table["x0"] + np.random.default_rng(0).normal(size=300) > 0, "m", "f")
+    cg.write_network(cg.learn_network(table), tmp_path / "network.json")
+    network = cg.read_network(tmp_path / "network.json")
+    assert list(network.info["levels"]["sex"]) == ["f", "m"]
+    rows = table.head(4).assign(x0=[-9, -1, 1, 9], sex=None)
+    assert list(cg.model.fill_missing(network, rows)["sex"]) == ["f", "f", "m", "m"]
+
+
+def test_a_count_that_never_reaches_two_is_still_a_count():
+    table = table_of("poisson").assign(rare=(np.arange(600) == 7).astype(int))
+    network = cg.learn_network(table)
+    assert (network.info["family"], network.info["kinds"]["rare"]) == ("poisson", "count")
+    assert cg.learn_network(table, kinds={"rare": "binary"}).info["kinds"]["rare"] == "binary"
+    common = table.assign(rare=np.random.default_rng(0).integers(2, size=600))
+    assert cg.learn_network(common).info["kinds"]["rare"] == "binary"
+
+
 def test_weighted_continuous_columns_are_not_said_to_be_of_several_kinds():
     info = cg.learn_network(chain_rows(100, 3), weights=np.linspace(1, 2, 100)).info
     assert info["family"] == "gaussian"

@@ -157,7 +157,7 @@ def _check_model(report: Report, names: tuple[str, ...], parameters: dict[str, F
     if "loadings" in parameters and "residual_sd" not in parameters:
         raise ValueError("it has loadings but no 'residual_sd'")
     if report.family == "gaussian":
-        if "levels" in vars(report):
+        if "levels" in vars(report) and {*map(report.kinds.get, report.levels)} != {"binary"}:
             raise ValueError("it has levels, but info['family'] is not discrete")
         return
     for name in names:

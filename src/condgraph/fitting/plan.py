@@ -17,7 +17,7 @@ from condgraph.data import is_tall, stream
 from condgraph.data.hints import DECLARE
 from condgraph.fitting.corrections import corrections_of, tidied, with_corrections
 from condgraph.fitting.resolve import asked_family, resolve
-from condgraph.methods.family import KIND_OF
+from condgraph.methods.family import KIND_OF, with_rare_counts
 from condgraph.methods.sample import Sample, streamed_sample
 from condgraph.methods.spec import Fitted, Spec
 from condgraph.runtime import progress
@@ -130,6 +130,8 @@ def prepare_rows(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
     dataset, found = read_measurements(
         data, corrections, categories=family != "gaussian", **reading
     )
+    if family is None and "kinds" not in reading:
+        dataset = with_rare_counts(dataset)
     plan = Plan.of(recipe.changed(**found), dataset)
     return tidied(dataset, plan.recipe), plan
 

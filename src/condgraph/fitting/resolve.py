@@ -11,6 +11,7 @@ from condgraph.core.recipe import READING_KEYWORDS, Recipe
 from condgraph.core.report import FamilyName
 from condgraph.fitting.corrections import corrections_of
 from condgraph.fitting.registry import all_keywords, keywords_of, specs_named
+from condgraph.methods.bayesian import BayesianSpec
 from condgraph.methods.family import KIND_OF, guess_family
 from condgraph.methods.spec import Spec
 from condgraph.selection.named import as_selector, scores_penalised_fits
@@ -70,6 +71,11 @@ def resolve(recipe: Recipe, dataset: Dataset | None) -> Resolved:
         filled["face_value"] = not corrections_of(recipe)
     if family in KIND_OF:
         filled["kinds"] = None  # they only served to choose it
+    if family == "gaussian" and dataset and dataset.labels and not isinstance(recipe.kinds, str):
+        # Once it is named, this family reads no text unless it is declared.
+        kinds = zip(dataset.names, dataset.kinds, strict=True)
+        if texts := {n: k for n, k in kinds if k == "binary" and n in dataset.labels}:
+            filled["kinds"] = texts | dict(recipe.kinds or {})
     if family == "gaussian" and not recipe.covariance:
         filled["correlation"] = recipe.correlation or spec.default_correlation
         if recipe.missing == "auto" and scores_penalised_fits(filled["select"]):
@@ -86,7 +92,14 @@ def _family(recipe: Recipe, dataset: Dataset | None) -> tuple[FamilyName, str]:
         is_within = "subjects" in corrections_of(recipe) and has_repeated_measures(dataset)
         if is_within and not declared and "categorical" not in dataset.kinds:
             return "gaussian", "Deviations from each subject's own means are modelled as Gaussian."
-        return guess_family(dataset, declared)
+        family, reason = guess_family(dataset, declared)
+        needs_mixed = "categorical" in dataset.kinds or (declared and "count" in dataset.kinds)
+        if family == "mixed" and not needs_mixed and _leaves_to_averaging(recipe):
+            return (
+                "gaussian",
+                "Numeric columns, and binary ones among them, are modelled as Gaussian.",
+            )
+        return family, reason
     if family == "gaussian" and "categorical" in dataset.kinds:
         raise InputError(
             "The Gaussian family cannot take categorical columns. Use the mixed family."
@@ -94,6 +107,13 @@ def _family(recipe: Recipe, dataset: Dataset | None) -> tuple[FamilyName, str]:
     if recipe.family is None and set(dataset.kinds) == {"binary"}:
         return family, "The columns are binary, but the options given are for the Gaussian family."
     return family, ""
+
+
+def _leaves_to_averaging(recipe: Recipe) -> bool:
+    """Whether the recipe has no penalty, selector, method or option that asks for another way."""
+    if recipe.method is not None:
+        return recipe.method == "bayesian"
+    return recipe.alpha is None and recipe.keywords().keys() <= keywords_of(BayesianSpec)
 
 
 def _spec(recipe: Recipe, family: FamilyName) -> type[Spec]:

@@ -1,6 +1,6 @@
 """The families of neighbourhood selection, and which one a table calls for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ KIND_OF = {"ising": "binary", "potts": "categorical", "poisson": "count"}
 
 _MOST_STATES = 200
 _OVERDISPERSED = 5.0  # variance over mean
+_MISSED_TWOS = 3.0  # a count that should have reached 2 in this many rows would have done so
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,19 @@ def guess_family(dataset: Dataset, declared: bool) -> tuple[FamilyName, str]:
             "The counts vary far more than Poisson counts would, so they are modelled as Gaussian."
         )
     return "gaussian", "Numeric columns are modelled as Gaussian."
+
+
+def with_rare_counts(dataset: Dataset) -> Dataset:
+    """In a table of counts, a column of 0 and 1 is a count too if it is too rare to reach 2."""
+    if set(dataset.kinds) - {"constant"} != {"count", "binary"}:
+        return dataset
+    kinds = list(dataset.kinds)
+    for j in np.flatnonzero(np.array(kinds) == "binary"):
+        seen = dataset.values[~np.isnan(dataset.values[:, j]), j]
+        is_rare = len(seen) * seen.mean() ** 2 / 2 < _MISSED_TWOS
+        if is_rare and np.isin(seen, (0, 1)).all() and dataset.names[j] not in dataset.labels:
+            kinds[j] = "count"
+    return replace(dataset, kinds=tuple(kinds))
 
 
 def _is_overdispersed(dataset: Dataset) -> bool:

@@ -189,6 +189,7 @@ def _with_levels(rows: Rows, j: int, column: Any, positions: Floats) -> Any:
     """Fill a column's gaps, with each level spelled as it is elsewhere in the column."""
     name, seen = rows.network.names[j], rows.values[:, j]
     cells, levels = cells_of(rows.table, name), rows.network.report.levels[name]
+    positions = positions.round().clip(0, len(levels) - 1)  # a Gaussian's fall between levels
     spelled = np.array([*levels, None], object)
     if cells.dtype.kind == "f" and None not in (numbers := [*map(to_number, levels)]):
         spelled[:-1] = numbers
