@@ -15,7 +15,10 @@ def test_the_columns_decide_the_family(family):
     network = cg.learn_network(table_of(family))
     assert network.info["family"] == family
     assert family in network.info["reason"].lower()
-    assert_same_model(network, fitted(table_of(family), family), atol=0)
+    assert_same_model(network, cg.learn_network(table_of(family), family=family), atol=0)
+    assert network.recipe.method == ("neighborhood" if family == "potts" else "bayesian")
+    by_lasso = cg.learn_network(table_of(family), method="neighborhood")
+    assert_same_model(by_lasso, fitted(table_of(family), family), atol=0)
 
 
 def test_kinds_override_the_guess():

@@ -26,10 +26,11 @@ def run(tmp_path, monkeypatch):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_fit_does_what_inspect_says(run, family):
     table = table_of(family)
-    assert f"--family {family} --method neighborhood" in run("inspect", table).stdout
+    method = "neighborhood" if family == "potts" else "bayesian"
+    assert f"--family {family} --method {method}" in run("inspect", table).stdout
     result = run("fit", table, "-o", "n.json", "-o", "n.graphml", "-o", "n.csv")
     assert f"modelled as {family}" in result.stdout.lower()
-    assert_same_model(cg.read_network("n.json"), fitted(table, family))
+    assert_same_model(cg.read_network("n.json"), cg.learn_network(table, family=family))
 
 
 def test_inspect_lists_kinds_gaps_and_values(run):

@@ -17,9 +17,9 @@ from condgraph.runtime.parallel import using_cores
 def learn_network(data: Any, *, recipe: Any = None, **options: Any) -> Network:
     """Learn which variables depend on each other directly.
 
-    The columns decide the family. For continuous data the default is `BayesianGGM`: the edges that
-    are probable given the data, with partial correlations as weights. For binary, categorical,
-    count and mixed data it is `NeighborhoodSelection`. `network.info` says what was done, and why.
+    The columns decide the family. The default keeps the edges that are probable given the data, as
+    `BayesianGGM` does, with the family's own weights. For categorical data, strongly coupled binary
+    data and counts with an exposure it is `NeighborhoodSelection`. `network.info` says why.
 
     Parameters
     ----------

@@ -7,6 +7,7 @@ from condgraph.core.recipe import SHARED_KEYWORDS, TREATMENT_KEYWORDS
 from condgraph.inference.pvalues import TestsSpec
 from condgraph.methods.bayesian import BayesianSpec
 from condgraph.methods.exponential import ExponentialSpec
+from condgraph.methods.exponential_averaging import ExponentialAveragingSpec
 from condgraph.methods.graphical_lasso import GraphicalLassoSpec
 from condgraph.methods.latent import LatentSpec
 from condgraph.methods.latent_thresholding import ThresholdingSpec
@@ -19,6 +20,7 @@ SPECS: list[type[Spec]] = [
     GraphicalLassoSpec,
     NeighborhoodSpec,
     ExponentialSpec,
+    ExponentialAveragingSpec,
     StepwiseSpec,
     LatentSpec,
     ThresholdingSpec,

@@ -141,7 +141,7 @@ class ExponentialMethod:
 
     def model(self, point: JoinedFit) -> JoinedFit:
         def refit(j: int) -> NodeFit:
-            return self.nodes[j].fit_on(np.flatnonzero(point.graph[j]), point.nodes[j], self.tol)
+            return self.nodes[j].fit_on(np.flatnonzero(point.graph[j]), point.alpha, self.tol)
 
         return self._checked(replace(point, nodes=self.each_node(refit, "Fitting the weights")))
 
@@ -165,11 +165,9 @@ class ExponentialMethod:
         if _worst(point.nodes) > self.tol:
             point = self._certified(point)
         info = {
-            "method": "neighbourhood lasso",
+            **self.describe(point),
             "family": self.family.name,
             "alpha": point.alpha,
-            "rule": "and" if self._both_ends else "or",
-            "standardize": self._standardize,
             "refitted": any(fit.refitted for fit in point.nodes.values()),
             "certificate": {"kkt_residual": _worst(point.nodes), "tol": self.tol},
             "n_samples": self.n_samples,
@@ -178,6 +176,11 @@ class ExponentialMethod:
         return assemble(
             self.dataset, self.family, self.codings, self.nodes, point.nodes, point.graph, info
         )
+
+    def describe(self, point: JoinedFit) -> dict[str, Any]:
+        """The entries of the `Report` that are particular to the method."""
+        rule = "and" if self._both_ends else "or"
+        return {"method": "neighbourhood lasso", "rule": rule, "standardize": self._standardize}
 
     def _certified(self, point: JoinedFit) -> JoinedFit:
         def solve(j: int) -> NodeFit:

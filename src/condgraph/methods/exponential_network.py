@@ -165,7 +165,8 @@ def _gaps(dataset: Dataset) -> Iterator[str]:
             f"{gaps.sum():,} cells ({gaps.sum() / dataset.values.size:.1%}) are missing, in "
             f"{quoted(compress(dataset.names, gaps))}. No row was dropped: each variable is "
             "regressed on the rows in which it is seen, and a missing predictor counts as its "
-            "mean. With many gaps, that can add edges between the neighbours of a gappy variable."
+            "mean. With many gaps, that can bias the weights, and a lasso can add edges between "
+            "the neighbours of a gappy variable."
         )
 
 

@@ -109,10 +109,39 @@ class Node:
             last = self._last_refit = NodeFit(point.alpha, found, point.degrees_of_freedom, True)
         return last
 
-    def fit_on(self, support: Integers, point: NodeFit, tolerance: float) -> NodeFit:
+    def fit_on(self, support: Integers, alpha: float, tolerance: float) -> NodeFit:
         """The nearly unpenalised fit on these predictors, solved to `tolerance`."""
         found = self._certified(self._refit_penalty(support), self._empty, tolerance)
-        return NodeFit(point.alpha, found, self._freedom[found.support], refitted=True)
+        return NodeFit(alpha, found, self._freedom[found.support], refitted=True)
+
+    def evidence(self, point: NodeFit, tested: Booleans, plenty: float) -> Floats:
+        """The likelihood ratio statistics of a refit's `tested` predictors, by variable.
+
+        The first row is in the node's own family, and the second by least squares. The node and
+        those predictors have one statistic each. Wald's statistic stands in where it is `plenty`.
+        """
+        result, found = np.zeros((2, len(tested))), point.regression
+        if not tested.any():
+            return result
+        rows, bounds = gather(self.design, found)
+        weights, own = self.response.weights, self.response.statistics[0]
+        curvature = self._evaluate(self.design, self.response, found)[1]
+        ridge = 1e-9 * np.eye(len(rows))
+        inverse = np.linalg.inv((rows * weights) @ rows.T + ridge)
+        slopes = inverse @ (rows @ (weights * own))
+        left = max(weights @ (own - slopes @ rows) ** 2, 1e-12)
+        linear = self.n_samples * np.log1p(slopes**2 / (left * inverse.diagonal()))
+        variances = np.linalg.inv((rows * curvature) @ rows.T + ridge).diagonal()
+        wald = self.n_samples * found.coef[0] ** 2 / variances
+        for k, at in zip(found.support, bounds[1:], strict=False):
+            if not tested[k]:
+                continue
+            result[:, k] = wald[at], linear[at]
+            if wald[at] < min(plenty, linear[at]):
+                penalty = self._refit_penalty(found.support[found.support != k])
+                without = self._regress(penalty, found, self._search_tolerance, _SEARCH_STEPS, True)
+                result[0, k] = 2 * self.n_samples * (without.loss - found.loss)
+        return result
 
     def deviance(self, point: NodeFit) -> float:
         """Minus twice the log likelihood, up to a constant, divided by the dispersion."""
