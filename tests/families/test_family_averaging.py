@@ -60,6 +60,14 @@ def test_a_categorical_common_cause_is_conditioned_on():
     assert not graph[:4, :4].any()
 
 
+def test_many_categorical_columns_leave_rows_for_the_numbers():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.choice(list("abc"), (60, 100))).add_prefix("c")
+    numbers = pd.DataFrame(rng.normal(size=(60, 60))).add_prefix("x")
+    numbers["x1"] += 2 * numbers["x0"]
+    assert graph_of(cg.learn_network(numbers.join(table)))[0, 1]
+
+
 def test_the_lasso_keeps_what_linear_tests_do_not_suit():
     votes = cg.simulate.ising("chain", 6, 500, weights=1.3).data
     assert cg.learn_network(votes).recipe.method == "neighborhood"

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from condgraph.methods.sample import Sample
 from condgraph.methods.spec import Fitted, Spec
 from condgraph.selection import EBIC
 
+_ROWS_PER_COVARIATE = 3
 _OVERSTATED = 0.75  # the family's likelihood ratio statistic, over the linear one
 
 
@@ -51,7 +52,7 @@ class ExponentialAveraging(ExponentialMethod):
         part, chosen = copy.copy(self), np.zeros((len(self.codings),) * 2, bool)
         part.nodes = {j: node for j, node in self.nodes.items() if self._is_categorical[j]}
         if part.nodes:
-            for j, fit in EBIC(gamma=0).choose(part).point.nodes.items():
+            for j, fit in cast(JoinedFit, EBIC(gamma=0).choose(part).point).nodes.items():
                 chosen[j, fit.regression.support] = True
         return chosen | chosen.T
 
@@ -59,10 +60,11 @@ class ExponentialAveraging(ExponentialMethod):
     def _averaging(self) -> BayesianMethod:
         """The sampler of the other columns, given the categorical ones that they are joined to."""
         data, kept = self.dataset, ~self._is_categorical
-        # A gap is a level of its own.
-        given = np.nan_to_num(
-            data.values[:, self._candidates[kept].any(axis=0) & ~kept], nan=np.inf
-        )
+        joined = self._candidates[kept].sum(axis=0) * ~kept
+        order = np.argsort(-joined, kind="stable")[: np.count_nonzero(joined)]
+        widths = np.cumsum([self.codings[j].width for j in order])
+        order = order[widths * _ROWS_PER_COVARIATE <= self.n_samples]  # or no rows would be left
+        given = np.nan_to_num(data.values[:, order], nan=np.inf)  # a gap is a level of its own
         indicators = [column == level for column in given.T for level in np.unique(column)[1:]]
         typical, pairs = data.design_effect
         numeric = replace(
