@@ -29,6 +29,7 @@ from condgraph.selection import EBIC
 
 _ROWS_PER_COVARIATE = 3
 _OVERSTATED = 0.75  # the family's likelihood ratio statistic, over the linear one
+_FAINT = 0.1  # that statistic, over the linear one of the strongest adjacent edge
 
 
 class ExponentialAveraging(ExponentialMethod):
@@ -128,7 +129,8 @@ class ExponentialAveraging(ExponentialMethod):
         """The edges that owe their place to the linearity of the tests.
 
         Those overstate coincidences of rare values, and take the curvature of strong couplings for
-        further edges. Where the family's likelihood says much less, it must pay EBIC's price.
+        further edges. Where the family's likelihood says much less than they do, or an edge is
+        faint beside its neighbours, it must pay EBIC's price.
         """
         price = math.log(max(self.n_samples * self.n_variables, 2))
         tested = point.graph & self._is_discrete[:, np.newaxis] & ~self._is_categorical
@@ -141,7 +143,10 @@ class ExponentialAveraging(ExponentialMethod):
             both[j] = found
         ends = np.add(tested, tested.T, dtype=int)
         own, linear = (both.transpose(1, 0, 2) + both.transpose(1, 2, 0)) / np.maximum(ends, 1)
-        return (ends > 0) & (own < np.minimum(_OVERSTATED * linear, price))
+        strongest = np.maximum.outer(linear.max(axis=1), linear.max(axis=1))
+        return (ends > 0) & (
+            own < np.maximum(_OVERSTATED * linear, _FAINT * strongest).clip(0, price)
+        )
 
     def describe(self, point: JoinedFit) -> dict[str, Any]:
         return {
