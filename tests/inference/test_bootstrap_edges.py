@@ -135,8 +135,11 @@ def test_whole_weights_count_cases():
     weighted = cg.bootstrap_edges(
         cg.NeighborhoodSelection(family="ising", weights=counts), table, 9
     )
-    plain = cg.bootstrap_edges(None, table.repeat(counts, axis=0), 9)
+    rows = table.repeat(counts, axis=0)
+    plain = cg.bootstrap_edges(None, rows, 9, method="neighborhood")
     pd.testing.assert_frame_equal(weighted.edges(), plain.edges())
+    by_default = cg.bootstrap_edges(None, table, 9, weights=counts)
+    pd.testing.assert_frame_equal(by_default.edges(), cg.bootstrap_edges(None, rows, 9).edges())
 
 
 def test_cross_validation_gets_draws_without_repeats():

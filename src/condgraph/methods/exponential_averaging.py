@@ -30,6 +30,7 @@ from condgraph.selection import EBIC
 _ROWS_PER_COVARIATE = 3
 _OVERSTATED = 0.75  # the family's likelihood ratio statistic, over the linear one
 _FAINT = 0.1  # that statistic, over the linear one of the strongest adjacent edge
+_FEW = 0.2  # of the edges
 
 
 class ExponentialAveraging(ExponentialMethod):
@@ -130,7 +131,7 @@ class ExponentialAveraging(ExponentialMethod):
 
         Those overstate coincidences of rare values, and take the curvature of strong couplings for
         further edges. Where the family's likelihood says much less than they do, or an edge is
-        faint beside its neighbours, it must pay EBIC's price.
+        one of a few that are faint beside their neighbours, it must pay EBIC's price.
         """
         price = math.log(max(self.n_samples * self.n_variables, 2))
         tested = point.graph & self._is_discrete[:, np.newaxis] & ~self._is_categorical
@@ -144,9 +145,10 @@ class ExponentialAveraging(ExponentialMethod):
         ends = np.add(tested, tested.T, dtype=int)
         own, linear = (both.transpose(1, 0, 2) + both.transpose(1, 2, 0)) / np.maximum(ends, 1)
         strongest = np.maximum.outer(linear.max(axis=1), linear.max(axis=1))
-        return (ends > 0) & (
-            own < np.maximum(_OVERSTATED * linear, _FAINT * strongest).clip(0, price)
-        )
+        is_weak = (ends > 0) & (own < price)
+        is_faint = is_weak & (own < _FAINT * strongest)
+        are_few = is_faint.sum() < _FEW * np.count_nonzero(ends)  # many are real, as among items
+        return (is_weak & (own < _OVERSTATED * linear)) | (is_faint & are_few)
 
     def describe(self, point: JoinedFit) -> dict[str, Any]:
         return {
