@@ -11,7 +11,8 @@ from condgraph.core.recipe import READING_KEYWORDS, Recipe
 from condgraph.core.report import FamilyName
 from condgraph.fitting.corrections import corrections_of, defers_to_depth, has_depth
 from condgraph.fitting.registry import all_keywords, keywords_of, specs_named
-from condgraph.methods.family import KIND_OF, guess_family
+from condgraph.methods.bayesian import BayesianSpec
+from condgraph.methods.family import KIND_OF, guess_family, is_strongly_coupled
 from condgraph.methods.spec import Spec
 from condgraph.selection.named import as_selector, scores_penalised_fits
 from condgraph.tidying.series import has_repeated_measures
@@ -50,7 +51,7 @@ def resolve(recipe: Recipe, dataset: Dataset | None) -> Resolved:
         If an option is of no use to the family or the method, or contradicts another.
     """
     family, reason = _family(recipe, dataset)
-    spec = _spec(recipe, family)
+    spec = _spec(recipe, family, dataset)
     if recipe.method is None and spec.name == "bayesian":
         reason = f"{reason} {_AVERAGING}".strip()
     _refuse_unused(recipe, spec, family)
@@ -72,6 +73,11 @@ def resolve(recipe: Recipe, dataset: Dataset | None) -> Resolved:
         filled["compositional"] = False
     if family in KIND_OF:
         filled["kinds"] = None  # they only served to choose it
+    if family == "gaussian" and dataset and dataset.labels and not isinstance(recipe.kinds, str):
+        # Once it is named, this family reads no text unless it is declared.
+        kinds = zip(dataset.names, dataset.kinds, strict=True)
+        if texts := {n: k for n, k in kinds if k == "binary" and n in dataset.labels}:
+            filled["kinds"] = texts | dict(recipe.kinds or {})
     if family == "gaussian" and not recipe.covariance:
         filled["correlation"] = recipe.correlation or spec.default_correlation
         if recipe.missing == "auto" and scores_penalised_fits(filled["select"]):
@@ -90,7 +96,11 @@ def _family(recipe: Recipe, dataset: Dataset | None) -> tuple[FamilyName, str]:
             return "gaussian", "Deviations from each subject's own means are modelled as Gaussian."
         if not declared and "categorical" not in dataset.kinds and has_depth(recipe, dataset):
             return "gaussian", "Log abundances are modelled as Gaussian."
-        return guess_family(dataset, declared)
+        family, reason = guess_family(dataset, declared)
+        needs_mixed = "categorical" in dataset.kinds or (declared and "count" in dataset.kinds)
+        if family == "mixed" and not needs_mixed and _leaves_to_averaging(recipe):
+            return "gaussian", "Numeric and binary columns together are modelled as Gaussian."
+        return family, reason
     if family == "gaussian" and "categorical" in dataset.kinds:
         raise InputError(
             "The Gaussian family cannot take categorical columns. Use the mixed family."
@@ -100,12 +110,29 @@ def _family(recipe: Recipe, dataset: Dataset | None) -> tuple[FamilyName, str]:
     return family, ""
 
 
-def _spec(recipe: Recipe, family: FamilyName) -> type[Spec]:
+def _leaves_to_averaging(recipe: Recipe) -> bool:
+    """Whether the recipe has no penalty, selector, method or option that asks for another way."""
+    if recipe.method is not None:
+        return recipe.method == "bayesian"
+    own = keywords_of(BayesianSpec) - {"alpha", "refit_weights"}  # which the lasso takes too
+    return recipe.keywords().keys() <= own
+
+
+def _suits_linear_tests(family: FamilyName, dataset: Dataset | None) -> bool:
+    """They gain nothing among categories, know no exposure, and misread strong binary couplings."""
+    if family == "potts" or dataset is None or dataset.log_exposure is not None:
+        return False
+    return family != "ising" or not is_strongly_coupled(dataset)
+
+
+def _spec(recipe: Recipe, family: FamilyName, dataset: Dataset | None) -> type[Spec]:
     method = recipe.method
     if method is None and family == "gaussian":
         penalised = any(value is not None for value in (recipe.alpha, recipe.select, recipe.gamma))
         method = "glasso" if penalised else "bayesian"
         method = "latent" if "rank_penalty" in recipe.options else method
+    elif method is None and _leaves_to_averaging(recipe) and _suits_linear_tests(family, dataset):
+        method = "bayesian"
     specs = [spec for spec in specs_named(method) if family in spec.families]
     if not specs or (recipe.covariance and family != "gaussian"):
         methods = " or ".join(
