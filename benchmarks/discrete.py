@@ -4,7 +4,6 @@ The arguments are any of: speed, recovery, protein.
 """
 
 import resource
-import statistics
 import sys
 import tempfile
 import time
@@ -40,9 +39,8 @@ def glmnet(rows, kinds):
 
 
 def speed():
-    print_header("Family", "Data", "Size", "glmnet", "condgraph", "Ratio")
+    print_header("Family", "Data", "Size", "glmnet", "Lasso", "Ratio", "Default", "Ratio")
     for family, names in TABLES.items():
-        ratios = []
         for name in names:
             rows, kinds = pd.read_csv(data_path(name)).fillna(0), None  # glmnet takes no gaps
             if family == "mixed":
@@ -51,14 +49,14 @@ def speed():
             model = cg.NeighborhoodSelection(family=family, kinds=kinds)
             ours = seconds(partial(model.fit, rows))
             theirs = glmnet(rows, model.network_.info["kinds"])[0]
-            ratios.append(theirs / ours)
+            default = seconds(partial(cg.learn_network, rows, family=family, kinds=kinds))
             size = " x ".join(f"{count:,}" for count in rows.shape)
-            print_row(family, name, size, duration(theirs), duration(ours), f"{ratios[-1]:.1f}x")
-        print_row(family, "geometric mean", "", "", "", f"{statistics.geometric_mean(ratios):.1f}x")
+            cells = [(duration(own), f"{theirs / own:.1f}x") for own in (ours, default)]
+            print_row(family, name, size, duration(theirs), *cells[0], *cells[1])
 
 
 def recovery():
-    print_header("Family", "Rows", "glmnet", "condgraph")
+    print_header("Family", "Rows", "glmnet", "Lasso", "Default")
     for family in ("ising", "potts", "poisson", "mixed"):
         for n_rows in (200, 1000):
             scores = []
@@ -69,6 +67,7 @@ def recovery():
                     family=family, kinds=None if family in KIND else kinds
                 )
                 found = glmnet(truth.data, kinds)[1], model.fit(truth.data).network_
+                found += (cg.learn_network(truth.data, family=family, kinds=model.kinds),)
                 scores.append([cg.diagnostics.recovery(graph, truth).matthews for graph in found])
             print_row(family, f"{n_rows:,}", *(f"{mean:.2f}" for mean in np.mean(scores, axis=0)))
 

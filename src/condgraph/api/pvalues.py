@@ -1,5 +1,6 @@
 """P-values for the edges of a Gaussian network, and the network that passes them."""
 
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -132,6 +133,7 @@ def _testable(data: Any, random_state: int, options: dict[str, Any]) -> tuple[Sa
     if unusable := recipe.method_keywords():
         raise InputError(f"The tests do not depend on a fit, so drop {quoted(unusable)}.")
     source, plan = prepare(data, recipe, may_stream=False)
-    if not isinstance(sample := plan.evidence(source), Sample):
+    testing = replace(plan, recipe=plan.recipe.changed(method="tests"))
+    if not isinstance(sample := testing.evidence(source), Sample):
         raise InputError(f"{plan.reason} {refuse(f'the {plan.recipe.family} family')}".strip())
     return sample, plan.recipe

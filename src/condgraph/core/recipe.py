@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
 from dataclasses import dataclass, field, fields
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -86,6 +86,7 @@ class Treatment:
     reliability: Any = None
     compositional: bool = False
     project: bool = False
+    may_trade_bias: ClassVar[bool] = True  # for less variance
 
     def __post_init__(self) -> None:
         if str(self.missing).lstrip("-").replace(".", "").isdigit():
@@ -110,6 +111,12 @@ class Treatment:
     @property
     def by_ranks(self) -> bool:
         return self.correlation in ("spearman", "kendall")
+
+
+class TreatmentForTests(Treatment):
+    """An interval must be centred on the truth, so ordinal columns get their whole correction."""
+
+    may_trade_bias = False
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -208,7 +215,8 @@ class Recipe(Reading, Treatment):
     def treatment(self) -> Treatment:
         """The part that says how to get a covariance."""
         own = {name: getattr(self, name) for name in TREATMENT_KEYWORDS}
-        return Treatment(**{name: value for name, value in own.items() if value is not None})
+        kind = TreatmentForTests if self.method == "tests" else Treatment
+        return kind(**{name: value for name, value in own.items() if value is not None})
 
     @property
     def reading(self) -> dict[str, Any]:

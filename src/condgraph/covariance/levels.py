@@ -14,6 +14,7 @@ import numpy as np
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import quoted
 from condgraph.core.matrices import invert_definite
+from condgraph.core.recipe import Treatment
 from condgraph.covariance.copula import latent_correlations, moved
 from condgraph.covariance.model import Covariance
 from condgraph.covariance.preprocessing import Scores
@@ -25,19 +26,20 @@ _HARMLESS, _HARMFUL = 0.25, 0.75  # standard errors of a false edge: no correcti
 
 
 def from_levels(
-    covariance: Covariance, scores: Scores, pairwise: Floats, insist: bool
+    covariance: Covariance, scores: Scores, pairwise: Floats, treatment: Treatment
 ) -> Covariance:
-    """Polychoric and polyserial correlations: if told to `insist`, or else where they help.
+    """Polychoric and polyserial correlations: if they are asked for, or else where they help.
 
     If ample rows give an indefinite matrix, no Gaussian variables lie behind the levels.
     """
     noise = np.zeros(len(pairwise))
     noise[list(scores.ordinal)] = [1 / column.reliability - 1 for column in scores.ordinal.values()]
-    if insist:
+    if treatment.correlation != "auto":
         latent = moved(covariance, latent_correlations(pairwise, scores), pairwise, noise)
         return _described(latent, noise)
     covariance = _with_rare_answers(covariance, scores)
-    if not (share := _share_to_correct(covariance, noise)).any():
+    share = _share_to_correct(covariance, noise) if treatment.may_trade_bias else np.sign(noise)
+    if not share.any():
         return _described(covariance, share)
     # Noise only scales weak correlations. What else the likelihood adds needs both corrections.
     trust, full = np.where(noise > 0, share, 1), np.sqrt(1 + noise)

@@ -207,7 +207,7 @@ def _of_imperfect(
     if treatment.by_ranks:
         covariance = from_ranks(covariance, scores, pairwise, treatment.correlation)
     elif scores.ordinal:
-        covariance = from_levels(covariance, scores, pairwise, treatment.correlation != "auto")
+        covariance = from_levels(covariance, scores, pairwise, treatment)
     return _partial_out(covariance, basis.shape[1]) if basis.size else covariance
 
 

@@ -152,7 +152,7 @@ def plot_path(
     >>> import condgraph as cg
     >>> from matplotlib.figure import Figure
     >>> walk = np.random.default_rng(0).normal(size=(200, 4)).cumsum(axis=1)
-    >>> model = cg.GraphicalLasso().fit(walk)
+    >>> model = cg.GraphicalLasso(select="ebic").fit(walk)
     >>> plot_path(model.path(walk), model.network_, Figure().subplots()).get_ylabel()
     'Partial correlation'
     """
