@@ -109,8 +109,9 @@ def average_graphs(
     del chain  # its memory is wanted for the sums
     keys, which = np.unique(np.concatenate([entry[0] for entry in seen]), return_inverse=True)
     total = np.bincount(which, np.concatenate([entry[1] for entry in seen]), len(keys))
-    upper = sparse.coo_array((total / kept, divmod(keys, size)), shape=(size, size))
-    return Posterior(upper, residual / kept)
+    # The last bits can differ between runs with one seed, and mean nothing in a sample's average.
+    upper = sparse.coo_array(((total / kept).round(9), divmod(keys, size)), shape=(size, size))
+    return Posterior(upper, (residual / kept).round(9))
 
 
 def _sweep(
