@@ -12,6 +12,12 @@ from scipy import stats
 from condgraph.solvers import least_squares as ls
 from condgraph.solvers.bayesian import gibbs
 from condgraph.solvers.bayesian.averaging import CorrelationNoise, screen
+from condgraph.solvers.bayesian.prior import (
+    bayes_factor,
+    initial_prior,
+    learn_attachment,
+    learn_strengths,
+)
 
 N_ROWS, SIZE = 60, 9
 R = np.ascontiguousarray(correlation(factor_rows(N_ROWS, SIZE, noise=2)))
@@ -48,24 +54,24 @@ def sweep(chain, prior, pairs, present, uniforms):
 
 @pytest.mark.parametrize("z", [-6.0, -0.3, 0.0, 2.0, 9.0])
 def test_the_bayes_factor_is_a_ratio_of_normal_densities(z):
-    prior = gibbs.initial_prior(SIZE, 100)
-    gibbs.learn_strengths(prior, np.random.default_rng(0).uniform(0, 9, prior.weight.shape))
+    prior = initial_prior(SIZE, 100)
+    learn_strengths(prior, np.random.default_rng(0).uniform(0, 9, prior.weight.shape))
     shares = np.empty(len(prior.strength))
     factor, expected_shares = mixture_bayes_factor(prior, z, 10.0)
-    assert gibbs.bayes_factor(prior, z, 10.0, shares) == pytest.approx(factor)
+    assert bayes_factor(prior, z, 10.0, shares) == pytest.approx(factor)
     assert_allclose(shares, expected_shares)
     assert prior.weight.sum() == pytest.approx(1)
 
 
 def test_overwhelming_evidence_does_not_overflow():
-    prior = gibbs.initial_prior(SIZE, 1e9)
+    prior = initial_prior(SIZE, 1e9)
     shares = np.empty(len(prior.strength))
-    assert 1e100 < gibbs.bayes_factor(prior, 1e6, 3e4, shares) < np.inf
+    assert 1e100 < bayes_factor(prior, 1e6, 3e4, shares) < np.inf
     assert shares.sum() == pytest.approx(1)
 
 
 def test_an_isolated_pair_is_judged_by_its_correlation():
-    prior, rows = gibbs.initial_prior(SIZE, N_ROWS), N_ROWS - 2.5
+    prior, rows = initial_prior(SIZE, N_ROWS), N_ROWS - 2.5
     for j, k in combinations(range(SIZE), 2):
         z = np.sign(R[j, k]) * np.sqrt(-rows * np.log(1 - R[j, k] ** 2))
         odds = 2 / SIZE * mixture_bayes_factor(prior, z, np.sqrt(rows))[0]
@@ -74,7 +80,7 @@ def test_an_isolated_pair_is_judged_by_its_correlation():
 
 
 def test_a_pairs_probability_does_not_depend_on_its_own_state():
-    prior = gibbs.initial_prior(SIZE, N_ROWS)
+    prior = initial_prior(SIZE, N_ROWS)
     prior.base[:], prior.attachment[:] = (0.1, 0.4), np.linspace(0.5, 3, SIZE)
     for pair in combinations(range(SIZE), 2):
         on = sweep(chain_on(EDGES | {pair}), prior, [pair], [True], [0.5])[0]
@@ -85,7 +91,7 @@ def test_a_pairs_probability_does_not_depend_on_its_own_state():
 def test_a_sweep_keeps_the_regressions_and_the_counts_in_step_with_the_graph():
     chain, pairs = chain_on(EDGES), list(combinations(range(SIZE), 2))
     uniforms = np.random.default_rng(0).random(len(pairs))
-    prior = gibbs.initial_prior(SIZE, N_ROWS)
+    prior = initial_prior(SIZE, N_ROWS)
     visited, counts = sweep(chain, prior, pairs, [pair in EDGES for pair in pairs], uniforms)
     edges = {pair for pair, present in zip(pairs, visited.present, strict=True) if present}
     assert edges != EDGES
@@ -119,7 +125,7 @@ def test_the_screen_is_the_score_test_plus_the_prior_log_odds():
 
 @pytest.mark.parametrize(("degrees", "slope"), [([2] * 20, -1), ([19] + [1] * 19, 1)])
 def test_hubs_attract_edges_only_where_degrees_are_spread(degrees, slope):
-    prior = gibbs.initial_prior(20, 100)
-    gibbs.learn_attachment(prior, np.array(degrees))
+    prior = initial_prior(20, 100)
+    learn_attachment(prior, np.array(degrees))
     assert np.sign(prior.attachment[3] - prior.attachment[1]) == slope
     assert prior.attachment[degrees].mean() == pytest.approx(1)

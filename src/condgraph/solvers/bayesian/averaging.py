@@ -15,12 +15,13 @@ from condgraph.runtime import progress
 from condgraph.runtime.jit import kernel
 from condgraph.solvers import least_squares as ls
 from condgraph.solvers.bayesian import gibbs
-from condgraph.solvers.bayesian.gibbs import (
-    Chain,
+from condgraph.solvers.bayesian.gibbs import Chain, ExpectedCounts, Pairs, list_two_steps_away
+from condgraph.solvers.bayesian.prior import (
     EdgePrior,
-    ExpectedCounts,
-    Pairs,
-    list_two_steps_away,
+    initial_prior,
+    learn_attachment,
+    learn_base,
+    learn_strengths,
 )
 from condgraph.solvers.least_squares import DETERMINED
 from condgraph.solvers.linalg.dense import combine_rows
@@ -80,7 +81,7 @@ def average_graphs(
         np.zeros(size, np.intp),
         np.empty((2, size)),
     )
-    prior = gibbs.initial_prior(size, n_samples)
+    prior = initial_prior(size, n_samples)
     keys, present = np.empty(0, np.intp), np.empty(0, np.bool_)
     seen: list[tuple[Integers, Floats]] = []
     work = kept = 0
@@ -130,12 +131,12 @@ def _sweep(
 
 def _learn(chain: Chain, prior: EdgePrior, counts: ExpectedCounts, warm: bool) -> None:
     """Refit the prior to the last sweep, as stochastic EM does."""
-    gibbs.learn_strengths(prior, counts.by_strength)
-    gibbs.learn_attachment(prior, chain.degree)
+    learn_strengths(prior, counts.by_strength)
+    learn_attachment(prior, chain.degree)
     attachment = prior.attachment[chain.degree]
     all_pairs = (attachment.sum() ** 2 - attachment @ attachment) / 2
     close = gibbs.weigh_close_pairs(chain, attachment, np.empty_like(chain.degree))
-    gibbs.learn_base(prior, counts.by_class, np.array([max(all_pairs - close, 0), close]))
+    learn_base(prior, counts.by_class, np.array([max(all_pairs - close, 0), close]))
     if not warm:
         common = counts.by_class.sum() / (all_pairs + 1)
         prior.base[:] = max(min(common, 0.5), min(2 / len(attachment), 0.3))
