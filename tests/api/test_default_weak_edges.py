@@ -77,3 +77,15 @@ def test_few_coarse_answers_give_as_good_a_graph_as_their_normal_scores():
         )
         gains.append(latent - plain)
     assert np.mean(gains) > -0.01
+
+
+def test_probabilities_are_calibrated_where_many_edges_are_faint():
+    stated, true = [], []
+    for seed in range(12):
+        rows, truth = weak_edges(150, seed)
+        pairs = np.triu_indices(len(truth), 1)
+        stated += [*cg.BayesianGGM().fit(rows).edge_probabilities_.toarray()[pairs]]
+        true += list(truth[pairs] != 0)
+    table = pd.DataFrame({"stated": stated, "true": true})
+    means = table.groupby(np.digitize(stated, [0.2, 0.5, 0.8])).mean()
+    assert_allclose(means["stated"], means["true"], atol=0.1)

@@ -67,6 +67,7 @@ def test_ample_rows_get_the_whole_correction(rng):
     found = estimate(rows, correlation="auto").matrix
     assert_allclose(found, estimate(rows, correlation="polychoric").matrix, atol=1e-12)
     assert_allclose(found, linalg.toeplitz(0.6 ** np.arange(5)), atol=0.06)
+    assert "polyserial correlations were used" in cg.learn_network(rows).info["treatment"][0]
 
 
 @pytest.mark.parametrize("strength", [0.5, 0.8])

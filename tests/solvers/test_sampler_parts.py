@@ -37,8 +37,9 @@ def chain_on(edges):
 
 
 def mixture_bayes_factor(prior, z, information):
-    mean = information * prior.strength
-    density = stats.norm.pdf(abs(z), mean, np.hypot(1, mean / 4)) * prior.weight[int(z > 0)]
+    mean = information * np.outer([-1, 1], prior.strength)
+    density = stats.norm.pdf(z, mean, np.hypot(1, mean / 4)) * prior.weight
+    density[int(z <= 0), prior.n_faint :] = 0
     return density.sum() / stats.norm.pdf(z), density / density.sum()
 
 
@@ -46,7 +47,7 @@ def sweep(chain, prior, pairs, present, uniforms):
     first, second = np.array(pairs).T.copy()
     visited = gibbs.Pairs(first, second, np.array(present), np.empty(len(pairs)))
     counts = gibbs.ExpectedCounts(
-        np.zeros(2), np.zeros_like(prior.weight), np.empty(len(prior.strength))
+        np.zeros(2), np.zeros_like(prior.weight), np.empty_like(prior.weight)
     )
     assert gibbs.resample(chain, R, prior, visited, np.array(uniforms), counts, 0)[0] == len(pairs)
     return visited, counts
@@ -56,7 +57,7 @@ def sweep(chain, prior, pairs, present, uniforms):
 def test_the_bayes_factor_is_a_ratio_of_normal_densities(z):
     prior = initial_prior(SIZE, 100)
     learn_strengths(prior, np.random.default_rng(0).uniform(0, 9, prior.weight.shape))
-    shares = np.empty(len(prior.strength))
+    shares = np.empty_like(prior.weight)
     factor, expected_shares = mixture_bayes_factor(prior, z, 10.0)
     assert bayes_factor(prior, z, 10.0, shares) == pytest.approx(factor)
     assert_allclose(shares, expected_shares)
@@ -65,7 +66,7 @@ def test_the_bayes_factor_is_a_ratio_of_normal_densities(z):
 
 def test_overwhelming_evidence_does_not_overflow():
     prior = initial_prior(SIZE, 1e9)
-    shares = np.empty(len(prior.strength))
+    shares = np.empty_like(prior.weight)
     assert 1e100 < bayes_factor(prior, 1e6, 3e4, shares) < np.inf
     assert shares.sum() == pytest.approx(1)
 

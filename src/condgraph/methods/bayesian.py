@@ -20,8 +20,7 @@ from condgraph.solvers.linalg.sparse import Sparse
 
 _ROUNDING = 1e-6
 _LEAST_THRESHOLD = 0.2
-_FEW_ROWS = 250  # a larger number helps dense graphs, and adds false edges around hubs
-_RIDGE_PER_DOUBT = 2.0  # standard errors; with more, questionnaires' models predict new rows worse
+_RIDGE_PER_DOUBT = 1.5  # standard errors; with more, questionnaires' models predict new rows worse
 
 
 class BayesianMethod(GaussianMethod):
@@ -45,8 +44,6 @@ class BayesianMethod(GaussianMethod):
         order = self._canonical_order()
         matrix = self.covariance.correlations_among(order)
         n_samples, gaps = self._noise(order)
-        if isinstance(matrix, np.ndarray) and len(gaps.noise):
-            gaps = self._temper(matrix, gaps, order)
         rng = np.random.default_rng(self.spec.random_state)
         upper, residual[order] = average_graphs(matrix, n_samples, gaps, self.spec.sweeps, rng)
         half = sparse.coo_array((upper.data, (order[upper.row], order[upper.col])), (size, size))
@@ -82,24 +79,6 @@ class BayesianMethod(GaussianMethod):
         if self.dataset is not None and (effects := self.dataset.design_effect.pairs) is not None:
             overlap = (overlap if len(overlap) else np.float32(1)) / effects[np.ix_(order, order)]
         return rows * self.independence, CorrelationNoise(noise, overlap)
-
-    def _temper(
-        self, matrix: Floats, errors: CorrelationNoise, order: Integers
-    ) -> CorrelationNoise:
-        """With few rows, undo polychoric correction in `matrix`; return the noise that is left.
-
-        The correction removes a bias but amplifies the sampling error, which then costs more
-        edges. The share undone falls as 1 / n, so the bias shrinks faster than that error.
-        """
-        covariance = self.covariance
-        if covariance.signal is None or self.sample.treatment.corrects_noise:
-            return errors
-        share = min(_FEW_ROWS / covariance.uncertainty.rows, 1)
-        inflation = 1 + share * (1 / covariance.signal[order] - 1)
-        matrix /= np.sqrt(inflation)
-        matrix /= np.sqrt(inflation)[:, np.newaxis]
-        np.fill_diagonal(matrix, 1)
-        return errors._replace(noise=np.maximum((1 + errors.noise) / inflation - 1, 0))
 
     def best_threshold(self) -> float:
         """The one whose graph has the highest expected Matthews correlation with the true graph.

@@ -119,7 +119,7 @@ def _sweep(
     chain: Chain, matrix: Floats, prior: EdgePrior, pairs: Pairs, uniforms: Floats
 ) -> tuple[Chain, ExpectedCounts, int]:
     """Resample every pair once; return the chain, its expected counts and the operations done."""
-    counts = ExpectedCounts(np.zeros(2), np.zeros_like(prior.weight), np.empty(len(prior.strength)))
+    counts = ExpectedCounts(np.zeros(2), np.zeros_like(prior.weight), np.empty_like(prior.weight))
     index = work = 0
     while index < len(uniforms):
         index, spent = gibbs.resample(chain, matrix, prior, pairs, uniforms, counts, index)

@@ -77,8 +77,9 @@ def resample(
         probability = float(was) if information == 0 else 0.0
         if information > 0 and (z * z > 60 or odds * np.exp(0.5 * z * z) > _NEGLIGIBLE_ODDS):
             probability = 1 - 1 / (1 + odds * bayes_factor(prior, z, information, counts.shares))
-            for q in range(len(counts.shares)):
-                counts.by_strength[int(z > 0), q] += probability * counts.shares[q]
+            for sign in range(2):
+                for q in range(len(prior.strength)):
+                    counts.by_strength[sign, q] += probability * counts.shares[sign, q]
         counts.by_class[kind] += probability
         pairs.probability[index] = probability
         pairs.present[index] = now = uniforms[index] < probability
