@@ -21,7 +21,9 @@ from .core.errors import AdviceWarning as AdviceWarning
 from .core.errors import ConvergenceError as ConvergenceError
 from .core.errors import InputError as InputError
 from .core.errors import NoOptimumError as NoOptimumError
+from .core.network import DirectedNetwork as DirectedNetwork
 from .core.network import Network as Network
+from .core.network_set import NetworkSet as NetworkSet
 from .core.recipe import Recipe as Recipe
 from .core.report import Report as Report
 from .covariance import Covariance as Covariance

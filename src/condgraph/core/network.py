@@ -6,15 +6,15 @@ import copy
 from collections.abc import Mapping
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from condgraph.core.arrays import Floats
-from condgraph.core.errors import InputError
-from condgraph.core.matrices import as_square, sparse_symmetric
+from condgraph.core.errors import InputError, quoted
+from condgraph.core.matrices import Matrix, as_square, sparse_symmetric
 from condgraph.core.meaning import as_html
 from condgraph.core.recipe import Recipe
 from condgraph.core.report import Info, Report
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _PARTS = ("node_parameters", "tables", "edge_statistics", "node_statistics")
 _ENDS = ["source", "target"]
+_IS_DIRECTED = "This needs an undirected network, not lagged effects. Give the contemporaneous one."
 
 
 def _numbers(table: pd.DataFrame) -> dict[str, Floats]:
@@ -70,6 +71,7 @@ class Network:
         If `weights` is not a finite, symmetric matrix with a row for each name.
     """
 
+    directed: ClassVar[bool] = False
     names: tuple[str, ...]
     recipe: Recipe | None
     report: Report
@@ -97,7 +99,7 @@ class Network:
                 f"weights has shape {weights.shape}, and there are {len(names):,} names. Give a "
                 "square matrix with a row for each name."
             )
-        weights = sparse_symmetric(weights, names, "weights")
+        weights = self._checked(weights, names)
         given = node_parameters, tables, edge_statistics, node_statistics
         parts = {name: Info(part or {}) for name, part in zip(_PARTS, given, strict=True)}
         stored: list[Any] = [weights.data, weights.indices, weights.indptr]
@@ -106,6 +108,10 @@ class Network:
         report = info if isinstance(info, Report) else Report(**(info or {}))
         vars(self).update(parts, names=names, _weights=copy.copy(weights))
         vars(self).update(report=report, recipe=recipe)
+
+    @staticmethod
+    def _checked(weights: Matrix, names: tuple[str, ...]) -> Matrix:
+        return sparse_symmetric(weights, names, "weights")
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("A network cannot be changed. Make a new one.")
@@ -137,19 +143,24 @@ class Network:
         """The number of edges."""
         return self._weights.nnz // 2
 
+    @property
+    def pairs(self) -> sparse.coo_array[np.float64]:
+        """Each edge's weight once, in the order of `edge_statistics`."""
+        return sparse.triu(self.weights, k=1, format="coo")
+
     def edges(self) -> pd.DataFrame:
         """A table of `source`, `target`, `weight` and any statistics, strongest first.
 
         The default method adds each edge's posterior `probability`.
         """
-        upper = sparse.triu(self.weights, k=1, format="coo")
-        order = np.argsort(-np.abs(upper.data), kind="stable")
+        pairs = self.pairs
+        order = np.argsort(-np.abs(pairs.data), kind="stable")
         names = pd.Index(self.names)
         return pd.DataFrame(
             {
-                "source": names[upper.row[order]],
-                "target": names[upper.col[order]],
-                "weight": upper.data[order],
+                "source": names[pairs.row[order]],
+                "target": names[pairs.col[order]],
+                "weight": pairs.data[order],
                 **{name: values[order] for name, values in self.edge_statistics.items()},
             }
         )
@@ -158,7 +169,7 @@ class Network:
         """A networkx graph of every variable, with each edge's `weight` and any statistics."""
         import networkx as nx
 
-        graph: nx.Graph[str] = nx.Graph()
+        graph: nx.Graph[str] = nx.DiGraph() if self.directed else nx.Graph()
         graph.add_nodes_from(self.names)
         for key, values in self.node_statistics.items():
             nx.set_node_attributes(graph, dict(zip(self.names, values.tolist(), strict=True)), key)
@@ -184,11 +195,12 @@ class Network:
         """
         names, added = pd.Index(self.names), {}
         if edges is not None:
-            upper = sparse.triu(self.weights, k=1, format="coo")
-            ends = np.sort([names.get_indexer(pd.Index(edges[end])) for end in _ENDS], axis=0)
+            pairs = self.pairs
+            ends = np.array([names.get_indexer(pd.Index(edges[end])) for end in _ENDS])
+            ends = ends if self.directed else np.sort(ends, axis=0)
             by_pair = edges.drop(columns=[*_ENDS, "weight"], errors="ignore")
             by_pair.index = pd.Index(ends[0] * len(names) + ends[1])
-            own = upper.row.astype(np.intp) * len(names) + upper.col
+            own = pairs.row.astype(np.intp) * len(names) + pairs.col
             added["edge_statistics"] = _numbers(by_pair.reindex(own))
         if nodes is not None:
             added["node_statistics"] = _numbers(nodes.reindex(names))
@@ -197,10 +209,10 @@ class Network:
         return self._with(**{name: Info(getattr(self, name) | new) for name, new in added.items()})
 
     def with_pair_statistics(self, **matrices: sparse.csr_array[np.float64]) -> Self:
-        """A copy whose edges also hold their entries in these symmetric matrices, by keyword."""
-        upper = sparse.triu(self.weights, k=1, format="coo")
+        """A copy whose edges also hold their entries in these matrices, by keyword."""
+        pairs = self.pairs
         added = {
-            name: np.array(matrix[upper.row, upper.col] if upper.nnz else [], float)
+            name: np.array(matrix[pairs.row, pairs.col] if pairs.nnz else [], float)
             for name, matrix in matrices.items()
         }
         for values in added.values():
@@ -215,10 +227,47 @@ class Network:
 
     def __repr__(self) -> str:
         method = self.report.method or "unknown method"
-        return f"<Network: {len(self.names):,} variables, {self.n_edges:,} edges, {method}>"
+        size = f"{len(self.names):,} variables, {self.n_edges:,} edges"
+        return f"<{type(self).__name__}: {size}, {method}>"
 
     def _repr_html_(self) -> str:
         return as_html(self)
+
+
+class DirectedNetwork(Network):
+    """A network of lagged effects: `weights[j, k]` is that of j on k at a later step.
+
+    The diagonal holds each variable's effect on itself, and counts among the edges. The edges'
+    statistics are in the order of the rows. All else is as in a `Network`, but it has no `model`.
+
+    Examples
+    --------
+    >>> DirectedNetwork(("sleep", "mood"), [[0.4, 0.2], [0, 0]]).edges()
+      source target  weight
+    0  sleep  sleep     0.4
+    1  sleep   mood     0.2
+    """
+
+    directed = True
+
+    @staticmethod
+    def _checked(weights: Matrix, names: tuple[str, ...]) -> Matrix:
+        weights.sum_duplicates()
+        if not np.isfinite(weights.data).all():
+            raise InputError("weights has a NaN or an infinity. Give finite numbers.")
+        return weights
+
+    @property
+    def model(self) -> NoReturn:
+        raise InputError(_IS_DIRECTED)
+
+    @property
+    def n_edges(self) -> int:
+        return self._weights.nnz
+
+    @property
+    def pairs(self) -> sparse.coo_array[np.float64]:
+        return self.weights.tocoo()
 
 
 def network_in(given: object) -> Network | None:
@@ -227,11 +276,17 @@ def network_in(given: object) -> Network | None:
     return next((network for network in held if isinstance(network, Network)), None)
 
 
-def as_network(given: object) -> Network:
+def as_network(given: object, may_be_directed: bool = False) -> Network:
     """The network that `network_in` finds, or an InputError."""
     if (network := network_in(given)) is None:
+        if isinstance(given, Mapping) and any(map(network_in, given.values())):
+            raise InputError(
+                f"Expected one network, but got several. Pick one by its name: {quoted(given)}."
+            )
         raise InputError(
             f"Expected a Network, but got {type(given).__name__}. Give the result of "
             "learn_network or read_network, or a fitted estimator."
         )
+    if network.directed and not may_be_directed:
+        raise InputError(_IS_DIRECTED)
     return network

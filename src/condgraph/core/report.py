@@ -121,6 +121,8 @@ class Report(_Record):
     standardize: bool = True
     weighted_penalty: bool = False
     penalize_diagonal: bool = False
+    joint_alpha: float | None = None
+    lag_alpha: float | None = None
     rule: str | None = None
     threshold: float | None = None
     expected_false_edges: float | None = None
