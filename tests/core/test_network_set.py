@@ -26,7 +26,7 @@ def test_a_set_is_a_read_only_mapping_that_pickles():
     assert not nets[1].directed
     with pytest.raises(TypeError):
         nets.networks["other"] = PLAIN
-    with pytest.raises(KeyError, match="There are 'temporal' and '1'"):
+    with pytest.raises(KeyError, match="There are 'temporal', '1'"):
         nets["between"]
 
 
