@@ -32,6 +32,7 @@ from .estimators.gaussian import StepwiseGGM as StepwiseGGM
 from .estimators.latent import LatentGraphicalLasso as LatentGraphicalLasso
 from .estimators.latent import LatentThresholding as LatentThresholding
 from .estimators.neighborhood import NeighborhoodSelection as NeighborhoodSelection
+from .export import methods_paragraph as methods_paragraph
 from .export import read_network as read_network
 from .export import write_network as write_network
 from .plotting import plot_network as plot_network

@@ -94,7 +94,7 @@ def test_arguments_that_do_not_parse(run_fit, arguments):
 
 @pytest.mark.parametrize(
     ("output", "message"),
-    [("net.txt", r"\.csv, \.graphml"), ("absent/e.csv", "no folder"), ("survey.csv", "data file")],
+    [("net.doc", r"\.csv, \.tsv"), ("absent/e.csv", "no folder"), ("survey.csv", "data file")],
 )
 def test_an_unusable_output_is_refused_before_any_work(run_fit, output, message):
     before, reports = Path("survey.csv").read_bytes(), []

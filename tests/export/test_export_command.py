@@ -70,6 +70,13 @@ def test_two_pictures_share_a_layout(export):
     assert all(svg_texts("1.svg")[name] == svg_texts("2.svg")[name] for name in ("A1", "NA", "N2"))
 
 
+def test_a_saved_layout_places_the_nodes(export):
+    Path("layout.json").write_text('{"A1": [3, 0], "A2": [2, 1], "NA": [1, 0], "N2": [0, 1]}')
+    assert export("net.json -o n.svg -o n.html --layout layout.json").exit_code == 0
+    across = [float(svg_texts("n.svg")[name]["x"]) for name in ("N2", "NA", "A2", "A1")]
+    assert across == sorted(across)
+
+
 def test_any_name_stays_text_in_an_svg(tmp_path):
     names = [AWKWARD_NAMES[0], "<b>&", "睡眠", "bell\x07"]
     cg.write_network(ring(names), tmp_path / "n.svg")

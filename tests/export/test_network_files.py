@@ -140,6 +140,7 @@ def test_version_1_always_opens():
         ({"info": {"selection": {"alphas": [None]}}}, "'selection'.*got `null`.*alphas"),
         ({"info": {"family": "potts"}}, "'kinds'. lacks 'sleep'"),
         ({"info": {"family": "mixed", "kinds": {"sleep": "binary"}}}, "levels of 'sleep'"),
+        ({"info": {"node_labels": {"community": ["a"]}}}, "one label per name"),
         ({"info": {"levels": {}}}, "not discrete"),
         ({"node_parameters": {"loadings": [[1], [2], [3], [4]]}}, "no 'residual_sd'"),
         ({"node_parameters": {"mean": [1]}}, "one value per name"),
@@ -209,7 +210,11 @@ def test_permissions_and_links_are_kept(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("net.xyz", r"\.csv, \.graphml, \.json"), ("absent/net.csv", "no folder"), ("", "a folder")],
+    [
+        ("net.xyz", r"\.csv, \.tsv, \.sif, \.graphml, \.json"),
+        ("absent/net.csv", "no folder"),
+        ("", "a folder"),
+    ],
 )
 def test_a_bad_destination_is_refused_early(tmp_path, name, message):
     with pytest.raises(InputError, match=message):

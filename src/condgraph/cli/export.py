@@ -41,7 +41,8 @@ def export(
         Option(
             "--output",
             "-o",
-            help="Write .html, .png, .svg, .pdf, .csv, .graphml or .json. May be repeated.",
+            help="Write .html, .png, .svg, .pdf, .txt (methods), .csv or .tsv (edges), .sif, "
+            ".graphml or .json. May be repeated.",
         ),
     ],
     groups: Annotated[
@@ -53,6 +54,7 @@ def export(
     group_pattern: Annotated[
         str | None, _picture("Or by the part of each name that this matches, such as '^\\D+'.")
     ] = None,
+    layout: Annotated[Path | None, _picture("The positions that the report saved.")] = None,
     layout_with: Annotated[
         list[Path] | None,
         _picture("Share positions and widths with this saved network. May be repeated."),
@@ -79,12 +81,13 @@ def export(
         from condgraph.export import formats
 
         for path in output:
-            formats.check_destination(path, sources=[saved, groups, *(layout_with or [])])
+            formats.check_destination(path, sources=[saved, groups, layout, *(layout_with or [])])
         if size and not all(2 <= side <= 50 for side in size):
             raise InputError("Give --size as a width and a height in inches, from 2 to 50.")
         network = cg.read_network(saved)
         view: dict[str, Any] = {"title": title, "min_weight": min_weight, "random_state": seed}
         view["groups"] = _groups(network, groups, group_column, group_pattern)
+        view["layout"] = layout
         if max_edges is not None:
             view["max_edges"] = max_edges
         style: dict[str, Any] = {"labels": labels, "isolated": isolated}
@@ -92,7 +95,7 @@ def export(
             # In one order whichever is drawn, so that each picture gets the same positions.
             paths = sorted({path.expanduser().resolve() for path in (saved, *layout_with)})
             networks = list(map(cg.read_network, paths))
-            view["layout"] = cg.plotting.layout(*networks, random_state=seed)
+            view["layout"] = layout or cg.plotting.layout(*networks, random_state=seed)
             style["max_weight"] = cg.plotting.largest_weight(networks)
         for path in output:
             if path.suffix.lower() in formats.IMAGES:

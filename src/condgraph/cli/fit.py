@@ -72,7 +72,9 @@ class Uncertainty:
             network = _advised(network.with_statistics(tests), tests.attrs, pvalues=used)
         if self.case_dropping:
             found = cg.case_dropping(None, table, self.case_dropping, **keywords)
-            network = _advised(network, found.info, cs=found.cs().to_dict())
+            account = {key: found.info[key] for key in ("n_resamples", "units")}
+            account["random_state"] = keywords["random_state"]
+            network = _advised(network, found.info, cs=found.cs().to_dict(), case_dropping=account)
         if self.nodes or self.predictability:
             measures = None if self.nodes else ["strength"]
             nodes = cg.node_table(
@@ -105,7 +107,8 @@ def fit(
         Option(
             "--output",
             "-o",
-            help="Write .csv (edges), .json, .graphml, .html, .png, .svg or .pdf. May be repeated.",
+            help="Write .html, .png, .svg, .pdf, .txt (methods), .csv or .tsv (edges), .sif, "
+            ".graphml or .json. May be repeated.",
         ),
     ] = None,
     top: Annotated[int, Option(min=0, help="How many edges to show.")] = 10,

@@ -46,7 +46,7 @@ def running() -> Iterator[None]:
 
 def summarise(network: Network, top: int) -> str:
     """What was fitted, how, with what proof, and the `top` strongest edges."""
-    from condgraph.export.description import facts
+    from condgraph.export.facts import facts
 
     lines = [
         f"{label:<{_LABEL_WIDTH}}" + fact.replace("\n", "\n" + " " * _LABEL_WIDTH)

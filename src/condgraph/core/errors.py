@@ -6,6 +6,8 @@ from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
 
+from condgraph.core.wording import in_quotes
+
 
 class InputError(ValueError):
     """The data or the options cannot be used as they are."""
@@ -36,7 +38,7 @@ def quoted(names: Iterable[object], limit: int = 5) -> str:
     >>> quoted("abcd", limit=2)
     "'a', 'b' and 2 more"
     """
-    return listed([repr(str(name)) for name in names], limit)
+    return listed([in_quotes(str(name)) for name in names], limit)
 
 
 def listed(phrases: list[str], limit: int = 5) -> str:

@@ -22,6 +22,9 @@ MODELS = {
 }
 # Blue and vermilion stay apart in every common kind of colour blindness.
 SIGN_COLORS = {"positive": "#1f66b0", "negative": "#d9531e", "unsigned": "#5d6670"}
+UNSIGNED = (
+    "An edge at a categorical variable has no sign: its weight is the size of a table of effects."
+)
 _EDGES_SHOWN = 10
 
 
@@ -34,6 +37,21 @@ def is_categorical(network: Network) -> list[bool]:
     """Which variables have unordered levels. Their edges' weights are norms, without a sign."""
     kinds, potts = network.report.kinds, network.report.family == "potts"
     return [potts or kinds.get(name) == "categorical" for name in network.names]
+
+
+def higher_levels(network: Network) -> dict[str, str]:
+    """The level that counts as 1 in each variable with two named ones. Its edges' signs are its."""
+    pairs = zip(network.names, is_categorical(network), strict=True)
+    levels = {name: network.report.levels.get(name, ()) for name, is_so in pairs if not is_so}
+    return {name: two[1] for name, two in levels.items() if len(two) == 2 and not _ascend(*two)}
+
+
+def _ascend(first: str, second: str) -> bool:
+    """Whether these are numbers in their own order, which needs no explanation."""
+    try:
+        return float(first) < float(second)
+    except ValueError:
+        return False
 
 
 def signs(network: Network, edges: pd.DataFrame) -> pd.Series[str]:
@@ -64,12 +82,14 @@ def _strongest(network: Network) -> str:
     if edges.empty:
         return ""
     largest = edges["weight"].abs().max() or 1
+    labels = {name: f"{name} = {level}" for name, level in higher_levels(network).items()}
     heads = ["source", "target", "", weight_name(network), *network.edge_statistics]
     rows = ["".join(f"<th>{_text(head)}</th>" for head in heads)]
     for (source, target, *numbers), sign in zip(edges.values, signs(network, edges), strict=True):
         width = 6 * abs(numbers[0]) / largest
         bar = f'<div style="height:.6em;width:{width:.1f}em;background:{SIGN_COLORS[sign]}"></div>'
-        cells = [_text(source), _text(target), bar, *(f"{number:.3g}" for number in numbers)]
+        ends = (_text(labels.get(name, name)) for name in (source, target))
+        cells = [*ends, bar, *(f"{number:.3g}" for number in numbers)]
         rows.append("".join(f"<td>{cell}</td>" for cell in cells))
     # The classes stop MathJax from reading a name's dollar signs as mathematics.
     body = "".join(f"<tr>{row}</tr>" for row in rows)

@@ -178,7 +178,7 @@ class Network:
     def with_statistics(
         self, edges: pd.DataFrame | None = None, nodes: pd.DataFrame | None = None
     ) -> Self:
-        """A copy that also holds these tables' numbers, which files and reports then show.
+        """A copy that also holds these tables' numbers and node labels, for files and reports.
 
         `edges` has a row per pair, as `source` and `target`, and `nodes` is indexed by name.
         """
@@ -194,7 +194,11 @@ class Network:
             added["node_statistics"] = _numbers(nodes.reindex(names))
         for values in chain.from_iterable(part.values() for part in added.values()):
             values.flags.writeable = False
-        return self._with(**{name: Info(getattr(self, name) | new) for name, new in added.items()})
+        changed = self._with(**{key: Info(getattr(self, key) | new) for key, new in added.items()})
+        if nodes is None or (words := nodes.select_dtypes(exclude="number").reindex(names)).empty:
+            return changed
+        texts = words.astype("string").fillna("").rename(columns=str).to_dict("list")
+        return changed.with_info(node_labels={**self.report.node_labels, **texts})
 
     def with_pair_statistics(self, **matrices: sparse.csr_array[np.float64]) -> Self:
         """A copy whose edges also hold their entries in these symmetric matrices, by keyword."""

@@ -138,3 +138,5 @@ class Report(_Record):
     bootstrap: Mapping[str, Any] | None = None
     pvalues: Mapping[str, Any] | None = None
     cs: Mapping[str, float] = Info({})
+    case_dropping: Mapping[str, Any] | None = None
+    node_labels: Mapping[str, Sequence[str]] = Info({})  # such as communities, in the nodes' order

@@ -1,9 +1,23 @@
 """Names and numbers as people read them."""
 
+import re
+
+# Spaces of any width, and the joiners with which Persian, Indic scripts and emoji are spelled.
+_HARMLESS = re.compile("[\u00a0\u1680\u2000-\u200a\u200c\u200d\u202f\u205f\u3000]")
+
 
 def printable(text: str) -> str:
     """Text that cannot move the cursor, recolour the terminal or break a line."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    return "".join(
+        letter if letter.isprintable() or _HARMLESS.match(letter) else repr(letter)[1:-1]
+        for letter in text
+    )
+
+
+def in_quotes(text: str) -> str:
+    """Printable text, between the marks that `repr` would choose."""
+    mark = repr(text)[0]
+    return mark + printable(text) + mark
 
 
 def number_of(number: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """Networks to files and back, and tables to files."""
 
+from condgraph.export.description import methods_paragraph
 from condgraph.export.formats import (
     check_destination,
     check_table_destination,
@@ -12,6 +13,7 @@ from condgraph.export.saved import read_network
 __all__ = [
     "check_destination",
     "check_table_destination",
+    "methods_paragraph",
     "read_network",
     "write_figure",
     "write_network",

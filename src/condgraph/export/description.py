@@ -1,245 +1,308 @@
-"""A fit in words: labelled facts for the terminal and the report, and a methods paragraph."""
+"""The methods paragraph, built from the recipe so that no option can be left out of it.
+
+Each sentence takes the options that it states out of `unsaid`. The last ones list what remains, so
+an option with no wording here still appears, by its name and value.
+"""
 
 import math
-from collections import Counter
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, is_dataclass
 from typing import Any
 
-from condgraph.core.errors import quoted
+import numpy as np
+
+from condgraph.core.errors import InputError, listed
 from condgraph.core.meaning import MODELS, is_categorical, weight_name
-from condgraph.core.network import Network
-from condgraph.core.report import Report, Selection
-from condgraph.core.wording import number_of, printable
+from condgraph.core.network import Network, as_network
+from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, OfTable, names_columns
+from condgraph.core.report import Report
+from condgraph.core.wording import in_quotes, number_of, printable
+from condgraph.export import phrases
+from condgraph.export.facts import (
+    GIVEN,
+    coded_as_one,
+    false_edges,
+    kind_counts,
+    tuning_name,
+    tuning_value,
+)
 
-_GIVEN: Selection = {"selector": "given"}
-_METHODS = {
-    "bayesian": (
-        "approximate Bayesian model averaging, in which a Gibbs sampler over graphs, with a prior "
-        "learned from the data, gives each edge a probability"
-    ),
-    "glasso": "the graphical lasso (L1-penalised maximum likelihood)",
-    "neighborhood": "the neighbourhood lasso (regressing each variable on the rest)",
-    "stepwise": "a stepwise search that adds and removes edges",
-    "latent": (
-        "the latent graphical lasso (penalised likelihood with a sparse and a low-rank part)"
-    ),
-    "latent-thresholding": "thresholding the precision matrix into a sparse and a low-rank part",
-    "tests": "testing partial correlations",
-}
-_RULES = {"and": "both its regressions", "or": "either of its regressions"}
-_SELECTORS = {
-    "cross-validation": "{folds}-fold cross-validation",
-    "StARS": (
-        "the stability approach to regularisation selection (StARS; {n_subsamples} subsamples of "
-        "{subsample_rows:,} rows, instability at most {threshold:g})"
-    ),
-    "RIC": "the rotation information criterion (RIC)",
-    "agreement with an unshrunk fit": "its graph's agreement with that of an unpenalised search",
-    "EBIC": "the extended Bayesian information criterion (EBIC, gamma = {gamma:g})",
-}
-_TESTS = {
-    "exact": "given all other variables",
-    "debiased": "given the variables that sparse regressions chose for either end",
-}
-_CORRELATIONS = {"pearson": "Pearson", "spearman": "Spearman", "kendall": "Kendall"}
+Options = dict[str, Any]
+_MOST_NAMES = 12
+_ADJUSTED = "The variables were adjusted for"
+_GAPS = re.compile(
+    r"([\d,]+ cells? \([\d.]+%\)) (?:is|are) missing.*?(No row was dropped.*?\.(?= |$)|$)"
+)
 
 
-def facts(network: Network) -> dict[str, str]:
-    """The lines that apply, by label. A network that was not fitted here has few."""
-    report = network.report
-    rule = f", {report.rule.upper()} rule" if report.rule else ""
-    if fdr := (report.pvalues or {}).get("fdr"):
-        rule = f", at a false discovery rate of {fdr}"
-    columns: dict[str, list[str]] = {}
-    for name, kind in report.kinds.items() if report.family == "mixed" else ():
-        columns.setdefault(f" {kind}", []).append(name)
-    n_nodes, n_edges = len(network.names), network.n_edges
-    density = n_edges / max(math.comb(n_nodes, 2), 1)
-    isolated = int((network.weights.count_nonzero(axis=1) == 0).sum())
-    cs = ", ".join(f"{printable(name)} {value:.2f}" for name, value in report.cs.items())
-    lines = {
-        "Data": _data_fact(report, number_of(n_nodes, "variable")),
-        **{kind: quoted(names, 8) for kind, names in columns.items()},
-        "Treatment": "\n".join(map(printable, report.treatment)),
-        "Method": report.method + rule,
-        _tuning_name(report).capitalize(): _tuning_fact(report),
-        "Hidden": "" if report.rank is None else number_of(report.rank, "variable"),
-        "Certificate": _certificate(report),
-        "Network": f"{number_of(n_edges, 'edge')} ({density:.1%} of pairs), {isolated:,} isolated",
-        "Stability": cs and f"CS coefficients (0.25 is the least to trust): {cs}",
-    }
-    return {label: line for label, line in lines.items() if line}
+def methods_paragraph(network: object) -> str:
+    """Describe a fit for a paper: the data, every option and correction, the result, the versions.
+
+    Parameters
+    ----------
+    network : Network or fitted estimator
+
+    Returns
+    -------
+    str
+
+    Raises
+    ------
+    InputError
+        If the network's `info` was changed so that it no longer describes a fit.
+
+    Examples
+    --------
+    >>> import numpy as np, condgraph as cg
+    >>> walk = np.random.default_rng(0).normal(size=(500, 3)).cumsum(axis=1)
+    >>> methods_paragraph(cg.learn_network(walk, alpha=0.1)).split(". ")[0]
+    'We estimated a Gaussian graphical model of 3 continuous variables from 500 observations'
+    """
+    network = as_network(network)
+    try:
+        return printable(" ".join(filter(None, _sentences(network))))
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"The network's info does not describe a fit as condgraph records it ({error!r}). "
+            "Fit the network again, or write a picture."
+        ) from error
 
 
-def _data_fact(report: Report, variables: str) -> str:
-    if report.n_rows is not None:
-        model = MODELS[report.family][0]
-        return f"{report.n_rows:,} rows, {variables} ({_kinds(report)}), modelled as {model}"
+def _sentences(network: Network) -> Iterator[str]:
+    report, unsaid = network.report, network.recipe.keywords() if network.recipe else {}
+    unsaid.pop("n_jobs", None)  # no result depends on it
     if report.n_samples is None:
-        return variables
-    if report.treatment:
-        return f"covariance of {variables}, effective sample size {report.n_samples:,.0f}"
-    return f"covariance of {variables} from {report.n_samples:,.0f} rows"
-
-
-def _tuning_fact(report: Report) -> str:
-    if report.expected_false_edges is not None:
-        doubt = _false_edges(report.expected_false_edges)
-        return f"edges more than {report.threshold:.0%} probable; {doubt}"
-    if not report.alpha and report.selection is None:
-        return ""
-    selection, value = _GIVEN if report.selection is None else report.selection, _setting(report)
-    if selection.get("node_alphas"):
-        value = f"one per variable (median {value})"
-    how = "as given" if selection["selector"] == "given" else f"chosen by {selection['selector']}"
-    if (gamma := selection.get("gamma")) is not None:
-        how += f" (gamma {gamma:g}) on {'refits' if selection.get('refit') else 'penalised fits'}"
-    elif selection["selector"] == "cross-validation":
-        how = f"chosen by {selection['folds']}-fold cross-validation, which is tuned for prediction"
-    return f"{value}, {how}"
-
-
-def _certificate(report: Report) -> str:
-    if (gap := report.certificate.get("duality_gap")) is not None:
-        subject = ", for the maximum likelihood weights" * report.refitted
-        subject = subject or ", for the weights" * (report.expected_false_edges is not None)
-        return f"duality gap {gap:.1e} per variable{subject}"
-    residual = report.certificate.get("kkt_residual")
-    return "" if residual is None else f"KKT residual {residual:.1e}"
-
-
-def _kinds(report: Report) -> str:
-    """How many columns there are of each kind."""
-    return ", ".join(f"{count:,} {kind}" for kind, count in Counter(report.kinds.values()).items())
-
-
-def _tuning_name(report: Report) -> str:
-    return "penalty" if report.threshold is None and report.forward is None else "threshold"
-
-
-def _setting(report: Report) -> str:
-    """The value of the penalty or threshold, or of a pair of them."""
-    if report.forward is not None:
-        return f"forward {report.forward:.4g}, backward {report.backward:.4g}"
-    rank = f", with {report.rank_penalty:.4g} on the rank" if report.rank_penalty else ""
-    return f"{report.alpha:.4g}{rank}"
-
-
-def _false_edges(n_edges: float) -> str:
-    """The expected number of false edges is rough, so it has a decimal only when it is small."""
-    return f"about {n_edges:,.{int(n_edges < 10)}f} of them are expected to be false"
-
-
-def methods_paragraph(network: Network) -> str:
-    """The data, the method and its settings, the result, any inference, and the versions."""
-    report = network.report
-    seed = "" if report.random_state is None else f", with random seed {report.random_state}"
-    sentences = [
-        _data_sentence(report, len(network.names)),
-        *report.corrections.values(),
-        *(
-            line
-            for line in report.treatment
-            if not line.startswith((*report.corrections.values(),))
-        ),
-        _method_sentence(network),
-        _tuning_sentence(report),
-        _result_sentence(network),
-        report.bootstrap and _bootstrap_sentence(report.bootstrap),
-        report.pvalues and _test_sentence(report.pvalues),
-        f"We used {report.software}{seed}.",
-    ]
-    return " ".join(map(str, filter(None, sentences)))
-
-
-def _data_sentence(report: Report, n_variables: int) -> str:
-    variables = number_of(n_variables, "variable")
-    if report.n_samples is None:
-        return f"There are {variables}."
-    model = (
-        f"{'an' if report.family == 'ising' else 'a'} {MODELS[report.family][0]} graphical model"
-    )
-    effective = f" (effective sample size {report.n_samples:,.0f})"
-    if len(kinds := set(report.kinds.values())) == 1:
-        variables = number_of(n_variables, f"{min(kinds)} variable")
-    elif kinds:
-        variables += f" ({_kinds(report)})"
-    if report.n_rows is not None:
-        source = f"{report.n_rows:,} observations" + effective * (
-            round(report.n_samples) != report.n_rows
-        )
-    elif report.treatment:
-        source = f"a covariance matrix{effective}"
+        yield f"There are {number_of(len(network.names), 'variable')}."
     else:
-        source = f"the covariance matrix of {report.n_samples:,.0f} observations"
-    return f"We estimated {model} of {variables} from {source}."
+        yield _data(network, report.n_samples, unsaid)
+        yield from _worded(phrases.READING, report, unsaid)
+        yield from _treatment(network, unsaid)
+        yield _method(network, unsaid)
+        yield from _worded(phrases.FITTING, report, unsaid)
+    yield _tuning(report, unsaid)
+    yield _result(network, unsaid)
+    yield from _inference(network, unsaid)
+    seed = unsaid.pop("random_state", report.random_state)
+    if unsaid:
+        yield f"Further settings were {'; '.join(_named(report, unsaid))}."
+    yield f"We used {report.software}{'' if seed is None else f', with random seed {seed}'}."
 
 
-def _method_sentence(network: Network) -> str:
-    report, method = network.report, network.recipe and network.recipe.method
-    if report.n_samples is None:
-        return ""
-    text = f"We found the graph by {_METHODS.get(method or '', report.method)}"
-    if report.correlation and report.correlation != "auto":
-        name = _CORRELATIONS.get(report.correlation, report.correlation)
-        text += f", applied to {name} correlations"
-    if not report.standardize:
-        text += ", without standardising the variables"
+def _worded(wordings: phrases.Wordings, report: Report, unsaid: Options) -> Iterator[str]:
+    """The words for each of these options that was given, if its value has any."""
+    for name, wording in wordings.items():
+        if name not in unsaid:
+            continue
+        if isinstance(wording, str):
+            yield wording.format(_value(name, unsaid.pop(name), report))
+        elif isinstance(unsaid[name], str | bool) and unsaid[name] in wording:
+            yield wording[unsaid.pop(name)]
+
+
+def _named(report: Report, unsaid: Options) -> list[str]:
+    return [f"{name} = {_value(name, value, report)}" for name, value in unsaid.items()]
+
+
+def _value(name: str, value: Any, report: Report) -> str:
+    """An option's value in words. Those of single rows are data, and are not told."""
+    is_per_row = name in PER_ROW_KEYWORDS and not names_columns(value, report.n_rows or 0)
+    if is_per_row or value is NOT_KEPT or isinstance(value, OfTable):
+        return "values given separately"
+    return _plain(value)
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, Mapping):
+        entries = [f"{_plain(key)}: {_plain(entry)}" for key, entry in value.items()]
+        return listed(entries, _MOST_NAMES)
+    if len(shape := getattr(value, "shape", ())) > 1:
+        return f"a table of {' by '.join(f'{side:,}' for side in shape)} values"
+    if shape or isinstance(value, list | tuple | range):
+        return listed(list(map(_plain, value)), _MOST_NAMES) or "none"
+    if isinstance(value, float | np.floating):
+        return f"{value:.10g}"
+    return in_quotes(value) if isinstance(value, str) else str(value)
+
+
+def _take(unsaid: Options, *names: str) -> None:
+    for name in names:
+        unsaid.pop(name, None)
+
+
+def _data(network: Network, n_samples: float, unsaid: Options) -> str:
+    report, size = network.report, len(network.names)
+    variables = number_of(size, "variable")
+    if len(kinds := set(report.kinds.values())) == 1:
+        variables = number_of(size, f"{min(kinds)} variable")
+    elif kinds:
+        variables += f" ({kind_counts(report)})"
+    given = unsaid.pop("n_samples", None)
+    is_less = round(n_samples) != round(given or report.n_rows or n_samples)
+    effective = f" (effective sample size {n_samples:,.0f})" * is_less
+    if report.n_rows is not None:
+        declared = f", which we declared to be worth {given:,.0f} independent ones" if given else ""
+        source = f"{report.n_rows:,} observations{declared}{effective}"
+    elif report.treatment:
+        source = f"a covariance matrix (effective sample size {n_samples:,.0f})"
+        source += f", which came from {given:,.0f} observations" if given else ""
+    else:
+        source = f"the covariance matrix of {n_samples:,.0f} observations"
+    _take(unsaid, "family", "covariance")
+    model = f"{'an' if report.family == 'ising' else 'a'} {MODELS[report.family][0]}"
+    return f"We estimated {model} graphical model of {variables} from {source}."
+
+
+def _treatment(network: Network, unsaid: Options) -> Iterator[str]:
+    """What was done to the table, mostly in the words of the steps that did it."""
+    report = network.report
+    corrections = tuple(report.corrections.values())
+    steps = [line for line in report.treatment if not line.startswith(corrections)]
+    if (off := unsaid.pop("face_value", False)) is True:
+        yield "The table was taken at face value, with no automatic corrections."
+    elif off:
+        yield f"These automatic corrections were turned off: {_plain(off)}."
+    yield from corrections
+    if "covariates" in unsaid:
+        names = _value("covariates", unsaid.pop("covariates"), report)
+        is_told = any(line.startswith(_ADJUSTED) for line in steps)
+        yield "" if is_told else f"{_ADJUSTED} {names}."
+    for gaps in filter(None, map(_GAPS.match, report.advice)):
+        is_told = any(line in gaps.string for line in steps)
+        yield f"Of the table, {gaps[1]} were missing."
+        yield "" if is_told else gaps[2]
+    yield from steps
+    yield "Binary variables were coded 0 and 1." * (report.family == "ising")
+    if levels := coded_as_one(network, _MOST_NAMES):
+        yield f"The level that counts as 1, and that signs refer to, is {levels}."
+
+
+def _method(network: Network, unsaid: Options) -> str:
+    report, method = network.report, unsaid.pop("method", "")
+    if method == "given":
+        _take(unsaid, "graph")
+        text = "The graph was given, and we fitted its weights by maximum likelihood"
+    else:
+        text = f"We found the graph by {phrases.METHODS.get(method, report.method)}"
+    correlation = unsaid.pop("correlation", report.correlation)
+    if correlation and correlation != "auto":  # whose choices the treatment has told
+        text += f", applied to {phrases.CORRELATIONS.get(correlation, correlation)} correlations"
+    if method == "bayesian" and report.family != "gaussian":
+        is_unordered = {
+            kind == "categorical" for kind in report.kinds.values() if kind != "constant"
+        }
+        text += ". " + " ".join(phrases.AVERAGING[kind] for kind in sorted(is_unordered))
+    elif method == "bayesian":
+        text += f", in which {phrases.SAMPLER} gives each edge a probability."
     if rule := report.rule:
-        text += f". An edge had to be selected by {_RULES[rule]} (the {rule.upper()} rule)"
+        _take(unsaid, "rule")
+        text += f". An edge had to be selected by {phrases.RULES[rule]} (the {rule.upper()} rule)"
     if report.max_count:
+        _take(unsaid, "counts", "max_count")
         text += f". Counts were modelled as Poisson, truncated at {report.max_count:,}"
-    return f"{text}."
+    return f"{text.removesuffix('.')}."
 
 
-def _tuning_sentence(report: Report) -> str:
-    selection = _GIVEN if report.selection is None else report.selection
-    selector = selection["selector"]
+def _tuning(report: Report, unsaid: Options) -> str:
+    selection = GIVEN if report.selection is None else report.selection
+    selector, is_given = selection["selector"], selection["selector"] == "given"
     if report.expected_false_edges is not None:
-        chosen = ", a threshold chosen by the expected Matthews correlation with the true graph"
+        _take(unsaid, "alpha")
+        how = phrases.THRESHOLDS[report.threshold == 0.5] * (not is_given)
         return (
-            f"We kept edges with a probability above {report.threshold:.2g}"
-            f"{chosen * (selector != 'given')}; {_false_edges(report.expected_false_edges)}."
+            f"We kept edges with a probability above {report.threshold:.3g}{how}; "
+            f"{false_edges(report.expected_false_edges)}."
         )
     if not report.alpha and report.selection is None:
         return ""
-    subject = f"The {_tuning_name(report)} ({_setting(report)})"
+    subject = f"The {tuning_name(report)} ({tuning_value(report)})"
     if selection.get("node_alphas"):
         subject = f"Each regression's penalty (median {report.alpha:.3g})"
-    name = _SELECTORS[selector].format_map(selection) if selector in _SELECTORS else selector
-    how = "set by hand" if selector == "given" else f"chosen by {name}"
+    if np.ndim(alpha := unsaid.pop("alpha", None)) or alpha is NOT_KEPT:
+        subject = "The penalty of each pair"
+    if report.forward is not None:
+        _take(unsaid, "backward")
+    if report.rank_penalty:
+        _take(unsaid, "rank_penalty")
+    if is_given:
+        return f"{subject} was set by hand."
+    select = unsaid.pop("select", None)
+    own = asdict(select) if is_dataclass(select) and not isinstance(select, type) else {}
+    wording = phrases.SELECTORS.get(selector, "")
+    how = wording.format_map(selection) or selector
     if selection.get("gamma") is not None:
         how += " of the unpenalised refits" if selection.get("refit") else " of the penalised fits"
-    return f"{subject} was {how}{', and weighted pair by pair' * report.weighted_penalty}."
+    _take(own, "n_jobs", "refit", *re.findall(r"{(\w+)", wording))
+    own = {name: value for name, value in own.items() if value is not None}
+    how = ", ".join([how, *_worded(phrases.SELECTOR_OPTIONS, report, own), *_named(report, own)])
+    return f"{subject} was chosen by {how}."
 
 
-def _result_sentence(network: Network) -> str:
+def _result(network: Network, unsaid: Options) -> str:
     report, pairs = network.report, math.comb(len(network.names), 2)
     text = f"The network has {network.n_edges:,} of {number_of(pairs, 'possible edge')}"
     if report.rank is not None:
         text += f", given {number_of(report.rank, 'hidden variable')}"
     if (weight := weight_name(network)) == MODELS[report.family][1]:  # else they could be anything
-        text += f". Edge weights are {weight}s"
-        text += ", fitted on that graph without shrinkage" * report.refitted
-        if "shrinkage" in network.node_parameters:
-            text += ", shrunk by a ridge that grows with the doubt about each variable's edges"
+        text += f". Edge weights are {weight}s{_how_weighted(network, unsaid)}"
         text += "; those at a categorical variable have no sign" * any(is_categorical(network))
     return f"{text}."
 
 
-def _bootstrap_sentence(account: Mapping[str, Any]) -> str:
-    draws = "bootstrap resamples" if account.get("replace", True) else "random halves"
-    return (
-        f"The estimation was repeated on {account['n_resamples']:,} {draws} of the "
-        f"{account.get('units', 'rows')}, which gave each edge a 95% percentile interval and the "
-        "share of resamples that contain it. These describe stability, and are not tests."
-    )
+def _how_weighted(network: Network, unsaid: Options) -> str:
+    report, method = network.report, network.recipe and network.recipe.method
+    asked = unsaid.pop("refit_weights", False)
+    ridge = report.certificate.get("ridge")
+    inflated = f"with the variances inflated by {100 * ridge:g}% so that it exists" if ridge else ""
+    if "shrinkage" in network.node_parameters:
+        text = ", shrunk by a ridge that grows with the doubt about each variable's edges"
+        return text + (inflated and f", in a fit {inflated}")
+    if report.refitted and report.family != "gaussian":
+        text = ", each the mean of two regressions refitted on that graph with a slight penalty"
+        separated = ", which sets the size of an edge where a combination of levels never occurs"
+        return text + separated * bool(report.levels)
+    if report.refitted:
+        return f", from a fit on that graph {inflated or 'without shrinkage'}"
+    if asked or method == "bayesian":
+        return ", from each variable's regression on its neighbours"
+    is_lasso = method in ("glasso", "neighborhood", "latent")
+    return ", shrunk by the penalty" * (is_lasso and bool(report.alpha))
 
 
-def _test_sentence(account: Mapping[str, Any]) -> str:
-    kept = f" Edges are the pairs with q at most {fdr:g}." if (fdr := account.get("fdr")) else ""
-    errors = ", with jackknife standard errors" * (account.get("standard_errors") == "jackknife")
-    return (
-        f"We tested each pair's partial correlation {_TESTS[account['test']]}{errors}, and "
-        f"adjusted the p-values to q-values by the Benjamini-Hochberg procedure.{kept}"
-    )
+def _inference(network: Network, unsaid: Options) -> Iterator[str]:
+    report = network.report
+    if account := report.bootstrap:
+        draws = "bootstrap resamples" if account.get("replace", True) else "random halves"
+        yield (
+            f"The estimation was repeated on {account['n_resamples']:,} {draws} of "
+            f"{_units(account)}, which gave each edge a 95% interval and the share of resamples "
+            "that contain it. These describe stability, and are not tests."
+        )
+    if report.cs:
+        draws = "ever smaller subsamples"
+        if account := report.case_dropping:
+            draws = f"{account['n_resamples']:,} {draws} of {_units(account)}"
+        values = ", ".join(f"{x:.2f} for {name.replace('_', ' ')}" for name, x in report.cs.items())
+        yield (f"On {draws} (case dropping), the correlation stability coefficient was {values}.")
+    if account := report.pvalues:
+        errors = ", with jackknife standard errors" * (
+            account.get("standard_errors") == "jackknife"
+        )
+        yield (
+            f"We tested each pair's partial correlation {phrases.TESTS[account['test']]}{errors}, "
+            "and adjusted the p-values to q-values by the Benjamini-Hochberg procedure."
+        )
+        if fdr := account.get("fdr"):
+            _take(unsaid, "alpha", "test")
+            yield f"Edges are the pairs with q at most {fdr:g}."
+    if "predictability" in network.node_statistics:
+        yield (
+            "Each variable's predictability is its R-squared or, if it is discrete, its accuracy "
+            "above chance, on held-out rows in a cross-validation of the whole estimation."
+        )
+
+
+def _units(account: Mapping[str, Any]) -> str:
+    count = f"{account['n_units']:,} " if "n_units" in account else ""
+    seed = f" (seed {account['random_state']})" if "random_state" in account else ""
+    return f"the {count}{account.get('units', 'rows')}{seed}"

@@ -16,6 +16,8 @@ import pandas as pd
 from condgraph import plotting
 from condgraph.core.errors import InputError, quoted
 from condgraph.core.network import Network, as_network
+from condgraph.export.description import methods_paragraph
+from condgraph.export.graphs import edge_table, write_graphml, write_sif
 from condgraph.export.saved import write_json
 
 FilePath = str | os.PathLike[str]
@@ -23,7 +25,8 @@ Sources = Iterable[Path | None]
 
 REPORT = ".html"
 IMAGES = (".png", ".svg", ".pdf")
-EXTENSIONS = (".csv", ".graphml", ".json", REPORT, *IMAGES)
+TABLES = {".csv": ",", ".tsv": "\t"}
+EXTENSIONS = (*TABLES, ".sif", ".graphml", ".json", ".txt", REPORT, *IMAGES)
 # Text stays editable, and the same network gives the same bytes.
 _SETTINGS: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "condgraph"}
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -31,7 +34,6 @@ _USUAL_SIDE, _LONGEST_SIDE = 3000, 8000  # pixels
 _NO_FONT = "No installed font has every letter. Install Noto Sans, or write .svg or .html."
 # Leading apostrophes are matched too, so that adding one keeps distinct names distinct.
 FORMULA = re.compile(r"['\s]*[-+=@]")
-ILLEGAL_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def write_network(network: object, path: FilePath, **picture: Any) -> None:
@@ -41,8 +43,8 @@ def write_network(network: object, path: FilePath, **picture: Any) -> None:
     ----------
     network : Network or fitted estimator
     path : str or path
-        An edge table (.csv), a graph (.graphml), the whole network (.json), an interactive report
-        (.html) or a picture (.png, .svg, .pdf).
+        An interactive report (.html), a picture (.png, .svg, .pdf), the methods paragraph (.txt),
+        an edge table (.csv, .tsv), a graph (.graphml, .sif) or the whole network (.json).
     **picture
         Options of `plot_network`. The report takes `groups`, `layout`, `title`, `min_weight`,
         `max_edges` and `random_state`.
@@ -64,9 +66,10 @@ def write_network(network: object, path: FilePath, **picture: Any) -> None:
             from condgraph.export.report import write_report
 
             return write_report(network, stream, **picture)
-        if extension == ".csv":
-            return _write_csv(network.edges(), stream)
-        return (write_json if extension == ".json" else _write_graphml)(network, stream)
+        if extension in TABLES:
+            return _write_table(edge_table(network), stream, TABLES[extension])
+        writers = {".sif": write_sif, ".graphml": write_graphml, ".txt": _write_methods}
+        return writers.get(extension, write_json)(network, stream)
 
 
 def write_figure(
@@ -97,10 +100,10 @@ def write_figure(
 
 
 def write_table(table: pd.DataFrame, path: FilePath) -> None:
-    """Write a table as .csv at full precision, whole or not at all."""
+    """Write a table as .csv or .tsv at full precision, whole or not at all."""
     check_table_destination(path)
     with _writing(path) as stream:
-        _write_csv(table, stream)
+        _write_table(table, stream, TABLES[Path(path).suffix.lower()])
 
 
 def check_destination(
@@ -120,7 +123,7 @@ def check_destination(
 
 def check_table_destination(path: FilePath, sources: Sources = ()) -> None:
     """Raise `InputError` now for a path that `write_table` would refuse, or one of `sources`."""
-    check_destination(path, sources, [".csv"])
+    check_destination(path, sources, TABLES)
 
 
 @contextmanager
@@ -178,8 +181,12 @@ def _refusal(path: FilePath, problem: str) -> InputError:
     return InputError(f"Cannot write {os.fspath(path)!r}: {problem}")
 
 
-def _write_csv(table: pd.DataFrame, stream: BinaryIO) -> None:
-    """A table as CSV. An apostrophe keeps text from running as a formula in a spreadsheet."""
+def _write_methods(network: Network, stream: BinaryIO) -> None:
+    stream.write(f"{methods_paragraph(network)}\n".encode())
+
+
+def _write_table(table: pd.DataFrame, stream: BinaryIO, separator: str) -> None:
+    """An apostrophe keeps text from running as a formula in a spreadsheet."""
     words = table.select_dtypes(exclude=["number", "bool"]).astype(object)
     texts = {text for text in chain(table, *map(set, words.to_numpy().T)) if isinstance(text, str)}
     escaped = {text: f"'{text}" for text in texts if FORMULA.match(text)}
@@ -187,20 +194,6 @@ def _write_csv(table: pd.DataFrame, stream: BinaryIO) -> None:
         table = table.astype(words.dtypes.to_dict()).replace(escaped).rename(columns=escaped)
     # The csv module quotes a carriage return in a name only if lines end with one.
     line_end = "\r\n" if any("\r" in text for text in texts) else "\n"
-    table.to_csv(stream, index=False, lineterminator=line_end, errors="backslashreplace")
-
-
-def _write_graphml(network: Network, stream: BinaryIO) -> None:
-    """Every node and edge. Characters that XML forbids are spelled as Python escapes."""
-    import networkx as nx
-
-    legal = {
-        name: ILLEGAL_IN_XML.sub(lambda match: ascii(match[0])[1:-1], name)
-        for name in network.names
-    }
-    if len(set(legal.values())) < len(legal):
-        raise InputError(
-            "Two names differ only in characters that GraphML cannot hold. Rename one, "
-            "or write .json."
-        )
-    nx.write_graphml(nx.relabel_nodes(network.to_networkx(), legal), stream)
+    table.to_csv(
+        stream, sep=separator, index=False, lineterminator=line_end, errors="backslashreplace"
+    )

@@ -156,6 +156,8 @@ def _check_model(report: Report, names: tuple[str, ...], parameters: dict[str, F
     """Raise a ValueError that names the first thing that the family needs and the file lacks."""
     if "loadings" in parameters and "residual_sd" not in parameters:
         raise ValueError("it has loadings but no 'residual_sd'")
+    if any(len(labels) != len(names) for labels in report.node_labels.values()):
+        raise ValueError("info['node_labels'] does not have one label per name")
     if report.family == "gaussian":
         if "levels" in vars(report) and {*map(report.kinds.get, report.levels)} != {"binary"}:
             raise ValueError("it has levels, but info['family'] is not discrete")

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, one_of, quoted, whole_number
+from condgraph.core.meaning import is_categorical
 from condgraph.core.network import Network
 from condgraph.inference import paths
 
@@ -68,8 +69,13 @@ class Centralities:
         weights, size = network.weights, len(network.names)
         degree = np.diff(weights.indptr)
         node = np.repeat(np.arange(size), degree)
-        across = weights.data * (self.community[node] != self.community[weights.indices])
-        terms = np.abs(weights.data), weights.data, np.abs(across), across
+        across = self.community[node] != self.community[weights.indices]
+        unsigned = np.array(is_categorical(network), bool)
+        sizes, signed = (
+            abs(weights.data),
+            weights.data * ~(unsigned[node] | unsigned[weights.indices]),
+        )
+        terms = sizes, signed, sizes * across, signed * across
         sums = [np.bincount(node, term, size) for term in terms]
         return dict(zip(LOCAL, [degree.astype(float), *sums], strict=True))
 

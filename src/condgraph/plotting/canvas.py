@@ -13,13 +13,11 @@ from matplotlib.figure import Figure
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError
-from condgraph.core.wording import printable
 from condgraph.plotting.scene import INK
 
 Target: TypeAlias = Axes | Sequence[Axes] | Figure | None
 
 MUTED, FAINT = "#66707c", "#e3e7ec"
-_LONGEST_NAME = 44
 
 
 def panels(ax: Target, size: tuple[float, float], count: int = 1, rows: int = 1) -> list[Axes]:
@@ -55,13 +53,6 @@ def size_of(artist: Artist, ax: Axes) -> Floats:
     dpi = ax.figure.dpi
     box = artist.get_window_extent(RendererAgg(1, 1, dpi))  # type: ignore[no-untyped-call]
     return np.array(box.size) * 72 / dpi
-
-
-def shortened(name: object, longest: int = _LONGEST_NAME) -> str:
-    """A printable name. A long one loses its middle, since items often differ only at the end."""
-    text = printable(str(name))
-    tail = longest // 3
-    return text if len(text) <= longest else f"{text[: longest - tail - 1]}…{text[-tail:]}"
 
 
 def as_text(texts: Iterable[str]) -> dict[str, Any]:

@@ -17,7 +17,8 @@ from condgraph.core.meaning import SIGN_COLORS, is_categorical, signs, weight_na
 from condgraph.core.network import Network, as_network
 from condgraph.core.report import Report
 from condgraph.core.wording import number_of
-from condgraph.plotting.canvas import MUTED, Target, as_text, panels, shortened, tidy
+from condgraph.plotting.canvas import MUTED, Target, as_text, panels, tidy
+from condgraph.plotting.labels import shortened
 from condgraph.plotting.scene import INK, Groups, as_groups
 
 _SCALE = ["#7d2506", SIGN_COLORS["negative"], "white", SIGN_COLORS["positive"], "#0b2c52"]
@@ -86,7 +87,7 @@ def plot_heatmap(
     top = (abs(matrix).max() or 1) if max_weight is None else max_weight
     top = number_at_least(1e-300, top, "max_weight", "or leave it out")
 
-    labels = [shortened(name, 30) for name in names[order]] if len(order) <= _NAMED else []
+    labels = shortened(names[order], 30) if len(order) <= _NAMED else []
     side = min(2.6 + 0.1 * len(order), 10) + 0.06 * max(map(len, labels), default=0)
     (ax,) = panels(ax, (side + 0.9, side))
     colors = LinearSegmentedColormap.from_list("weights", _SCALE, 255)
@@ -101,7 +102,7 @@ def plot_heatmap(
     starts = np.flatnonzero(np.diff(group.codes[order], prepend=-2))
     if not labels and groups is not None:
         ticks = (starts + np.append(starts[1:], len(order)) - 1) / 2
-        labels = ["" if pd.isna(name) else shortened(name, 30) for name in group[order][starts]]
+        labels = shortened(("" if pd.isna(name) else name for name in group[order][starts]), 30)
     ax.axline((0, 0), slope=1, color=MUTED, linewidth=0.5)
     for start in starts[1:]:
         ax.axhline(start - 0.5, color=MUTED, linewidth=0.5)
@@ -294,7 +295,8 @@ def plot_intervals(network: object, ax: Target = None, *, top: int = 40) -> Axes
         )
     edges = network.edges().head(whole_number(1, top, "top")).sort_values("weight", ascending=False)
     pairs = zip(edges["source"], edges["target"], strict=True)
-    labels = [f"{shortened(a, 26)} \N{EN DASH} {shortened(b, 26)}" for a, b in pairs]
+    short = dict(zip(network.names, shortened(network.names, 26), strict=True))
+    labels = [f"{short[a]} \N{EN DASH} {short[b]}" for a, b in pairs]
     (ax,) = panels(ax, _size(labels, 4.6))
     rows, colors = _rows(ax, labels), list(signs(network, edges).map(SIGN_COLORS))
     ax.hlines(rows, edges[bounds[0]], edges[bounds[1]], colors, linewidth=4, alpha=0.3)
@@ -352,14 +354,14 @@ def plot_centralities(
     if not columns or not set(columns) <= set(numeric):
         raise InputError(f"Choose columns among the table's numbers: {quoted(numeric, 12)}.")
     shown = table.sort_values(columns[0], ascending=False).head(whole_number(1, top, "top"))
-    labels = [shortened(name) for name in shown.index]
+    labels = shortened(shown.index)
     axes = panels(ax, _size(labels, 0.6 + 1.5 * len(columns)), len(columns))
     for panel, column in zip(axes, columns, strict=True):
         rows, values = _rows(panel, labels), shown[column]
         colors = list(np.where(values < 0, SIGN_COLORS["negative"], SIGN_COLORS["positive"]))
         panel.hlines(rows, 0, values, colors, linewidth=1, alpha=0.35)
         panel.scatter(values, rows, 14, colors, zorder=3)
-        title = shortened(column).replace("_", " ").capitalize()
+        title = shortened([column])[0].replace("_", " ").capitalize()
         panel.set_title(title, size=9, color=INK, **as_text([title]))
         panel.tick_params(labelleft=panel is axes[0])
         panel.locator_params("x", nbins=3)

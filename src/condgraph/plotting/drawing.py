@@ -1,6 +1,5 @@
 """Draw a scene's edges, nodes, labels and key on Matplotlib axes. All lengths are in points."""
 
-import textwrap
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,9 +16,10 @@ from matplotlib.transforms import Affine2D
 
 from condgraph.core.arrays import Floats
 from condgraph.core.meaning import SIGN_COLORS
-from condgraph.plotting.canvas import FAINT, as_text, shortened, size_of
+from condgraph.plotting.canvas import FAINT, as_text, size_of
+from condgraph.plotting.labels import shortened
 from condgraph.plotting.positions import close_distance
-from condgraph.plotting.scene import INK, NodeStyle, Scene
+from condgraph.plotting.scene import INK, NodeStyle, Scene, key_samples
 
 SHAPES = "osD^"
 RING_COLOR = "#4a5666"
@@ -27,7 +27,6 @@ _RING = 0.2  # of a node's radius
 _SMALLEST_FONT = 4.5
 _EDGES_AVOIDED = 1000
 _CELL = 1.5
-_LINE = 22  # letters
 # Per cell, where a faint edge costs under 1. Beside another node, a label would seem to be its.
 _ON_NODE, _NEAR_NODE = 5000, 4
 # Below and above first, then sideways, then ever more aslant.
@@ -221,29 +220,13 @@ def _scale(points: Floats, size: Floats) -> float:
     return float(np.min(size[spans > 0] / spans[spans > 0])) if spans.any() else size.min()
 
 
-def wrapped(name: object) -> str:
-    """A name on as few, even lines as it needs."""
-    text = shortened(name, 80)
-    if len(text) <= _LINE:
-        return text
-    return "\n".join(textwrap.wrap(text, len(text) // min(len(text) // _LINE + 1, 3) + 5))
-
-
 def edge_entries(scene: Scene, weight_name: str, edge_style: EdgeStyle, rings: bool) -> Entries:
-    """Samples of each sign, at round weights that span those drawn."""
+    """The weight's name, samples of each sign, and any ring."""
     entries = [] if scene.edges.empty else [(weight_name.capitalize(), Line2D([], [], lw=0))]
-    for sign, prefix in (("negative", "\N{MINUS SIGN}"), ("positive", "+"), ("unsigned", "")):
-        sizes = scene.edges["weight"][scene.edges["sign"] == sign].abs()
-        if not sizes.any():
-            continue
-        largest = _round_down(min(sizes.max(), edge_style.max_weight))
-        samples = [_round_down(largest / 3), largest] if sizes.min() < largest / 2 else [largest]
-        for size in reversed(samples) if sign == "negative" else samples:
-            width, opacity = edge_style.stroke(size)
-            line = Line2D(
-                [], [], c=SIGN_COLORS[sign], lw=width, alpha=opacity, solid_capstyle="butt"
-            )
-            entries.append((f"{prefix}{size:g}{' (no sign)' * (sign == 'unsigned')}", line))
+    for text, sign, size in key_samples(scene.edges, edge_style.max_weight):
+        width, opacity = edge_style.stroke(size)
+        line = Line2D([], [], c=SIGN_COLORS[sign], lw=width, alpha=opacity, solid_capstyle="butt")
+        entries.append((text, line))
     if rings:
         ring = Line2D([], [], lw=0, marker="o", ms=8, mfc="none", mec=RING_COLOR, mew=1.8)
         entries.append(("predictability", ring))
@@ -251,9 +234,10 @@ def edge_entries(scene: Scene, weight_name: str, edge_style: EdgeStyle, rings: b
 
 
 def group_entries(scene: Scene) -> Entries:
+    names, looks = shortened(scene.groups.categories, 30), scene.looks[:-1]
     return [
-        (shortened(name, 30), Line2D([], [], lw=0, marker=SHAPES[shape], ms=8, c=color, mew=0))
-        for name, color, _, shape in scene.looks[:-1]
+        (name, Line2D([], [], lw=0, marker=SHAPES[shape], ms=8, c=color, mew=0))
+        for name, (_, color, _, shape) in zip(names, looks, strict=True)
     ]
 
 
@@ -261,11 +245,13 @@ def add_key(ax: Axes, entries: Entries, size: tuple[float, float], above: float)
     """Centre the entries in as few rows as fit, and return where they end. All is in points."""
     if not entries:
         return above
-    labels, handles = zip(*entries, strict=True)
     style: dict[str, Any] = {"fontsize": FONT_SIZE, "frameon": False, "borderaxespad": 0}
     style |= {"handlelength": 1.6, "handletextpad": 0.4, "columnspacing": 1.1}
     style |= {"loc": "lower center", "bbox_to_anchor": (0.5, above / size[1])}
-    for columns in sorted({-(-len(labels) // rows) for rows in range(1, len(labels) + 1)})[::-1]:
+    for columns in sorted({-(-len(entries) // rows) for rows in range(1, len(entries) + 1)})[::-1]:
+        # A legend fills its columns first, and people read along rows.
+        by_column = (entry for column in range(columns) for entry in entries[column::columns])
+        labels, handles = zip(*by_column, strict=True)
         # A legend would drop a label that starts with an underscore.
         key = Legend(ax, handles, ["name"] * len(labels), ncols=columns, **style)
         for text, label in zip(key.get_texts(), labels, strict=True):
@@ -274,9 +260,3 @@ def add_key(ax: Axes, entries: Entries, size: tuple[float, float], above: float)
             break
     ax.add_artist(key).set_in_layout(False)
     return above + FONT_SIZE * (0.4 + 1.5 * -(-len(labels) // columns))
-
-
-def _round_down(value: float) -> float:
-    """To one significant digit."""
-    unit = 10 ** np.floor(np.log10(value))
-    return float(np.floor(value / unit + 1e-9) * unit)

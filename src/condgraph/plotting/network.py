@@ -10,8 +10,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from condgraph.core.errors import InputError, number_at_least, quoted, whole_number
-from condgraph.core.meaning import weight_name
-from condgraph.core.network import Network, as_network
+from condgraph.core.meaning import UNSIGNED, weight_name
+from condgraph.core.network import as_network
 from condgraph.core.wording import number_of, printable
 from condgraph.plotting import positions
 from condgraph.plotting.canvas import MUTED, Target, as_text, panels
@@ -22,8 +22,8 @@ from condgraph.plotting.drawing import (
     add_key,
     edge_entries,
     group_entries,
-    wrapped,
 )
+from condgraph.plotting.labels import with_levels, wrapped
 from condgraph.plotting.scene import INK, Groups, Scene, largest_weight, strongest_edges
 
 _FEW = 30  # variables with no edge; more would crowd out the rest
@@ -57,8 +57,9 @@ def plot_network(
         By default, those of a new figure whose size suits the network.
     groups : mapping, Series or list, optional
         Colours the variables: names to groups, groups to lists of names, or a group per variable.
-    layout : DataFrame, mapping or array, optional
-        An (x, y) per variable, such as a shared `plotting.layout(first, second)`.
+    layout : DataFrame, mapping, array or path, optional
+        An (x, y) per variable, such as a shared `plotting.layout(first, second)`, or the file that
+        the report's Save layout wrote.
     labels : bool, mapping or list
         Other texts for some names, or the only names to label. Beyond 600 variables, True labels
         the 40 strongest.
@@ -96,7 +97,8 @@ def plot_network(
         n_alone = int(np.sum(np.diff(network.weights.indptr) == 0))
         isolated = n_alone <= _FEW or layout is not None
     scene = Scene.of(network, edges, isolated or edges.empty, groups, layout, random_state)
-    texts = _labels(labels, scene, network)
+    usual, note_on_levels = with_levels(network)
+    texts = _labels(labels, scene, usual)
     widest = largest_weight([network]) if max_weight is None else max_weight
     widest = number_at_least(1e-300, widest, "max_weight", "or leave it out")
     rings = None
@@ -109,7 +111,12 @@ def plot_network(
         ax.set_title(printable(title), color=INK, **as_text([title]))
     width, height = _in_points(ax)
     edge_style = EdgeStyle.of(scene, widest, width * height)
-    foot = 1.3 * FONT_SIZE  # for the note
+    notes = [scene.note, "No edges." * (not network.n_edges), note_on_levels]
+    notes.append(UNSIGNED * any(scene.edges["sign"] == "unsigned"))
+    if network.report.rank:
+        notes.append(f"Given {number_of(network.report.rank, 'hidden variable')}, not drawn.")
+    line = max(int(width / 4), 20)  # letters
+    foot = (1.3 + 1.1 * (len(" ".join(notes)) // line)) * FONT_SIZE
     if legend:
         key = edge_entries(scene, weight_name(network), edge_style, rings is not None)
         for entries in (key, group_entries(scene)):
@@ -120,14 +127,11 @@ def plot_network(
         edge_style, rings
     )
 
-    notes = [scene.note, "No edges." * (not network.n_edges)]
-    if network.report.rank:
-        notes.append(f"Given {number_of(network.report.rank, 'hidden variable')}, not drawn.")
     if labels is True and 0 < len(texts) < len(scene.nodes):
         notes.append(f"The {len(texts) - crowded_out} strongest that fit are labelled.")
     elif crowded_out:
         notes.append(f"No room for {number_of(crowded_out, 'label')}.")
-    if note := textwrap.fill(" ".join(filter(None, notes)), max(int(width / 4), 20)):
+    if note := textwrap.fill(" ".join(filter(None, notes)), line):
         ax.text(0.5, 0, note, size=7, color=MUTED, ha="center", va="bottom", transform=ax.transAxes)
     return ax
 
@@ -165,7 +169,7 @@ def plot_networks(networks: Mapping[str, object], ax: Target = None, **options: 
     shared = positions.layout(*networks.values(), random_state=options.get("random_state", 0))
     options.setdefault("layout", shared)
     options.setdefault("max_weight", largest_weight(networks.values()))
-    width, height = _figure_size(shared, pd.Series(shared.index).map(wrapped))
+    width, height = _figure_size(shared, pd.Series(wrapped(shared.index)))
     rows = math.ceil(len(networks) / 3)
     size = 0.85 * width * math.ceil(len(networks) / rows), 0.9 * height * rows
     axes = panels(ax, size, len(networks), rows)
@@ -178,7 +182,7 @@ def plot_networks(networks: Mapping[str, object], ax: Target = None, **options: 
     ]
 
 
-def _labels(labels: Any, scene: Scene, network: Network) -> "pd.Series[str]":
+def _labels(labels: Any, scene: Scene, usual: Mapping[str, str]) -> "pd.Series[str]":
     """The texts by name, with the strongest variables first: they get the best places."""
     names = scene.nodes["strength"].sort_values(ascending=False, kind="stable").index
     if isinstance(labels, bool):
@@ -186,12 +190,13 @@ def _labels(labels: Any, scene: Scene, network: Network) -> "pd.Series[str]":
         labels = (hubs if len(names) > _ALL_LABELLED else names) if labels else []
     elif not pd.api.types.is_list_like(labels):
         raise InputError(f"labels is {labels!r}. Give True, False, a mapping or a list of names.")
-    given = dict(labels) if isinstance(labels, Mapping | pd.Series) else {n: n for n in labels}
-    if unknown := pd.Index(given).difference(network.names, sort=False).tolist():
+    given = dict(labels) if isinstance(labels, Mapping | pd.Series) else dict.fromkeys(labels)
+    if unknown := pd.Index(given).difference(list(usual), sort=False).tolist():
         raise InputError(f"labels has {quoted(unknown)}, which the network lacks. Check the names.")
     if isinstance(labels, Mapping | pd.Series) and len(names) <= _ALL_LABELLED:
-        given = {name: name for name in names} | given
-    return pd.Series({name: wrapped(given[name]) for name in names if name in given}, dtype=object)
+        given = dict.fromkeys(names) | given
+    texts = {n: usual[n] if given[n] is None else given[n] for n in names if n in given}
+    return pd.Series(wrapped(texts.values()), list(texts), dtype=object)
 
 
 def _figure_size(extent: pd.DataFrame, labels: "pd.Series[str]") -> tuple[float, float]:

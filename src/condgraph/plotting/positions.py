@@ -1,6 +1,9 @@
 """Where each variable goes: a seeded force layout, with isolated variables in rows below it."""
 
+import json
 import math
+import os
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +16,7 @@ from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, quoted, whole_number
 from condgraph.core.matrices import Matrix
 from condgraph.core.network import as_network
+from condgraph.core.wording import printable
 
 ASPECT = 1.4
 _STEPS = 200
@@ -84,6 +88,20 @@ def given_layout(positions: object, names: pd.Index) -> pd.DataFrame:
     if len(absent := names.difference(table.index)):
         raise InputError(f"The layout has no single position for {quoted(absent)}. {remedy}")
     return table
+
+
+def read_layout(path: str | os.PathLike[str], names: pd.Index) -> pd.DataFrame:
+    """The positions of those variables that are in a file saved by the report."""
+    cannot = f"Cannot read the layout in {os.fspath(path)!r}"
+    remedy = "Give two numbers per variable, or the file from Save layout in this network's report."
+    try:
+        saved = json.loads(Path(path).expanduser().read_bytes())
+        found = {name: saved[printable(name)] for name in names if printable(name) in saved}
+    except (OSError, ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"{cannot}: {getattr(error, 'strerror', error)}. {remedy}") from error
+    if not found:
+        raise InputError(f"{cannot}: it has none of {quoted(names, 3)}. {remedy}")
+    return given_layout(found, pd.Index(list(found)))
 
 
 def close_distance(points: Floats) -> float:

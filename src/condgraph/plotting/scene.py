@@ -1,5 +1,6 @@
 """What a picture of a network shows, whether Matplotlib or a browser draws it."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -60,6 +61,11 @@ class Scene:
         """Show these edges and their ends; with `isolated`, every other variable too."""
         names = pd.Index(network.names)
         group = as_groups(groups, names)
+        if isinstance(layout, str | os.PathLike):
+            # The report of a large network places only the ends of the strongest edges.
+            layout = positions.read_layout(layout, names)
+            edges = edges[edges[["source", "target"]].isin(layout.index).all(axis=1).cummin()]
+            isolated = isolated and len(layout) == len(names)
         shown = names.isin(edges["source"]) | names.isin(edges["target"]) | isolated
         if layout is None:
             part = Network(tuple(names[shown]), network.weights[shown][:, shown])
@@ -103,14 +109,45 @@ def largest_weight(networks: Iterable[object]) -> float:
     Returns
     -------
     float
-        The largest absolute weight, or 1 if there is no edge.
+        The largest absolute weight, or 1 if there is no edge. An edge with no sign counts only up
+        to five times the median: the norm of a large table would make every other line invisible.
 
     Raises
     ------
     InputError
         If an item holds no network.
     """
-    return max((abs(as_network(n).weights.data).max(initial=0) for n in networks), default=0) or 1.0
+    return max((_largest(as_network(network)) for network in networks), default=0) or 1.0
+
+
+def _largest(network: Network) -> float:
+    edges = network.edges()
+    sizes, unsigned = edges["weight"].abs(), signs(network, edges) == "unsigned"
+    counted = sizes.mask(unsigned, sizes.clip(upper=5 * sizes.quantile(0.5, "lower")))
+    return float(counted.to_numpy().max(initial=0))
+
+
+def key_samples(edges: pd.DataFrame, max_weight: float) -> list[tuple[str, str, float]]:
+    """The text, sign and size of the key's lines: round weights that span these edges'."""
+    entries = []
+    for sign, prefix in (("negative", "\N{MINUS SIGN}"), ("positive", "+"), ("unsigned", "")):
+        sizes = edges["weight"][edges["sign"] == sign].abs()
+        if not sizes.any():
+            continue
+        largest = _round_down(min(sizes.max(), max_weight))
+        samples = [_round_down(largest / 3), largest] if sizes.min() < largest / 2 else [largest]
+        texts = {size: f"{size:g}" for size in samples}
+        if sizes.max() > max_weight:  # where lines stop growing
+            texts = dict(list(texts.items())[:-1]) | {max_weight: f"{max_weight:.2g} or stronger"}
+        for size in sorted(texts, reverse=sign == "negative"):
+            entries.append((prefix + texts[size] + " (no sign)" * (sign == "unsigned"), sign, size))
+    return entries
+
+
+def _round_down(value: float) -> float:
+    """To one significant digit."""
+    unit = 10 ** np.floor(np.log10(value))
+    return float(np.floor(value / unit + 1e-9) * unit)
 
 
 def strongest_edges(network: Network, min_weight: float, most: int) -> pd.DataFrame:

@@ -2,19 +2,33 @@
 // The picture. Variables and edges are known by their positions in the data, never by name.
 
 const SPACING = 90; // pixels for a distance of 1 in the layout
-const NEIGHBOURS_DRAWN = 60;
-const [CROWD, HUBS] = [200, 15];
-const SHAPES = ["ellipse", "rectangle", "diamond", "triangle"];
+const [CROWD, BOLDER] = [200, 2.5]; // variables, and the factor on their lines from afar
+const [PADDING, READABLE, CLOSEST] = [24, 0.7, 1.2]; // pixels, and two zooms
+const [INK, RING] = ["#1c2430", "#4a5666"];
+const SHAPES = [
+  { name: "ellipse", outline: "M1 7a6 6 0 0 0 12 0a6 6 0 0 0-12 0" },
+  { name: "rectangle", outline: "M1.5 1.5h11v11h-11z" },
+  { name: "diamond", outline: "M7 .5l6.5 6.5l-6.5 6.5l-6.5-6.5z" },
+  { name: "triangle", outline: "M7 1l6.5 12h-13z" },
+];
+
+/** The line for an absolute weight. */
+function strokeOf(size, { largest, faintest }) {
+  const share = Math.min(size / largest, 1);
+  return { width: 4 * faintest + 11 * share, opacity: Math.min(faintest + 2 * share ** 1.35, 0.95) };
+}
 
 class Graph {
   /** `onPick` receives the variable that was clicked, or null. */
   constructor(container, data, onPick) {
     this.data = data;
     this.least = 0;
-    this.largest = Math.abs(data.edges.weight[0]) || 1;
     this.isOverview = false;
-    this.labelsInside = data.names.every((name) => name.length <= 5);
-    this.cy = cytoscape({
+    // The overview's positions by variable, which outlive other views.
+    const { x, y } = data.places;
+    const placed = [...x.keys()].filter((node) => x[node] !== null);
+    this.places = new Map(placed.map((node) => [node, { x: SPACING * x[node], y: -SPACING * y[node] }]));
+    const cy = (this.cy = cytoscape({
       container,
       style: this.style(),
       maxZoom: 3,
@@ -22,123 +36,208 @@ class Graph {
       boxSelectionEnabled: false,
       autounselectify: true,
       textureOnViewport: data.drawn.length > 1000,
+    }));
+    cy.on("tap", ({ target }) => onPick(target === cy ? null : target.data("node")));
+    cy.on("position", "node", ({ target }) => {
+      if (this.isOverview) this.places.set(target.data("node"), { ...target.position() });
     });
-    this.cy.on("tap", ({ target }) => onPick(target === this.cy ? null : target.data("node")));
+    cy.on("dragfree", () => this.tidyLabels());
+    cy.on("zoom", () => this.viewFromAfar(cy.zoom() < READABLE / 2));
+    // One finger scrolls the page. Two, or a mouse, move the picture.
+    const mayMove = (may) => cy.userPanningEnabled(may).autoungrabify(!may);
+    container.addEventListener("touchstart", ({ touches }) => mayMove(touches.length > 1), true);
+    container.addEventListener("pointermove", ({ pointerType }) => pointerType === "mouse" && mayMove(true), true);
+    new ResizeObserver(() => container.clientWidth && (cy.resize(), this.fit())).observe(container);
     this.showOverview();
   }
 
   style() {
-    const { places } = this.data;
-    const drawn = places.x.filter((x) => x !== null).length;
-    const inside = this.labelsInside;
-    const size = inside ? (drawn > CROWD ? 66 : 52) : 28;
+    const inside = this.data.labelsInside;
+    const size = inside ? (this.places.size > CROWD ? 66 : 52) : 28;
     const label = inside
       ? { "text-valign": "center", "font-size": size * 0.31, color: "data(ink)" }
-      : { "text-valign": "bottom", "text-margin-y": 3, "font-size": 15, color: "#1c2430",
-          "text-wrap": "wrap", "text-max-width": SPACING * 1.2,
-          "text-outline-color": "white", "text-outline-width": 2 };
+      : { "text-valign": "bottom", "text-margin-y": 3, "font-size": 15, color: INK,
+          "text-wrap": "wrap", "text-outline-color": "white", "text-outline-width": 2 };
+    const beside = { "text-valign": "center", "text-margin-y": 0 };
     const ring = { "pie-size": "100%", "pie-hole": "80%", "border-width": 0,
-      "pie-1-background-color": "#4a5666", "pie-1-background-size": "data(explained)",
+      "pie-1-background-color": RING, "pie-1-background-size": "data(explained)",
       "pie-2-background-color": "#e3e7ec", "pie-2-background-size": 100 };
     return [
       { selector: "node", style: { ...label, label: "data(label)", width: size, height: size,
         shape: "data(shape)", "background-color": "data(color)", "min-zoomed-font-size": 5,
         "font-family": "system-ui, sans-serif", "border-width": 1.2, "border-color": "#66707c" } },
-      { selector: ".hub", style: { "font-size": 48, "text-outline-width": 6, "z-index": 1,
-        width: 48, height: 48, "border-width": 4 } },
+      { selector: "[side = 'above']", style: { "text-valign": "top", "text-margin-y": -3 } },
+      { selector: "[side = 'right']", style: { ...beside, "text-halign": "right", "text-margin-x": 4 } },
+      { selector: "[side = 'left']", style: { ...beside, "text-halign": "left", "text-margin-x": -4 } },
+      { selector: ".hub, .unlabelled", style: { width: 50, height: 50, "border-width": 4 } },
+      { selector: ".hub", style: { "font-size": 68, "z-index": 1,
+        "text-background-color": "white", "text-background-opacity": 0.85,
+        "border-width": 10, "border-color": INK } },
+      { selector: ".unlabelled", style: { label: "" } },
       { selector: "node[explained]", style: ring },
       { selector: "edge", style: { width: "data(width)", "line-color": "data(color)",
         "line-opacity": "data(opacity)", "curve-style": "straight", events: "no" } },
+      { selector: ".far", style: { width: (edge) => BOLDER * edge.data("width") } },
       { selector: ".weak", style: { visibility: "hidden" } },
       { selector: ".faded", style: { opacity: 0.1 } },
       { selector: "edge.near", style: { "line-opacity": 0.9, "z-index": 1 } },
-      { selector: "node.picked", style: { "border-width": 4, "border-color": "#1c2430" } },
+      { selector: "node.picked", style: { "border-width": 4, "border-color": INK } },
     ];
   }
 
   nodeElement(node, position) {
-    const { names, nodes, group, looks } = this.data;
-    const name = Array.from(names[node]);
-    const label = name.length > 40 ? [...name.slice(0, 26), "\u2026", ...name.slice(-13)] : name;
+    const { labels, nodes, group, looks } = this.data;
     const { color, ink, shape } = looks.at(group[node]);
-    const data = { id: `n${node}`, node, label: label.join(""), color, ink, shape: SHAPES[shape] };
+    const data = { id: `n${node}`, node, label: labels[node], color, ink, shape: SHAPES[shape].name };
     const share = nodes.predictability?.[node] ?? null;
     if (share !== null) data.explained = 100 * Math.min(Math.max(share, 0), 1);
-    return { data, position };
+    return { data, position: { ...position } };
   }
 
   edgeElement(edge) {
-    const { ends, edges, sign, signs, faintest } = this.data;
+    const { ends, edges, sign, signs } = this.data;
     const size = Math.abs(edges.weight[edge]);
-    const share = size / this.largest;
     const [source, target] = ends.map((end) => `n${end[edge]}`);
-    const look = { width: 4 * faintest + 11 * share, opacity: Math.min(faintest + 2 * share ** 1.35, 0.95) };
-    return { data: { id: `e${edge}`, source, target, size, color: signs[sign[edge]][1], ...look } };
+    const data = { id: `e${edge}`, source, target, size, color: signs[sign[edge]][1] };
+    return { data: { ...data, ...strokeOf(size, this.data) }, classes: size < this.least ? "weak" : "" };
   }
 
-  replace(nodes, edges) {
+  /** Draw these edges, and the variables at these places. */
+  replace(places, edges) {
     this.cy.elements().remove();
+    const nodes = [...places].map(([node, position]) => this.nodeElement(node, position));
     this.cy.add([...nodes, ...edges.map((edge) => this.edgeElement(edge)).reverse()]);
-    this.hideWeakerThan(this.least);
-    this.fit();
+    this.hasHubs = false;
+    this.tidyLabels();
+    this.approach(this.cy.nodes());
   }
 
   showOverview() {
+    this.cy.$(".extra").remove();
     if (this.isOverview) return;
     this.isOverview = true;
-    const { x, y } = this.data.places;
-    const drawn = [...x.keys()].filter((node) => x[node] !== null);
-    const across = SPACING * (this.labelsInside ? 1 : 1.25);
-    this.replace(
-      drawn.map((node) => this.nodeElement(node, { x: across * x[node], y: -SPACING * y[node] })),
-      this.data.drawn,
-    );
-    // Among many, only larger labels can be read before zooming in.
-    if (drawn.length > CROWD && !this.labelsInside) {
-      const strength = (node) => this.data.nodes.strength[node.data("node")];
-      this.cy.nodes().sort((a, b) => strength(b) - strength(a)).slice(0, HUBS).addClass("hub");
-    }
+    this.replace(this.places, this.data.drawn);
   }
 
-  /** Put a variable amid its neighbours, when the overview leaves some of them out. */
+  /** Whether there are too many labels to read at once. */
+  get isCrowd() {
+    return this.isOverview && this.places.size > CROWD && !this.data.labelsInside;
+  }
+
+  viewFromAfar(isFar) {
+    if (this.hasHubs === (isFar && this.isCrowd)) return;
+    this.hasHubs = isFar && this.isCrowd;
+    this.cy.edges().toggleClass("far", this.hasHubs);
+    const nodes = this.cy.nodes().removeClass("hub unlabelled");
+    if (this.hasHubs) labelHubs(nodes, (node) => this.data.nodes.strength[node.data("node")]);
+  }
+
+  /** The pixels for each unit of a line's width, at a zoom. */
+  lineScale(zoom = this.cy.zoom()) {
+    return this.hasHubs ? BOLDER * zoom : zoom;
+  }
+
+  tidyLabels() {
+    if (!this.data.labelsInside && !this.isCrowd) placeLabels(this.cy.nodes());
+  }
+
+  /** Put a variable amid its neighbours: on a circle or, if they are many, on a sunflower's spiral. */
   showStar(node, links) {
     this.isOverview = false;
-    const radius = SPACING * Math.max(2, links.length / 6);
     const around = links.map(({ other }, index) => {
-      const angle = (2 * Math.PI * index) / links.length;
-      return this.nodeElement(other, { x: radius * Math.sin(angle), y: -radius * Math.cos(angle) });
+      const [angle, radius] = links.length <= 24
+        ? [(2 * Math.PI * index) / links.length, Math.max(2, links.length / 7)]
+        : [2.39996 * index, 0.62 * Math.sqrt(index + 5)];
+      return [other, { x: 1.4 * SPACING * radius * Math.sin(angle), y: -SPACING * radius * Math.cos(angle) }];
     });
-    this.replace([this.nodeElement(node, { x: 0, y: 0 }), ...around], links.map(({ edge }) => edge));
+    this.replace([[node, { x: 0, y: 0 }], ...around], links.map(({ edge }) => edge));
   }
 
-  /** Bring out these variables. With `links`, there is one, and those are its edges. */
-  highlight(nodes, links) {
-    const { places } = this.data;
-    const strongest = links?.slice(0, NEIGHBOURS_DRAWN);
-    const ends = links ? [nodes[0], ...strongest.map(({ other }) => other)] : [];
-    if (ends.some((end) => places.x[end] === null)) this.showStar(nodes[0], strongest);
-    else this.showOverview();
-    const cy = this.cy;
+  /** Bring out a variable with all these edges: in the overview, if that can show them well. */
+  showNeighbours(node, links, approach) {
+    const members = [node, ...links.map(({ other }) => other)];
+    const isPlaced = members.every((member) => this.places.has(member));
+    if (isPlaced && (approach ? this.isReadable(members) : this.isOverview)) {
+      this.showOverview();
+      const absent = links.filter(({ edge }) => this.cy.$id(`e${edge}`).empty());
+      this.cy.add(absent.map(({ edge }) => this.edgeElement(edge))).addClass(this.hasHubs ? "extra far" : "extra");
+    } else this.showStar(node, links);
+    const picked = this.cy.$id(`n${node}`);
+    const edges = picked.connectedEdges().not(".weak");
+    this.emphasise(picked, edges);
+    if (approach) this.approach(picked.union(edges.connectedNodes()), picked);
+  }
+
+  /** Bring out these variables in the overview. With none, nothing is faded. */
+  highlight(nodes, approach) {
+    this.showOverview();
     const wanted = new Set(nodes);
-    cy.batch(() => {
-      cy.elements().removeClass("faded near picked");
-      if (!nodes.length) return;
-      const picked = cy.nodes().filter((node) => wanted.has(node.data("node"))).addClass("picked");
-      const edges = (links ? picked.connectedEdges().not(".weak") : cy.collection()).addClass("near");
-      cy.elements().not(picked.union(edges).union(edges.connectedNodes())).addClass("faded");
+    const picked = this.cy.nodes().filter((node) => wanted.has(node.data("node")));
+    this.emphasise(picked, this.cy.collection());
+    if (approach) this.approach(picked.empty() ? this.cy.nodes() : picked);
+  }
+
+  emphasise(picked, edges) {
+    const all = this.cy.elements();
+    this.cy.batch(() => {
+      all.removeClass("faded near picked");
+      if (picked.empty()) return;
+      all.not(picked.addClass("picked").union(edges.addClass("near")).union(edges.connectedNodes())).addClass("faded");
     });
   }
 
-  /** Returns how many edges are left. */
-  hideWeakerThan(least) {
-    this.least = least;
-    const edges = this.cy.edges();
-    this.cy.batch(() => edges.forEach((edge) => void edge.toggleClass("weak", edge.data("size") < least)));
-    return edges.not(".weak").length;
+  /** Whether the overview can show these variables at once with legible labels. */
+  isReadable(members) {
+    const extent = (axis) => {
+      const values = members.map((member) => this.places.get(member)[axis]);
+      return READABLE * (Math.max(...values) - Math.min(...values) + SPACING) + 2 * PADDING;
+    };
+    return extent("x") <= this.cy.width() && extent("y") <= this.cy.height();
+  }
+
+  /** Keep these nodes in view from now on, and the `centre` legible even if some then are not. */
+  approach(nodes, centre = null) {
+    this.subject = { nodes, centre };
+    this.fit();
   }
 
   fit() {
-    this.cy.fit(undefined, 24);
-    if (this.cy.zoom() > 1.2) this.cy.zoom(1.2).center();
+    const { cy, subject: { nodes, centre } } = this;
+    this.viewFromAfar(false);
+    cy.fit(nodes, PADDING);
+    if (cy.zoom() > CLOSEST) cy.zoom(CLOSEST).center(nodes);
+    if (centre && cy.zoom() < READABLE) cy.zoom(READABLE).center(centre);
+    this.viewFromAfar(cy.zoom() < READABLE / 2);
+  }
+
+  hideWeakerThan(least) {
+    this.least = least;
+    this.cy.batch(() => this.cy.edges().forEach((edge) => void edge.toggleClass("weak", edge.data("size") < least)));
+  }
+
+  contents() {
+    const edges = this.cy.edges().not(".weak");
+    const weakest = edges.min((edge) => edge.data("size")).value;
+    return { nodeCount: this.cy.nodes().length, edgeCount: edges.length, weakest };
+  }
+
+  /**
+   * The whole of the present view, however it is zoomed, within a box of CSS pixels. The `picture`
+   * has `density` pixels for each of them, and `scale` is its `lineScale`.
+   */
+  image(width, height, density) {
+    const hadHubs = this.hasHubs;
+    this.viewFromAfar(true);
+    const { w, h } = this.cy.elements().boundingBox();
+    const zoom = Math.min(width / w, height / h, 1);
+    const src = this.cy.png({ bg: "white", full: w > 0, scale: w > 0 ? zoom * density : 1 });
+    const scale = this.lineScale(zoom);
+    this.viewFromAfar(hadHubs);
+    return { picture: element("img", { src, alt: "The network", style: `width:${zoom * w}px` }), scale };
+  }
+
+  /** Each placed variable with its [x, y] in the overview, as `plotting.layout` measures them. */
+  layout() {
+    return [...this.places].map(([node, { x, y }]) => [node, [x / SPACING, -y / SPACING]]);
   }
 }

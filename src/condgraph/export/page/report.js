@@ -1,7 +1,8 @@
 "use strict";
 // Joins the picture, the side panel and the tables.
 
-const PANEL_ROWS = 200;
+const PANEL_ROWS = 200; // and so many neighbours are drawn
+const PRINTED = [660, 600, 4.5]; // the picture's most CSS pixels on A4 or Letter, and its density
 const TITLES = {
   pvalue: "p-value",
   qvalue: "q-value",
@@ -20,7 +21,8 @@ edges.weight.forEach((_, edge) => {
   links[ends[1][edge]].push({ edge, other: ends[0][edge] });
 });
 const byStrength = [...names.keys()].sort((a, b) => nodes.strength[b] - nodes.strength[a]);
-const graph = new Graph(byId("graph"), data, pick);
+const searchNames = names.map(searchable);
+const graph = new Graph(byId("graph"), data, (node) => pick(node, false));
 let picked = null;
 
 const colorOf = (edge) => data.signs[data.sign[edge]][1];
@@ -35,8 +37,10 @@ function nameButton(node) {
   const onclick = () => {
     pick(node);
     byId("network").scrollIntoView({ block: "nearest" });
+    byId("panel").firstChild.focus({ preventScroll: true }); // this button may be gone
   };
-  return element("button", { className: "plain", title: names[node], onclick }, names[node]);
+  const level = data.levels[node] && element("span", { className: "level" }, ` = ${data.levels[node]}`);
+  return element("button", { className: "plain", title: names[node], onclick }, names[node], level);
 }
 
 /** `row` turns an item into a variable and the text beside it. */
@@ -45,7 +49,7 @@ function showPanel(heading, hint, items, row) {
     element("li", {}, nameButton(node), element("span", { style: color ? `color:${color}` : "" }, text));
   const more = items.length > PANEL_ROWS ? ` The first ${PANEL_ROWS} are listed.` : "";
   byId("panel").replaceChildren(
-    element("h3", {}, heading),
+    element("h3", { tabIndex: -1 }, heading),
     element("p", { className: "hint" }, hint + more),
     element("ul", {}, ...items.slice(0, PANEL_ROWS).map(row).map(line)),
   );
@@ -53,54 +57,93 @@ function showPanel(heading, hint, items, row) {
 
 const withStrength = (node) => [node, formatNumber(nodes.strength[node])];
 
-function pick(node) {
+const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Show a variable's edges or, with null, the whole picture. `approach` makes them readable. */
+function pick(node, approach = true) {
   picked = node;
-  graph.highlight(node === null ? [] : [node], node === null ? null : links[node]);
   if (node === null) {
+    graph.highlight([], approach);
     showPanel("Strongest variables", "Click one to see its neighbours.", byStrength, withStrength);
   } else {
-    const count = nodes.degree[node];
-    const group = groupOf(node) && `${groupOf(node)}. `;
-    const hint = `${group}${formatCount(count)} neighbour${count === 1 ? "" : "s"}.`;
-    showPanel(names[node], hint, links[node], ({ edge, other }) => [other, weightText(edge), colorOf(edge)]);
+    const shown = links[node].filter(({ edge }) => Math.abs(edges.weight[edge]) >= graph.least);
+    graph.showNeighbours(node, shown.slice(0, PANEL_ROWS), approach);
+    const hint = [
+      groupOf(node),
+      data.levels[node] && `Signs refer to \u201c${data.levels[node]}\u201d`,
+      counted(nodes.degree[node], "neighbour"),
+      shown.length < nodes.degree[node] && `The ${formatCount(shown.length)} strongest are shown`,
+    ];
+    const row = ({ edge, other }) => [other, weightText(edge), colorOf(edge)];
+    showPanel(names[node], `${hint.filter(Boolean).join(". ")}.`, shown, row);
   }
-  countEdges();
+  describePicture();
 }
 
 function matches() {
-  const query = byId("search").value.trim().toLowerCase();
-  const found = byStrength.filter((node) => names[node].toLowerCase().includes(query));
-  const isExact = (node) => names[node].toLowerCase() === query;
+  const query = searchable(byId("search").value);
+  const isExact = (node) => searchNames[node] === query;
+  const found = byStrength.filter((node) => searchNames[node].includes(query));
   return found.sort((a, b) => isExact(b) - isExact(a));
 }
 
 function search() {
-  if (!byId("search").value.trim()) return pick(null);
+  if (!searchable(byId("search").value)) return pick(null);
   const found = matches();
   if (found.length === 1) return pick(found[0]);
   picked = null;
-  graph.highlight(found, null);
+  graph.highlight(found, true);
   const hint = found.length ? "Click one, or press Enter for the first." : "";
   showPanel(`${formatCount(found.length)} variables match`, hint, found, withStrength);
-  countEdges();
+  describePicture();
 }
 
-function countEdges() {
-  const least = (graph.largest * byId("threshold").value) / byId("threshold").max;
-  const count = graph.hideWeakerThan(least);
-  byId("shown").value = `${formatNumber(least)} (${formatCount(count)} edge${count === 1 ? "" : "s"} drawn)`;
+function applyThreshold() {
+  graph.hideWeakerThan((data.largest * byId("threshold").value) / byId("threshold").max);
+  if (picked === null) describePicture();
+  else pick(picked, false);
+}
+
+/** The caption says what the picture leaves out, on screen, on paper and in the saved file. */
+function describePicture() {
+  const { nodeCount, edgeCount, weakest } = graph.contents();
+  byId("shown").value = `${formatNumber(graph.least)} (${counted(edgeCount, "edge")} drawn)`;
+  const some = `Showing ${formatCount(edgeCount)} of ${counted(data.edgeCount, "edge")}`;
+  const reason = picked === null && edgeCount ? `: those weaker than ${formatNumber(weakest)} are hidden` : "";
+  byId("caption").textContent = [
+    picked !== null && `The neighbours of \u201c${names[picked]}\u201d.`,
+    edgeCount < data.edgeCount && `${some}${reason}.`,
+    nodeCount < names.length && `${formatCount(nodeCount)} of ${counted(names.length, "variable")} are drawn.`,
+    graph.isCrowd && "In the whole view, the strongest variables that fit are labelled.",
+    ...data.notes,
+  ].filter(Boolean).join(" ");
 }
 
 function resetView() {
   byId("search").value = "";
   byId("threshold").value = 0;
+  graph.hideWeakerThan(0);
   pick(null);
-  graph.fit();
 }
 
-function savePicture() {
-  const href = graph.cy.png({ full: true, bg: "white", maxWidth: 3600, maxHeight: 3600 });
-  element("a", { href, download: "network.png" }).click();
+function download(name, blob) {
+  element("a", { href: URL.createObjectURL(blob), download: name }).click();
+}
+
+async function savePicture() {
+  const figure = await drawFigure(graph, byId("caption").textContent);
+  figure.toBlob((blob) => download("network.png", blob));
+}
+
+function preparePrint() {
+  const { picture, scale } = graph.image(...PRINTED);
+  byId("printed").replaceChildren(picture);
+  showLegend(scale);
+}
+
+function saveLayout() {
+  const places = graph.layout().map(([node, place]) => [names[node], place]);
+  download("layout.json", new Blob([JSON.stringify(Object.fromEntries(places))]));
 }
 
 function copyMethods() {
@@ -112,22 +155,25 @@ function copyMethods() {
   );
 }
 
-function showLegend() {
-  const key = (className, color, text) =>
-    element("span", {}, element("i", { className, style: `background:${color}` }), text);
-  const signs = data.signs.filter((_, sign) => data.sign.includes(sign));
-  byId("legend").append(
-    ...signs.map(([name, color]) => key("", color, name)),
-    ...data.looks.slice(0, -1).map(({ name, color }) => key("group", color, name)),
-  );
+/** Its lines are as wide as those of a picture with this `lineScale`. */
+function showLegend(scale = graph.lineScale()) {
+  const entry = ({ swatch, text }) => element("span", {}, swatch ?? "", text);
+  byId("legend").replaceChildren(...keyOf(data, scale).map((row) => element("div", {}, ...row.map(entry))));
+}
+
+function titleOf(key) {
+  const words = key.replaceAll("_", " ");
+  return TITLES[key] ?? words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+function textColumn(title, value) {
+  return { title, isText: true, value, show: value };
 }
 
 function numberColumn([key, values]) {
-  const words = key.replaceAll("_", " ");
-  const title = TITLES[key] ?? words[0].toUpperCase() + words.slice(1);
   const isShare = ["pvalue", "qvalue", "inclusion"].includes(key);
   const format = !isShare && values.every(Number.isInteger) ? formatCount : formatNumber;
-  return { title, value: (row) => values[row], show: (row) => format(values[row]) };
+  return { title: titleOf(key), value: (row) => values[row], show: (row) => format(values[row]) };
 }
 
 function nameColumn(title, nodeOf) {
@@ -163,23 +209,25 @@ function showTables() {
   sortableTable(byId("edges"), edgeColumns, weight.length);
   const nodeColumns = [
     nameColumn("Variable", (node) => node),
-    ...(data.looks.length > 1 ? [{ title: "Group", isText: true, value: groupOf, show: groupOf }] : []),
+    ...(data.looks.length > 1 ? [textColumn("Group", groupOf)] : []),
+    ...Object.entries(data.texts).map(([key, texts]) => textColumn(titleOf(key), (node) => texts[node])),
     ...Object.entries(nodes).map(numberColumn),
   ];
   sortableTable(byId("nodes"), nodeColumns, names.length);
 }
 
 byId("search").oninput = search;
-byId("search").onkeydown = ({ key }) => {
-  if (key === "Enter") pick(matches()[0] ?? null);
+byId("search").onkeydown = ({ key, isComposing }) => {
+  if (key === "Enter" && !isComposing) pick(matches()[0] ?? null);
 };
-byId("threshold").oninput = () => {
-  countEdges();
-  if (picked !== null) pick(picked);
-};
+byId("threshold").oninput = applyThreshold;
 byId("reset").onclick = resetView;
 byId("save").onclick = savePicture;
+byId("save-layout").onclick = saveLayout;
 byId("copy").onclick = copyMethods;
+addEventListener("beforeprint", preparePrint);
+addEventListener("afterprint", () => showLegend());
+graph.cy.on("zoom", () => showLegend());
 showLegend();
 showTables();
 pick(null);

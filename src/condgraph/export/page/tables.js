@@ -1,7 +1,7 @@
 "use strict";
 // Tables that sort and filter all their rows, but build only a page of them.
 
-const PAGE_ROWS = 20;
+const [PAGE_ROWS, PRINTED_ROWS] = [20, 500];
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 /** An element. Strings among the children become text, never markup. */
@@ -9,6 +9,11 @@ function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
+}
+
+/** Text as it is compared in a search: without case, joiners, or differences of width. */
+function searchable(text) {
+  return text.normalize("NFKC").replace(/[\u200c\u200d]/g, "").trim().toLowerCase();
 }
 
 function formatCount(count) {
@@ -35,7 +40,7 @@ function sortableTable(host, columns, count) {
   const status = element("span", { className: "buttons" });
   const filter = element("input", { type: "search", placeholder: "Filter", oninput: refilter });
   filter.ariaLabel = "Filter the table by name";
-  const turn = (label, step) => element("button", { onclick: () => show(page + step) }, label);
+  const turn = (label, step) => element("button", { onclick: () => turnPage(step) }, label);
   const [previous, next] = [turn("Previous", -1), turn("Next", 1)];
   const cell = (tag, column, content) =>
     element(tag, { className: column.isText ? "text" : "" }, content);
@@ -61,29 +66,47 @@ function sortableTable(host, columns, count) {
     refilter();
   }
 
+  /** A whole name keeps only its own rows, and anything else those that contain it. */
   function refilter() {
-    const query = filter.value.trim().toLowerCase();
+    const query = searchable(filter.value);
     const texts = columns.filter((column) => column.isText);
-    rows = all.filter((row) => texts.some(({ value }) => value(row).toLowerCase().includes(query)));
-    show(0);
+    const where = (test) => all.filter((row) => texts.some(({ value }) => test(searchable(value(row)))));
+    rows = query ? where((text) => text === query) : all;
+    if (!rows.length) rows = where((text) => text.includes(query));
+    page = 0;
+    showPage();
   }
 
-  function show(wanted) {
-    page = wanted;
-    const start = page * PAGE_ROWS;
-    const end = Math.min(start + PAGE_ROWS, rows.length);
+  function turnPage(step) {
+    page += step;
+    showPage();
+    const [pressed, other] = step > 0 ? [next, previous] : [previous, next];
+    if (pressed.disabled) other.focus();
+  }
+
+  function show(start, most) {
+    const end = Math.min(start + most, rows.length);
     const line = (row) => element("tr", {}, ...columns.map((c) => cell("td", c, c.show(row))));
     body.replaceChildren(...rows.slice(start, end).map(line));
     const [from, to, total] = [start + 1, end, rows.length].map(formatCount);
     status.textContent = rows.length ? `${from} to ${to} of ${total}` : "None";
-    previous.disabled = page === 0;
+    previous.disabled = start === 0;
     next.disabled = end === rows.length;
   }
 
-  const table = element("table", {}, element("thead", {}, element("tr", {}, ...heads)), body);
+  const showPage = () => show(page * PAGE_ROWS, PAGE_ROWS);
+
+  addEventListener("afterprint", showPage);
+  addEventListener("beforeprint", () => {
+    show(0, PRINTED_ROWS);
+    if (rows.length < count) status.append(` that match \u201c${filter.value}\u201d, among ${formatCount(count)}`);
+    if (rows.length > PRINTED_ROWS) status.append(". The rest are not printed: see the report on screen, or write .csv.");
+  });
+
+  const table = element("table", { className: columns.length > 9 ? "wide" : "" }, element("thead", {}, element("tr", {}, ...heads)), body);
   host.append(
-    element("div", { className: "toolbar" }, filter, status, element("span", {}, previous, " ", next)),
+    element("div", { className: "toolbar" }, filter, status, element("span", { className: "pager" }, previous, " ", next)),
     element("div", { className: "scroll" }, table),
   );
-  show(0);
+  showPage();
 }

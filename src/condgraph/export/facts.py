@@ -1,0 +1,110 @@
+"""A fit as labelled facts, for the terminal and the report."""
+
+import math
+from collections import Counter
+
+from condgraph.core.errors import listed, quoted
+from condgraph.core.meaning import MODELS, UNSIGNED, higher_levels, is_categorical
+from condgraph.core.network import Network
+from condgraph.core.report import Report, Selection
+from condgraph.core.wording import in_quotes, number_of, printable
+
+GIVEN: Selection = {"selector": "given"}
+
+
+def facts(network: Network) -> dict[str, str]:
+    """The lines that apply, by label. A network that was not fitted here has few."""
+    report = network.report
+    rule = f", {report.rule.upper()} rule" if report.rule else ""
+    if fdr := (report.pvalues or {}).get("fdr"):
+        rule = f", at a false discovery rate of {fdr}"
+    columns: dict[str, list[str]] = {}
+    for name, kind in report.kinds.items() if report.family == "mixed" else ():
+        columns.setdefault(f" {kind}", []).append(name)
+    n_nodes, n_edges = len(network.names), network.n_edges
+    density = n_edges / max(math.comb(n_nodes, 2), 1)
+    isolated = int((network.weights.count_nonzero(axis=1) == 0).sum())
+    cs = ", ".join(f"{printable(name)} {value:.2f}" for name, value in report.cs.items())
+    levels = coded_as_one(network, 8)
+    signs = levels and f"They refer to {levels}.", UNSIGNED * any(is_categorical(network))
+    lines = {
+        "Data": _data_fact(report, number_of(n_nodes, "variable")),
+        **{kind: quoted(names, 8) for kind, names in columns.items()},
+        "Treatment": "\n".join(map(printable, report.treatment)),
+        "Method": report.method + rule,
+        tuning_name(report).capitalize(): _tuning_fact(report),
+        "Hidden": "" if report.rank is None else number_of(report.rank, "variable"),
+        "Certificate": _certificate(report),
+        "Network": f"{number_of(n_edges, 'edge')} ({density:.1%} of pairs), {isolated:,} isolated",
+        "Signs": "\n".join(filter(None, signs)),
+        "Stability": cs and f"CS coefficients (0.25 is the least to trust): {cs}",
+    }
+    return {label: line for label, line in lines.items() if line}
+
+
+def _data_fact(report: Report, variables: str) -> str:
+    if report.n_rows is not None:
+        model = MODELS[report.family][0]
+        return f"{report.n_rows:,} rows, {variables} ({kind_counts(report)}), modelled as {model}"
+    if report.n_samples is None:
+        return variables
+    if report.treatment:
+        return f"covariance of {variables}, effective sample size {report.n_samples:,.0f}"
+    return f"covariance of {variables} from {report.n_samples:,.0f} rows"
+
+
+def _tuning_fact(report: Report) -> str:
+    if report.expected_false_edges is not None:
+        doubt = false_edges(report.expected_false_edges)
+        return f"edges more than {report.threshold:.0%} probable; {doubt}"
+    if not report.alpha and report.selection is None:
+        return ""
+    selection, value = GIVEN if report.selection is None else report.selection, tuning_value(report)
+    if selection.get("node_alphas"):
+        value = f"one per variable (median {value})"
+    how = "as given" if selection["selector"] == "given" else f"chosen by {selection['selector']}"
+    if (gamma := selection.get("gamma")) is not None:
+        how += f" (gamma {gamma:g}) on {'refits' if selection.get('refit') else 'penalised fits'}"
+    elif selection["selector"] == "cross-validation":
+        how = f"chosen by {selection['folds']}-fold cross-validation, which is tuned for prediction"
+    return f"{value}, {how}"
+
+
+def _certificate(report: Report) -> str:
+    if (gap := report.certificate.get("duality_gap")) is not None:
+        subject = ", for the maximum likelihood weights" * report.refitted
+        subject = subject or ", for the weights" * (report.expected_false_edges is not None)
+        return f"duality gap {gap:.1e} per variable{subject}"
+    residual = report.certificate.get("kkt_residual")
+    return "" if residual is None else f"KKT residual {residual:.1e}"
+
+
+def kind_counts(report: Report) -> str:
+    """How many columns there are of each kind."""
+    return ", ".join(f"{count:,} {kind}" for kind, count in Counter(report.kinds.values()).items())
+
+
+def tuning_name(report: Report) -> str:
+    return "penalty" if report.threshold is None and report.forward is None else "threshold"
+
+
+def tuning_value(report: Report) -> str:
+    """The value of the penalty or threshold, or of a pair of them."""
+    if report.forward is not None:
+        return f"forward {report.forward:.4g}, backward {report.backward:.4g}"
+    rank = f", with {report.rank_penalty:.4g} on the rank" if report.rank_penalty else ""
+    return f"{report.alpha:.4g}{rank}"
+
+
+def false_edges(n_edges: float) -> str:
+    """The expected number of false edges is rough, so it has a decimal only when it is small."""
+    number = "under 0.1" if n_edges < 0.05 else f"about {n_edges:,.{int(n_edges < 10)}f}"
+    return f"{number} of them are expected to be false"
+
+
+def coded_as_one(network: Network, limit: int) -> str:
+    """The levels that signs refer to, such as "'yes' in 'smoker', 'ill' in 'status'"."""
+    names: dict[str, list[str]] = {}
+    for name, level in higher_levels(network).items():
+        names.setdefault(level, []).append(name)
+    return listed([f"{in_quotes(k)} in {quoted(v, limit)}" for k, v in names.items()], limit)
