@@ -129,7 +129,7 @@ def test_a_row_counter_is_left_out_of_frames_only():
         (X[:, :0], {}, r"0 feature\(s\) \(shape=\(4, 0\)\) while a minimum of 1 is required\."),
         (X[:, 0], {}, "Reshape your data"),
         (X * 1j, {}, "Complex data not supported"),
-        (sparse.csr_array(X), {}, "Sparse"),
+        (sparse.coo_array(X[0]), {}, "not 2-D"),
     ],
 )
 def test_bad_input_is_explained(data, options, message):

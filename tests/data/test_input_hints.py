@@ -26,11 +26,9 @@ def test_a_correlation_matrix_given_as_data(matrix):
     [
         PEOPLE.T.reset_index(drop=True).add_prefix("V"),
         SCORES.T,
-        SCORES.T.add_prefix("Sample_"),
-        SCORES.add_prefix("tissue ").rename(index="G{}".format).reset_index(names="Gene"),
     ],
 )
-def test_a_table_that_looks_transposed(table):
+def test_a_table_that_may_be_transposed(table):
     assert "--transpose" in as_dataset(table).notes[-1]
     assert not as_dataset(table, transpose=True).notes
 

@@ -18,9 +18,10 @@ from condgraph.core.network import Network
 from condgraph.core.recipe import CORRECTIONS, PER_ROW_KEYWORDS, Recipe
 from condgraph.core.report import Info
 from condgraph.core.units import with_longer_blocks
-from condgraph.data import as_dataset, as_table
+from condgraph.data import as_dataset
 from condgraph.data.cells import MissingValues, as_list
 from condgraph.data.rows import row_codes
+from condgraph.data.sources import read_table
 from condgraph.data.table import Cells, Table
 from condgraph.fitting.corrections import advice_on_corrections, corrections_of, with_corrections
 from condgraph.fitting.plan import Plan, prepare_rows, recipe_on_rows, warn_of
@@ -191,10 +192,10 @@ def _pooled(
     if not sources or (len(sources) == 1) == (recipe.groups is None):
         raise InputError("Give a table for each group, or one table and its groups (--group).")
     if len(sources) == 1:
-        table = as_table(next(iter(sources.values())), transpose=recipe.transpose)
-        return table, recipe.changed(transpose=None), []
-    tables = {name: as_table(data, transpose=recipe.transpose) for name, data in sources.items()}
-    present = {column for table in tables.values() for column in table.names}
+        table = read_table(next(iter(sources.values())), recipe.reading)
+        return table, recipe.changed(transpose=None, metadata=None), []
+    tables = {name: read_table(data, recipe.reading) for name, data in sources.items()}
+    present = {column for table in tables.values() for column in table.names + table.omitted}
     exclude = set(map(str, as_list(recipe.exclude)))
     if unknown := exclude - present:
         raise InputError(f"No table has a column named {quoted(unknown)}, which is to be excluded.")
@@ -215,6 +216,7 @@ def _pooled(
         columns=None if recipe.columns is None else variables,
         exclude=None,
         transpose=None,
+        metadata=None,
     )
     if "time" in found:
         notes.append(f"Took the rows' order from {quoted(as_list(found['time']))}.")

@@ -23,7 +23,7 @@ def learn_network(data: Any, *, recipe: Any = None, **options: Any) -> Network:
 
     Parameters
     ----------
-    data : path, pandas or Polars frame, or array of shape (n_rows, n_variables)
+    data : path, pandas or Polars frame, AnnData, or dense or sparse array (n_rows, n_variables)
     recipe : Recipe, fitted network or estimator, optional
         Repeat this fit, with whatever the other keywords change.
     family : {"gaussian", "ising", "potts", "poisson", "mixed"}, optional
@@ -57,8 +57,11 @@ def learn_network(data: Any, *, recipe: Any = None, **options: Any) -> Network:
         The columns to use, or to leave out.
     missing_values : list, optional
         More numbers or words that stand for a gap, such as -99.
-    transpose : bool
-        The variables are in the rows.
+    transpose : bool, optional
+        The variables are in the rows. By default the names of the rows and columns decide.
+    metadata : path or frame, optional
+        A sample sheet, joined by identifier. `covariates`, `weights`, `exposure`, `subjects`,
+        `time` and `groups` can name its columns, which are never variables.
     kinds, exposure : optional
         As for `NeighborhoodSelection`.
     weights : column name or array of shape (n_rows,), optional

@@ -174,7 +174,9 @@ def _combined(tables: list[Any], fitting: dict[str, Any]) -> tuple[Any, dict[str
     if names := fitting.get("covariates"):  # from the first table: they may be text
         from condgraph.data import as_dataset
 
-        first = as_dataset(tables[0], covariates=names, **reading)
+        first = as_dataset(
+            tables[0], covariates=names, metadata=fitting.pop("metadata", None), **reading
+        )
         fitting["covariates"], reading["columns"] = first.covariates, first.names
     table, noise = cg.combine_replicates(tables, **reading)
     return table, fitting | {"noise": noise}

@@ -15,7 +15,7 @@ from typer import Option
 from condgraph.cli.terminal import running
 from condgraph.core.errors import InputError, check_known
 
-TABLE = "A table with a row per observation: CSV, TSV, Excel, Parquet, SPSS, Stata or .npy."
+TABLE = "A table: CSV, TSV, Excel, Parquet, SPSS, Stata, .npy, .h5ad, .mtx, .biom or FASTA."
 DATA, IMPERFECT = "Data", "Imperfect data"
 
 Command: TypeAlias = Callable[..., None]
@@ -64,7 +64,12 @@ class Reading:
     columns: Annotated[list[str] | None, _data("Use only these, as A,B,C.")] = None
     exclude: Annotated[list[str] | None, _data("Leave these out, as A,B,C.")] = None
     missing_values: Annotated[list[str] | None, _data("Codes for a gap, as -99,refused.")] = None
-    transpose: Annotated[bool, _data("The variables are in the rows.", "--transpose")] = False
+    transpose: Annotated[
+        bool | None, _data("The variables are in the rows. By default the names decide.")
+    ] = None
+    metadata: Annotated[
+        Path | None, _data("A sample sheet, joined by identifier. Options can name its columns.")
+    ] = None
     kinds: Annotated[
         list[str] | None,
         _data(
@@ -168,7 +173,7 @@ class Fitting(Reading):
 
     def files(self) -> list[Path]:
         """The files that these options read, which no result may overwrite."""
-        return [path for given in (self.noise, self.reliability) if (path := _file_in(given))]
+        return [*filter(None, [self.metadata, _file_in(self.noise), _file_in(self.reliability)])]
 
 
 def split(options: list[str] | None) -> list[str] | None:

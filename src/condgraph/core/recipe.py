@@ -65,7 +65,8 @@ class Reading:
     columns: Iterable[Any] | None = None
     exclude: Iterable[Any] | None = None
     missing_values: Iterable[str | float] | float | None = None
-    transpose: bool = False
+    transpose: bool | None = None
+    metadata: Any = None
     kinds: Mapping[Any, str] | str | None = None
     covariates: Any = None
     weights: Any = None
@@ -150,7 +151,7 @@ class Recipe(Reading, Treatment):
         super().__post_init__()
         self._check_choices(family=FamilyName)
         whole_number(0, self.random_state, "random_state")
-        check_switches(self)
+        check_switches(self, "transpose")
         if self.method is not None:
             spelled = str(self.method).lower().replace("_", "-")
             vars(self)["method"] = _METHOD_SPELLINGS.get(spelled, spelled)
@@ -243,13 +244,13 @@ def names_columns(value: Any, n_rows: int) -> bool:
     return isinstance(value, str) or (np.ndim(value) == 1 and len(value) < n_rows)
 
 
-def check_switches(options: Any) -> None:
-    """Refuse anything but True or False in those of a dataclass's fields that default to one."""
+def check_switches(options: Any, *others: str) -> None:
+    """Refuse anything but True or False in the fields that default to one, and in `others`."""
     for name, value in vars(options).items():
         if (
             value is None
             or type(value) is bool
-            or type(getattr(type(options), name, 0)) is not bool
+            or (type(getattr(type(options), name, 0)) is not bool and name not in others)
         ):
             continue
         if np.ndim(value) or value not in (0, 1):

@@ -19,9 +19,9 @@ def aligned(table: Table, option: str, given: Any) -> Any:
         own, other = own.map(as_label), other.map(as_label)
     rows = other.get_indexer(own) if other.is_unique else np.full(len(own), -1)
     is_matched = (rows >= 0).all()
-    if _is_numbered(own) or _is_numbered(other):
+    if is_numbered(own) or is_numbered(other):
         # 0, 1, 2, ... may be no labels at all, unless the other side is a selection from them.
-        is_selection = own.is_unique and (len(own) == len(other) or not _is_numbered(own))
+        is_selection = own.is_unique and (len(own) == len(other) or not is_numbered(own))
         return given.iloc[rows] if is_matched and is_selection else given
     if is_matched or own.equals(other):
         return given.iloc[rows] if is_matched else given
@@ -37,7 +37,7 @@ def _row_labels(table: Table, wanted: "pd.Index[Any]") -> "pd.Index[Any] | None"
     if table.former_columns:
         is_named = table.former_columns != default_names(len(table.former_columns))
         return pd.Index(table.former_columns) if is_named else None
-    if (table.index is None or _is_numbered(table.index)) and not _is_numbered(wanted):
+    if (table.index is None or is_numbered(table.index)) and not is_numbered(wanted):
         for column, name in enumerate(table.names):
             if name == wanted.name or (column in table.unparsed and wanted.dtype.kind == "O"):
                 labels = pd.Index(table.cells(column))
@@ -46,7 +46,7 @@ def _row_labels(table: Table, wanted: "pd.Index[Any]") -> "pd.Index[Any] | None"
     return table.index
 
 
-def _is_numbered(labels: "pd.Index[Any]") -> bool:
+def is_numbered(labels: "pd.Index[Any]") -> bool:
     """Whether the labels are 0, 1, 2, ..., which pandas gives to rows that have none."""
     if pd.api.types.is_integer_dtype(labels):
         return labels.equals(pd.RangeIndex(len(labels)))

@@ -16,7 +16,7 @@ from condgraph.data.table import Cells, Table
 
 # "None" and "-" are left out because they are often real answers.
 GAP_WORDS = frozenset({"", ".", "na", "n/a", "nan", "null", "#n/a", "#null!", "<na>"})
-TRUTH_WORDS = {"yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
+TRUTH_WORDS = {"yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0, "checked": 1.0, "unchecked": 0.0}
 SWAP_MARKS = str.maketrans(",.", ".,")
 # float reads the digits of any script, but only ASCII signs and points.
 ASCII_SIGNS = str.maketrans("\N{MINUS SIGN}\uff0d\uff0e", "--.")

@@ -13,7 +13,9 @@ from condgraph.data.cells import MissingValues, distinct_cells
 from condgraph.data.table import Cells
 
 DATE_NAME = re.compile(r"date|datetime|timestamp", re.IGNORECASE)
-DATE_WORD = re.compile(r"(?i:(?<![a-z])(date|datetime|timestamp)(?![a-z]))|[a-z]Date$")
+DATE_WORD = re.compile(
+    r"(?i:(?<![a-z])(date|datetime|timestamp|scheduled|submitted)(?![a-z]))|[a-z]Date$"
+)
 DAY_NUMBERS = ((10_000, 60_000), (19_000_101, 21_000_101))  # a spreadsheet's, and 20240131
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = re.compile(
@@ -23,6 +25,11 @@ DATE = re.compile(
     re.IGNORECASE,
 )
 CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? *(?:([ap])\.?m\.?)?", re.IGNORECASE)
+DURATION_NAME = re.compile(
+    r"(?!.*(bed|wake|onset|start|end\b|clock))"
+    r".*(hours|hrs|minutes|duration|length|slept|sleep|spent|elapsed|latency|total)",
+    re.IGNORECASE,
+)
 YEAR_LAST = re.compile(r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b")
 DAY = pd.Timedelta(days=1)
 
@@ -61,8 +68,12 @@ def to_days(cells: Cells, missing: MissingValues, subject: str, remedy: str = ""
     is_seen = np.array([not missing.match(str(cell)) for cell in distinct], dtype=bool)
     seen = distinct[is_seen].tolist()
     days = np.full(len(distinct) + 1, np.nan)  # the last entry serves the empty cells
-    if all(isinstance(cell, datetime.timedelta) for cell in seen):
-        days[:-1][is_seen] = [cell / DAY for cell in seen]
+    if all(isinstance(cell, datetime.timedelta | datetime.time) for cell in seen):
+        spans = (
+            pd.Timedelta(x if isinstance(x, datetime.timedelta) else f"{x:%H:%M:%S.%f}")
+            for x in seen
+        )
+        days[:-1][is_seen] = [span / DAY for span in spans]
     elif all(clocks := [CLOCK.fullmatch(str(cell).strip()) for cell in seen]):
         days[:-1][is_seen] = [_clock_days(clock) for clock in clocks if clock]
     elif all(map(_is_date, seen)):
@@ -70,6 +81,24 @@ def to_days(cells: Cells, missing: MissingValues, subject: str, remedy: str = ""
     else:
         return None
     return days[positions]
+
+
+def to_hours(cells: Cells, missing: MissingValues) -> Floats | None:
+    """Durations, and cells like 7:30, in hours. None for any other column."""
+    if cells.dtype.kind == "M":
+        return None
+    seen = (x for x in cells if pd.isna(x) is not True and not missing.match(str(x)))
+    first = next(seen, None)
+    if not (isinstance(first, datetime.timedelta | np.timedelta64) or CLOCK.fullmatch(str(first))):
+        return None
+    days = to_days(cells, missing, "")
+    return None if days is None else 24 * days
+
+
+def holds_durations(name: str, cells: Cells) -> bool:
+    """Whether a column of hours says how long, and not when. 7:30 alone could be either."""
+    is_typed = any(isinstance(cell, datetime.timedelta | np.timedelta64) for cell in cells)
+    return is_typed or bool(DURATION_NAME.match(name))
 
 
 def _clock_days(clock: re.Match[str]) -> float:

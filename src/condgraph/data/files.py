@@ -2,10 +2,9 @@
 
 import gzip
 import os
-import warnings
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +12,9 @@ import numpy as np
 import pandas as pd
 
 from condgraph.core.errors import InputError
-from condgraph.data.layout import find_layout, first_rows
+from condgraph.data.assays import Assay, read_biom, read_h5ad, read_matrix_market
+from condgraph.data.fasta import FASTA, read_fasta_table
+from condgraph.data.spreadsheets import read_excel
 from condgraph.data.table import Table, block_rows, from_array, from_pandas
 from condgraph.data.text import read_text, unzipped
 
@@ -23,30 +24,61 @@ ROWS_PER_COLUMN = 20
 SAMPLE_BYTES = 2**20
 
 
-def read_blocks(path: Path, block_cells: int | None = None) -> Iterator[Table]:
-    """The whole file as one table, or in blocks of about so many cells if its format allows.
+def read_file(path: Path, as_text: bool = False) -> Table | Assay:
+    """The whole file. With `as_text`, the cells of delimited text are not yet made numbers."""
+    (table,) = _read(path, None, as_text)
+    return table if isinstance(table, Assay) else replace(table, origin="file")
 
-    A file with an extension that is not in `FORMATS` is delimited text.
-    """
+
+def read_blocks(path: Path, block_cells: int | None = None) -> Iterator[Table]:
+    """The whole file as one table, or in blocks of about so many cells if its format allows."""
     n_rows = 0
+    for block in _read(path, block_cells):
+        table = block.table() if isinstance(block, Assay) else block
+        yield replace(table, origin="file", first_row=n_rows)
+        n_rows += len(table.numbers)
+
+
+def extension(path: Path) -> str:
+    """The file's extension in lower case, looking past .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def is_text(path: Path) -> bool:
+    """Whether it is a file of delimited text, as is any whose extension is not in `FORMATS`."""
+    return extension(path) not in FORMATS and path.expanduser().is_file()
+
+
+def _read(path: Path, block_cells: int | None, as_text: bool = False) -> Iterator[Table | Assay]:
+    with reading(path):
+        path = path.expanduser()
+        if path.is_dir():
+            if len(matrices := [*path.glob("matrix.mtx*")]) != 1:  # as in a folder from 10x
+                raise InputError("it is a folder. Name the data file inside it.")
+            path = matrices[0]
+        with path.open("rb") as file:
+            if extension(path) in FORMATS:
+                reader, name, extra = FORMATS[extension(path)]
+                with by_library(name, extra):
+                    yield from reader(path, block_cells)
+            else:
+                yield from read_text(file, block_cells, as_text)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Whatever goes wrong with the file becomes an InputError that names it."""
     try:
-        for table in _read(path, block_cells):
-            yield replace(table, origin="file", first_row=n_rows)
-            n_rows += len(table.numbers)
+        with _system_errors():
+            yield
     except InputError as error:
         raise InputError(f"Cannot read {str(path)!r}: {error}") from error.__cause__
 
 
-def _read(path: Path, block_cells: int | None) -> Iterator[Table]:
+@contextmanager
+def _system_errors() -> Iterator[None]:
     try:
-        path = path.expanduser()
-        if path.is_dir():
-            raise InputError("it is a folder. Name the data file inside it.")
-        with path.open("rb") as file:
-            if path.suffix.lower() in FORMATS:
-                yield from _read_binary(path, block_cells)
-            else:
-                yield from read_text(file, block_cells)
+        yield
     except FileNotFoundError as error:
         raise InputError("there is no such file. Check the name and the folder.") from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -58,10 +90,11 @@ def _read(path: Path, block_cells: int | None) -> Iterator[Table]:
         raise InputError(f"{cause}. Check the path and its permissions.") from error
 
 
-def _read_binary(path: Path, block_cells: int | None) -> Iterator[Table]:
-    reader, name, extra = FORMATS[path.suffix.lower()]
+@contextmanager
+def by_library(name: str, extra: str) -> Iterator[None]:
+    """Explain the absence or the failure of the library that reads a format."""
     try:
-        yield from reader(path, block_cells)
+        yield
     except ImportError as error:
         raise InputError(
             f"{name} files need the {extra} extra. In your clone of condgraph, run: "
@@ -98,32 +131,6 @@ def read_npy(path: Path, block_cells: int | None) -> Iterator[Table]:
         yield from_array(np.array(np.lib.format.open_memmap(path, mode="r")[start : start + step]))
 
 
-def read_excel(path: Path, _: int | None) -> Iterator[Table]:
-    with (
-        warnings.catch_warnings(action="ignore", category=DeprecationWarning),  # meant for pandas
-        pd.ExcelFile(path, engine="calamine") as book,
-    ):
-        names = book.sheet_names
-        # A cover sheet has a few lines, or a single column.
-        sheets = ((name, _cells(book, name)) for name in names)
-        tables = (pair for pair in sheets if len(pair[1]) > 3 and pair[1].shape[1] > 1)
-        name, sheet = next(tables, None) or (names[0], _cells(book, 0))
-    cells = dict(enumerate(sheet.to_numpy(), start=1))
-    layout = find_layout(first_rows((n, [str(c).strip() for c in cells[n]]) for n in cells))
-    lines = np.array([n for n in cells if any(str(cell).strip() for cell in cells[n])])
-    lines = lines[lines >= layout.first_line]
-    n_empty = lines[-1] + 1 - layout.first_line - len(lines) if len(lines) else 0
-    table = layout.apply(from_pandas(sheet.iloc[lines - 1].infer_objects()), lines, n_empty)
-    if len(names) > 1:
-        note = f"Read only {name!r}, the first table among {len(names)} sheets."
-        table = replace(table, notes=(note, *table.notes))
-    yield table
-
-
-def _cells(book: pd.ExcelFile, sheet: int | str) -> pd.DataFrame:
-    return pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
-
-
 def read_spss(path: Path, _: int | None) -> Iterator[Table]:
     """The codes that the file declares as missing become gaps."""
     import pyreadstat
@@ -151,7 +158,12 @@ def _with_value_labels(frame: pd.DataFrame, labels: Mapping[str, Mapping[float, 
     return replace(table, value_labels={j: labels[name] for j, name in numeric if name in labels})
 
 
-Reader = Callable[[Path, int | None], Iterator[Table]]
+Reader = Callable[[Path, int | None], Iterator[Table | Assay]]
+
+
+def _whole(read: Callable[[Path], Assay | None]) -> Reader:
+    return lambda path, _: filter(None, [read(path)])
+
 
 # By extension: the reader, what messages call the format, and the extra that it needs.
 FORMATS: dict[str, tuple[Reader, str, str]] = {
@@ -160,6 +172,10 @@ FORMATS: dict[str, tuple[Reader, str, str]] = {
     **dict.fromkeys([".sav", ".zsav", ".por"], (read_spss, "SPSS", "spss")),
     ".dta": (read_stata, "Stata", "all"),
     ".npy": (read_npy, "NumPy", "all"),
+    **dict.fromkeys(FASTA, (read_fasta_table, "FASTA", "fasta")),
+    ".h5ad": (_whole(read_h5ad), "AnnData", "anndata"),
+    ".biom": (_whole(read_biom), "BIOM", "biom"),
+    ".mtx": (_whole(read_matrix_market), "Matrix Market", "all"),
 }
 
 
@@ -191,9 +207,9 @@ def is_tall(data: object) -> bool:
 
 def _shape(path: Path) -> tuple[float, float]:
     """The rows and columns of a file that can be read in blocks, and otherwise none."""
-    if path.suffix.lower() not in FORMATS:
+    if extension(path) not in FORMATS:
         return _text_shape(path)
-    reader = FORMATS[path.suffix.lower()][0]
+    reader = FORMATS[extension(path)][0]
     if reader is read_npy:
         array = np.lib.format.open_memmap(path, mode="r")
         return len(array), len(array.dtype.names or ()) or array.shape[1]

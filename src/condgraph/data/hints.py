@@ -7,8 +7,9 @@ import pandas as pd
 
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import quoted
-from condgraph.data.sources import FEATURE_NAME
+from condgraph.data.orientation import CORNER, MIN_SIDE, rows_differ
 from condgraph.data.table import Table
+from condgraph.data.triangles import mirrored
 
 MISSING_CODES = (-9999, -999, -99, -98, -88, -77, -9, 99, 999, 9999)
 NO_ANSWER = re.compile(
@@ -16,14 +17,7 @@ NO_ANSWER = re.compile(
     r"|prefer not|^(dk|n/?a)$",
     re.IGNORECASE,
 )
-SAMPLE_NAME = re.compile(
-    r"(sample|subject|patient|participant|respondent|person|obs)[ ._-]?\d+|(GSM|[SE]RR)\d{4,}"
-    r"|TCGA[-._].+|[ACGT]{14,48}([-.]\d+)?",  # a barcode; a longer sequence names a taxon
-    re.IGNORECASE,
-)
 DECLARE = "If it is a code, declare it with missing_values (--missing-values)."
-MIN_SIDE = 3
-CORNER = 100  # this many rows and columns show how a table is laid out
 
 
 def hints(table: Table, names: tuple[str, ...], values: Floats) -> list[str]:
@@ -52,6 +46,8 @@ def looks_like_covariance(values: Floats) -> bool:
     if not MIN_SIDE <= len(values) == values.shape[1]:
         return False
     corner = values[:CORNER, :CORNER]
+    if np.isnan(corner.diagonal()).all():
+        corner = mirrored(corner)
     if not (corner.diagonal() > 0).all():
         return False
     scale = np.sqrt(corner.diagonal())
@@ -61,24 +57,15 @@ def looks_like_covariance(values: Floats) -> bool:
 
 
 def _sign_of_transposing(table: Table, names: tuple[str, ...], values: Floats) -> str | None:
-    if min(values.shape) < MIN_SIDE:
+    """Too faint a sign to act on: spectra and tables made from arrays show these too."""
+    if not MIN_SIDE <= len(values) < len(names):
         return None
-    if all(map(SAMPLE_NAME.fullmatch, names)):
-        return f"its columns have names like {names[0]!r}"
     names_rows = 0 in table.unparsed and table.names[0] not in names
-    heading = table.names[0] if names_rows else getattr(table.index, "name", None)
-    if FEATURE_NAME.fullmatch(str(heading)):
-        return f"its rows are named under {heading!r}"
     names_rows |= table.index is not None and pd.api.types.is_string_dtype(table.index)
-    is_wide = len(names) > len(values)
-    if names_rows and is_wide and names[-1] in map(str, (len(names) - 1, len(names))):
+    if names_rows and names[-1] in map(str, (len(names) - 1, len(names))):
         return "its rows have names, and its many columns only numbers"
-    if is_wide or (names_rows and len(values) >= 1000):
-        corner = values[:CORNER, :CORNER]
-        with np.errstate(all="ignore"):
-            within, between = corner.var(axis=1).mean(), corner.mean(axis=1).var()
-        if between > 5 * within:
-            return "its rows differ in scale, and its columns hardly do"
+    if rows_differ(values[:CORNER, :CORNER]):
+        return "its rows differ in scale, and its columns hardly do"
     return None
 
 

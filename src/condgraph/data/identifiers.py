@@ -1,12 +1,13 @@
 """Recognise the columns that are not measurements: row names, identifiers and bookkeeping."""
 
 import re
+from collections import Counter
 
 import numpy as np
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError
-from condgraph.data.cells import QUANTITY, Parsed, distinct_cells
+from condgraph.data.cells import MAX_LEVELS, QUANTITY, Parsed, distinct_cells
 from condgraph.data.table import Table
 
 ROW_NAMES = re.compile(r"|Unnamed: 0(\.\d+)?|rownames|row\.names")
@@ -22,7 +23,7 @@ SUBJECT_NAME = re.compile(
 IDENTIFIER_NAME = re.compile(
     rf"{UNIT_NAME.pattern}|(?i:index|row|no\.?|nr\.?|#|(case|sample|user)(id)?)"
 )
-# Names that only a survey platform's export has, and the columns that it adds to the answers.
+# Names that only one program's export has, and the columns that it adds to the data.
 PLATFORMS = {
     r"ResponseId|DistributionChannel": (  # Qualtrics
         r"(Start|End|Recorded)Date|Status|IPAddress|Progress|Duration \(in seconds\)|Finished"
@@ -30,7 +31,10 @@ PLATFORMS = {
         r"|Location(Latitude|Longitude)|DistributionChannel|UserLanguage"
     ),
     r"record_id|redcap_.+": r"redcap_.+|.+_(complete|timestamp)",
+    r"Complete\?": r"Complete\?|Event Name|Survey (Identifier|Timestamp)|Repeat Inst\w+",  # REDCap
+    r"numOtus|numASVs": r"label|numOtus|numASVs",  # mothur
 }
+TICKED_NUMBERS = re.compile(r"\d\d?(,\d\d?){2,}")
 SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 # In a shorter table, 1, 2, 3, ... may well be a variable.
 MIN_COUNTER_ROWS = 20
@@ -47,6 +51,21 @@ def holds_text_identifiers(name: str, parsed: Parsed) -> bool:
     if IDENTIFIER_NAME.fullmatch(name):
         return True
     return len(words) > max(2, parsed.n_numbers) and not all(map(QUANTITY.fullmatch, words))
+
+
+def holds_free_text(parsed: Parsed) -> bool:
+    """Whether the column is remarks, or the boxes ticked in a question that allows several."""
+    counts = Counter(parsed.words)
+    if any(map(TICKED_NUMBERS.fullmatch, counts)):
+        return True
+    if len(counts) <= MAX_LEVELS or parsed.n_numbers > len(parsed.words):
+        return False
+    if 2 * sum(QUANTITY.fullmatch(word) is not None for word in counts) > len(counts):
+        return False
+    boxes = {box.strip() for word in counts for box in re.split(r"[,;&|]", word)}
+    n_single = sum(count == 1 for count in counts.values())
+    is_choices = 2 * len(boxes) < len(counts) and not boxes.isdisjoint(counts)
+    return is_choices or 2 * n_single > len(parsed.words)
 
 
 def check_no_summary_row(table: Table) -> None:
@@ -69,7 +88,7 @@ def row_name_columns(table: Table) -> list[int]:
 
 
 def bookkeeping_columns(names: tuple[str, ...]) -> list[int]:
-    """The columns in which Qualtrics or REDCap describes each response."""
+    """The columns in which Qualtrics, REDCap or mothur describes each row."""
     found: list[int] = []
     for sign, added in PLATFORMS.items():
         if any(map(re.compile(sign).fullmatch, names)):

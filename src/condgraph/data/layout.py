@@ -1,8 +1,9 @@
-"""Find the title, the header and the first data row of a text file or a sheet."""
+"""Find the comments, the title, the header and the end of the first table in a file or sheet."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import median_high
 
 import numpy as np
@@ -10,39 +11,63 @@ import numpy as np
 from condgraph.core.arrays import Integers
 from condgraph.core.errors import InputError, quoted
 from condgraph.data.cells import GAP_WORDS, TRUTH_WORDS, to_number
+from condgraph.data.headers import closing_prices, stacked_names
+from condgraph.data.orientation import FEATURE_NAME, SAMPLE_HEADING
 from condgraph.data.table import Table, default_names
+from condgraph.data.triangles import n_steps
 
 Row = list[str]
 
-HEAD_ROWS, HEAD_CELLS = 200, 20_000
+HEAD_ROWS, HEAD_CELLS, MOST_COMMENTS = 200, 20_000, 1000
+COMMENT = re.compile(r"![A-Za-z]|#(?!\d|N/A|[A-Z/0]+[!?])|[%/]{2}|% ")  # but not #7, or #REF!
 WITH_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
 WITH_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
+AS_FRACTION = "Read {} as a fraction. If the point separates thousands, remove it."
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The column names, with "" for a missing one, the data's first line and its decimal mark."""
+    """The column names, with "" for a missing one, the data's first line and its decimal mark.
+
+    `numeric` are the columns that start with numbers, and `unused` those that are to be dropped.
+    """
 
     names: tuple[str, ...]
     first_line: int
     decimal: str
     notes: tuple[str, ...]
+    numeric: tuple[int, ...] = ()
+    unused: frozenset[int] = frozenset()
 
-    def apply(self, body: Table, lines: Integers, n_empty: int) -> Table:
+    def ends_before(self, rows: Iterable[Row]) -> bool:
+        """Whether what follows is only footnotes, or another table with a header of its own."""
+        has_text = False
+        for row in filter(any, rows) if self.numeric else ():
+            if any(map(_is_value, row)):
+                return False
+            over_numbers = [_is_word(row[j]) for j in self.numeric if j < extent(row)]
+            if extent(row) > 1 and 2 * sum(over_numbers) > len(over_numbers):
+                return True
+            if extent(row) > 1:
+                return False
+            has_text = True
+        return has_text
+
+    def apply(self, body: Table, lines: Integers, n_empty: int, end: str = "") -> Table:
         """Name the columns of the data rows, and drop those with neither a name nor a value."""
         kept = [j for j, name in enumerate(self.names) if name or _has_values(body, j)]
+        kept = [j for j in kept if j not in self.unused]
         names = [self.names[j] or (f"x{j}" if j != kept[0] else "") for j in kept]
         notes = list(self.notes)
         if unnamed := [f"x{j}" for j in kept[1:] if not self.names[j]]:
             notes.append(f"Columns with no name in the header are called {quoted(unnamed)}.")
         if n_empty:
             notes.append(f"Skipped {n_empty:,} empty line(s) among the data.")
+        notes += [end] if end else []
         return replace(
-            body,
+            body.select(kept),
             names=tuple(names),
-            numbers=body.numbers if len(kept) == len(self.names) else body.numbers[:, kept],
-            unparsed={new: body.unparsed[j] for new, j in enumerate(kept) if j in body.unparsed},
             origin="file",
             index=None,
             lines=lines,
@@ -62,14 +87,26 @@ def extent(row: Sequence[str]) -> int:
     return next((end for end in range(len(row), 0, -1) if row[end - 1]), 0)
 
 
+def end_note(line: int, row: Row) -> str:
+    """What to say of a table that ends before this row."""
+    text = " ".join(row).strip()[:40]
+    return f"Read only the first table. It ends before line {line}, which starts with {text!r}."
+
+
+def is_comment(row: Row) -> bool:
+    """Whether it starts as a comment does. So do some headers, such as #OTU ID."""
+    return bool(row and COMMENT.match(row[0]))
+
+
 def first_rows(rows: Iterable[tuple[int, Row]]) -> list[tuple[int, Row]]:
     """Enough of the numbered rows that are not blank to see the layout."""
-    head, n_cells = [], 0
+    head, n_rows, n_cells = [], 0, 0
     for line, row in rows:
         if any(row):
             head.append((line, row))
-            n_cells += len(row)
-        if len(head) == HEAD_ROWS or (n_cells > HEAD_CELLS and len(head) >= 8):
+            if not is_comment(row) or len(head) > MOST_COMMENTS:
+                n_rows, n_cells = n_rows + 1, n_cells + len(row)
+        if n_rows == HEAD_ROWS or (n_cells > HEAD_CELLS and n_rows >= 8):
             break
     return head
 
@@ -79,31 +116,65 @@ def find_layout(head: list[tuple[int, Row]], delimiter: str = "") -> Layout:
     if not head:
         raise InputError("it is empty. Export the data again.")
     lines, rows = map(list, zip(*head, strict=True))
-    top = _count_titles(rows)
+    if len({len(row) for row in rows[-3:]}) == 3 and n_steps(rows) >= max(3, len(rows) - 4):
+        raise InputError(
+            "it holds one triangle of a matrix. Give it with covariance=True and n_samples=, the "
+            "number of rows behind it (--covariance --samples N)."
+        )
+    top = _count_above(lines, rows)
     line, first, below = lines[top], rows[top], rows[top + 1 :]
-    notes = []
+    notes: list[str] = []
+    unused: frozenset[int] = frozenset()
     if top:
         title = " ".join(rows[0]).strip()[:40]
         notes.append(f"Skipped {top} line(s) above the table, starting with {title!r}.")
-    if _is_header(first, below):
+    if delimiter == " " and first[0] == "#" and below and len(first) > len(below[-1]):
+        first = first[1:]  # as NumPy writes a header
+    if _is_header(first, below) or (is_comment(first) and not is_comment(rows[-1])):
         if 2 * sum(_number(cell) is not None for cell in first) > extent(first):
             notes.append(
                 f"Took the numbers on line {line} as column names. If they are data, add a header."
             )
         line += 1 + "".join(first).count("\n")
-        while below and _describes_columns(below[0], below[1:]):
-            caption = next(filter(_is_word, below[0]))[:40]
-            notes.append(f"Skipped line {lines[-len(below)]}, a further header with {caption!r}.")
-            del below[0]
-            line = lines[-len(below)]
+        further = []
+        while below and (
+            _describes_columns(below[0], below[1:]) or _is_remark(below[0], below[-1])
+        ):
+            further.append((lines[-len(below)], below.pop(0)))
+            line = lines[-len(below)] if below else lines[-1] + 1
         names = ("", *first) if _lacks_corner(first, below) else tuple(first)
+        levels = [list(names), *(row for _, row in further if len(row) == len(names))]
+        stacked = stacked_names(levels) if len(levels) > 1 else None
+        if stacked and stacked != levels[0]:
+            notes.append(f"Named the columns from a header of {len(levels)} lines.")
+            if len(below) > 1 and extent(below[0]) == 1 and _is_word(below[0][0]):
+                stacked[0] = below.pop(0)[0]  # pandas gives the name of its index a line
+                line = lines[-len(below)]
+            if prices := closing_prices([level[1:] for level in levels]):
+                unused = frozenset(j for j in range(1, len(names)) if j - 1 not in prices[0])
+                stacked[1:] = [prices[0].get(j, name) for j, name in enumerate(stacked[1:])]
+                notes.append(prices[1])
+            names, further = tuple(stacked), []
+        for number, row in further:
+            caption = next(filter(_is_word, row))[:40]
+            notes.append(f"Skipped line {number}, a further header with {caption!r}.")
     else:
         notes.append(f"Line {line} holds data, not names, so the columns are called x0, x1, ...")
         below = rows[top:]
         names = default_names(min(max(map(extent, below)), len(first)))
         names += ("",) * (len(first) - len(names))
-    decimal, doubt = _decimal_mark([cell for row in below for cell in row], delimiter)
-    return Layout(names, line, decimal, (*notes, *doubt))
+    # With semicolons, a point in the first column alone may be an identifier's.
+    skip = delimiter == ";" and any(WITH_COMMA.fullmatch(x) for row in below for x in row[1:])
+    decimal, doubt = _decimal_mark([cell for row in below for cell in row[skip:]], delimiter)
+    numeric = {j for row in below[:8] for j, cell in enumerate(row) if _is_value(cell)}
+    return Layout(
+        names,
+        line,
+        decimal,
+        (*notes, *(doubt or _thousands(below, decimal))),
+        tuple(sorted(numeric)),
+        unused,
+    )
 
 
 def _decimal_mark(cells: list[str], delimiter: str) -> tuple[str, list[str]]:
@@ -114,9 +185,19 @@ def _decimal_mark(cells: list[str], delimiter: str) -> tuple[str, list[str]]:
     if delimiter != ";":
         return ".", []
     if cell := next(filter(WITH_POINT.fullmatch, cells), None):
-        return ".", [f"Read {cell} as a fraction. If the point separates thousands, remove it."]
+        return ".", [AS_FRACTION.format(cell)]
     # Semicolons are there to make room for decimal commas, which may first appear far down.
     return ",", []
+
+
+def _thousands(rows: list[Row], decimal: str) -> list[str]:
+    """A note if a column has whole hundreds, and otherwise only numbers like 1.200."""
+    for column in islice(zip(*rows, strict=False), 50 * (decimal == ".")):
+        points = [*filter(WITH_POINT.fullmatch, column)]
+        has_hundreds = any(len(cell) == 3 and cell.isdecimal() for cell in column)
+        if points and has_hundreds and all(map(MAYBE_THOUSANDS.fullmatch, points)):
+            return [AS_FRACTION.format(points[0])]
+    return []
 
 
 def _number(cell: str) -> float | None:
@@ -136,6 +217,45 @@ def _is_title(row: Row, width: int) -> bool:
     return (extent(row) < width and any(map(_is_word, row))) or 2 * len(row) < width
 
 
+def _is_remark(row: Row, data: Row) -> bool:
+    """A comment under the header, such as QIIME's line of types."""
+    return is_comment(row) and not is_comment(data) and not any(map(_is_value, row))
+
+
+def _count_above(lines: list[int], rows: list[Row]) -> int:
+    """The number of rows before the header, or before the data if there is none."""
+    top = next((i for i, row in enumerate(rows) if not is_comment(row)), 0)
+    start = next((i for i in range(top, len(rows)) if any(map(_is_value, rows[i]))), len(rows))
+    if top + 1 < start < len(rows) and _ends_prose(lines[start - 2 :], rows[start - 2 :]):
+        return start - 1
+    # The first table may be narrower than those after it.
+    breaks = (i for i in range(start + 3, len(rows)) if lines[i] > lines[i - 1] + 1)
+    stop = next((i for i in breaks if not any(map(_is_value, rows[i]))), len(rows))
+    first = top + _count_titles(rows[top:stop])
+    row, above = rows[first], rows[first - 1]
+    is_repeated = len({*row[: extent(row)]}) < extent(row) and not any(map(_is_value, row + above))
+    if first > top and is_repeated and len(above) == len(row) and sum(map(bool, above)) > 1:
+        return first - 1  # merged cells, which name groups of columns
+    for i, comment in enumerate(rows[:top]):  # the header may look like one
+        is_wide = extent(comment[comment[0] == "#" and len(comment) > len(row) :]) >= extent(row)
+        is_heading = FEATURE_NAME.fullmatch(comment[0]) or SAMPLE_HEADING.fullmatch(comment[0])
+        is_needed = any(map(_is_value, row)) and extent(comment) <= len(row) + (comment[0] == "#")
+        if is_wide and (is_heading or is_needed) and not comment[0].startswith("!"):
+            return i
+    return first
+
+
+def _ends_prose(lines: list[int], rows: list[Row]) -> bool:
+    """Whether these are text of any width, an empty line, a header, and its first numbers."""
+    text, header, data = rows[:3]
+    return (
+        lines[0] + "".join(text).count("\n") + 2 < lines[2] == lines[1] + 1
+        and (extent(text) != extent(data) or "".join(text).endswith("."))
+        and extent(header) >= extent(data)
+        and sum(map(_is_word, header)) > sum(map(_is_word, data)) + 1
+    )
+
+
 def _count_titles(rows: list[Row]) -> int:
     width = median_high(map(extent, rows[len(rows) // 2 :]))
     top = next(i for i, row in enumerate(rows) if not _is_title(row, width))
@@ -150,7 +270,11 @@ def _is_header(row: Row, below: list[Row]) -> bool:
     numbers = [number for number in map(_number, row) if number is not None]
     if any(_is_value(other[j]) for other in below for j in words if j < len(other)):
         return True
-    # Numbers can be names too: positions, years, gene identifiers.
+    # Numbers can be names too: positions, years, the identifiers of genes and samples.
+    is_corner = not row[0] or FEATURE_NAME.fullmatch(row[0]) or SAMPLE_HEADING.fullmatch(row[0])
+    labels = {other[0] for other in below if _is_word(other[0])}.difference(row[:1])
+    if is_corner and len(labels) == len(below) > 0 and len(set(row)) == len(row):
+        return True
     if len(set(numbers)) < len(numbers) or not all(number.is_integer() for number in numbers):
         return False
     if words or len(numbers) < 2:

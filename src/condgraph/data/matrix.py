@@ -1,12 +1,19 @@
 """Read a covariance or correlation matrix with its names."""
 
+import os
+from pathlib import Path
+
 from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, quoted
 from condgraph.data.cells import MissingValues, as_label, column_numbers, parse_column
+from condgraph.data.files import is_text, reading
 from condgraph.data.identifiers import row_name_columns
+from condgraph.data.layout import first_rows
 from condgraph.data.observations import check_distinct
 from condgraph.data.sources import as_table
 from condgraph.data.table import Table
+from condgraph.data.text import read_cells
+from condgraph.data.triangles import from_staircase, mirrored, n_steps
 
 
 def as_matrix(data: object) -> tuple[Floats, tuple[str, ...]]:
@@ -15,12 +22,13 @@ def as_matrix(data: object) -> tuple[Floats, tuple[str, ...]]:
     Parameters
     ----------
     data : path, pandas or Polars frame, or 2-D array-like
-        Labelled rows are put in the order of the columns.
+        Labelled rows are put in the order of the columns. One triangle is enough, and a
+        correlation matrix needs no diagonal.
 
     Returns
     -------
     matrix : float64 array of shape (p, p)
-        A float64 array is neither copied nor scanned for gaps or asymmetry.
+        A whole float64 array is neither copied nor scanned for gaps or asymmetry.
     names : tuple of str
 
     Raises
@@ -28,7 +36,7 @@ def as_matrix(data: object) -> tuple[Floats, tuple[str, ...]]:
     InputError
         If it is not square, holds text, or its row labels contradict its columns.
     """
-    table = as_table(data)
+    table = _triangle(data) or as_table(data)
     first = int(_starts_with_labels(table))
     names = table.names[first:]
     values = table.numbers[:, first:].copy() if first or table.unparsed else table.numbers
@@ -43,10 +51,22 @@ def as_matrix(data: object) -> tuple[Floats, tuple[str, ...]]:
         if column >= first:
             values[:, column - first] = column_numbers(table, column, MissingValues())
     if first:
-        return _aligned(values, _first_column_as_text(table), names), names
-    if table.index is not None:
-        return _aligned(values, [str(label) for label in table.index], names), names
-    return values, names
+        values = _aligned(values, _first_column_as_text(table), names)
+    elif table.index is not None:
+        values = _aligned(values, [str(label) for label in table.index], names)
+    return mirrored(values), names
+
+
+def _triangle(data: object) -> Table | None:
+    """A text file's matrix, if each of its lines has a number more than the last, or one fewer."""
+    if not (isinstance(data, str | os.PathLike) and is_text(path := Path(data))):
+        return None
+    with reading(path):
+        with path.expanduser().open("rb") as file:
+            if not n_steps([row for _, row in first_rows(read_cells(file))]):
+                return None
+        with path.expanduser().open("rb") as file:
+            return from_staircase([row for _, row in read_cells(file) if any(row)])
 
 
 def _starts_with_labels(table: Table) -> bool:

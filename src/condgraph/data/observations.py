@@ -14,7 +14,7 @@ from condgraph.data.cells import MissingValues, as_list
 from condgraph.data.hints import hints
 from condgraph.data.kinds import checked_kind, column_kinds, declared_kinds
 from condgraph.data.rows import ROW_OPTIONS, column_names, read_row_options
-from condgraph.data.sources import as_table
+from condgraph.data.sources import read_table
 from condgraph.data.table import Table
 from condgraph.data.variables import Reading, Variables, read_variables
 
@@ -35,13 +35,14 @@ def as_dataset(
     time: ArrayLike | str | None = None,
     groups: ArrayLike | str | None = None,
     block_length: int | None = None,
-    transpose: bool = False,
+    transpose: bool | None = None,
+    metadata: object = None,
 ) -> Dataset:
     """Read observations, one per row.
 
     Parameters
     ----------
-    data : path, pandas or Polars frame, 2-D array-like or Dataset
+    data : path, pandas or Polars frame, 2-D array-like, sparse matrix, AnnData or Dataset
         It is never changed, but the result may share its memory.
     columns : names, optional
         Use exactly these, in this order, even if they look like identifiers.
@@ -70,8 +71,12 @@ def as_dataset(
         Several names, such as day and prompt, go from the coarsest to the finest.
     block_length : int, optional
         The number of consecutive rows that resampling keeps together.
-    transpose : bool
-        The variables are in the rows. Every other option refers to the transposed table.
+    transpose : bool, optional
+        The variables are in the rows. Every other option refers to the transposed table. By
+        default the names of the rows and columns decide, and a doubtful table is an error.
+    metadata : path or frame, optional
+        A sample sheet, joined by identifier. The options with a value per row can name its
+        columns, which are never variables.
 
     Returns
     -------
@@ -89,10 +94,12 @@ def as_dataset(
     >>> dataset.names, dataset.kinds
     (('x0', 'x1'), ('continuous', 'binary'))
     """
-    table = as_table(data, transpose=transpose)
-    earlier = table.dataset
     given = zip(ROW_OPTIONS, (weights, exposure, covariates, subjects, time, groups), strict=True)
     per_row = {option: value for option, value in given if value is not None}
+    columns, exclude = (None if x is None else as_list(x) for x in (columns, exclude))
+    choice = {"columns": columns, "exclude": exclude, "kinds": kinds}
+    table = read_table(data, per_row | choice | {"transpose": transpose, "metadata": metadata})
+    earlier = table.dataset
     options = (columns, exclude, missing_values, kinds, block_length)
     if earlier is not None and not per_row and all(option is None for option in options):
         return earlier
@@ -173,7 +180,12 @@ def choose_columns(table: Table, columns: object, exclude: object) -> list[int]:
         positions.setdefault(name, []).append(position)
     wanted = list(positions) if columns is None else [str(name) for name in as_list(columns)]
     unwanted = dict.fromkeys(str(name) for name in as_list(exclude))
-    check_known([*wanted, *unwanted], positions, "column")
+    if columns is not None and (joined := set(table.omitted).intersection(wanted)):
+        raise InputError(
+            f"{quoted(sorted(joined))} cannot be among the variables, since it identifies or "
+            "describes the samples. Drop it from columns (--columns)."
+        )
+    check_known([*wanted, *unwanted], [*positions, *table.omitted], "column")
     return [j for name in dict.fromkeys(wanted) if name not in unwanted for j in positions[name]]
 
 

@@ -25,7 +25,7 @@ from condgraph.data.cells import (
     parse_column,
     text_error,
 )
-from condgraph.data.dates import CLOCK, DATE, holds_dates, to_days
+from condgraph.data.dates import CLOCK, DATE, holds_dates, holds_durations, to_days, to_hours
 from condgraph.data.identifiers import holds_named_subjects, holds_repeated_identifiers
 from condgraph.data.kinds import LABELLED_KINDS, declared_kinds
 from condgraph.data.sources import as_table
@@ -124,9 +124,7 @@ def _locate(table: Table, option: str, given: object) -> tuple[Table, list[int]]
     other, lines = as_table(given), table.lines
     if lines is not None and 0 < len(lines) < len(other.numbers) == lines[-1] - lines[0] + 1:
         # There are entries for the file's empty lines too, as when pandas has read it.
-        kept = lines - lines[0]
-        unparsed = {j: cells[kept] for j, cells in other.unparsed.items()}
-        other = replace(other, numbers=other.numbers[kept], unparsed=unparsed)
+        other = other.take(lines - lines[0])
     if len(other.numbers) != len(table.numbers):
         raise InputError(
             f"The values of {option} have {len(other.numbers):,} rows, and the data has "
@@ -367,7 +365,10 @@ def _term(
     subject = f"The covariate {name!r}"
     has_levels = kind in LABELLED_KINDS or column in table.categories or name in table.labels
     if column in table.unparsed and not has_levels:
-        if holds_dates(cells := table.unparsed[column], missing):
+        cells = table.unparsed[column]
+        if holds_durations(name, cells) and (hours := to_hours(cells, missing)) is not None:
+            values = hours
+        elif holds_dates(cells, missing):
             remedy = ", or make the column categorical with kinds (--kind)"
             days = to_days(cells, missing, subject, remedy)
         else:

@@ -1,8 +1,6 @@
 """Aligned sequences: reading them as coded letters, and weighting their near-copies."""
 
-import gzip
 import os
-import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +11,8 @@ import pandas as pd
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, quoted
 from condgraph.data.cells import GAP_WORDS, as_label, distinct_cells
+from condgraph.data.fasta import FASTA, letters_of, position_names, read_fasta
+from condgraph.data.files import by_library, extension, reading
 from condgraph.data.sources import as_table
 from condgraph.data.table import Table
 from condgraph.runtime.progress import report
@@ -21,8 +21,6 @@ GAP = "-"
 IDENTITY = 0.8  # the usual share of positions at which near-copies agree
 _ALPHABETS = ("ACGT", "ACGU", "ACDEFGHIKLMNPQRSTVWY")
 _MOSTLY = 0.95  # of the letters; the rest are codes for an ambiguous one
-_FASTA = {".fasta", ".fa", ".fas", ".faa", ".fna", ".afa", ".mfa", ".a2m", ".a3m"}
-_WITH_INSERTIONS = {".a2m", ".a3m"}
 _COMPARED_ROWS = 256  # at a time
 
 
@@ -34,8 +32,13 @@ class Alignment(NamedTuple):
 
 def as_alignment(data: Any) -> Alignment:
     """Read a FASTA file, strings of one length, or a table with a letter or a code in each cell."""
-    if isinstance(data, str | os.PathLike) and _extension(Path(data)) in _FASTA:
-        data = _read_fasta(Path(data))
+    if isinstance(data, str | os.PathLike) and extension(Path(data)) in FASTA:
+        with (
+            reading(path := Path(data)),
+            path.expanduser().open("rb"),
+            by_library("FASTA", "fasta"),
+        ):
+            data = read_fasta(path.expanduser())
     is_flat = isinstance(data, list | tuple) or getattr(data, "ndim", None) == 1
     if is_flat and all(isinstance(row, str) for row in data):
         cells, spellings, names = _from_strings(list(data))
@@ -81,47 +84,11 @@ def sequence_weights(codes: Integers, identity: float = IDENTITY) -> Floats:
     return 1 / copies
 
 
-def _extension(path: Path) -> str:
-    """The file's extension, looking past .gz."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def _read_fasta(path: Path) -> list[str]:
-    try:
-        content = path.expanduser().read_bytes()
-        if path.suffix.lower() == ".gz":
-            content = gzip.decompress(content)
-    except (OSError, EOFError, RuntimeError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot read {str(path)!r}: {cause}. Check the file.") from error
-    records: list[list[str]] = []
-    for line in content.decode("utf-8-sig", errors="replace").splitlines():
-        if line.startswith(">"):
-            records.append([])
-        elif line.strip() and not line.startswith((";", "#")):
-            if not records:
-                raise InputError(
-                    f"Cannot read {str(path)!r}: it is not FASTA. Put a line that starts with > "
-                    "before each sequence."
-                )
-            records[-1] += line.split()
-    insertions = ".abcdefghijklmnopqrstuvwxyz" if _extension(path) in _WITH_INSERTIONS else ""
-    without = str.maketrans("", "", insertions)
-    return ["".join(record).translate(without) for record in records]
-
-
 def _from_strings(rows: Sequence[str]) -> tuple[Integers, list[str], tuple[str, ...]]:
-    length = len(rows[0]) if rows else 0
-    for number, row in enumerate(rows, 1):
-        if len(row) != length:
-            raise InputError(
-                f"Sequence {number:,} has length {len(row):,}, and the first has {length:,}. "
-                f"Align them first, with {GAP!r} for a gap."
-            )
-    points = np.frombuffer("".join(rows).encode("utf-32-le", errors="replace"), "<u4")
-    cells, distinct = pd.factorize(points)
-    names = tuple(f"pos{j + 1}" for j in range(length))
-    return cells.reshape(len(rows), length), [chr(x).strip() for x in distinct], names
+    letters = letters_of(rows)
+    cells, distinct = pd.factorize(letters.view("<u4").ravel())
+    spellings = [chr(x).strip() for x in distinct]
+    return cells.reshape(letters.shape), spellings, position_names(letters.shape[1])
 
 
 def _from_table(table: Table) -> tuple[Integers, list[str], tuple[str, ...]]:

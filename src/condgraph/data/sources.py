@@ -1,29 +1,25 @@
-"""Turn whatever the caller passed into a `Table`, transposed on request, and load the examples."""
+"""Turn whatever the caller passed into a `Table` with a column per variable, and load examples."""
 
 import os
-import re
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError, quoted
-from condgraph.data.cells import MissingValues, as_label, parse_column
-from condgraph.data.files import read_blocks
-from condgraph.data.identifiers import IDENTIFIER_NAME, ROW_NAMES, are_distinct_integers
-from condgraph.data.table import Cells, Table, default_names, from_array, from_narwhals, from_pandas
+from condgraph.core.errors import InputError
+from condgraph.core.recipe import PER_ROW_KEYWORDS
+from condgraph.data.assays import Assay, as_assay
+from condgraph.data.cells import as_list
+from condgraph.data.files import read_file
+from condgraph.data.headers import closing_prices
+from condgraph.data.metadata import joined, names_columns_of, with_columns
+from condgraph.data.orientation import oriented, transposed
+from condgraph.data.table import Table, from_array, from_narwhals, from_pandas
 
-FEATURE_NAME = re.compile(
-    r"(gene|probe|transcript|feature|variable|#?otu|asv|taxon|metabolite)s?"
-    r"([ ._-]?(id|name|symbol))?|symbol|id_ref|entrez.*|ensembl.*",
-    re.IGNORECASE,
-)
-# Numbers that describe a gene, as featureCounts and cBioPortal put before the samples.
-ANNOTATION = re.compile(
-    rf"{FEATURE_NAME.pattern}|description|chr(om(osome)?)?|start|end|(gene.?)?length", re.IGNORECASE
-)
 EXAMPLES = ("breast-cancer", "wine", "diabetes", "iris")
 
 
@@ -32,7 +28,7 @@ def as_table(data: object, *, transpose: bool = False) -> Table:
 
     Parameters
     ----------
-    data : path, pandas or Polars frame, 2-D array-like or Dataset
+    data : path, pandas or Polars frame, 2-D array-like, sparse matrix, AnnData or Dataset
     transpose : bool
         The variables are in the rows.
 
@@ -51,19 +47,74 @@ def as_table(data: object, *, transpose: bool = False) -> Table:
     >>> as_table(np.ones((2, 5)), transpose=True).names
     ('x0', 'x1')
     """
-    if transpose:
-        return transposed(as_table(data))
-    if isinstance(data, Table):
+    return read_table(data, {"transpose": transpose})
+
+
+def read_table(data: object, reading: Mapping[str, Any]) -> Table:
+    """The table that these keywords of `as_dataset` refer to.
+
+    It has been through `transpose` and `metadata`, so those must not be applied to it again.
+    """
+    transpose, metadata = reading.get("transpose"), reading.get("metadata")
+    named = {name for option in PER_ROW_KEYWORDS for name in _names(reading.get(option))}
+    columns, exclude = ([*map(str, as_list(reading.get(o)))] for o in ("columns", "exclude"))
+    sheet = None if metadata is None else _sheet(metadata)
+    if isinstance(table := _opened(data), Assay):
+        assay, kinds = table.transposed() if transpose else table, reading.get("kinds")
+        table = assay.table(
+            columns, exclude, [*named, *(kinds if isinstance(kinds, Mapping) else ())]
+        )
+        if len(assay.samples.columns):
+            own = named.difference(sheet.names if sheet else ())
+            table = with_columns(table, from_pandas(assay.samples), own)
+    elif transpose:
+        table = transposed(table)
+    elif transpose is None and table is not data:
+        if sheet and names_columns_of(table, sheet):
+            table = transposed(table, "the sample sheet names its columns")
+        else:
+            table = oriented(table)
+        if isinstance(data, pd.DataFrame) and not (columns or exclude or table.former_columns):
+            table = _prices_only(table, data.columns)
+    return table if sheet is None else joined(table, sheet, named)
+
+
+def _names(option: object) -> list[str]:
+    """What may be the names of columns, in an option that takes names or a value per row."""
+    given = as_list(option) if isinstance(option, str | list | tuple | set | pd.Index) else []
+    return [name for name in given if isinstance(name, str)]
+
+
+def _prices_only(table: Table, header: "pd.Index[Any]") -> Table:
+    levels = [[*map(str, header.get_level_values(i))] for i in range(header.nlevels)]
+    if not (found := closing_prices(levels)):
+        return table
+    names, note = found
+    return replace(table.select(list(names)), names=tuple(names.values()), notes=(note,))
+
+
+def _sheet(metadata: object) -> Table:
+    if isinstance(metadata, str | os.PathLike):  # as text, which keeps 007 and 1.10 as they are
+        metadata = read_file(Path(metadata), as_text=True)
+    sheet = _opened(metadata.to_frame() if isinstance(metadata, pd.Series) else metadata)
+    if not isinstance(sheet, Table) or sheet.origin == "variables":
+        raise InputError(
+            "metadata has no named columns. Give a sample sheet, as a file or a frame."
+        )
+    return sheet
+
+
+def _opened(data: object) -> Table | Assay:
+    if isinstance(data, Table | Assay):
         return data
     if isinstance(data, pd.DataFrame):
         return from_pandas(data)
     if isinstance(data, Dataset):
         return Table(data.names, data.values, notes=data.notes, dataset=data)
     if isinstance(data, str | os.PathLike):
-        (table,) = read_blocks(Path(data))
-        return table
-    if sparse.issparse(data):
-        raise InputError("Sparse data is not supported. Make it dense with .toarray().")
+        return read_file(Path(data))
+    if assay := as_assay(data):
+        return assay
     if not isinstance(data, np.ndarray | list | tuple):
         import narwhals
 
@@ -73,63 +124,6 @@ def as_table(data: object, *, transpose: bool = False) -> Table:
         if isinstance(frame, narwhals.DataFrame):
             return from_narwhals(frame)
     return from_array(data)
-
-
-def transposed(table: Table) -> Table:
-    """Rows become columns under their row names, without the text that describes them."""
-    parsed = {column: parse_column(table, column, MissingValues()) for column in table.unparsed}
-    is_text = [
-        (j in parsed and not parsed[j].n_numbers) or bool(ANNOTATION.fullmatch(name))
-        for j, name in enumerate(table.names)
-    ]
-    names, first = _row_names(table, has_words=0 in parsed and bool(parsed[0].words))
-    notes = list(table.notes)
-    # Where every column is text, the text is the data.
-    if not all(is_text[first:]) and (start := is_text.index(False, first)) > first:
-        notes.append(f"Left out {quoted(table.names[first:start])}: they describe the variables.")
-        first = start
-    numbers = table.numbers[:, first:].T
-    parsed = {column - first: cells for column, cells in parsed.items() if column >= first}
-    unparsed: dict[int, Cells] = {}
-    if parsed:
-        numbers = numbers.copy()
-        for row, cells in parsed.items():
-            numbers[row] = cells.numbers
-        for row, cells in parsed.items():
-            for column, word in zip(cells.word_rows.tolist(), cells.words, strict=True):
-                if column not in unparsed:
-                    unparsed[column] = numbers[:, column].astype(object)
-                unparsed[column][row] = word
-    return Table(
-        names,
-        numbers,
-        unparsed,
-        origin=table.origin,
-        former_columns=table.names[first:],
-        decimal_comma=table.decimal_comma,
-        notes=tuple(notes),
-    )
-
-
-def _row_names(table: Table, has_words: bool) -> tuple[tuple[str, ...], int]:
-    """The rows' names, and how many columns hold them."""
-    if table.index is not None and not pd.api.types.is_integer_dtype(table.index):
-        return tuple(map(as_label, table.index)), 0
-    if table.origin != "variables" and table.names and (has_words or _starts_with_codes(table)):
-        cells = enumerate(table.cells(0))
-        return tuple(f"x{i}" if pd.isna(cell) else as_label(cell).strip() for i, cell in cells), 1
-    if table.index is not None and not isinstance(table.index, pd.RangeIndex):
-        return tuple(map(str, table.index)), 0
-    return default_names(len(table.numbers)), 0
-
-
-def _starts_with_codes(table: Table) -> bool:
-    """Whether the first column names the rows by number, as with Entrez gene identifiers."""
-    name = table.names[0]
-    return bool(ROW_NAMES.fullmatch(name)) or (
-        bool(IDENTIFIER_NAME.fullmatch(name) or FEATURE_NAME.fullmatch(name))
-        and are_distinct_integers(table.numbers[:, 0])
-    )
 
 
 def load_example(name: str = "breast-cancer") -> pd.DataFrame:

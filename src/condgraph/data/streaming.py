@@ -18,6 +18,7 @@ from condgraph.data.files import read_blocks
 from condgraph.data.hints import MISSING_CODES, notes_on_codes
 from condgraph.data.kinds import column_kinds, declared_kinds
 from condgraph.data.observations import as_dataset
+from condgraph.data.orientation import sign_of_transposing
 from condgraph.data.rows import Term, column_names, design_matrix, read_terms, read_terms_like
 from condgraph.data.table import Table
 from condgraph.data.variables import Reading, read_variables
@@ -37,7 +38,7 @@ def stream(path: str | os.PathLike[str], **options: Any) -> Iterator[Dataset]:
     ----------
     path : str or path
     **options
-        Those of `as_dataset`, without `transpose`, `subjects`, `time` and `groups`.
+        Those of `as_dataset`, without `transpose`, `metadata`, `subjects`, `time` and `groups`.
 
     Yields
     ------
@@ -58,6 +59,8 @@ def stream(path: str | os.PathLike[str], **options: Any) -> Iterator[Dataset]:
         raise InputError("A transposed table cannot be read in blocks of rows. Use as_dataset.")
     if any(options.get(name) is not None for name in ("subjects", "time", "groups")):
         raise InputError("Subjects, time and groups are coded on the whole table. Use as_dataset.")
+    if options.get("metadata") is not None:
+        raise InputError("A sample sheet is joined to the whole table. Use as_dataset.")
     tables = read_blocks(Path(path), BLOCK_CELLS)
     table = next(tables)
     arrays = {
@@ -77,6 +80,11 @@ def stream(path: str | os.PathLike[str], **options: Any) -> Iterator[Dataset]:
     for option, given in arrays.items():
         if len(given) > (n_rows := table.first_row + len(table.numbers)):
             raise InputError(f"{option} has {len(given):,} rows. Give one for each of {n_rows:,}.")
+
+
+def seems_transposed(path: str | os.PathLike[str]) -> bool:
+    """Whether the first rows of a file look like variables."""
+    return sign_of_transposing(next(read_blocks(Path(path), BLOCK_CELLS // 10))) is not None
 
 
 class TextColumnError(Exception):

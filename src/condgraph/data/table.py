@@ -1,7 +1,7 @@
 """The `Table` that every input becomes first, and its conversion from frames and arrays."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -39,6 +39,8 @@ class Table:
         What SPSS or Stata calls the values of a numeric column, by position.
     former_columns : tuple of str
         After transposing, the name of the column that each row was.
+    omitted : tuple of str
+        Columns that the source has, but that were not taken from it.
     dataset : Dataset or None
         What the table was made from, if that had been read before.
     """
@@ -55,6 +57,7 @@ class Table:
     categories: Mapping[int, tuple[object, ...]] = field(default_factory=dict)
     value_labels: Mapping[int, Mapping[float, str]] = field(default_factory=dict)
     former_columns: tuple[str, ...] = ()
+    omitted: tuple[str, ...] = ()
     dataset: Dataset | None = None
 
     @property
@@ -68,10 +71,39 @@ class Table:
 
     def position(self, name: str) -> int:
         """Where the one column of this name is."""
-        check_known([name], self.names, "column")
+        if name not in self.names:  # it may be a misspelling of a sample sheet's column
+            check_known([name], [x for x in self.names + self.omitted if x != name], "column")
         if self.names.count(name) > 1:
             raise InputError(f"Column {name!r} is repeated. Give each column a name of its own.")
         return self.names.index(name)
+
+    def take(self, rows: Integers) -> "Table":
+        """These rows."""
+        return replace(
+            self,
+            numbers=self.numbers[rows],
+            unparsed={j: cells[rows] for j, cells in self.unparsed.items()},
+            index=None if self.index is None else self.index[rows],
+            lines=None if self.lines is None else self.lines[rows],
+            former_columns=self.former_columns and tuple([self.former_columns[i] for i in rows]),
+        )
+
+    def select(self, columns: list[int]) -> "Table":
+        """These columns."""
+        if columns == list(range(len(self.names))):
+            return self
+        moved: dict[str, Any] = {
+            part: {new: own[j] for new, j in enumerate(columns) if j in own}
+            for part in ("unparsed", "categories", "value_labels")
+            if (own := getattr(self, part))
+        }
+        names = tuple([self.names[j] for j in columns])
+        return replace(self, names=names, numbers=self.numbers[:, columns], **moved)
+
+    def without(self, names: Collection[str]) -> "Table":
+        """The other columns."""
+        kept = self.select([j for j, name in enumerate(self.names) if name not in names])
+        return replace(kept, omitted=(*self.omitted, *(x for x in self.names if x in names)))
 
     def place(self, row: int) -> str:
         """Where the user finds this row."""

@@ -10,10 +10,11 @@ import io
 import re
 import warnings
 from bisect import bisect
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import Any, BinaryIO, TextIO, cast
 
 import numpy as np
@@ -22,8 +23,17 @@ import pandas as pd
 from condgraph.core.arrays import Integers
 from condgraph.core.errors import InputError
 from condgraph.data.cells import GAP_WORDS
-from condgraph.data.layout import Layout, Row, extent, find_layout, first_rows
-from condgraph.data.table import Table, block_rows, from_pandas
+from condgraph.data.layout import (
+    COMMENT,
+    Layout,
+    Row,
+    end_note,
+    extent,
+    find_layout,
+    first_rows,
+    is_comment,
+)
+from condgraph.data.table import Table, block_rows, default_names, from_pandas
 
 GZIP_SIGNATURE = b"\x1f\x8b"
 # A table of numbers has too few letters to tell one legacy code page from another.
@@ -42,20 +52,33 @@ def unzipped(file: io.BufferedReader) -> BinaryIO:
     return cast(BinaryIO, gzip.open(file) if file.peek(2).startswith(GZIP_SIGNATURE) else file)
 
 
-def read_text(file: io.BufferedReader, block_cells: int | None) -> Iterator[Table]:
+def read_text(
+    file: io.BufferedReader, block_cells: int | None, as_text: bool = False
+) -> Iterator[Table]:
     """Find the encoding, the delimiter and the header, then let pandas parse the rows."""
+    with _decoded(file, is_whole=not block_cells) as text:
+        for table in _tables(text, block_cells, as_text):
+            if text.encoding == "cp1252":
+                note = "Read the text as Windows-1252. If names look wrong, save it as UTF-8."
+                table = replace(table, notes=(note, *table.notes))
+            yield table
+
+
+def read_cells(file: io.BufferedReader) -> Iterator[tuple[int, Row]]:
+    """Each row's line and its cells, however many it has."""
+    with _decoded(file, is_whole=False) as text:
+        yield from _rows(text, _delimiter(text))
+
+
+@contextmanager
+def _decoded(file: io.BufferedReader, is_whole: bool) -> Iterator[TextIO]:
     source = unzipped(file)
     # The start is read several times. A pipe cannot go back, and gzip only by starting again.
-    if not file.seekable() or (source is not file and not block_cells):
+    if not file.seekable() or (source is not file and is_whole):
         source = io.BytesIO(source.read())
-    encoding = _encoding(_start(source))
-    with io.TextIOWrapper(source, encoding) as text:
+    with io.TextIOWrapper(source, _encoding(_start(source))) as text:
         try:
-            for table in _tables(text, block_cells):
-                if encoding == "cp1252":
-                    note = "Read the text as Windows-1252. If names look wrong, save it as UTF-8."
-                    table = replace(table, notes=(note, *table.notes))
-                yield table
+            yield text
         except UnicodeDecodeError as error:
             found = error.object[max(0, error.start - 20) : error.end + 20]
             raise InputError(f"its encoding changes at {found!r}. Save it as UTF-8.") from error
@@ -90,11 +113,14 @@ def _encoding(contents: bytes) -> str:
     return "utf_8_sig" if match.encoding in ("ascii", "utf_8") else match.encoding
 
 
-def _delimiter(lines: Iterable[str]) -> str:
+def _delimiter(text: TextIO) -> str:
     from clevercsv import Detector
 
+    text.seek(0)
+    head = [*islice(filter(str.strip, text), SAMPLE_LINES)]
+    lines = dropwhile(COMMENT.match, chain(head, filter(str.strip, text)))
     sample = ""
-    for line in islice(filter(str.strip, lines), SAMPLE_LINES):
+    for line in [*islice(lines, SAMPLE_LINES)] or head:
         if len(sample) < SAMPLE_CHARACTERS and (start := LINE_START.match(line)):
             sample += start[0] + "\n"  # detection is slow, and a wide line's start is enough
     dialect = Detector().detect(sample, delimiters=DELIMITERS)
@@ -106,31 +132,36 @@ def _delimiter(lines: Iterable[str]) -> str:
     return dialect.delimiter or ","
 
 
-def _tables(text: TextIO, block_cells: int | None) -> Iterator[Table]:
-    text.seek(0)
-    delimiter = _delimiter(text)
+def _rows(text: TextIO, delimiter: str) -> Iterator[tuple[int, Row]]:
     text.seek(0)
     lines = enumerate(text, start=1)
-    head = first_rows(
-        (number, [cell.strip() for cell in split_row(number, line, lines, delimiter)])
-        for number, line in lines
-    )
-    layout = find_layout(head, delimiter)
+    for number, line in lines:
+        yield number, [cell.strip() for cell in split_row(number, line, lines, delimiter)]
+
+
+def _tables(text: TextIO, block_cells: int | None, as_text: bool) -> Iterator[Table]:
+    delimiter = _delimiter(text)
+    layout = find_layout(first_rows(_rows(text, delimiter)), delimiter)
     text.seek(0)
     for block in checked_blocks(text, delimiter, layout, block_cells):
         line_numbers = np.concatenate(block.lines)
         n_empty = bisect(block.empty_lines, line_numbers.max(initial=0))
-        yield layout.apply(parse_block(block, delimiter, layout), line_numbers, n_empty)
+        body = parse_block(block, delimiter, layout, as_text)
+        yield layout.apply(body, line_numbers, n_empty, block.end)
 
 
 @dataclass
 class Block:
-    """Rows of equal width in UTF-8, the line on which each starts, and the empty lines skipped."""
+    """Rows of equal width in UTF-8, the line on which each starts, and the empty lines skipped.
+
+    `end` is a note, if the table ends before the file does.
+    """
 
     body: io.BytesIO = field(default_factory=io.BytesIO)
     lines: list[Integers] = field(default_factory=lambda: [np.arange(0)])
     empty_lines: list[int] = field(default_factory=list)
     n_rows: int = 0
+    end: str = ""
 
     def add(self, rows: bytes, lines: Integers) -> None:
         self.body.write(rows)
@@ -143,6 +174,8 @@ def split_row(number: int, line: str, following: Lines, delimiter: str) -> Row:
 
     def row_lines() -> Iterator[str]:
         yield line
+        if COMMENT.match(line):  # whose quotes need not be closed
+            return
         for _, continuation in following:
             yield continuation
         raise csv.Error("the file ends inside it")
@@ -162,14 +195,18 @@ def checked_blocks(
     for _ in range(layout.first_line - 1):
         text.readline()
     block, number, is_first = Block(), layout.first_line, True
-    while piece := text.read(PIECE_CHARACTERS) + text.readline():
+    while not block.end and (piece := text.read(PIECE_CHARACTERS) + text.readline()):
         body = piece.encode()
         if n_lines := _count_if_regular(body, delimiter.encode(), len(layout.names)):
             block.add(body, np.arange(number, number + n_lines))
             number += n_lines
         else:
             number = _add_line_by_line(block, piece, text, number, delimiter, layout)
-        if block_cells and block.n_rows >= block_rows(block_cells, len(layout.names)):
+        if (
+            block_cells
+            and not block.end
+            and block.n_rows >= block_rows(block_cells, len(layout.names))
+        ):
             yield block
             block, is_first = Block(), False
     if block.n_rows or is_first:
@@ -196,16 +233,36 @@ def _add_line_by_line(
     width, named_width = len(layout.names), extent(layout.names)
     stop = first + piece.count("\n") + (not piece.endswith("\n"))
     lines = enumerate(chain(io.StringIO(piece), iter(rest.readline, "")), start=first)
-    kept, numbers, after = [], [], first
-    while after < stop:
-        number, line = next(lines)
-        row = split_row(number, line, lines, delimiter)
+    rows = ((n, line, split_row(n, line, lines, delimiter)) for n, line in lines)
+    ahead: deque[tuple[int, str, Row]] = deque()  # read only to see whether the table goes on
+
+    def following() -> Iterator[Row]:
+        for _, _, row in [*ahead]:
+            yield [cell.strip() for cell in row]
+        for entry in rows:
+            ahead.append(entry)
+            yield [cell.strip() for cell in entry[2]]
+
+    numbers: list[int] = []
+    kept, after = [], first
+    while after < stop or ahead:
+        number, line, row = ahead.popleft() if ahead else next(rows)
         content = "".join(row)
-        after = number + 1 + content.count("\n")
-        if not content.strip():
+        after = number + 1 + (0 if COMMENT.match(line) else content.count("\n"))
+        is_empty = not content.strip()
+        is_uneven = len(row) < named_width or "".join(row[width:]).strip()
+        if is_uneven and is_comment(row) and 2 * len(row) <= max(width, 2):
+            continue
+        if is_empty or is_uneven:
+            own = [cell.strip() for cell in row]
+            if (numbers or block.n_rows) and layout.ends_before(chain([own], following())):
+                after_end = chain([(number, line, row)], ahead)
+                block.end = end_note(*next((n, x) for n, _, x in after_end if "".join(x).strip()))
+                break
+        if is_empty:
             block.empty_lines.append(number)
             continue
-        if len(row) < named_width or "".join(row[width:]).strip():
+        if is_uneven:
             raise InputError(
                 f"line {number} has {len(row)} cell(s) where the table has {named_width}: "
                 f"{line.strip()[:40]!r}. Give it one cell per column, quote any cell that "
@@ -220,7 +277,7 @@ def _add_line_by_line(
     return after
 
 
-def parse_block(block: Block, delimiter: str, layout: Layout) -> Table:
+def parse_block(block: Block, delimiter: str, layout: Layout, as_text: bool) -> Table:
     """The block's columns, still without their names. Its text is released."""
     width = len(layout.names)
     options = {
@@ -232,6 +289,8 @@ def parse_block(block: Block, delimiter: str, layout: Layout) -> Table:
         "na_values": [*GAP_WORDS, *map(str.upper, GAP_WORDS), "NaN"],
     }
     with block.body, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        if as_text:
+            return _columns(block.body, width, options | {"dtype": str})
         if width > max(WIDE_COLUMNS, block.n_rows):
             with suppress(ValueError):  # there is text beyond the first column
                 return _wide_numbers(block, width, options)
@@ -262,4 +321,4 @@ def _wide_numbers(block: Block, width: int, options: dict[str, Any]) -> Table:
         cells = pd.read_csv(others, names=[0], dtype=np.float64, **options).to_numpy()
     numbers = cells.reshape(block.n_rows, width - 1)
     table = _columns(firsts, 1, options)
-    return replace(table, numbers=np.hstack([table.numbers, numbers]))
+    return replace(table, names=default_names(width), numbers=np.hstack([table.numbers, numbers]))

@@ -28,7 +28,13 @@ NOTES = {
     "row names": "Left out the first column, which holds row names.",
     "dates": "Left out {}: dates are not variables.",
     "identifiers": "Left out {}: identifiers are not variables.",
-    "bookkeeping": "Left out {}: the survey platform's own columns are not variables.",
+    "bookkeeping": "Left out {}: the exporting program's own columns are not variables.",
+    "free text": "Left out {}: free text and lists of choices are not variables.",
+    "clock times": (
+        "Left out {}: times of day are not variables. To use them, or if they are durations, "
+        "declare them continuous with kinds (--kind)."
+    ),
+    "durations": "Read {} in hours.",
     "repeated identifiers": (
         "Left out {}: identifiers are not variables. Some repeat, so the rows may not be "
         "independent, as the methods assume."
@@ -99,6 +105,14 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
             found["value labels"].append(j)
     for j in [j for j in chosen if j in table.unparsed and j not in left_out]:
         name, cells = table.names[j], table.unparsed[j]
+        if (hours := dates.to_hours(cells, reading.missing)) is not None:
+            if j in doubtful and not dates.holds_durations(name, cells):
+                found["clock times"].append(j)
+                continue
+            if reading.kinds.get(name) not in LABELLED_KINDS and j not in table.categories:
+                converted[j] = hours
+                found["durations"].append(j)
+                continue
         if j in doubtful and dates.holds_dates(cells, reading.missing):
             found["dates"].append(j)
             continue
@@ -112,6 +126,8 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
             found["truths"].append(j)
         elif parsed.words and j in doubtful and identifiers.holds_text_identifiers(name, parsed):
             found["identifiers"].append(j)
+        elif j in doubtful and not is_categorical and identifiers.holds_free_text(parsed):
+            found["free text"].append(j)
         else:
             if not is_categorical:
                 _check_is_labels(table, j, parsed, reading)
@@ -137,7 +153,7 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
         ]
         counters = identifiers.numeric_identifier_columns(table.names, values)
         found["identifiers"] += doubtful.intersection(counters)
-    left_out.update(found["dates"], found["identifiers"])
+    left_out.update(found["dates"], found["identifiers"], found["free text"], found["clock times"])
     kept = [j for j in chosen if j not in left_out]
     if kept != list(range(len(table.names))):
         values = values[:, kept]

@@ -15,7 +15,7 @@ from condgraph.core.errors import InputError
 from condgraph.core.gaussian import GaussianModel, gaussian_model, is_model
 from condgraph.core.network import Network
 from condgraph.core.recipe import Correlation, Missing, Recipe, is_same
-from condgraph.data import as_table
+from condgraph.data.sources import read_table
 from condgraph.fitting.plan import prepare, warn_of
 from condgraph.fitting.registry import specs_named
 from condgraph.methods.sample import Sample
@@ -236,7 +236,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _same_columns(self, X: Any, weights: Any, **reading: Any) -> Dataset:
         """Other rows, with the corrections that changed what the fit's columns stand for."""
-        network, table = self.network_, as_table(X)
+        network, table = self.network_, read_table(X, reading | {"weights": self.weights})
         made = network.report.corrections.keys()
         is_named = isinstance(self.weights, str) and self.weights in getattr(X, "columns", ())
         reading["weights"] = self.weights if is_named and weights is None else weights
@@ -258,7 +258,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
 

@@ -1,6 +1,7 @@
 """A recipe as the JSON format holds it, and as far as a file of version 1 implies one."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
@@ -27,7 +28,8 @@ def encoded(recipe: Recipe, n_rows: int | None) -> dict[str, Any]:
         try:
             if name in PER_ROW_KEYWORDS and not names_columns(value, n_rows or 0):
                 raise TypeError
-            entries[name] = _plain(value)
+            # Of a sample sheet only the path is kept, and a frame has none.
+            entries[name] = os.fspath(value) if name == "metadata" else _plain(value)
         except TypeError:
             entries.setdefault("not_kept", []).append(name)
     return entries

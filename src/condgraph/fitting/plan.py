@@ -15,6 +15,7 @@ from condgraph.core.network import Network, network_in
 from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, OfTable, Recipe, names_columns
 from condgraph.data import is_tall, stream
 from condgraph.data.hints import DECLARE
+from condgraph.data.streaming import seems_transposed
 from condgraph.fitting.corrections import corrections_of, tidied, with_corrections
 from condgraph.fitting.resolve import asked_family, resolve
 from condgraph.methods.family import KIND_OF, with_rare_counts
@@ -45,10 +46,7 @@ class Plan:
                     f"another order. Give {name}= again."
                 )
             if value is NOT_KEPT and name not in carried:
-                raise InputError(
-                    f"This network's fit used {name}, which it has not kept: a file holds nothing "
-                    f"about single rows, nor very large matrices. Give {name}= again."
-                )
+                raise _not_kept(name)
         recipe, spec, reason = resolve(recipe, dataset)
         given = recipe.keywords()
         own = {field.name: given[field.name] for field in fields(spec) if field.name in given}
@@ -113,6 +111,8 @@ def prepare_rows(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
     """Read a whole table as the recipe's family needs it, and resolve the recipe for it."""
     if recipe.covariance:
         raise InputError("Resampling needs the rows. Give the table, not its covariance.")
+    if recipe.metadata is NOT_KEPT:
+        raise _not_kept("metadata")
     family, reading = asked_family(recipe), recipe.reading
     if family in KIND_OF:
         if "kinds" in reading:
@@ -189,6 +189,9 @@ def _streamed(path: Any, recipe: Recipe) -> tuple[Sample, Plan] | None:
         return None  # the options may suit the family that the columns call for
     if plan.recipe.family != "gaussian" or not isinstance(plan.recipe.select, EBIC | None):
         return None
+    if recipe.transpose or (recipe.transpose is None and seems_transposed(path)):
+        return None
+    recipe = recipe.changed(transpose=None)
     if not recipe.reading.keys() <= {"columns", "exclude", "missing_values"}:
         return None
     corrections, reading = corrections_of(plan.recipe), recipe.reading
@@ -202,6 +205,13 @@ def _streamed(path: Any, recipe: Recipe) -> tuple[Sample, Plan] | None:
         return None
     has_codes = sample.head and any(note.endswith(DECLARE) for note in sample.head.notes)
     return None if has_codes and "codes" in corrections else (sample, plan)
+
+
+def _not_kept(name: str) -> InputError:
+    return InputError(
+        f"This network's fit used {name}, which it has not kept: a file holds nothing "
+        f"about single rows, nor very large matrices. Give {name}= again."
+    )
 
 
 def _is_array(value: Any, n_rows: int) -> bool:

@@ -13,13 +13,14 @@ from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, listed, quoted
 from condgraph.core.wording import number_of
-from condgraph.data import as_dataset, as_table
+from condgraph.data import as_dataset
 from condgraph.data.cells import MissingValues, as_label, as_list, code_levels, parse_column
 from condgraph.data.hints import DECLARE, NO_ANSWER, looks_like_covariance
 from condgraph.data.identifiers import bookkeeping_columns, row_name_columns
 from condgraph.data.kinds import column_kinds
 from condgraph.data.observations import choose_columns
 from condgraph.data.rows import ROW_OPTIONS, column_names, row_codes
+from condgraph.data.sources import read_table
 from condgraph.data.table import Table
 from condgraph.tidying.codes import find_codes
 from condgraph.tidying.design import constant_within, find_subjects, find_time, index_days
@@ -49,12 +50,13 @@ def read_measurements(
     InputError
         As `as_dataset` does, and if the table is a correlation or covariance matrix.
     """
-    table = as_table(data, transpose=bool(reading.pop("transpose", False)))
-    if not (table.numbers.size and corrections):
-        return as_dataset(table, categories=categories, **reading), {}
     for option in ("columns", "exclude", "missing_values"):  # they are gone through twice
         if reading.get(option) is not None:
             reading[option] = as_list(reading[option])
+    table = read_table(data, reading)
+    reading |= {"transpose": False, "metadata": None}
+    if not (table.numbers.size and corrections):
+        return as_dataset(table, categories=categories, **reading), {}
     columns = _Columns(table, reading)
     if "matrix" in corrections:
         columns.refuse_matrix()
