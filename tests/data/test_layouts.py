@@ -87,6 +87,11 @@ def test_the_table_is_found(saved, data):
     assert_array_equal(dataset.values, TABLE)
 
 
+def test_the_tickers_of_a_price_frame_can_be_chosen():
+    assert_array_equal(as_dataset(QUOTES, columns=["BBB", "AAA"]).values, TABLE[["BBB", "AAA"]])
+    assert_array_equal(as_dataset(QUOTES, columns=[("Open", "AAA")]).values, 2 * TABLE[["AAA"]])
+
+
 def test_a_table_ends_in_the_same_place_however_it_is_cut(saved, monkeypatch):
     monkeypatch.setattr("condgraph.data.streaming.BLOCK_CELLS", 1)
     path = saved(CSV.replace("\n0.", "\n\n0.") + "\n\nMore\n" + CSV)
@@ -154,10 +159,15 @@ PROPERTIES = pd.DataFrame(RNG.normal([0.5, 3e3, 20], [0.1, 500, 3], (40, 3)), GE
 
 
 @pytest.mark.parametrize(
-    "table", [COUNTS, PROPERTIES, COUNTS.reset_index(drop=True).T.reset_index(drop=True).T]
+    "table",
+    [
+        COUNTS.set_axis([*"abcdefghi"], axis=1),
+        TABLE.T.add_prefix("S"),
+        PROPERTIES,
+        TABLE.T.reset_index(drop=True).add_prefix("Sample_"),
+    ],
 )
 def test_a_doubtful_table_stops_until_it_is_told(table):
-    table = table.add_prefix("Sample_") if table.columns[0] == 0 else table
     with pytest.raises(InputError, match=r"--transpose.*--no-transpose"):
         cg.learn_network(table)
     assert_array_equal(as_dataset(table, transpose=False).values, table)

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
+from condgraph import learn_network
 from condgraph.core.errors import InputError
 from condgraph.data import as_matrix
 
@@ -43,6 +44,11 @@ def test_rows_follow_the_columns(tmp_path, data):
     matrix, names = as_matrix(data)
     assert names == NAMES
     assert_array_equal(matrix, S)
+
+
+def test_a_matrix_may_be_said_not_to_be_transposed():
+    network = learn_network(LABELLED, covariance=True, n_samples=50, transpose=False, alpha=0.1)
+    assert network.names == NAMES
 
 
 def test_numeric_labels_are_aligned_too(tmp_path):

@@ -37,12 +37,17 @@ SAMPLE_NAME = re.compile(
     r"|[ACGT]{14,48}([-.]\d+)?",  # a barcode; a longer sequence names a taxon
     re.IGNORECASE,
 )
+# These may as well name items or conditions.
+SAMPLE_LIKE = re.compile(
+    r"(s|id|lib|rep|cell|run|ctrl|control|case|treat(ed)?|tumou?r|normal|wt|ko|mouse)[ ._-]?\d+",
+    re.IGNORECASE,
+)
 SAMPLE_HEADING = re.compile(
     rf"{SUBJECT_NAME.pattern}|#?(sample|response|record|cell|barcode|run)[ ._-]?(id|name)?", re.I
 )
 ACCESSION = re.compile(
-    r"(gene|probe|z?otu|asv|taxon)[ ._-]?\d+|ENS[A-Z]*[GT]\d{6,}.*|.+_at|ILMN_\d+|cg\d{8}"
-    r"|[NX][MR]_\d{6,}.*|AT\dG\d{5}|FBgn\d+|[dk]__.+|[ACGT]{49,}",
+    r"(.+_)?(gene|probe|z?otu|asv|taxon)[ ._-]?\d+|ENS[A-Z]*[GT]\d{6,}.*|.+_at|ILMN_\d+|cg\d{8}"
+    r"|[NX][MR]_\d{6,}.*|AT\dG\d{5}|(FBgn|CG)\d{4,}|[dk]__.+|[ACGT]{49,}",
     re.IGNORECASE,
 )
 # The large families of genes, of which any list of human or mouse symbols has several.
@@ -110,10 +115,14 @@ def sign_of_transposing(table: Table) -> tuple[str, bool] | None:
         sign = f"its rows are named under {heading!r}"
     elif _mostly(ACCESSION, labels) or len(families) >= 4:
         sign = f"its rows have the names of genes or taxa, such as {labels[0][:40]!r}"
-    elif SAMPLE_HEADING.fullmatch(heading) or _are_serial(labels) or not rows_differ(sizes):
+    elif SAMPLE_HEADING.fullmatch(heading) or _are_serial(labels):
         return None
-    else:
+    elif _mostly(SAMPLE_LIKE, names):
+        return f"its rows have names, and its columns have names like {names[0]!r}", False
+    elif rows_differ(sizes):
         return "its rows have names and differ in scale, and its columns hardly do", False
+    else:
+        return None
     # Genes may be observations too, but then their properties have scales of their own.
     return sign, _are_serial(names) or _share_between(sizes.T) < 0.25
 
@@ -156,7 +165,7 @@ def transposed(table: Table, reason: str = "") -> Table:
         about.clear()
     elif about:
         described = quoted(table.names[j] for j in sorted(about))
-        notes.append(f"Left out {described}: they describe the variables.")
+        notes.append(f"Left out {described}: descriptions of the variables are not samples.")
     samples = [j for j in range(first, len(table.names)) if j not in about]
     numbers = table.numbers[:, samples].T if about or parsed else table.numbers[:, first:].T
     texts = {row: parsed[j] for row, j in enumerate(samples) if j in parsed}

@@ -74,7 +74,8 @@ def read_table(data: object, reading: Mapping[str, Any]) -> Table:
             table = transposed(table, "the sample sheet names its columns")
         else:
             table = oriented(table)
-        if isinstance(data, pd.DataFrame) and not (columns or exclude or table.former_columns):
+        is_chosen = not {*columns, *exclude}.isdisjoint(table.names)
+        if isinstance(data, pd.DataFrame) and not (is_chosen or table.former_columns):
             table = _prices_only(table, data.columns)
     return table if sheet is None else joined(table, sheet, named)
 
@@ -86,8 +87,8 @@ def _names(option: object) -> list[str]:
 
 
 def _prices_only(table: Table, header: "pd.Index[Any]") -> Table:
-    levels = [[*map(str, header.get_level_values(i))] for i in range(header.nlevels)]
-    if not (found := closing_prices(levels)):
+    levels = ([*map(str, header.get_level_values(i))] for i in range(header.nlevels))
+    if header.nlevels == 1 or not (found := closing_prices([*levels])):
         return table
     names, note = found
     return replace(table.select(list(names)), names=tuple(names.values()), notes=(note,))

@@ -149,7 +149,7 @@ def _refuse_unused(recipe: Recipe, spec: type[Spec], family: FamilyName) -> None
     usable = keywords_of(spec)
     for option, value in recipe.keywords().items():
         is_default = option == "correlation" and value == spec.default_correlation
-        if recipe.covariance and option in _NEED_ROWS and not is_default:
+        if recipe.covariance and option in _NEED_ROWS and not (is_default or value is False):
             raise InputError(
                 f"{option} applies to a table of observations, not to a covariance matrix. "
                 "Drop it, and edit the matrix itself."
