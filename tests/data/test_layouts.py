@@ -61,6 +61,11 @@ SAME_TABLE = {
         f"  Average Value Weighted Returns -- Monthly\r\n{MONTHS}\r\n\r\n"
         f" Annual Factors: January-December \r\n{MONTHS}\r\nCopyright 2024 Someone\r\n"
     ),
+    "French's text": "Made using the 202401 database.\nIt has returns for 4 portfolios.\n\n"
+    + f"{MONTHS}\n Annual Factors\n{MONTHS}".replace(",", " "),
+    "Qualtrics' timers": TABLE.assign(
+        **{"ResponseId": "R", "Q4_Page Submit": 2.5, "Q2_5_TEXT": "cats", "FL_4_DO": "A|B"}
+    ).to_csv(index=False),
     "a second table without a title": CSV + "\n" + CSV,
     "a wider second table": CSV + "\nMore\n" + pd.concat([QUOTES] * 3).to_csv(),
     "a narrower second table": CSV + "\nMeans\nname,mean\nAAA,1\nBBB,2\n",
@@ -85,6 +90,11 @@ def test_the_table_is_found(saved, data):
     dataset = as_dataset(saved(data))
     assert dataset.names == tuple(TABLE)
     assert_array_equal(dataset.values, TABLE)
+
+
+def test_the_quotes_of_one_ticker(saved):
+    one = QUOTES.loc[:, (slice(None), ["AAA"])]
+    assert_allclose(as_dataset(saved(one.to_csv())).values, one)
 
 
 def test_the_tickers_of_a_price_frame_can_be_chosen():
@@ -222,6 +232,15 @@ def test_a_triangle_from_a_paper(saved):
     found, names = as_matrix(saved(text))
     assert names == ("Worry", "Sleep", "Mood")
     assert_array_equal(found, [[1, -0.45, 0.3], [-0.45, 1, 0.1], [0.3, 0.1, 1]])
+
+
+@pytest.mark.parametrize("corner", ["", "item"])
+@pytest.mark.parametrize("is_lower", [True, False])
+def test_a_triangle_without_its_empty_row_and_column(saved, corner, is_lower):
+    half = R.where(np.tri(4, k=-1, dtype=bool)).iloc[1:, :-1]
+    found, names = as_matrix(saved((half if is_lower else half.T).to_csv(index_label=corner)))
+    assert names == tuple(R)
+    assert_allclose(found, R)
 
 
 def test_a_triangle_with_a_gap_is_not_cut_short(saved):

@@ -29,6 +29,8 @@ PLATFORMS = {
         r"(Start|End|Recorded)Date|Status|IPAddress|Progress|Duration \(in seconds\)|Finished"
         r"|ResponseId|Recipient(LastName|FirstName|Email)|ExternalReference"
         r"|Location(Latitude|Longitude)|DistributionChannel|UserLanguage"
+        r"|Q_(Recaptcha|RelevantID|BallotBox|Duplicate).*|.+_(TEXT|DO(_.+)?)"
+        r"|.+_(First Click|Last Click|Page Submit|Click Count)"
     ),
     r"record_id|redcap_.+": r"redcap_.+|.+_(complete|timestamp)",
     r"Complete\?": r"Complete\?|Event Name|Survey (Identifier|Timestamp)|Repeat Inst\w+",  # REDCap

@@ -1,9 +1,10 @@
 """Find the comments, the title, the header and the end of the first table in a file or sheet."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
 from statistics import median_high
 
 import numpy as np
@@ -20,6 +21,7 @@ Row = list[str]
 
 HEAD_ROWS, HEAD_CELLS, MOST_COMMENTS = 200, 20_000, 1000
 COMMENT = re.compile(r"![A-Za-z]|#(?!\d|N/A|[A-Z/0]+[!?])|[%/]{2}|% ")  # but not #7, or #REF!
+THOUSANDS_COLUMNS = 50  # that are searched for doubtful points
 WITH_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
 WITH_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
@@ -35,8 +37,8 @@ class Layout:
 
     names: tuple[str, ...]
     first_line: int
-    decimal: str
     notes: tuple[str, ...]
+    decimal: str = "."
     numeric: tuple[int, ...] = ()
     unused: frozenset[int] = frozenset()
 
@@ -121,60 +123,61 @@ def find_layout(head: list[tuple[int, Row]], delimiter: str = "") -> Layout:
             "it holds one triangle of a matrix. Give it with covariance=True and n_samples=, the "
             "number of rows behind it (--covariance --samples N)."
         )
-    top = _count_above(lines, rows)
-    line, first, below = lines[top], rows[top], rows[top + 1 :]
-    notes: list[str] = []
-    unused: frozenset[int] = frozenset()
+    top, stop = _first_table(lines, rows)
+    lines, rows = lines[:stop], rows[:stop]
+    top = _count_above(rows, top)
+    first, notes = rows[top], []
     if top:
         title = " ".join(rows[0]).strip()[:40]
         notes.append(f"Skipped {top} line(s) above the table, starting with {title!r}.")
-    if delimiter == " " and first[0] == "#" and below and len(first) > len(below[-1]):
-        first = first[1:]  # as NumPy writes a header
-    if _is_header(first, below) or (is_comment(first) and not is_comment(rows[-1])):
-        if 2 * sum(_number(cell) is not None for cell in first) > extent(first):
-            notes.append(
-                f"Took the numbers on line {line} as column names. If they are data, add a header."
-            )
-        line += 1 + "".join(first).count("\n")
-        further = []
-        while below and (
-            _describes_columns(below[0], below[1:]) or _is_remark(below[0], below[-1])
-        ):
-            further.append((lines[-len(below)], below.pop(0)))
-            line = lines[-len(below)] if below else lines[-1] + 1
-        names = ("", *first) if _lacks_corner(first, below) else tuple(first)
-        levels = [list(names), *(row for _, row in further if len(row) == len(names))]
-        stacked = stacked_names(levels) if len(levels) > 1 else None
-        if stacked and stacked != levels[0]:
-            notes.append(f"Named the columns from a header of {len(levels)} lines.")
-            if len(below) > 1 and extent(below[0]) == 1 and _is_word(below[0][0]):
-                stacked[0] = below.pop(0)[0]  # pandas gives the name of its index a line
-                line = lines[-len(below)]
-            if prices := closing_prices([level[1:] for level in levels]):
-                unused = frozenset(j for j in range(1, len(names)) if j - 1 not in prices[0])
-                stacked[1:] = [prices[0].get(j, name) for j, name in enumerate(stacked[1:])]
-                notes.append(prices[1])
-            names, further = tuple(stacked), []
-        for number, row in further:
-            caption = next(filter(_is_word, row))[:40]
-            notes.append(f"Skipped line {number}, a further header with {caption!r}.")
+    if delimiter == " " and first[0] == "#" and len(first) > len(rows[-1]):
+        first = rows[top] = first[1:]  # as NumPy writes a header
+    if _is_header(first, rows[top + 1 :]) or (is_comment(first) and not is_comment(rows[-1])):
+        layout = _under_header(lines[top:], rows[top:])
     else:
-        notes.append(f"Line {line} holds data, not names, so the columns are called x0, x1, ...")
-        below = rows[top:]
-        names = default_names(min(max(map(extent, below)), len(first)))
-        names += ("",) * (len(first) - len(names))
+        names = default_names(min(max(map(extent, rows[top:])), len(first)))
+        note = f"Line {lines[top]} holds data, not names, so the columns are called x0, x1, ..."
+        layout = Layout(names + ("",) * (len(first) - len(names)), lines[top], (note,))
+    data = rows[bisect_left(lines, layout.first_line) :]
     # With semicolons, a point in the first column alone may be an identifier's.
-    skip = delimiter == ";" and any(WITH_COMMA.fullmatch(x) for row in below for x in row[1:])
-    decimal, doubt = _decimal_mark([cell for row in below for cell in row[skip:]], delimiter)
-    numeric = {j for row in below[:8] for j, cell in enumerate(row) if _is_value(cell)}
-    return Layout(
-        names,
-        line,
-        decimal,
-        (*notes, *(doubt or _thousands(below, decimal))),
-        tuple(sorted(numeric)),
-        unused,
-    )
+    skip = delimiter == ";" and any(WITH_COMMA.fullmatch(x) for row in data for x in row[1:])
+    decimal, doubt = _decimal_mark([cell for row in data for cell in row[skip:]], delimiter)
+    notes += [*layout.notes, *(doubt or (_thousands(data) if decimal == "." else ()))]
+    numeric = {j for row in data[:8] for j, cell in enumerate(row) if _is_value(cell)}
+    return replace(layout, notes=tuple(notes), decimal=decimal, numeric=tuple(sorted(numeric)))
+
+
+def _under_header(lines: list[int], rows: list[Row]) -> Layout:
+    """The names that the first row gives, with any further rows of the header."""
+    first, notes, n = rows[0], [], 1
+    if 2 * sum(_number(cell) is not None for cell in first) > extent(first):
+        notes.append(
+            f"Took the numbers on line {lines[0]} as column names. If they are data, add a header."
+        )
+    while n < len(rows) and (
+        _describes_columns(rows[n], rows[n + 1 :]) or _is_remark(rows[n], rows[-1])
+    ):
+        n += 1
+    names = ["", *first] if _lacks_corner(first, rows[n:]) else list(first)
+    levels = [names, *(row for row in rows[1:n] if len(row) == len(names))]
+    unused: set[int] = set()
+    if n > 1 and (stacked := stacked_names(levels)) and stacked != names:
+        names = stacked
+        notes.append(f"Named the columns from a header of {len(levels)} lines.")
+        if prices := closing_prices([level[1:] for level in levels]):
+            tickers, note = prices
+            unused = {j for j in range(1, len(names)) if j - 1 not in tickers}
+            names[1:] = [tickers.get(j, name) for j, name in enumerate(names[1:])]
+            notes.append(note)
+    else:
+        for line, row in zip(lines[1:n], rows[1:n], strict=True):
+            caption = next(filter(_is_word, row))[:40]
+            notes.append(f"Skipped line {line}, a further header with {caption!r}.")
+    if 1 < n < len(rows) - 1 and _names_index(rows[n], rows[n + 1]):
+        names[0], n = rows[n][0], n + 1  # pandas gives the name of its index a line
+    after = lines[n - 1] + 1 + "".join(rows[n - 1]).count("\n")
+    line = lines[n] if 1 < n < len(rows) else after
+    return Layout(tuple(names), line, tuple(notes), unused=frozenset(unused))
 
 
 def _decimal_mark(cells: list[str], delimiter: str) -> tuple[str, list[str]]:
@@ -190,9 +193,9 @@ def _decimal_mark(cells: list[str], delimiter: str) -> tuple[str, list[str]]:
     return ",", []
 
 
-def _thousands(rows: list[Row], decimal: str) -> list[str]:
+def _thousands(rows: list[Row]) -> list[str]:
     """A note if a column has whole hundreds, and otherwise only numbers like 1.200."""
-    for column in islice(zip(*rows, strict=False), 50 * (decimal == ".")):
+    for column in islice(zip(*rows, strict=False), THOUSANDS_COLUMNS):
         points = [*filter(WITH_POINT.fullmatch, column)]
         has_hundreds = any(len(cell) == 3 and cell.isdecimal() for cell in column)
         if points and has_hundreds and all(map(MAYBE_THOUSANDS.fullmatch, points)):
@@ -217,21 +220,34 @@ def _is_title(row: Row, width: int) -> bool:
     return (extent(row) < width and any(map(_is_word, row))) or 2 * len(row) < width
 
 
+def _names_index(row: Row, data: Row) -> bool:
+    """A lone word above dates or numbers. Above labels it is a row with no answers."""
+    return (
+        extent(row) == 1
+        and _is_word(row[0])
+        and not any(map(str.isdigit, row[0]))
+        and data[0][:1].isdigit()
+    )
+
+
 def _is_remark(row: Row, data: Row) -> bool:
     """A comment under the header, such as QIIME's line of types."""
     return is_comment(row) and not is_comment(data) and not any(map(_is_value, row))
 
 
-def _count_above(lines: list[int], rows: list[Row]) -> int:
-    """The number of rows before the header, or before the data if there is none."""
+def _first_table(lines: list[int], rows: list[Row]) -> tuple[int, int]:
+    """Where the comments and the prose end, and where another table may begin."""
     top = next((i for i, row in enumerate(rows) if not is_comment(row)), 0)
+    if start := next((i for i in range(top, len(rows)) if _is_numbers(rows[i])), 0):
+        top += _count_prose(lines[top : start + 1], rows[top : start + 1])
     start = next((i for i in range(top, len(rows)) if any(map(_is_value, rows[i]))), len(rows))
-    if top + 1 < start < len(rows) and _ends_prose(lines[start - 2 :], rows[start - 2 :]):
-        return start - 1
-    # The first table may be narrower than those after it.
     breaks = (i for i in range(start + 3, len(rows)) if lines[i] > lines[i - 1] + 1)
-    stop = next((i for i in breaks if not any(map(_is_value, rows[i]))), len(rows))
-    first = top + _count_titles(rows[top:stop])
+    return top, next((i for i in breaks if not any(map(_is_value, rows[i]))), len(rows))
+
+
+def _count_above(rows: list[Row], top: int) -> int:
+    """The number of rows before the header, or the data. The first `top` are comments or prose."""
+    first = top + _count_titles(rows[top:])
     row, above = rows[first], rows[first - 1]
     is_repeated = len({*row[: extent(row)]}) < extent(row) and not any(map(_is_value, row + above))
     if first > top and is_repeated and len(above) == len(row) and sum(map(bool, above)) > 1:
@@ -240,20 +256,31 @@ def _count_above(lines: list[int], rows: list[Row]) -> int:
         is_wide = extent(comment[comment[0] == "#" and len(comment) > len(row) :]) >= extent(row)
         is_heading = FEATURE_NAME.fullmatch(comment[0]) or SAMPLE_HEADING.fullmatch(comment[0])
         is_needed = any(map(_is_value, row)) and extent(comment) <= len(row) + (comment[0] == "#")
-        if is_wide and (is_heading or is_needed) and not comment[0].startswith("!"):
+        if (
+            is_wide
+            and (is_heading or is_needed)
+            and is_comment(comment)
+            and not comment[0].startswith("!")
+        ):
             return i
     return first
 
 
-def _ends_prose(lines: list[int], rows: list[Row]) -> bool:
-    """Whether these are text of any width, an empty line, a header, and its first numbers."""
-    text, header, data = rows[:3]
-    return (
-        lines[0] + "".join(text).count("\n") + 2 < lines[2] == lines[1] + 1
-        and (extent(text) != extent(data) or "".join(text).endswith("."))
-        and extent(header) >= extent(data)
-        and sum(map(_is_word, header)) > sum(map(_is_word, data)) + 1
-    )
+def _is_numbers(row: Row) -> bool:
+    return 2 * sum(map(_is_value, row)) > sum(map(_is_word, row))
+
+
+def _count_prose(lines: list[int], rows: list[Row]) -> int:
+    """The lines of any width before an empty one, if the last rows are a header and numbers."""
+    ends = [line + "".join(row).count("\n") for line, row in zip(lines, rows, strict=True)]
+    cut = next((i for i in range(len(rows) - 2, 0, -1) if lines[i] > ends[i - 1] + 1), 0)
+    has_table = any(len(a) == len(b) and any(map(_is_value, b)) for a, b in pairwise(rows[:cut]))
+    if not cut or has_table or lines[-1] > ends[-2] + 1:
+        return 0
+    text, header, data = rows[cut - 1], rows[-2], rows[-1]
+    is_prose = extent(text) != extent(data) or "".join(text).endswith(".")
+    is_header = extent(header) + 1 >= extent(data) and not any(map(_is_value, header))
+    return cut if is_prose and is_header and any(map(_is_word, header[1:])) else 0
 
 
 def _count_titles(rows: list[Row]) -> int:

@@ -88,8 +88,9 @@ def sign_of_transposing(table: Table) -> tuple[str, bool] | None:
     """Why the rows seem to be the variables, and whether that is beyond doubt."""
     if table.origin == "variables" or min(table.numbers.shape) < MIN_SIDE:
         return None
+    if len(table.numbers) > MOST_NAMES:
+        table = table.take(slice(None, None, len(table.numbers) // MOST_NAMES + 1))
     heading, labels, first = _row_names(table)
-    labels = labels[:: len(labels) // MOST_NAMES + 1]
     columns = [
         j
         for j in range(first, len(table.names), len(table.names) // MOST_NAMES + 1)

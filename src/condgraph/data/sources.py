@@ -30,7 +30,7 @@ def as_table(data: object, *, transpose: bool = False) -> Table:
     ----------
     data : path, pandas or Polars frame, 2-D array-like, sparse matrix, AnnData or Dataset
     transpose : bool
-        The variables are in the rows.
+        The variables are in the rows. Unlike `as_dataset`, this never guesses it.
 
     Returns
     -------

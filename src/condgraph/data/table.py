@@ -77,7 +77,7 @@ class Table:
             raise InputError(f"Column {name!r} is repeated. Give each column a name of its own.")
         return self.names.index(name)
 
-    def take(self, rows: Integers) -> "Table":
+    def take(self, rows: Integers | slice) -> "Table":
         """These rows."""
         return replace(
             self,
@@ -85,7 +85,8 @@ class Table:
             unparsed={j: cells[rows] for j, cells in self.unparsed.items()},
             index=None if self.index is None else self.index[rows],
             lines=None if self.lines is None else self.lines[rows],
-            former_columns=self.former_columns and tuple([self.former_columns[i] for i in rows]),
+            former_columns=self.former_columns
+            and tuple(np.array(self.former_columns, object)[rows]),
         )
 
     def select(self, columns: list[int]) -> "Table":

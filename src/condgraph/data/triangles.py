@@ -55,7 +55,9 @@ def from_staircase(rows: list[list[str]]) -> Table | None:
         return None  # the columns are in another order
     if labels and (len(shared) < len(lines) - 1 or len(labels) > len(lines) or names[1:] == labels):
         names = []  # the labels say all, or the header has abbreviations
-    names = list(dict.fromkeys([*names, *labels]))[-len(lines) - 1 :]
+    if labels:  # without a diagonal, the first variable has no row below it, or the last none above
+        others = [name for name in names if name not in labels][-1:]
+        names = [*others, *labels] if is_lower else [*labels, *others]
     ends = [line[-1 if is_lower else 0] for line in lines]
     size = _size(lines, ends, len(names), is_named_twice=bool(labels) and header[1:] == labels)
     matrix, offset = np.full((size, size), np.nan), size - len(lines)
@@ -82,7 +84,7 @@ def _size(lines: list[list[float]], ends: list[float], n_names: int, is_named_tw
 def mirrored(matrix: Floats) -> Floats:
     """The whole matrix, if one triangle is empty or zero. An empty diagonal is a correlation's."""
     for half in (matrix, matrix.T):
-        if _is_empty(half[0, 1:]) and _is_empty(np.triu(half, 1)) and np.tril(half, -1).any():
+        if _is_empty(half[0, 1:]) and _is_lower(half):
             matrix = np.tril(half) + np.tril(half, -1).T
             break
     else:
@@ -91,6 +93,14 @@ def mirrored(matrix: Floats) -> Floats:
     if _is_empty(matrix.diagonal()) and not (abs(matrix) > 1).any():
         return np.where(np.eye(len(matrix), dtype=bool), 1.0, matrix)
     return matrix
+
+
+def _is_lower(matrix: Floats) -> bool:
+    """Zeros stand for empty cells only opposite a triangle that is mostly not zero."""
+    above = ~np.tri(len(matrix), dtype=bool)
+    upper, lower = matrix[above], matrix.T[above]
+    is_blank = np.isnan(upper).all()
+    return _is_empty(upper) and 2 * int(np.count_nonzero(lower)) > (0 if is_blank else len(lower))
 
 
 def _is_empty(values: Floats) -> bool:
