@@ -26,7 +26,7 @@ _SPELLINGS = {
 }
 _MOST_COPIED = 250_000  # cells; a matrix of penalties must not add to the memory of a fit
 CORRECTIONS = (
-    *("matrix", "codes", "totals", "counters", "subjects"),
+    *("matrix", "codes", "totals", "counters", "subjects", "categories"),
     *("repeats", "depth", "trends", "outliers", "volatility", "dependence"),
 )
 """What a fit may do about an untidy table, by the names that `face_value` turns off."""

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.covariance.censoring import uncensored_correlations
 from condgraph.covariance.model import Covariance
 from condgraph.covariance.preprocessing import Scores
 from condgraph.runtime import progress
@@ -151,8 +152,11 @@ class _Items(NamedTuple):
 
 def latent_correlations(pairwise: Floats, scores: Scores) -> Floats:
     """The correlations of the scores, made polychoric or polyserial where a variable is ordinal."""
-    matrix = pairwise.copy()
-    positions, columns = np.array(list(scores.ordinal)), scores.ordinal.values()
+    matrix = uncensored_correlations(pairwise, scores)
+    coarse = {j: column for j, column in scores.ordinal.items() if not column.is_censored}
+    if not coarse:
+        return matrix
+    positions, columns = np.array(list(coarse)), coarse.values()
     n_levels = np.array([len(column.shares) for column in columns])
     cuts, cumulative = np.zeros((2, len(positions), n_levels.max() + 1))
     for a, column in enumerate(columns):
@@ -174,7 +178,7 @@ def latent_correlations(pairwise: Floats, scores: Scores) -> Floats:
         matrix[j, positions[:a]] = matrix[positions[:a], j] = np.where(is_copy, given, row)
 
     is_numeric = ~scores.constant
-    is_numeric[positions] = False
+    is_numeric[list(scores.ordinal)] = False
     for batch in (batch for batch in scores.batches if is_numeric[batch].any()):
         values, numeric = scores.values[batch], np.flatnonzero(is_numeric[batch])
         seen = np.empty((0, 0), bool) if scores.seen is None else scores.seen[batch]

@@ -19,6 +19,7 @@ _ENOUGH_ROWS = 5000  # where Royston's approximation ends
 # A column's share of variance that is not normal biases its partial correlations by up to as much.
 _HARMLESS = 0.5  # standard errors
 _MOST_CASES = 50_000  # more cases than this, or than the rows, are taken as that many
+_PILE, _FEWEST_TIES = 0.15, 5  # ranks lose under 3% of the variance to a smaller share of ties
 _FAR = 12.0  # stands for infinity: the normal density there is below rounding
 
 
@@ -74,6 +75,13 @@ def far_from_normal(lost: Floats, counts: Integers) -> Booleans:
     z, harm = (np.log(lost) - mean) / spread, lost * np.sqrt(counts)
     as_a_whole = np.clip(z, -3, 3).mean() > 0.2 + 2.5 / math.sqrt(size) and harm.mean() > _HARMLESS
     return ((z > -ndtri(_FALSE_ALARMS / size)) & (harm > _HARMLESS)) | as_a_whole
+
+
+def has_pile(column: Floats, weights: Floats | None = None) -> bool:
+    """Whether so many cases share the least or the greatest value that it must be a limit."""
+    cases = ~np.isnan(column) * (1.0 if weights is None else weights)
+    at_ends = max(cases @ (column == end(column)) for end in (np.nanmin, np.nanmax))
+    return bool(at_ends >= max(_PILE * cases.sum(), _FEWEST_TIES))
 
 
 class Ranks(NamedTuple):
@@ -134,13 +142,21 @@ class Ordinal(NamedTuple):
     codes: Integers  # each row's level; a gap is one past the last
     cuts: Floats  # level c lies between cuts c and c + 1
     shares: Floats  # of the levels
+    is_censored: bool = False  # it is a measurement, whose levels are all its values
 
     @classmethod
     def of(cls, column: Floats, levels: Floats, weights: Floats | None = None) -> Self:
         codes = np.searchsorted(levels, column)
         counts = np.bincount(codes, weights)[: len(levels)]
         cuts = ndtri(np.concatenate([[0], (ends := counts.cumsum())]) / ends[-1])
-        return cls(codes.astype(np.uint8), np.clip(cuts, -_FAR, _FAR), counts / counts.sum())
+        codes = codes.astype(np.min_scalar_type(len(levels)))
+        return cls(codes, np.clip(cuts, -_FAR, _FAR), counts / counts.sum())
+
+    @classmethod
+    def censored(cls, column: Floats, weights: Floats | None = None) -> Self:
+        """A measurement with a pile of ties at an end."""
+        levels = np.unique(column[~np.isnan(column)])
+        return cls.of(column, levels, weights)._replace(is_censored=True)
 
     def latent_means(self) -> Floats:
         """The mean of the normal variable, given each row's level."""

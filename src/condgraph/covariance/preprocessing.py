@@ -277,6 +277,12 @@ def _choose_transformations(
         lost[batch][tested], counts[batch][tested] = found
     if counts.any():
         ranked[counts > 0] = margins.far_from_normal(lost[counts > 0], counts[counts > 0])
+    if name == "auto" and not treatment.compositional:
+        for index, batch in enumerate(batches):  # a pile is far from normal, so few are looked at
+            for k in np.flatnonzero(ranked[batch]).tolist():
+                if margins.has_pile(column := read(index)[0][k], weights):
+                    ordinal[batch.start + k] = margins.Ordinal.censored(column, weights)
+        ranked[list(ordinal)] = False
     return ranked, ordinal
 
 

@@ -19,6 +19,8 @@ from condgraph.core.errors import InputError, number_at_least, quoted
 from condgraph.core.recipe import Treatment
 from condgraph.covariance import wide
 from condgraph.covariance.adjustments import EXPLAINED
+from condgraph.covariance.censoring import with_censoring
+from condgraph.covariance.coincidences import within_chance
 from condgraph.covariance.copula import from_ranks
 from condgraph.covariance.levels import from_levels
 from condgraph.covariance.missing import IncompleteScores, refitted_precision
@@ -102,6 +104,8 @@ def sample_covariance(
             covariance = replace(covariance, notes=notes, note_on_gaps=gaps)
         if treatment.compositional:
             covariance = _with_unknown_totals(covariance)
+        elif file is None and cases <= max(n_rows, 2):  # rows of many cases have more orders
+            covariance = within_chance(covariance, dataset)
     unadjusted_sd = None
     if n_terms and treatment.reliability is not None:
         unadjusted_sd = scores.preprocessor.unadjusted_sd * np.sqrt(cases / (cases - 1))
@@ -207,7 +211,8 @@ def _of_imperfect(
     if treatment.by_ranks:
         covariance = from_ranks(covariance, scores, pairwise, treatment.correlation)
     elif scores.ordinal:
-        covariance = from_levels(covariance, scores, pairwise, treatment)
+        latent = from_levels(covariance, scores, pairwise, treatment)
+        covariance = with_censoring(latent, covariance, scores)
     return _partial_out(covariance, basis.shape[1]) if basis.size else covariance
 
 

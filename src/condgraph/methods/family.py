@@ -14,6 +14,7 @@ KIND_OF = {"ising": "binary", "potts": "categorical", "poisson": "count"}
 _MOST_STATES = 200
 _OVERDISPERSED = 5.0  # variance over mean
 _STRONG = 0.7  # a correlation
+_COINCIDENT = 10  # rows: columns with a rarer level repeat each other by chance
 _PROBED = 200  # columns
 _MISSED_TWOS = 3.0  # a count that should have reached 2 in this many rows would have done so
 
@@ -96,7 +97,9 @@ def with_rare_counts(dataset: Dataset) -> Dataset:
 
 def is_strongly_coupled(dataset: Dataset) -> bool:
     """Whether most columns nearly repeat another, as the votes of one party do."""
-    values = dataset.values[:, np.array(dataset.kinds) != "constant"]
+    n_high = (dataset.values == np.fmax.reduce(dataset.values)).sum(axis=0)
+    n_rarer = np.minimum(n_high, (~np.isnan(dataset.values)).sum(axis=0) - n_high)
+    values = dataset.values[:, n_rarer >= (_COINCIDENT if dataset.weights is None else 1)]
     if values.shape[1] < 2:
         return False
     seen = ~np.isnan(values)

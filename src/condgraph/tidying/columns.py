@@ -14,13 +14,21 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, listed, quoted
 from condgraph.core.wording import number_of
 from condgraph.data import as_dataset, as_table
-from condgraph.data.cells import MissingValues, as_label, as_list, code_levels, parse_column
+from condgraph.data.cells import (
+    MissingValues,
+    as_label,
+    as_list,
+    code_levels,
+    parse_column,
+    to_number,
+)
 from condgraph.data.hints import DECLARE, NO_ANSWER, looks_like_covariance
 from condgraph.data.identifiers import bookkeeping_columns, row_name_columns
-from condgraph.data.kinds import column_kinds
+from condgraph.data.kinds import LABELLED_KINDS, SPELLINGS, column_kinds
 from condgraph.data.observations import choose_columns
 from condgraph.data.rows import ROW_OPTIONS, column_names, row_codes
 from condgraph.data.table import Table
+from condgraph.tidying.categories import with_categories
 from condgraph.tidying.codes import find_codes
 from condgraph.tidying.design import constant_within, find_subjects, find_time, index_days
 from condgraph.tidying.totals import Total, find_totals
@@ -29,6 +37,9 @@ STATUS = re.compile(
     r"expired|cancell?ed|dismissed|ignored|missed|skipped|incomplete|timed?[ _]?out"
     r"|not[ _](shown|displayed)",
     re.IGNORECASE,
+)
+BEYOND_LIMIT = re.compile(
+    r"[<>≤≥]=?\s*(\d*\.?\d+(e-?\d+)?|L?LO[DQ]|M?DL|ULOQ)|BDL|BLQ", re.IGNORECASE
 )
 
 
@@ -42,7 +53,7 @@ def read_measurements(
     dataset : Dataset
         Its `corrections` say what was made a gap or left out.
     found : dict
-        The keywords `subjects` and `time`, where columns were recognised as such.
+        The keywords `subjects`, `time` and `kinds`, where columns were recognised as such.
 
     Raises
     ------
@@ -66,7 +77,13 @@ def read_measurements(
         columns.take_counters()
     if "totals" in corrections:
         columns.leave_out_totals()
-    return columns.dataset(categories), columns.found
+    dataset, kinds = columns.dataset(categories), reading.get("kinds") or {}
+    if categories and "categories" in corrections and isinstance(kinds, Mapping):
+        # A Dataset's kinds may have been declared.
+        dataset, names = with_categories(dataset, table.names if table.dataset else map(str, kinds))
+        if names:
+            columns.found["kinds"] = {**kinds, **dict.fromkeys(names, "categorical")}
+    return dataset, columns.found
 
 
 class _Columns:
@@ -79,13 +96,17 @@ class _Columns:
     def __init__(self, table: Table, reading: dict[str, Any]) -> None:
         self.table, self.reading, names = table, reading, table.names
         self.missing = MissingValues.including(reading.get("missing_values"))
-        self.values, self.words = _numbers(table, self.missing)
+        self.values, self.words, self.censored = _numbers(table, self.missing)
         roles = {o: column_names(table, o, reading.get(o)) or [] for o in ROW_OPTIONS}
         self.covariates = {j for j, name in enumerate(names) if name in roles["covariates"]}
         taken = {name for role in roles.values() for name in role}
         kinds, counts = reading.get("kinds"), Counter(names)
         wanted = {*map(str, reading.get("columns") or ())}
         wanted |= {*map(str, kinds if isinstance(kinds, Mapping) else ())}
+        declared = kinds if isinstance(kinds, Mapping) else dict.fromkeys(names, kinds)
+        self.categorical = {
+            j for j, n in enumerate(names) if SPELLINGS.get(str(declared.get(n))) in LABELLED_KINDS
+        }
         ignored = {*row_name_columns(table), *bookkeeping_columns(names)}
         ignored = {j for j in ignored if names[j] not in wanted}
         chosen = choose_columns(table, reading.get("columns"), reading.get("exclude"))
@@ -141,6 +162,11 @@ class _Columns:
                 self._leave_out("codes", [j], "Left out {}: it records how each prompt went.")
             else:
                 self.gaps.setdefault(j, Counter()).update(map(repr, self.words[j]))
+        if censored := sorted(used.intersection(self.censored).difference(self.categorical)):
+            self.gaps = {j: Counter[str]() for j in censored} | self.gaps
+            example, names = self.censored[censored[0]], quoted(table.names[j] for j in censored)
+            sentence = f"Read cells such as {example!r} in {names} as beyond a detection limit."
+            self.sentences.append(("codes", sentence))
 
     def take_subjects(self) -> None:
         """Recognise the subjects, and leave out what never varies within one."""
@@ -202,7 +228,7 @@ class _Columns:
         if self.index_time is not None:
             reading["time"] = self.index_time
         dataset = as_dataset(table, categories=categories, **reading)
-        if changed := [j for j in sorted(self.gaps) if j not in self.left_out]:
+        if changed := [j for j in sorted(self.gaps) if self.gaps[j] and j not in self.left_out]:
             cells = sum((self.gaps[j] for j in changed), Counter[str]())
             dataset = dataset.corrected(
                 "codes",
@@ -237,13 +263,16 @@ class _Columns:
         return f"{names[total.column]!r} (the {total.kind} of {made_of})"
 
 
-def _numbers(table: Table, missing: MissingValues) -> tuple[Floats, dict[int, list[str]]]:
-    """The columns that hold numbers, and the words in them that say that there is no answer."""
+def _numbers(
+    table: Table, missing: MissingValues
+) -> tuple[Floats, dict[int, list[str]], dict[int, str]]:
+    """The columns that hold numbers, their words for no answer, and one that states a limit."""
     coded = [table.names.index(name) for name in table.labels if name in table.names]
     if not (table.unparsed or coded or missing.numbers):
-        return table.numbers, {}
+        return table.numbers, {}, {}
     values = missing.blank(table.numbers)
     words: dict[int, list[str]] = {}
+    censored: dict[int, str] = {}
     values[:, coded] = np.nan
     for j, cells in table.unparsed.items():
         if j in table.categories or cells.dtype.kind in "mM":
@@ -255,10 +284,26 @@ def _numbers(table: Table, missing: MissingValues) -> tuple[Floats, dict[int, li
             parsed = parse_column(table, j, missing)
             if parsed.words and (truths := parsed.as_truth_values()) is not None:
                 values[:, j] = truths
-            elif all(NO_ANSWER.search(w) or STATUS.fullmatch(w) for w in set(parsed.words)):
-                values[:, j] = missing.blank(parsed.numbers)
-                words |= {j: parsed.words} if parsed.words else {}
-    return values, words
+                continue
+            limits = {w: m for w in dict.fromkeys(parsed.words) if (m := BEYOND_LIMIT.fullmatch(w))}
+            others = [word for word in parsed.words if word not in limits]
+            if all(NO_ANSWER.search(w) or STATUS.fullmatch(w) for w in set(others)):
+                values[:, j] = numbers = missing.blank(parsed.numbers)
+                words |= {j: others} if others else {}
+                if limits:
+                    stand_ins = {word: _stand_in(m, numbers) for word, m in limits.items()}
+                    values[parsed.word_rows, j] = [stand_ins.get(w, np.nan) for w in parsed.words]
+                    censored[j] = next(iter(limits))
+    return values, words, censored
+
+
+def _stand_in(cell: re.Match[str], numbers: Floats) -> float:
+    """Half a lower limit, or an upper one. If it is not stated, the numbers' own end is taken."""
+    is_upper = cell[0][0] in ">≥"
+    limit = to_number(cell[1] or "")
+    if limit is None:
+        limit = float((np.fmax if is_upper else np.fmin).reduce(numbers))
+    return limit if is_upper else limit - abs(limit) / 2
 
 
 def _with_gaps(table: Table, values: Floats, columns: list[int]) -> Table:

@@ -19,6 +19,7 @@ FEWEST_ROWS = 20  # fewer cannot show what is wrong with them
 _SCREENED = 100  # columns: enough to see what a row is like
 _RARE_SKEW = 2.7  # that of an event in a tenth of the rows
 _MINORITY_SKEW = 1.5  # in a fifth: any fewer could be taken for a cluster of outliers
+_NEARLY_EMPTY = 0.25  # of a typical column's cells
 _FILLING_STEPS = 4
 _NUMERIC = ("continuous", "ordinal", "count", "binary")
 
@@ -34,7 +35,8 @@ class Components(NamedTuple):
     def of(cls, scores: Floats) -> Self:
         """Components that the rows are too few to tell apart share one variance.
 
-        Columns of rare events are left aside: having one does not make a row an outlier.
+        Columns of rare events, and nearly empty ones, are left aside: having such a value does not
+        make a row an outlier.
         """
         n_rows, squares = scores.shape[1], scores * scores
         variances = np.maximum(squares.sum(axis=1), 1e-300)
@@ -42,7 +44,9 @@ class Components(NamedTuple):
         skew = np.abs(np.vecdot(squares, scores)) / variances
         # The kurtosis is 1 more than the squared skewness for two values, and otherwise higher.
         is_event = np.vecdot(squares, squares) / variances < skew**2 + 1.2
-        is_usual = (skew < np.where(is_event, _MINORITY_SKEW, _RARE_SKEW)) & seen.any(axis=1)
+        is_usual = skew < np.where(is_event, _MINORITY_SKEW, _RARE_SKEW)
+        n_seen = seen.sum(axis=1)
+        is_usual &= n_seen > _NEARLY_EMPTY * np.median(n_seen)
         if not is_usual.all():
             scores, seen = scores[is_usual], seen[is_usual]
         if len(scores) < 2:
@@ -114,10 +118,15 @@ class Screen:
 
     @cached_property
     def is_coarse(self) -> bool:
-        """Whether most columns have two or three levels, on which no row can be extreme."""
+        """Whether most columns have two or three levels, or a floor that holds most rows.
+
+        No row can be extreme on the former, and on the latter every severe case would seem so.
+        """
         values = self.dataset.values
         some = np.sort(values[:: len(values) // 200 + 1, self.columns], axis=0)
-        return bool(np.median((np.diff(some, axis=0) > 0).sum(axis=0)) < 3)
+        at_end = np.maximum(*((some == end.reduce(some)).sum(axis=0) for end in (np.fmin, np.fmax)))
+        is_piled = 2 * at_end > (~np.isnan(some)).sum(axis=0)
+        return bool(np.median((np.diff(some, axis=0) > 0).sum(axis=0) * ~is_piled) < 3)
 
     @cached_property
     def order(self) -> Integers:
