@@ -80,6 +80,37 @@ def test_a_batch_that_changes_depth_and_abundances_gives_no_edges():
     assert cg.learn_network(table, covariates=["batch"]).n_edges <= 1
 
 
+@pytest.mark.parametrize("size", [4, SIZE])
+def test_an_exposure_is_the_known_depth_of_overdispersed_counts(size):
+    rng = np.random.default_rng(9)
+    exposure, batch = rng.lognormal(0, 0.8, ROWS), rng.integers(0, 2, (ROWS, 1))
+    rates = amounts(rng, 3) * np.exp(batch * rng.normal(0, 1, SIZE)) * exposure[:, np.newaxis]
+    table = rates.iloc[:, :size].apply(rng.poisson).assign(library=exposure, batch=batch)
+    network = cg.learn_network(table, exposure="library", covariates=["batch"])
+    assert len(pairs(network) ^ {frozenset(pair) for pair in pairwise(NAMES[:size])}) <= size // 8
+    assert pairs(cg.learn_network(table, **network.recipe.keywords())) == pairs(network)
+
+
+def test_the_total_as_exposure_makes_the_counts_shares():
+    table = reads(np.random.default_rng(10), 4)
+    assert pairs(cg.learn_network(table, exposure="total")) == pairs(cg.learn_network(table))
+    named = cg.learn_network(table.iloc[:, :5], exposure="total", family="poisson")
+    assert not named.report.corrections
+
+
+def test_poisson_counts_with_an_exposure_stay_poisson():
+    rng = np.random.default_rng(11)
+    exposure = rng.lognormal(0, 0.8, ROWS)
+    table = rng.poisson(np.outer(exposure, np.full(6, 5)))
+    assert cg.learn_network(table, exposure=exposure).report.family == "poisson"
+
+
+def test_a_slight_depth_among_many_columns_is_found():
+    rng = np.random.default_rng(12)
+    table = rng.poisson(rng.lognormal(3, 1, (400, 80)) * rng.lognormal(0, 0.11, (400, 1)))
+    assert "depth" in cg.learn_network(table).report.corrections
+
+
 @pytest.mark.parametrize(
     "make",
     [

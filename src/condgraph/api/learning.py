@@ -19,7 +19,7 @@ def learn_network(data: Any, *, recipe: Any = None, **options: Any) -> Network:
 
     The columns decide the family. The default keeps the edges that are probable given the data, as
     `BayesianGGM` does, with the family's own weights. For categorical data, strongly coupled binary
-    data and counts with an exposure it is `NeighborhoodSelection`. `network.info` says why.
+    data and Poisson counts with an exposure it is `NeighborhoodSelection`. `network.info` says why.
 
     Parameters
     ----------
@@ -60,7 +60,8 @@ def learn_network(data: Any, *, recipe: Any = None, **options: Any) -> Network:
     transpose : bool
         The variables are in the rows.
     kinds, exposure : optional
-        As for `NeighborhoodSelection`.
+        As for `NeighborhoodSelection`. The exposure of overdispersed counts is their known depth,
+        and their log rates are fitted.
     weights : column name or array of shape (n_rows,), optional
         Each row's weight. Whole numbers count cases in a table of frequencies, at face value and
         outside the Gaussian family. Other weights are relative.
@@ -75,8 +76,8 @@ def learn_network(data: Any, *, recipe: Any = None, **options: Any) -> Network:
         For a table, its effective size, in place of the one that is estimated.
     face_value : bool, or names of corrections, optional
         True takes the table as it is. Names turn off only some of "matrix", "codes", "totals",
-        "counters", "subjects", "repeats", "depth", "trends", "outliers", "volatility" and
-        "dependence". By default all are on, except at a given penalty and with "qgraph" or
+        "counters", "subjects", "categories", "repeats", "depth", "trends", "outliers", "volatility"
+        and "dependence". By default all are on, except at a given penalty and with "qgraph" or
         "isingfit".
     n_jobs, random_state : int
         Cores, and the seed of the method and of a selector given by name.

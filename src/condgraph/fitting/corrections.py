@@ -10,7 +10,7 @@ from condgraph.covariance.weights import n_cases, without_weightless_rows
 from condgraph.fitting.registry import specs_named
 from condgraph.methods.sample import Sample, independence_of
 from condgraph.selection.named import as_selector, scores_penalised_fits
-from condgraph.tidying.depth import parts_of
+from condgraph.tidying.depth import parts_of, vary_beyond_exposure
 from condgraph.tidying.rows import advice_at_face_value, tidy_rows
 
 
@@ -32,6 +32,14 @@ def has_depth(recipe: Recipe, dataset: Dataset) -> bool:
     """Whether some columns share a depth or a constant sum, and may be freed of it."""
     is_allowed = "depth" in corrections_of(recipe) and not recipe.corrects_noise
     return is_allowed and len(parts_of(dataset)) > 0
+
+
+def takes_exposure_as_depth(recipe: Recipe, dataset: Dataset) -> bool:
+    """Whether an exposure's counts vary too much for a Poisson model, and none was asked for."""
+    if dataset.log_exposure is None or _declares_counts(recipe.changed(exposure=None)):
+        return False
+    is_numeric = "categorical" not in dataset.kinds
+    return is_numeric and has_depth(recipe, dataset) and vary_beyond_exposure(dataset)
 
 
 def defers_to_depth(recipe: Recipe, dataset: Dataset) -> bool:

@@ -9,7 +9,12 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, check_known
 from condgraph.core.recipe import READING_KEYWORDS, Recipe
 from condgraph.core.report import FamilyName
-from condgraph.fitting.corrections import corrections_of, defers_to_depth, has_depth
+from condgraph.fitting.corrections import (
+    corrections_of,
+    defers_to_depth,
+    has_depth,
+    takes_exposure_as_depth,
+)
 from condgraph.fitting.registry import all_keywords, keywords_of, specs_named
 from condgraph.methods.bayesian import BayesianSpec
 from condgraph.methods.family import KIND_OF, guess_family, is_strongly_coupled
@@ -54,7 +59,10 @@ def resolve(recipe: Recipe, dataset: Dataset | None) -> Resolved:
     spec = _spec(recipe, family, dataset)
     if recipe.method is None and spec.name == "bayesian":
         reason = f"{reason} {_AVERAGING}".strip()
-    _refuse_unused(recipe, spec, family)
+    judged = recipe
+    if family == "gaussian" and dataset and dataset.log_exposure is not None:
+        judged = recipe.changed(exposure=None) if has_depth(recipe, dataset) else recipe
+    _refuse_unused(judged, spec, family)
 
     filled: dict[str, Any] = {"family": family, "method": spec.name, "gamma": None}
     select = recipe.select or ("ebic" if recipe.gamma is not None else None)
@@ -90,6 +98,10 @@ def _family(recipe: Recipe, dataset: Dataset | None) -> tuple[FamilyName, str]:
     if dataset is None:
         return family or "gaussian", ""
     if family is None:
+        if takes_exposure_as_depth(recipe, dataset) and _leaves_to_averaging(
+            recipe.changed(exposure=None)
+        ):
+            return "gaussian", "The counts are overdispersed, so their log rates are Gaussian."
         declared = not _DECLARE_KINDS.isdisjoint(recipe.keywords())
         is_within = "subjects" in corrections_of(recipe) and has_repeated_measures(dataset)
         if is_within and not declared and "categorical" not in dataset.kinds:
