@@ -318,6 +318,6 @@ def _unknown_total(ratios: Floats, slopes: Floats, noise: Floats) -> Floats:
             break
         amounts = ratios + np.outer(total, slopes)
         # EM is quick under a sparse model, so the first ones are sparser.
-        error = max(n_rows**-0.5, 0.08 * 0.85**done)
+        error = max(1.3 * n_rows**-0.5, 0.08 * 0.85**done)
         pull = refitted_precision(amounts.T @ amounts / n_rows, error) @ slopes
     return np.asarray(total)
