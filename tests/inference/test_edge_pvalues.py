@@ -169,12 +169,6 @@ def test_the_significant_network_is_a_model_with_its_tests(survey, fdr):
     )
 
 
-@pytest.mark.parametrize("family", ["ising", "potts", "poisson", "mixed"])
-def test_other_families_are_sent_to_the_bootstrap(family):
-    with pytest.raises(cg.InputError, match=f"{family} family. Use bootstrap_edges"):
-        cg.edge_pvalues(getattr(cg.simulate, family)("chain", 4, 300).data)
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [

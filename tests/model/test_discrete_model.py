@@ -167,3 +167,10 @@ def test_adjacent_gaps_of_unbounded_counts_match_enumeration():
     shares = stats.poisson.pmf(x, 30) * np.exp(20 * np.exp(-0.02 * x))  # b is summed out
     expected = summary(network.with_info(levels={}), "a", pd.Series(shares / shares.sum()))
     assert_allclose(cg.model.conditional(network, "a", {}).iloc[0], expected, rtol=0.01)
+
+
+def test_a_missing_neighbour_passes_on_what_its_own_neighbours_say():
+    network = cg.simulate.ising("chain", 3, 10, weights=1.0).network
+    rows = {"x0": [0, 1, 0, 1], "x1": [None] * 4, "x2": [0, 1, 1, 0]}
+    scores = cg.model.pseudo_log_likelihood(network, rows)
+    assert scores[:2].min() > scores[2:].max() + 0.5

@@ -103,3 +103,13 @@ def test_statistics_on_the_edges_change_nothing():
     assert cg.model.conditional(marked, "x1", truth.data).equals(
         cg.model.conditional(truth.network, "x1", truth.data)
     )
+
+
+@pytest.mark.filterwarnings("ignore::condgraph.AdviceWarning")
+def test_a_gaussian_network_draws_a_text_columns_labels_in_their_shares():
+    table = cg.simulate.gaussian("chain", 3, 1000).data
+    network = cg.learn_network(table.assign(x0=np.where(table["x0"] > 1, "smoker", "other")))
+    assert network.info["family"] == "gaussian"
+    drawn = cg.model.sample(network, 5000)
+    assert (drawn["x0"] == "smoker").mean() == pytest.approx((table["x0"] > 1).mean(), abs=0.02)
+    assert (cg.model.sample(network, 5, {"x0": "smoker"})["x0"] == "smoker").all()

@@ -1,4 +1,4 @@
-"""P-values for the edges of a Gaussian network, and the network that passes them."""
+"""P-values for the edges of a network, and the network that passes them."""
 
 from dataclasses import replace
 from numbers import Real
@@ -7,12 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, quoted
 from condgraph.core.network import Network
 from condgraph.core.recipe import Recipe
-from condgraph.fitting.corrections import advice_on_corrections
+from condgraph.core.units import Units
+from condgraph.fitting.categorical_rows import with_dependence
+from condgraph.fitting.corrections import advice_on_corrections, corrections_of
 from condgraph.fitting.plan import Plan, prepare, warn_of
-from condgraph.inference.pvalues import check_rate, pvalue_table, refuse
+from condgraph.fitting.resolve import asked_family
+from condgraph.inference.pvalues import check_rate, pvalue_table
+from condgraph.inference.residual_tests import FamilyTests, are_rare_answers
 from condgraph.methods.sample import Sample
 from condgraph.runtime.parallel import using_cores
 from condgraph.runtime.progress import progress_bar
@@ -34,11 +39,12 @@ def edge_pvalues(
     Parameters
     ----------
     data : path, frame or array
-        Continuous or ordinal columns; or, with `covariance=True` and `n_samples`, their matrix.
+        Columns of any kinds; or, with `covariance=True` and `n_samples`, a covariance matrix.
     test : {"auto", "exact", "debiased"}
         "exact" holds all other variables fixed, and is the default with 3 rows per variable, or 5
         if there are gaps, ranks or ordinal items. "debiased" holds fixed those that either end's
-        sparse regression chooses. It works with more variables than rows, if the graph is sparse.
+        sparse regression chooses. It works with more variables than rows, if the graph is sparse,
+        and is the default outside the Gaussian family.
     negligible : float, optional
         A size of partial correlation, such as 0.1. It adds each pair's `verdict`: "absent" if its
         interval lies within this of zero, else "present" if its `qvalue` is at most 0.05, else
@@ -54,11 +60,13 @@ def edge_pvalues(
     frame with a row for each pair, least p-value first
         `source`, `target`, `pvalue`, the Benjamini-Hochberg `qvalue`, and `partial_correlation`
         with its 95% interval from `partial_low` to `partial_high`. `attrs["test"]` names the test.
+        Outside the Gaussian family there is also `df`, the edge's number of parameters. An edge
+        with several, as at a categorical column, has no partial correlation and is never "absent".
 
     Raises
     ------
     InputError
-        If no test is valid, as for binary columns, log-ratios or a correction for noise.
+        If no test is valid, as for log-ratios or a correction for noise.
 
     References
     ----------
@@ -74,13 +82,18 @@ def edge_pvalues(
     if negligible is not None and not (isinstance(negligible, Real) and 0 < negligible < 1):
         raise InputError(f"negligible is {negligible!r}. Give a size between 0 and 1, such as 0.1.")
     with progress_bar(), using_cores(n_jobs):
-        sample, _ = _testable(data, random_state, options)
-        table = pvalue_table(sample, test, n_jobs, random_state)
+        evidence, recipe = _testable(data, random_state, options)
+        if isinstance(evidence, Sample):
+            table = pvalue_table(evidence, test, n_jobs, random_state)
+            advice = [*advice_on_corrections(evidence.dataset), *evidence.advice]
+        else:
+            table = FamilyTests(evidence, str(recipe.family), random_state).table(test, n_jobs)
+            advice = advice_on_corrections(evidence)
     if negligible is not None:
         is_small = (table["partial_low"] > -negligible) & (table["partial_high"] < negligible)
         otherwise = np.where(table["qvalue"] <= _PRESENT, "present", "undecided")
         table["verdict"] = np.where(is_small, "absent", otherwise)
-    warn_of([*advice_on_corrections(sample.dataset), *sample.advice, *table.attrs["advice"]])
+    warn_of([*advice, *table.attrs["advice"]])
     return table
 
 
@@ -95,7 +108,7 @@ def significant_network(
 ) -> Network:
     """The edges that pass `edge_pvalues` at this false discovery rate.
 
-    The weights are the maximum likelihood fit on that graph, and `edges()` also shows each edge's
+    The weights are the family's unpenalised fit on that graph, and `edges()` also shows each edge's
     test.
 
     Parameters
@@ -111,7 +124,7 @@ def significant_network(
     Raises
     ------
     InputError
-        If no test is valid, as for binary columns, log-ratios or a correction for noise.
+        If no test is valid, as for log-ratios or a correction for noise.
 
     Examples
     --------
@@ -120,20 +133,28 @@ def significant_network(
     >>> significant_network(walk, fdr=0.05)
     <Network: 3 variables, 2 edges, tests of partial correlations>
     """
-    tests = {"method": "tests", "alpha": check_rate(fdr), "test": test}
+    tests = {"method": "tests", "select": None, "alpha": check_rate(fdr), "test": test}
     with progress_bar(), using_cores(n_jobs):
-        sample, recipe = _testable(data, random_state, options)
-        network = Plan.of(recipe.changed(**tests), sample.dataset).fit(sample).network
+        evidence, recipe = _testable(data, random_state, options)
+        dataset = evidence.dataset if isinstance(evidence, Sample) else evidence
+        network = Plan.of(recipe.changed(**tests), dataset).fit(evidence).network
     warn_of(network.report.advice)
     return network
 
 
-def _testable(data: Any, random_state: int, options: dict[str, Any]) -> tuple[Sample, Recipe]:
+def _testable(
+    data: Any, random_state: int, options: dict[str, Any]
+) -> tuple[Dataset | Sample, Recipe]:
     recipe = Recipe.of(**options, random_state=random_state)
     if unusable := recipe.method_keywords():
         raise InputError(f"The tests do not depend on a fit, so drop {quoted(unusable)}.")
     source, plan = prepare(data, recipe, may_stream=False)
+    is_open = asked_family(recipe) is None and plan.recipe.family == "gaussian"
+    if is_open and isinstance(source, Dataset) and are_rare_answers(source).any():
+        source, plan = prepare(data, recipe.changed(family="mixed"), may_stream=False)
+    if isinstance(source, Dataset) and plan.recipe.family != "gaussian":
+        is_settled = "dependence" in corrections_of(plan.recipe) or recipe.n_samples is not None
+        if not is_settled and Units.of(replace(source, weights=None)).name != "rows":
+            source = with_dependence(source)  # subjects or times that were declared
     testing = replace(plan, recipe=plan.recipe.changed(method="tests"))
-    if not isinstance(sample := testing.evidence(source), Sample):
-        raise InputError(f"{plan.reason} {refuse(f'the {plan.recipe.family} family')}".strip())
-    return sample, plan.recipe
+    return testing.evidence(source), plan.recipe

@@ -34,6 +34,11 @@ class Uncertainty:
     block_length: Annotated[int | None, _option("Resample stretches of a time series.")] = None
     clusters: Annotated[str | None, _option("Resample the groups that this column marks.")] = None
     pvalues: Annotated[bool, _option("Test each edge of the network.", "--pvalues")] = False
+    negligible: Annotated[
+        float | None,
+        _option("A partial correlation too small to matter, for the verdicts in --pairs."),
+    ] = None
+    pairs: Annotated[Path | None, _option("Write the test of every pair as .csv.")] = None
     fdr: Annotated[
         float | None,
         _option("In place of a method: the pairs that pass at this false discovery rate."),
@@ -45,6 +50,8 @@ class Uncertainty:
 
     def __post_init__(self) -> None:
         resampled = self.bootstrap or self.case_dropping
+        if self.negligible is not None and self.pairs is None:
+            raise InputError("--negligible gives every pair a verdict. Add --pairs pairs.csv.")
         if self.fdr is not None and resampled:
             raise InputError(
                 "--fdr chooses the edges by tests. Drop it, or --bootstrap and --case-dropping."
@@ -52,6 +59,8 @@ class Uncertainty:
 
     def network(self, table: Any, keywords: dict[str, Any]) -> "Network":
         """The fit, with whatever was asked for attached."""
+        from condgraph.export import write_table
+
         has_rows = not keywords["covariance"]
         if self.predictability and not has_rows:
             raise InputError("--predictability needs the rows. Drop it, or give the table.")
@@ -60,14 +69,18 @@ class Uncertainty:
         keywords = {"subjects": self.clusters, "block_length": self.block_length} | keywords
         running = {name: keywords[name] for name in ("n_jobs", "random_state")}
         # The tests come first, because they may refuse the data.
-        tests = _tests(table, keywords) if self.pvalues and self.fdr is None else None
+        tests, are_shown = None, self.pvalues and self.fdr is None
+        if are_shown or self.pairs:
+            tests = _tests(table, keywords, self.negligible)
         if self.fdr is not None:
             network = cg.significant_network(table, self.fdr, **keywords)
         elif self.bootstrap:
             network = cg.bootstrap_edges(None, table, self.bootstrap, **keywords).network
         else:
             network = cg.learn_network(table, **keywords)
-        if tests is not None:
+        if tests is not None and self.pairs:
+            write_table(tests, self.pairs)
+        if tests is not None and are_shown:
             used = {key: tests.attrs[key] for key in ("test", "standard_errors")}
             network = _advised(network.with_statistics(tests), tests.attrs, pvalues=used)
         if self.case_dropping:
@@ -82,10 +95,12 @@ class Uncertainty:
         return network
 
 
-def _tests(table: Any, keywords: dict[str, Any]) -> "pd.DataFrame":
+def _tests(table: Any, keywords: dict[str, Any], negligible: float | None) -> "pd.DataFrame":
     recipe = cg.Recipe.of(**keywords)
     return cg.edge_pvalues(
-        table, **recipe.changed(**dict.fromkeys(recipe.method_keywords())).keywords()
+        table,
+        negligible=negligible,
+        **recipe.changed(**dict.fromkeys(recipe.method_keywords())).keywords(),
     )
 
 
@@ -136,7 +151,9 @@ def fit(
         if (data is None) == (example is None):
             raise InputError("Give either a data file or --example breast-cancer.")
         _check_outputs(
-            output or [], uncertainty.nodes, [data, *(replicate or []), *fitting.files()]
+            output or [],
+            [uncertainty.nodes, uncertainty.pairs],
+            [data, *(replicate or []), *fitting.files()],
         )
         table: Any = data if example is None else cg.load_example(example)
         keywords: dict[str, Any] = {"covariance": covariance, "n_jobs": jobs, "random_state": seed}
@@ -180,14 +197,17 @@ def _combined(tables: list[Any], fitting: dict[str, Any]) -> tuple[Any, dict[str
     return table, fitting | {"noise": noise}
 
 
-def _check_outputs(outputs: list[Path], nodes: Path | None, inputs: list[Path | None]) -> None:
+def _check_outputs(
+    outputs: list[Path], tables: list[Path | None], inputs: list[Path | None]
+) -> None:
     """Refuse before a long fit what could not be written after it."""
     from condgraph.export import check_destination, check_table_destination
 
     for path in outputs:
         check_destination(path, inputs)
-    if nodes:
-        check_table_destination(nodes, [*inputs, *outputs])
+    for at, table in enumerate(tables):
+        if table:
+            check_table_destination(table, [*inputs, *outputs, *tables[:at]])
 
 
 @taking("reading", Reading)

@@ -107,7 +107,9 @@ class NeighborhoodSelection(Estimator):
         check_is_fitted(self)
         if self.network_.report.family == "gaussian":
             return super().score(X, sample_weight=sample_weight)
-        dataset = self._same_columns(X, sample_weight, categories=True, exposure=self.exposure)
+        dataset = self._same_columns(
+            X, sample_weight, categories=True, exposure=self.exposure, covariates=self.covariates
+        )
         return mean_pseudo_log_likelihood(self.network_, dataset)
 
     def _describe(self, fitted: Fitted) -> None:

@@ -7,6 +7,7 @@ from condgraph.core.dataset import Dataset, DesignEffect
 from condgraph.core.network import Network
 from condgraph.core.recipe import CORRECTIONS, Recipe
 from condgraph.covariance.weights import n_cases, without_weightless_rows
+from condgraph.fitting.categorical_rows import tidy_with_categories
 from condgraph.fitting.registry import specs_named
 from condgraph.methods.sample import Sample, independence_of
 from condgraph.selection.named import as_selector, scores_penalised_fits
@@ -55,7 +56,10 @@ def tidied(dataset: Dataset, recipe: Recipe) -> Dataset:
         is_gaussian or (recipe.family == "mixed" and not _declares_counts(recipe))
     )
     dataset = without_weightless_rows(dataset)
-    dataset = tidy_rows(dataset, corrections, may_change_values, is_gaussian)
+    if "categorical" in dataset.kinds:
+        dataset = tidy_with_categories(dataset, corrections, may_change_values)
+    else:
+        dataset = tidy_rows(dataset, corrections, may_change_values, is_gaussian)
     if recipe.n_samples is not None:
         others = {name: text for name, text in dataset.corrections.items() if name != "dependence"}
         effect = max(n_cases(len(dataset.values), dataset.weights) / recipe.n_samples, 1)

@@ -5,6 +5,7 @@ from dataclasses import fields
 from condgraph.core.errors import one_of
 from condgraph.core.recipe import SHARED_KEYWORDS, TREATMENT_KEYWORDS
 from condgraph.inference.pvalues import TestsSpec
+from condgraph.inference.residual_tests import FamilyTestsSpec
 from condgraph.methods.bayesian import BayesianSpec
 from condgraph.methods.exponential import ExponentialSpec
 from condgraph.methods.exponential_averaging import ExponentialAveragingSpec
@@ -25,10 +26,11 @@ SPECS: list[type[Spec]] = [
     LatentSpec,
     ThresholdingSpec,
     TestsSpec,
+    FamilyTestsSpec,
     GivenGraphSpec,
 ]
 
-_GAUSSIAN_ONLY = {*TREATMENT_KEYWORDS, "covariates", "covariance"}
+_GAUSSIAN_ONLY = {*TREATMENT_KEYWORDS, "covariance"}
 _DISCRETE_ONLY = {"exposure"}
 
 

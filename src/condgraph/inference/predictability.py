@@ -15,12 +15,15 @@ from condgraph.core.pairwise import PairwiseModel
 from condgraph.core.protocols import Procedure
 from condgraph.core.recipe import Recipe
 from condgraph.core.units import Units
+from condgraph.covariance.margins import Ranks
 from condgraph.covariance.preprocessing import preprocess
-from condgraph.methods.coding import row_weights
+from condgraph.covariance.weights import in_cases
+from condgraph.methods.coding import Coding, Covariates, row_weights
 from condgraph.methods.gaussian import Fit, GaussianMethod
 from condgraph.methods.penalty import as_graph
 from condgraph.methods.sample import Sample
-from condgraph.model.rows import read_rows
+from condgraph.model.rows import Rows, read_rows
+from condgraph.model.scoring import natural_given_seen, slopes_on
 from condgraph.runtime.parallel import blas_threads_for, parallel_map
 
 _FEWEST_ROWS = 3  # that a fit accepts
@@ -94,10 +97,19 @@ def _ratio_errors(model: GaussianModel, ratios: Floats, weights: Floats) -> Floa
 
 
 def _pairwise_errors(network: Network, train: Dataset, test: Dataset) -> Floats:
-    """A missing predictor counts as its mean, as in the fit. A new level is always missed."""
+    """Chance knows the exposure and the covariates too. A new level is always missed."""
     model = cast(PairwiseModel, network.model)
     known, rows = read_rows(network, train), read_rows(network, test)
-    natural = model.natural(model.predictors(rows.values, known.values), rows.offset)
+    for j in map(network.names.index, network.report.normal_scores):  # judged as it was fitted
+        coding = Coding.of(known.values[:, j], row_weights(train), "continuous", False)
+        ranks = Ranks.of(known.values[:, j], in_cases(train).weights)
+        for values in (known.values, rows.values):
+            values[:, j] = coding.mean + coding.scale * ranks.standard_scores(values[:, j])
+    natural, chance = natural_given_seen(model, rows, known.values), None
+    if len(terms := (covariates := Covariates.of(train)).statistics(train)):
+        natural, chance = _with_covariates(
+            model, known, rows, terms, covariates.statistics(test), row_weights(train)
+        )
     statistics = model.statistics(known.values)
     errors = np.zeros((2, len(network.names))) + row_weights(test) @ rows.unknown
     for j, variable in model.varying.items():
@@ -109,9 +121,25 @@ def _pairwise_errors(network: Network, train: Dataset, test: Dataset) -> Floats:
             before, exposure = np.exp(known.offset[fitted]), np.exp(rows.offset[seen])
             usual = usual * exposure / np.average(before, weights=weights)
             expected = np.minimum(expected, (known.values[fitted, j] / before).max() * exposure)
+        if chance is not None:
+            usual = variable.expected(chance[model.spans[j], seen])
         if model.is_levels[j]:
-            misses = [values != variable.best(expected), values != usual.argmax()]
+            misses = [values != variable.best(expected), values != usual.argmax(axis=0)]
         else:
-            misses = [(values - expected[0]) ** 2, (values - usual) ** 2]
+            misses = [(values - expected[0]) ** 2, (values - usual.ravel()) ** 2]
         errors[:, j] += np.array(misses) @ row_weights(test)[seen]
     return errors
+
+
+def _with_covariates(
+    model: PairwiseModel, known: Rows, rows: Rows, terms: Floats, new_terms: Floats, weights: Floats
+) -> list[Floats]:
+    """The rows' natural parameters with the neighbours' help and without, by the known slopes."""
+    terms, new_terms = (np.vstack([np.ones(x.shape[1]), x]) for x in (terms, new_terms))
+    usual = model.predictors(np.full((1, len(model.variables)), np.nan), known.values)
+    helped = [natural_given_seen(model, x, known.values) for x in (known, rows)]
+    alone = [model.natural(usual.repeat(len(x.values), axis=1), x.offset) for x in (known, rows)]
+    return [
+        new + slopes_on(terms, model, old, known.values, weights) @ new_terms
+        for old, new in (helped, alone)
+    ]

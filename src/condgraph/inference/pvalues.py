@@ -36,7 +36,9 @@ _FEWEST_ROWS = 10
 _ROUNDING = 1e-6
 
 
-class _Tests(NamedTuple):
+class Tests(NamedTuple):
+    """An entry for each pair, in the order of `numpy.triu_indices`."""
+
     correlations: Floats
     pvalues: Floats
     margins: Floats  # half of each interval, on Fisher's z scale
@@ -49,6 +51,16 @@ def pvalue_table(
 
     `attrs` holds the `test`, the source of its `standard_errors`, and `advice`.
     """
+    tests, attrs = run_tests(sample, test, n_jobs, random_state)
+    table = ranked(sample.covariance.names, tests)
+    table.attrs = attrs | {"advice": _advice_on(sample, table)}
+    return table
+
+
+def run_tests(
+    sample: Sample, test: str, n_jobs: int | None, random_state: int
+) -> tuple[Tests, dict[str, Any]]:
+    """The tests, with the name of the one used and the source of its standard errors."""
     test = one_of(("auto", "exact", "debiased"), test, "test")
     whole_number(0, random_state, "random_state")
     covariance, n_samples = sample.covariance, sample.n_samples
@@ -59,7 +71,7 @@ def pvalue_table(
     is_known = dataset is None or (
         sample.is_plain_table and Units.of(replace(dataset, weights=None)).name == "rows"
     )
-    run: Callable[[Sample, Statistic, float, Floats | None], _Tests] = _normal_tests
+    run: Callable[[Sample, Statistic, float, Floats | None], Tests] = _normal_tests
     if dataset is not None and not is_known:
         run = partial(_jackknife_tests, units=Units.of(dataset), n_jobs=n_jobs, seed=random_state)
     effects = partial(_effects, sample.dataset, shuffled=not is_known)
@@ -71,16 +83,13 @@ def pvalue_table(
             statistic = partial(given_all, n_varying=n_varying)
             tests, used = run(sample, statistic, 0, effects(None)), "exact"
         if tests is None or np.isnan(tests.pvalues).all():
-            _check_can_debias(test, n_samples, n_varying)
+            check_can_debias(test, n_samples, n_varying)
             neighbours = neighbourhoods(sample, n_jobs, random_state)
             statistic = partial(given_neighbours, neighbours=neighbours, n_jobs=n_jobs)
             # Choosing among p variables leaves a bias, which log p degrees of freedom pay for.
             tests = run(sample, statistic, math.log(n_varying), effects(neighbours))
             used = "debiased"
-    table = _table(covariance.names, tests)
-    errors = "normal theory" if is_known else "jackknife"
-    table.attrs = {"test": used, "standard_errors": errors, "advice": _advice_on(sample, table)}
-    return table
+    return tests, {"test": used, "standard_errors": "normal theory" if is_known else "jackknife"}
 
 
 def _has_pair_effects(dataset: Dataset) -> bool:
@@ -112,9 +121,10 @@ def _effects(
     return np.array(effect * dataset.design_effect.typical) if effect > 1 else None
 
 
-def _table(names: tuple[str, ...], tests: _Tests) -> pd.DataFrame:
-    underflowed = tests.pvalues == 0
-    order = np.argsort(np.where(underflowed, -abs(tests.correlations), tests.pvalues), stable=True)
+def ranked(names: tuple[str, ...], tests: Tests, **more: Integers) -> pd.DataFrame:
+    """A row for each pair, least p-value first, with its q-value and interval."""
+    sizes = np.nan_to_num(abs(tests.correlations))  # to order the p-values that underflow
+    order = np.argsort(np.where(tests.pvalues == 0, -sizes, tests.pvalues), stable=True)
     correlations, pvalues, margins = (column[order] for column in tests)
     rates = pvalues * np.count_nonzero(~np.isnan(pvalues)) / np.arange(1, len(pvalues) + 1)
     source, target = (pd.Index(names)[ends[order]] for ends in np.triu_indices(len(names), 1))
@@ -127,17 +137,17 @@ def _table(names: tuple[str, ...], tests: _Tests) -> pd.DataFrame:
         "partial_low": np.tanh(np.arctanh(correlations) - margins),
         "partial_high": np.tanh(np.arctanh(correlations) + margins),
     }
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame(columns | {name: x[order] for name, x in more.items()}, copy=False)
 
 
 def _normal_tests(
     sample: Sample, statistic: Statistic, cost: float, effects: Floats | None
-) -> _Tests:
+) -> Tests:
     """Student's t. `cost` is in degrees of freedom, besides those of the given variables."""
     correlations, freedom = _estimates(sample, statistic, cost, effects)
     t = correlations * np.sqrt(freedom / (1 - correlations**2))
     margins = special.ndtri(_UPPER) / np.sqrt(freedom - 1)
-    return _Tests(correlations, 2 * special.stdtr(freedom, -np.abs(t)), margins)
+    return Tests(correlations, 2 * special.stdtr(freedom, -np.abs(t)), margins)
 
 
 def _jackknife_tests(
@@ -148,7 +158,7 @@ def _jackknife_tests(
     units: Units,
     n_jobs: int | None,
     seed: int,
-) -> _Tests:
+) -> Tests:
     """Repeat the sample's whole treatment without each fold of rows in turn.
 
     That gives each pair its own error, whatever gaps, ranks and levels have done to it.
@@ -156,7 +166,7 @@ def _jackknife_tests(
     correlations, freedom = _estimates(sample, statistic, cost, effects)
     z = np.arctanh(correlations)
     if np.isnan(z).all():
-        return _Tests(z, z, z)
+        return Tests(z, z, z)
     count = min(_JACKKNIFE_FOLDS, len(units.at_least(3, "The jackknife")))
     folds = units.folds(count, np.random.default_rng(seed))
     without = partial(_z_without, sample, units, statistic)
@@ -168,7 +178,7 @@ def _jackknife_tests(
     variances *= 1 / sample.independence if effects is None else effects
     errors = np.sqrt(np.maximum(variances, np.finfo(float).tiny) * (1 + cost / freedom))
     pvalues = 2 * special.stdtr(count - 1, -np.abs(z) / errors)
-    return _Tests(correlations, pvalues, special.stdtrit(count - 1, _UPPER) * errors)
+    return Tests(correlations, pvalues, special.stdtrit(count - 1, _UPPER) * errors)
 
 
 def _estimates(
@@ -213,15 +223,19 @@ def _check_testable(sample: Sample, n_varying: int) -> None:
         raise refuse("a covariance that was corrected for noise, or projected")
     if treatment.compositional:
         raise refuse("log-ratios, each of which the others determine")
-    if binary := _taken_as_numbers(sample, "binary"):
+    if treatment.correlation != "auto" and (binary := _taken_as_numbers(sample, "binary")):
         raise refuse(f"binary columns taken as numbers, as {quoted(binary)} are")
     if sample.dataset is None and not is_definite(covariance.shared_correlation, _ROUNDING):
         raise refuse("a matrix that is not the covariance of complete rows: it is indefinite")
+    check_pairs(n_varying)
+
+
+def check_pairs(n_varying: int) -> None:
     if n_varying < 2:
         raise InputError("Fewer than two columns vary, so there is no pair to test. Give more.")
 
 
-def _check_can_debias(test: str, n_samples: float, n_varying: int) -> None:
+def check_can_debias(test: str, n_samples: float, n_varying: int) -> None:
     if test == "exact":
         raise InputError(
             "The exact test needs at least two more rows than variables, none of which the others "
@@ -235,13 +249,17 @@ def _check_can_debias(test: str, n_samples: float, n_varying: int) -> None:
         )
 
 
+def advice_on_untested(table: pd.DataFrame) -> list[str]:
+    if not (untested := int(table["pvalue"].isna().sum())):
+        return []
+    return [
+        f"{untested:,} of {len(table):,} pairs have no p-value: a variable is constant or "
+        "determined by others, or there are too few rows to estimate consistent correlations."
+    ]
+
+
 def _advice_on(sample: Sample, table: pd.DataFrame) -> tuple[str, ...]:
-    advice = []
-    if untested := int(table["pvalue"].isna().sum()):
-        advice.append(
-            f"{untested:,} of {len(table):,} pairs have no p-value: a variable is constant or "
-            "determined by others, or there are too few rows to estimate consistent correlations."
-        )
+    advice = advice_on_untested(table)
     if ordinal := _taken_as_numbers(sample, "ordinal"):
         advice.append(
             f"The ordinal {quoted(ordinal)} were tested as numbers. Coarse levels leave some "

@@ -1,19 +1,24 @@
 """A table as a regression design: standardised statistics, and the rows' weights."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import linalg
 from scipy.special import gammaln
 
-from condgraph.core.arrays import Floats
+from condgraph.core.arrays import Booleans, Floats
 from condgraph.core.dataset import Dataset
+from condgraph.covariance.adjustments import Regression, residuals
+from condgraph.covariance.margins import Ranks, far_from_normal, non_normal_share
+from condgraph.covariance.preprocessing import standardised
+from condgraph.covariance.weights import in_cases
 from condgraph.solvers.glm import Design, families
 from condgraph.solvers.glm.families import Response
 
 _NO_TABLE = np.empty((0, 0))
 _NO_BASE = np.empty(0)
+_ROWS_PER_TERM = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +35,7 @@ class Coding:
     basis: Floats
     mean: Floats
     scale: float
+    ranks: Ranks | None = None  # if so, normal scores of that mean and scale replace the values
 
     @classmethod
     def of(cls, values: Floats, weights: Floats, kind: str, reference: bool) -> Self:
@@ -57,11 +63,18 @@ class Coding:
     def width(self) -> int:
         return len(self.mean)
 
-    def statistics(self, values: Floats) -> tuple[Floats, Floats]:
-        """K x n statistics, and where they are known. Gaps and new levels count as the mean."""
+    def knows(self, values: Floats) -> Booleans:
+        """Which values are neither a gap nor a level that the training rows lack."""
         if self.kind in ("continuous", "count"):
-            known = ~np.isnan(values)
-            return np.where(known, (values - self.mean) / self.scale, 0)[np.newaxis], known
+            return ~np.isnan(values)
+        return np.asarray(self.levels[self.levels[:-1].searchsorted(values)] == values)
+
+    def statistics(self, values: Floats) -> tuple[Floats, Floats]:
+        """K x n statistics, and where they are known. Gaps and new levels hold 0, to be filled."""
+        if self.kind in ("continuous", "count"):
+            known, ranks = ~np.isnan(values), self.ranks
+            scores = ranks.standard_scores(values) if ranks else (values - self.mean) / self.scale
+            return np.where(known, scores, 0)[np.newaxis], known
         if not self.width:
             return np.empty((0, len(values))), np.zeros(len(values), bool)
         codes = self.levels[:-1].searchsorted(values)
@@ -94,6 +107,11 @@ class Coding:
                 table = (counts[:, np.newaxis] - mean) / scale
         return Response(family, statistics, weights, offset, float(mean), float(scale), table, base)
 
+    def indicators(self, statistics: Floats) -> Floats:
+        """Each level's indicator from a discrete variable's statistics, or its probability."""
+        inverse = np.linalg.inv(np.c_[self._table(), np.ones(len(self.levels))].T)
+        return inverse[:, :-1] @ statistics + inverse[:, -1:]
+
     def first_intercept(self, response: Response) -> Floats:
         """The fit with no predictors, or near it."""
         if self.kind == "binary":
@@ -119,25 +137,78 @@ def _contrasts(shares: Floats) -> Floats:
     return basis * np.where(basis[-1] < 0, -1, 1)
 
 
+def with_ranks(codings: list[Coding], dataset: Dataset, harmless: float) -> list[Coding]:
+    """The codings, with normal scores for the continuous columns that are far from normal.
+
+    A mixture of normals fits the model, so they must be far from it given the discrete ones too.
+    """
+    dataset, kinds = in_cases(dataset), np.array([coding.kind for coding in codings])
+    values, weights = dataset.values, dataset.weights
+    tested = np.flatnonzero((kinds == "continuous") & (np.array(dataset.kinds) == "continuous"))
+    if not len(tested) or harmless >= 1:
+        return codings
+    terms = [
+        codings[j].statistics(values[:, j])[0].T for j in np.flatnonzero(kinds != "continuous")
+    ]
+    given = np.hstack([values[:, :0], *terms, Covariates.of(dataset).statistics(dataset).T])
+    is_far = _are_far_from_normal(values[:, tested], weights, harmless)
+    if is_far.any() and 0 < _ROWS_PER_TERM * given.shape[1] <= len(values):
+        is_far &= _are_far_from_normal(
+            residuals(values[:, tested], given, weights), weights, harmless
+        )
+    ranks = {j: Ranks.of(values[:, j], weights) for j in tested[is_far]}
+    return [replace(coding, ranks=ranks.get(j)) for j, coding in enumerate(codings)]
+
+
+def _are_far_from_normal(table: Floats, weights: Floats | None, harmless: float) -> Booleans:
+    scores = standardised(table, weights)
+    lost, counts = non_normal_share(scores.values, scores.seen, weights)
+    return far_from_normal(lost, counts) & (lost > harmless)
+
+
+class Covariates(NamedTuple):
+    """From covariates to terms that, in the training rows, are uncorrelated and standardised."""
+
+    centre: Floats
+    axes: Floats
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        if (covariates := dataset.covariates) is None:
+            return cls(np.empty(0), np.empty((0, 0)))
+        weights = row_weights(dataset)
+        fit, _, basis = Regression.fit(covariates, covariates, weights)
+        return cls(fit.centre, (Regression.fit(basis, covariates, weights)[0].slopes.T / fit.unit))
+
+    def statistics(self, dataset: Dataset) -> Floats:
+        """A row for each term."""
+        if dataset.covariates is None:
+            return np.zeros((len(self.axes), len(dataset.values)))
+        return self.axes @ (dataset.covariates - self.centre).T
+
+
 def row_weights(dataset: Dataset) -> Floats:
     return np.ones(len(dataset.values)) if dataset.weights is None else dataset.weights
 
 
 def merged(dataset: Dataset) -> Dataset:
     """Each distinct row once, with the weight of all its repeats."""
-    if dataset.log_exposure is not None or "continuous" in dataset.kinds:
+    are_distinct = dataset.log_exposure is not None or "continuous" in dataset.kinds
+    if are_distinct and not np.isnan(dataset.values).any():  # fills must not depend on the order
         return dataset
-    values = np.ascontiguousarray(dataset.values)
+    parts = [x for x in (dataset.values, dataset.covariates, dataset.log_exposure) if x is not None]
+    values = np.ascontiguousarray(np.column_stack(parts))
     keys = values.view(f"V{values.strides[0]}").ravel()
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
     return replace(dataset.take(first), weights=np.bincount(which, row_weights(dataset)))
 
 
 def summarised(design: Design, weights: Floats) -> Design:
-    """A few made-up rows with the same means, 0, and covariances: all that least squares needs."""
-    values, vectors = np.linalg.eigh((design.rows * weights) @ design.rows.T)
+    """A few made-up rows with the same means and covariances: all that least squares needs."""
+    means = (design.rows @ weights)[:, np.newaxis]
+    values, vectors = np.linalg.eigh((design.rows * weights) @ design.rows.T - means * means.T)
     root, count = vectors * np.sqrt(np.maximum(values, 0)), len(values) + 1
-    return Design(np.sqrt(count) * root @ linalg.helmert(count), design.edges)
+    return Design(means + np.sqrt(count) * root @ linalg.helmert(count), design.edges)
 
 
 def effective_rows(weights: Floats) -> float:

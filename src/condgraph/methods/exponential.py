@@ -10,20 +10,31 @@ import numpy as np
 
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import ConvergenceError, number_at_least, one_of, quoted
+from condgraph.core.errors import ConvergenceError, number_at_least, one_of, quoted, whole_number
 from condgraph.core.network import Network
-from condgraph.methods.coding import Coding, effective_rows, merged, row_weights, summarised
+from condgraph.methods.coding import (
+    Coding,
+    Covariates,
+    effective_rows,
+    merged,
+    row_weights,
+    summarised,
+    with_ranks,
+)
 from condgraph.methods.exponential_network import assemble
 from condgraph.methods.family import Family
+from condgraph.methods.imputation import impute, impute_held_out, with_copies
 from condgraph.methods.neighborhood import NodewiseSpec
 from condgraph.methods.node import Node, NodeFit
 from condgraph.runtime.memory import most_variables, needed_bytes, require_bytes
 from condgraph.runtime.parallel import parallel_map
 from condgraph.runtime.versions import SOFTWARE
 from condgraph.selection import EBIC
-from condgraph.solvers.glm import Design, Regression
+from condgraph.solvers.glm import Design
+from condgraph.solvers.glm.families import Response
 
 _ALL_CORES_FROM = 20_000  # cells of the design; on fewer, threads mostly wait for the interpreter
+_HARMLESS = 0.04  # biases a weight by no more, and is worth a model of the values themselves
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +58,18 @@ class ExponentialMethod:
 
     With `standardize`, the penalty is on the scale of correlations: both ends of an edge have unit
     variance, and a block is weighted by the root of its size. Otherwise it is on the parameters.
+    Every regression is adjusted for the covariates, and its predictors' gaps are imputed. A
+    continuous column gets normal scores if more than the share `non_normal` of its variance is so.
     """
 
-    def __init__(self, dataset: Dataset, family: Family, spec: "ExponentialSpec") -> None:
-        self.dataset, self.family, self.spec = dataset, family, spec
+    def __init__(
+        self,
+        dataset: Dataset,
+        family: Family,
+        spec: "ExponentialSpec",
+        non_normal: float = _HARMLESS,
+    ) -> None:
+        self.dataset, self.family, self.spec, self._non_normal = dataset, family, spec, non_normal
         self.independence = 1 / dataset.design_effect.typical
         self.tol = number_at_least(1e-10, spec.tol, "tol", "the default is 1e-6")
         self._both_ends = one_of(("and", "or"), spec.rule, "rule") == "and"
@@ -60,6 +79,8 @@ class ExponentialMethod:
             Coding.of(column, row_weights(distinct), kind, family.uses_indicators)
             for column, kind in zip(distinct.values.T, dataset.kinds, strict=True)
         ]
+        self.codings = with_ranks(self.codings, dataset, non_normal)
+        self._covariates = Covariates.of(distinct)
         widths = np.array([coding.width for coding in self.codings])
         require_bytes(
             needed_bytes(size := max(int(widths.sum()), len(widths))),
@@ -70,14 +91,30 @@ class ExponentialMethod:
         self.n_variables = int(np.count_nonzero(widths))
         self.n_samples = effective_rows(weights) * self.independence
         self._is_large = widths.sum() * len(weights) >= _ALL_CORES_FROM
-        self.nodes = self._nodes(distinct, widths)
-        self._warm: dict[int, Regression] = {}  # kept here, since a worker may get only a copy
+        self.design, self.responses, self.seen = self._encode(self._with_copies(distinct))
+        gappy = {j: own for j, own in self.responses.items() if not self.seen[j].all()}
+        impute(self._nodes(gappy), self.seen, self._is_large, self._generator())
+        self.nodes = self._nodes(self.responses)
+        self._warm: dict[int, NodeFit] = {}  # kept here, since a worker may get only a copy
 
-    def _encode(self, dataset: Dataset) -> tuple[Design, dict[int, Any], dict[int, Floats]]:
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng(whole_number(0, self.spec.random_state, "random_state"))
+
+    def _with_copies(self, dataset: Dataset) -> Dataset:
+        columns = zip(self.codings, dataset.values.T, strict=True)
+        known = [coding.knows(column) for coding, column in columns if coding.width]
+        return with_copies(
+            dataset, np.array(known), self.n_samples / row_weights(self.dataset).sum()
+        )
+
+    def _encode(self, dataset: Dataset) -> tuple[Design, dict[int, Response], dict[int, Floats]]:
         """The design, and each varying node's response and the weights of the rows that it has."""
         encoded = [c.statistics(x) for c, x in zip(self.codings, dataset.values.T, strict=True)]
-        edges = np.cumsum([0, *(coding.width for coding in self.codings)])
-        design = Design(np.ascontiguousarray(np.vstack([rows for rows, _ in encoded])), edges)
+        groups = [rows for rows, _ in encoded]
+        if len(terms := self._covariates.statistics(dataset)):
+            groups.append(terms)
+        edges = np.cumsum([0, *map(len, groups)])
+        design = Design(np.ascontiguousarray(np.vstack(groups)), edges)
         worth = row_weights(dataset)
         weights = {j: worth * known for j, (rows, known) in enumerate(encoded) if len(rows)}
         responses = {
@@ -91,13 +128,15 @@ class ExponentialMethod:
         }
         return design, responses, weights
 
-    def _nodes(self, distinct: Dataset, widths: Integers) -> dict[int, Node]:
-        design, responses, weights = self._encode(distinct)
+    def _nodes(self, responses: dict[int, Response]) -> dict[int, Node]:
+        design, weights = self.design, self.seen
+        widths = np.array([coding.width for coding in self.codings])
         total = row_weights(self.dataset).sum()
         scales = np.array([coding.scale for coding in self.codings])
         units = np.where(widths, np.sqrt(widths) if self._standardize else 1 / scales, np.inf)
         counts = np.array([coding.kind == "count" for coding in self.codings])
-        nodes, summary = {}, None
+        nodes, summary, is_complete = {}, None, all(own.all() for own in weights.values())
+        shares = sum(own.sum() / total for own in weights.values())
         for j, response in responses.items():
             coding, unit = self.codings[j], units[j] * units
             unit[j] = np.inf
@@ -105,14 +144,16 @@ class ExponentialMethod:
             own, seen, intercept = design, weights[j].sum(), coding.first_intercept(response)
             if (
                 coding.kind == "continuous"
-                and seen == total
+                and weights[j].all()
                 and len(response.weights) > 4 * len(design.rows)
             ):
                 own = summary = summary or summarised(design, response.weights)
                 flat = np.full(own.rows.shape[1], 1 / own.rows.shape[1])
                 statistics = own.rows[design.edges[j] : design.edges[j + 1]]
                 response = response._replace(statistics=statistics, weights=flat, offset=0 * flat)
-            rows = self.n_samples / total * seen
+            # A fill tells nothing new, so the rows count as far as their predictors are seen.
+            others = (shares - seen / total) / max(len(weights) - 1, 1) or 1
+            rows = self.n_samples / total * seen * (1 if is_complete else others)
             nodes[j] = Node(own, response, coding.kind, intercept, unit, nonpositive, rows)
         return nodes
 
@@ -129,7 +170,7 @@ class ExponentialMethod:
             return self.nodes[j].solve(alpha, self.tol, self._warm.get(j))
 
         fits = self.each_node(solve, "Regressing")
-        self._warm = {j: fit.regression for j, fit in fits.items()}
+        self._warm = fits
         return self._checked(self._join(alpha, fits))
 
     def path(self, alphas: Sequence[float]) -> Iterator[JoinedFit]:
@@ -146,11 +187,12 @@ class ExponentialMethod:
         return self._checked(replace(point, nodes=self.each_node(refit, "Fitting the weights")))
 
     def on(self, dataset: Dataset) -> Self:
-        return type(self)(dataset, self.family, self.spec)
+        return type(self)(dataset, self.family, self.spec, self._non_normal)
 
     def scorer(self, held_out: Dataset) -> Callable[[JoinedFit], float]:
         """The log pseudo-likelihood, over the cells whose level the training rows have."""
-        design, responses, weights = self._encode(held_out)
+        design, responses, weights = self._encode(self._with_copies(held_out))
+        impute_held_out(self.nodes, design, responses, weights, self._generator())
 
         def score(point: JoinedFit) -> float:
             total = sum(
@@ -184,7 +226,7 @@ class ExponentialMethod:
 
     def _certified(self, point: JoinedFit) -> JoinedFit:
         def solve(j: int) -> NodeFit:
-            return self.nodes[j].solve(point.nodes[j].alpha, self.tol, point.nodes[j].regression)
+            return self.nodes[j].solve(point.nodes[j].alpha, self.tol, point.nodes[j])
 
         return self._checked(self._join(point.alpha, self.each_node(solve, "Certifying")))
 
@@ -227,4 +269,4 @@ class ExponentialSpec(NodewiseSpec):
 
     def method(self, data: Dataset, searching: bool = False) -> ExponentialMethod:
         family = Family.of(data, self.family, self.coding, self.counts, self.max_count)
-        return ExponentialMethod(data, family, self)
+        return ExponentialMethod(data, family, self, non_normal=1.0)  # the values as they are

@@ -88,6 +88,11 @@ def assemble(
         "is_joint_distribution": True,
         "advice": advice_on(dataset, codings, nodes, graph),
     }
+    if ranked := [name for name, coding in zip(names, codings, strict=True) if coding.ranks]:
+        entries["normal_scores"] = ranked
+    if dataset.adjusted_for:
+        terms = listed(list(dataset.adjusted_for), limit=10)
+        entries["treatment"] = [f"The variables were adjusted for {terms}."]
     if family.name in ("potts", "mixed"):
         entries["coding"] = family.coding
     if "count" in kinds:
@@ -164,9 +169,9 @@ def _gaps(dataset: Dataset) -> Iterator[str]:
         yield (
             f"{gaps.sum():,} cells ({gaps.sum() / dataset.values.size:.1%}) are missing, in "
             f"{quoted(compress(dataset.names, gaps))}. No row was dropped: each variable is "
-            "regressed on the rows in which it is seen, and a missing predictor counts as its "
-            "mean. With many gaps, that can bias the weights, and a lasso can add edges between "
-            "the neighbours of a gappy variable."
+            "regressed on the rows in which it is seen, and its predictors' gaps are imputed from "
+            "the rest of their rows. This assumes that whether a cell is missing does not depend "
+            "on its own value, given the cells that are seen."
         )
 
 

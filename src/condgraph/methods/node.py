@@ -17,6 +17,7 @@ _STEPS, _ROUNDS = 120, 30
 # A refit keeps this much penalty, in rows per degree of freedom. It is far too little to bias an
 # ordinary edge, and keeps the weight finite where the data separate perfectly.
 _REFIT_ROWS = 0.25
+_COVARIATE_ROWS = 0.05  # the same for all the covariates together, as where a batch has no events
 
 
 class NodeFit(NamedTuple):
@@ -25,7 +26,8 @@ class NodeFit(NamedTuple):
     alpha: float
     regression: Regression
     degrees_of_freedom: Integers  # of each predictor
-    refitted: bool = False
+    refitted: bool
+    whole: Regression  # with the covariates, which `regression` holds at their means
 
     @property
     def n_edges(self) -> int:
@@ -36,7 +38,8 @@ class Node:
     """One variable's penalised regression on the others, with the methods that a selector needs.
 
     Predictor v is penalised by alpha x `unit[v]`, which is infinite for the node itself. Where
-    `nonpositive[v]`, its coefficient may not be positive.
+    `nonpositive[v]`, its coefficient may not be positive. One further group in the design holds
+    covariates, which every fit is adjusted for.
     """
 
     def __init__(
@@ -50,8 +53,9 @@ class Node:
         n_samples: float,
     ) -> None:
         self.design, self.response, self.kind, self.n_samples = design, response, kind, n_samples
-        self._unit, self._nonpositive = unit, nonpositive
-        self._freedom = len(intercept) * (design.edges[1:] - design.edges[:-1])
+        self._adjusting = np.full(len(design.edges) - 1 - len(unit), _COVARIATE_ROWS / n_samples)
+        self._unit, self._nonpositive = unit, np.append(nonpositive, self._adjusting < 0)
+        self._freedom = len(intercept) * np.diff(design.edges)[: len(unit)]
         self._excluded = np.full(len(unit), np.inf)
         self._refit_unit = _REFIT_ROWS * self._freedom / n_samples
         self.n_variables = int(np.isfinite(unit).sum()) + 1
@@ -62,18 +66,19 @@ class Node:
 
     @cached_property
     def _empty(self) -> Regression:
-        """The regression on the intercept alone."""
-        none, size = np.empty(0, np.intp), len(self._unit)
+        """The regression on the intercept and the covariates alone."""
+        none, size = np.empty(0, np.intp), len(self._nonpositive)
         coef = self._intercept[:, np.newaxis].copy()
         start = Regression(none, coef, np.zeros(size), 0.0, 0.0, self._intercept)
         # Rounding in a count's gradient grows with its mean, in standard deviations.
         level = self.response.mean / self.response.scale if self.kind == "count" else 0
-        return self._certified(self._excluded, start, max(1e-10, 1e-12 * level))
+        tolerance = max(1e-8 if len(self._adjusting) else 1e-10, 1e-12 * level)
+        return self._certified(self._excluded, start, tolerance)
 
     @cached_property
     def largest_alpha(self) -> float:
         """The smallest penalty at which no predictor enters."""
-        return float((self._empty.entry / self._unit).max()) * (1 + 1e-9)
+        return float((self._empty.entry[: len(self._unit)] / self._unit).max()) * (1 + 1e-9)
 
     @cached_property
     def dispersion(self) -> float:
@@ -91,28 +96,45 @@ class Node:
             tolerance = min(tolerance, self._search_tolerance / 5)
         start = self._last or self._empty
         self._last = found = self._regress(self._penalty(alpha), start, tolerance, _SEARCH_STEPS)
-        return NodeFit(alpha, found, self._freedom[found.support])
+        return self._point(alpha, found)
 
-    def solve(self, alpha: float, tolerance: float, start: Regression | None = None) -> NodeFit:
+    def solve(self, alpha: float, tolerance: float, start: NodeFit | None = None) -> NodeFit:
         """Fit until the optimality (KKT) conditions hold to `tolerance`."""
-        found = self._certified(self._penalty(alpha), start or self._empty, tolerance)
-        return NodeFit(alpha, found, self._freedom[found.support])
+        first = start.whole if start else self._empty
+        return self._point(alpha, self._certified(self._penalty(alpha), first, tolerance))
 
     def refit(self, point: NodeFit) -> NodeFit:
         """The nearly unpenalised fit on a point's predictors, accurate enough for a search."""
-        last, found = self._last_refit, point.regression
-        if last is None or last.regression.support.tobytes() != found.support.tobytes():
-            start, penalty = last.regression if last else found, self._refit_penalty(found.support)
-            found = self._regress(
-                penalty, start, self._search_tolerance, _SEARCH_STEPS, fixed_support=True
+        last, support = self._last_refit, point.regression.support
+        if last is None or last.regression.support.tobytes() != support.tobytes():
+            last = self._last_refit = self.moved(
+                (last or point)._replace(alpha=point.alpha), support
             )
-            last = self._last_refit = NodeFit(point.alpha, found, point.degrees_of_freedom, True)
         return last
+
+    def moved(self, start: NodeFit, support: Integers) -> NodeFit:
+        """The nearly unpenalised fit on these predictors, to a small part of a standard error."""
+        penalty, tolerance = self._refit_penalty(support), self._search_tolerance
+        found = self._regress(penalty, start.whole, tolerance, _SEARCH_STEPS, fixed_support=True)
+        return self._point(start.alpha, found, refitted=True)
+
+    def screen(self, errors: float) -> NodeFit:
+        """The refit on what a scaled lasso keeps, whose penalty is this many standard errors."""
+        found, weights = self._last or self._empty, self.response.weights
+        limit = (np.sqrt(self._freedom) + errors - 1) / math.sqrt(self.n_samples)
+        limit[np.isinf(self._unit)] = np.inf
+        for _ in range(1 if self._last else 2):
+            residual = self._evaluate(self.design, self.response, found)[0]
+            variance = np.sum(residual**2 / np.maximum(weights, 1e-300)) / len(residual)
+            sd = max(math.sqrt(variance), 0.1)
+            found = self._regress(sd * limit, found, 3 * self._search_tolerance, _SEARCH_STEPS)
+        self._last, point = found, self._point(0.0, found)
+        return self.moved(point, point.regression.support)
 
     def fit_on(self, support: Integers, alpha: float, tolerance: float) -> NodeFit:
         """The nearly unpenalised fit on these predictors, solved to `tolerance`."""
         found = self._certified(self._refit_penalty(support), self._empty, tolerance)
-        return NodeFit(alpha, found, self._freedom[found.support], refitted=True)
+        return self._point(alpha, found, refitted=True)
 
     def evidence(self, point: NodeFit, tested: Booleans, plenty: float) -> Floats:
         """The likelihood ratio statistics of a refit's `tested` predictors, by variable.
@@ -120,7 +142,7 @@ class Node:
         The first row is in the node's own family, and the second by least squares. The node and
         those predictors have one statistic each. Wald's statistic stands in where it is `plenty`.
         """
-        result, found = np.zeros((2, len(tested))), point.regression
+        result, found = np.zeros((2, len(tested))), point.whole
         if not tested.any():
             return result
         rows, bounds = gather(self.design, found)
@@ -133,13 +155,13 @@ class Node:
         linear = self.n_samples * np.log1p(slopes**2 / (left * inverse.diagonal()))
         variances = np.linalg.inv((rows * curvature) @ rows.T + ridge).diagonal()
         wald = self.n_samples * found.coef[0] ** 2 / variances
-        for k, at in zip(found.support, bounds[1:], strict=False):
+        support = point.regression.support
+        for k, at in zip(support, bounds[1:], strict=False):
             if not tested[k]:
                 continue
             result[:, k] = wald[at], linear[at]
             if wald[at] < min(plenty, linear[at]):
-                penalty = self._refit_penalty(found.support[found.support != k])
-                without = self._regress(penalty, found, self._search_tolerance, _SEARCH_STEPS, True)
+                without = self.moved(point, support[support != k]).regression
                 result[0, k] = 2 * self.n_samples * (without.loss - found.loss)
         return result
 
@@ -155,7 +177,15 @@ class Node:
 
     def held_out_loss(self, design: Design, response: Response, point: NodeFit) -> float:
         """The mean loss of a fit on other rows, divided by the dispersion."""
-        return self._evaluate(design, response, point.regression)[2] / self.dispersion
+        return self._evaluate(design, response, point.whole)[2] / self.dispersion
+
+    def _point(self, alpha: float, whole: Regression, refitted: bool = False) -> NodeFit:
+        shown = whole
+        if len(self._adjusting):
+            support = whole.support[whole.support < len(self._unit)]
+            width = 1 + self._freedom[support].sum() // len(whole.coef)
+            shown = whole._replace(support=support, coef=whole.coef[:, :width])
+        return NodeFit(alpha, shown, self._freedom[shown.support], refitted, whole)
 
     def _refit_penalty(self, support: Integers) -> Floats:
         penalty = self._excluded.copy()
@@ -171,7 +201,8 @@ class Node:
             if not start.violation > tolerance:
                 return start
             if self.response.family == FINITE:
-                start = polish(self.design, self.response, penalty, start, tolerance)
+                whole = np.append(penalty, self._adjusting)
+                start = polish(self.design, self.response, whole, start, tolerance)
         return self._regress(penalty, start, tolerance)
 
     def _regress(
@@ -183,6 +214,7 @@ class Node:
         fixed_support: bool = False,
     ) -> Regression:
         design, response, signs = self.design, self.response, self._nonpositive
+        penalty = np.concatenate((penalty, self._adjusting))
         return regress(design, response, penalty, signs, start, tolerance, steps, fixed_support)
 
     @staticmethod
@@ -190,7 +222,13 @@ class Node:
         design: Design, response: Response, fit: Regression
     ) -> tuple[Floats, Floats, float]:
         """Each row's weighted gradient and curvature, and the mean loss."""
-        eta, residual = np.empty((2, *response.statistics.shape))
-        predict(fit.coef, gather(design, fit)[0], response.offset, eta)
-        curvature = np.empty(eta.shape[1])
+        eta = natural(design, response, fit)
+        residual, curvature = np.empty(eta.shape), np.empty(eta.shape[1])
         return residual, curvature, evaluate(response, eta, residual, curvature, np.empty(len(eta)))
+
+
+def natural(design: Design, response: Response, fit: Regression) -> Floats:
+    """Each row's natural parameters, K x n."""
+    eta = np.empty(response.statistics.shape)
+    predict(fit.coef, gather(design, fit)[0], response.offset, eta)
+    return eta

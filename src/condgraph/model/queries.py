@@ -17,8 +17,10 @@ from condgraph.core.gaussian import GaussianModel, gaussian_model
 from condgraph.core.network import Network, as_network
 from condgraph.core.pairwise import Levels, PairwiseModel
 from condgraph.data.cells import as_list
+from condgraph.methods.coding import Covariates, row_weights
 from condgraph.model.gaps import SWEEPS, GapSampler
-from condgraph.model.rows import Rows, column_of, completed_table, read_rows
+from condgraph.model.rows import Rows, column_of, completed_table, labelled, read_rows
+from condgraph.model.scoring import natural_given_seen, slopes_on
 from condgraph.runtime.memory import require_memory
 from condgraph.runtime.parallel import blas_threads_for
 from condgraph.simulate.options import Seed, Step, generator, require_room_for_rows
@@ -239,7 +241,9 @@ def sample(
     """
     network, model = _with_model(network)
     if given is None:
-        return simulate.sample(network, n_rows, random_state=random_state, **options)
+        return labelled(
+            network, simulate.sample(network, n_rows, random_state=random_state, **options)
+        )
     if unusable := options.keys() - {"exposure", "sweeps"}:
         raise InputError(f"{quoted(sorted(unusable))} cannot be used with given. Drop one of them.")
     row = read_rows(network, given, options.get("exposure"), network.names)
@@ -253,9 +257,8 @@ def sample(
     values = _filled(
         model, rows, True, options.get("sweeps", SWEEPS), generator(random_state, Step.ROWS)
     )
-    return pd.DataFrame(
-        {name: column_of(network, j, values) for j, name in enumerate(network.names)}
-    )
+    columns = {name: column_of(network, j, values) for j, name in enumerate(network.names)}
+    return labelled(network, pd.DataFrame(columns))
 
 
 def _filled(model: Model, rows: Rows, draw: bool, sweeps: int, rng: Generator) -> Floats:
@@ -313,8 +316,8 @@ def pseudo_log_likelihood(
 ) -> "pd.Series[float]":
     """For each row, the sum of its seen cells' log probabilities given the rest, in any family.
 
-    A Gaussian network integrates gaps out. In the others, as in fitting, a missing predictor counts
-    as its mean among `rows`.
+    A Gaussian network integrates gaps out. In the others, a missing predictor is at its
+    expectation given its other neighbours.
 
     Parameters
     ----------
@@ -349,15 +352,18 @@ def mean_pseudo_log_likelihood(network: Network, dataset: Dataset) -> float:
     renamed = dict(zip(dataset.names, network.names, strict=True))
     labels = {renamed[name]: levels for name, levels in dataset.labels.items()}
     rows = read_rows(network, replace(dataset, names=network.names, labels=labels))
-    return float(np.average(_pseudo_scores(network.model, rows), weights=dataset.weights))
+    return float(np.average(_pseudo_scores(network.model, rows, dataset), weights=dataset.weights))
 
 
-def _pseudo_scores(model: Model, rows: Rows) -> Floats:
+def _pseudo_scores(model: Model, rows: Rows, dataset: Dataset | None = None) -> Floats:
     if isinstance(model, GaussianModel):
         with blas_threads_for(len(model.names)):
             mean, sd = model.conditionals(rows.values)
         return np.nansum(stats.norm.logpdf(rows.values, mean, sd), axis=1)
-    natural = model.natural(model.predictors(rows.values, rows.values), rows.offset)
+    natural = natural_given_seen(model, rows, rows.values)
+    if dataset and len(terms := Covariates.of(dataset).statistics(dataset)):
+        terms = np.vstack([np.ones(len(rows.values)), terms])  # their means may be others too
+        natural += slopes_on(terms, model, natural, rows.values, row_weights(dataset)) @ terms
     total = np.zeros(len(rows.values))
     for j, variable in model.varying.items():
         seen = ~np.isnan(rows.values[:, j])

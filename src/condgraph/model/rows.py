@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.errors import AdviceWarning, InputError, check_known, listed
@@ -160,6 +161,18 @@ def column_of(network: Network, j: int, values: Floats) -> Any:
     if isinstance(model := network.model, PairwiseModel):
         return as_column(model.variables[j], values[:, j])
     return values[:, j]
+
+
+def labelled(network: Network, drawn: pd.DataFrame) -> pd.DataFrame:
+    """Drawn rows, with a Gaussian network's binary text columns cut so as to keep their shares."""
+    if isinstance(model := network.model, PairwiseModel):
+        return drawn
+    for name, levels in network.report.levels.items():
+        share = model.mean[j := network.names.index(name)]
+        cut = share - np.sqrt(model.covariance[j, j]) * special.ndtri(share)
+        codes = drawn[name] > (0.5 if drawn[name].isin((0, 1)).all() else cut)  # a given one stays
+        drawn[name] = pd.Categorical.from_codes(codes.astype(np.intp), pd.Index(levels))
+    return drawn
 
 
 def completed_table(given: Any, rows: Rows, values: Floats) -> pd.DataFrame:
