@@ -8,6 +8,10 @@ from numpy.testing import assert_allclose
 from scipy import optimize, signal, special
 
 import condgraph as cg
+from condgraph.covariance.adjustments import residuals
+from condgraph.data import as_dataset
+from condgraph.methods.exponential import ExponentialSpec
+from condgraph.methods.family import KIND_OF
 
 pytestmark = pytest.mark.filterwarnings("ignore::condgraph.AdviceWarning")
 every_family = pytest.mark.parametrize("family", FAMILIES)
@@ -136,3 +140,16 @@ def test_the_rows_of_a_categorical_table_are_corrected(flaw):
     assert flaw in network.report.corrections
     assert network.report.n_samples <= len(z) / 2.5
     assert network.n_edges <= 1
+
+
+def test_baselines_hold_the_counts_rates_and_the_curvature_of_levels():
+    def baselines(family):
+        table = confounded(family, 4000)
+        dataset = as_dataset(table, covariates=["age", "site"], kinds=KIND_OF[family])
+        method = ExponentialSpec(family=family).method(dataset)
+        return *method.baselines(), (table["age"] - 50) / 10 + (table["site"] == "north")
+
+    rates, _, shift = baselines("poisson")
+    assert_allclose(rates[0], 1 + shift / 2, atol=0.1)
+    _, terms, shift = baselines("ising")
+    assert residuals(special.expit(shift).to_numpy()[:, np.newaxis], terms).std() < 0.01

@@ -57,7 +57,7 @@ class NeighborhoodSelection(Estimator):
         Threads over which to spread the nodes; by default all cores, unless the table is small.
         The result does not depend on it.
     correlation, missing, noise, reliability, covariates, compositional, project
-        For imperfect data in the Gaussian family, as for `learn_network`.
+        For imperfect data, as for `learn_network`. Only `covariates` suits every family.
     weights : array or column name, optional
         Each row's weight, as for `learn_network`. `fit` also takes `sample_weight`.
 

@@ -12,6 +12,7 @@ from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import ConvergenceError, number_at_least, one_of, quoted, whole_number
 from condgraph.core.network import Network
+from condgraph.covariance.adjustments import residuals
 from condgraph.methods.coding import (
     Coding,
     Covariates,
@@ -23,9 +24,9 @@ from condgraph.methods.coding import (
 )
 from condgraph.methods.exponential_network import assemble
 from condgraph.methods.family import Family
-from condgraph.methods.imputation import impute, impute_held_out, with_copies
+from condgraph.methods.imputation import expected, impute, impute_held_out, with_copies
 from condgraph.methods.neighborhood import NodewiseSpec
-from condgraph.methods.node import Node, NodeFit
+from condgraph.methods.node import Node, NodeFit, natural
 from condgraph.runtime.memory import most_variables, needed_bytes, require_bytes
 from condgraph.runtime.parallel import parallel_map
 from condgraph.runtime.versions import SOFTWARE
@@ -34,6 +35,7 @@ from condgraph.solvers.glm import Design
 from condgraph.solvers.glm.families import Response
 
 _ALL_CORES_FROM = 20_000  # cells of the design; on fewer, threads mostly wait for the interpreter
+_FELT = 0.1  # standard errors, by which a term that is left out could move a correlation
 _HARMLESS = 0.04  # biases a weight by no more, and is worth a model of the values themselves
 
 
@@ -156,6 +158,28 @@ class ExponentialMethod:
             rows = self.n_samples / total * seen * (1 if is_complete else others)
             nodes[j] = Node(own, response, coding.kind, intercept, unit, nonpositive, rows)
         return nodes
+
+    def baselines(self) -> tuple[dict[int, Floats], Floats | None]:
+        """What linear tests need in order to allow for effects that follow each family's link.
+
+        That is each count's log mean in each row, given only the exposure and the covariates; and
+        the covariates, with the main ways in which they bend the probabilities of levels.
+        """
+        dataset, rates, bent = self.dataset, {}, []
+        if dataset.covariates is None and dataset.log_exposure is None:
+            return rates, None
+        design, responses, _ = self._encode(dataset)
+        for j, node in self.nodes.items():
+            if node.kind == "count":
+                rates[j] = natural(design, responses[j], node.empty)[0] / responses[j].scale
+            elif node.kind != "continuous":
+                bent.append(expected(design, responses[j], node.empty))
+        if dataset.covariates is None or not bent:
+            return rates, dataset.covariates
+        left = residuals(np.vstack(bent).T, dataset.covariates)
+        terms, sizes, _ = np.linalg.svd(left - left.mean(axis=0), full_matrices=False)
+        is_felt = sizes**2 / len(left) * math.sqrt(self.n_samples) > _FELT
+        return rates, np.c_[dataset.covariates, terms[:, is_felt]]
 
     def each_node(self, function: Callable[[int], Any], activity: str) -> dict[int, Any]:
         results = parallel_map(function, self.nodes, activity=activity, all_cores=self._is_large)

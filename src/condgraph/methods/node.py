@@ -65,7 +65,7 @@ class Node:
         self._last_refit: NodeFit | None = None
 
     @cached_property
-    def _empty(self) -> Regression:
+    def empty(self) -> Regression:
         """The regression on the intercept and the covariates alone."""
         none, size = np.empty(0, np.intp), len(self._nonpositive)
         coef = self._intercept[:, np.newaxis].copy()
@@ -78,7 +78,7 @@ class Node:
     @cached_property
     def largest_alpha(self) -> float:
         """The smallest penalty at which no predictor enters."""
-        return float((self._empty.entry[: len(self._unit)] / self._unit).max()) * (1 + 1e-9)
+        return float((self.empty.entry[: len(self._unit)] / self._unit).max()) * (1 + 1e-9)
 
     @cached_property
     def dispersion(self) -> float:
@@ -86,7 +86,7 @@ class Node:
         if self.kind != "count":
             return 1.0
         response = self.response
-        residual, curvature, _ = self._evaluate(self.design, response, self._empty)
+        residual, curvature, _ = self._evaluate(self.design, response, self.empty)
         return max(float(np.sum(residual[0] ** 2 / np.maximum(curvature, 1e-300))), 1.0)
 
     def fit(self, alpha: float, precise: bool = False) -> NodeFit:
@@ -94,13 +94,13 @@ class Node:
         tolerance = alpha * self._least_unit / 30  # finds the predictors to a third of a grid step
         if precise:
             tolerance = min(tolerance, self._search_tolerance / 5)
-        start = self._last or self._empty
+        start = self._last or self.empty
         self._last = found = self._regress(self._penalty(alpha), start, tolerance, _SEARCH_STEPS)
         return self._point(alpha, found)
 
     def solve(self, alpha: float, tolerance: float, start: NodeFit | None = None) -> NodeFit:
         """Fit until the optimality (KKT) conditions hold to `tolerance`."""
-        first = start.whole if start else self._empty
+        first = start.whole if start else self.empty
         return self._point(alpha, self._certified(self._penalty(alpha), first, tolerance))
 
     def refit(self, point: NodeFit) -> NodeFit:
@@ -120,7 +120,7 @@ class Node:
 
     def screen(self, errors: float) -> NodeFit:
         """The refit on what a scaled lasso keeps, whose penalty is this many standard errors."""
-        found, weights = self._last or self._empty, self.response.weights
+        found, weights = self._last or self.empty, self.response.weights
         limit = (np.sqrt(self._freedom) + errors - 1) / math.sqrt(self.n_samples)
         limit[np.isinf(self._unit)] = np.inf
         for _ in range(1 if self._last else 2):
@@ -133,7 +133,7 @@ class Node:
 
     def fit_on(self, support: Integers, alpha: float, tolerance: float) -> NodeFit:
         """The nearly unpenalised fit on these predictors, solved to `tolerance`."""
-        found = self._certified(self._refit_penalty(support), self._empty, tolerance)
+        found = self._certified(self._refit_penalty(support), self.empty, tolerance)
         return self._point(alpha, found, refitted=True)
 
     def evidence(self, point: NodeFit, tested: Booleans, plenty: float) -> Floats:
@@ -170,7 +170,7 @@ class Node:
         loss = point.regression.loss
         if self.kind == "continuous":  # its variance is estimated too
             return self.n_samples * math.log(max(2 * loss, 1e-12))
-        return 2 * self.n_samples * (loss - self._empty.loss) / self.dispersion
+        return 2 * self.n_samples * (loss - self.empty.loss) / self.dispersion
 
     def least_deviance(self, refit: bool) -> float:
         return -math.inf
