@@ -165,7 +165,8 @@ class ExponentialMethod:
         That is each count's log mean in each row, given only the exposure and the covariates; and
         the covariates, with the main ways in which they bend the probabilities of levels.
         """
-        dataset, rates, bent = self.dataset, {}, []
+        rates: dict[int, Floats] = {}
+        dataset, bent = self.dataset, []
         if dataset.covariates is None and dataset.log_exposure is None:
             return rates, None
         design, responses, _ = self._encode(dataset)
