@@ -56,6 +56,91 @@ class Posterior(NamedTuple):
     residual: Floats  # the share of each variable's variance that its neighbours leave
 
 
+class Sampler:
+    """A Markov chain over graphs, which its caller advances a sweep at a time.
+
+    `source` is a correlation matrix or its factor. After a sweep, `pairs` holds the pairs that it
+    visited, `keys` names them as j p + k with j < k, and `prior` has been refitted.
+    """
+
+    def __init__(
+        self,
+        source: Floats | Factor,
+        n_samples: float,
+        errors: CorrelationNoise,
+        rng: np.random.Generator,
+    ) -> None:
+        self._source, self._rng = source, rng
+        self._matrix = source.rows if isinstance(source, Factor) else source
+        size = len(self._matrix)
+        # With more predictors than this, a search finds perfect fits by chance.
+        max_predictors = max(int((n_samples - 4) / 3), 1)
+        self.chain = Chain(
+            ls.allocate_least_squares(size, max_predictors),
+            np.zeros(size, np.intp),
+            float(n_samples),
+            errors.noise,
+            errors.overlap,
+            max_predictors,
+            np.zeros(size, np.intp),
+            np.empty((2, size)),
+        )
+        self.prior = initial_prior(size, n_samples)
+        self.keys = np.empty(0, np.intp)
+        self.pairs = Pairs(self.keys, self.keys, np.empty(0, np.bool_), np.empty(0))
+        self.n_sweeps = self.work = self.n_kept = 0
+        self._seen: list[tuple[Integers, Floats]] = []
+        self._residual = np.zeros(size)
+
+    def sweep(self) -> None:
+        """Resample the edges and the candidates once, and refit the prior."""
+        if self.n_sweeps < _WARM_UP or self.n_sweeps % _SCREEN_EVERY == 0:
+            self._renew_pairs()
+        counts = self._resample(self._rng.random(len(self.keys)))
+        _learn(self.chain, self.prior, counts, warm=self.n_sweeps >= _WARM_UP)
+        if self.n_sweeps >= _BURN_IN:
+            possible = self.pairs.probability > 1e-3
+            self._seen.append((self.keys[possible], self.pairs.probability[possible]))
+            self._residual += np.clip(self.chain.fits.variance, 0, 1)
+            self.n_kept += 1
+        self.n_sweeps += 1
+
+    def is_done(self, sweeps: int) -> bool:
+        """Whether it has kept this many sweeps, or as many as so large a graph can afford."""
+        return self.n_kept >= (min(sweeps, _MIN_KEPT) if self.work > _WORK_BUDGET else sweeps)
+
+    def finish(self) -> Posterior:
+        """The averages over the kept sweeps, in the upper triangle. This ends the chain."""
+        del self.chain  # its memory is wanted for the sums
+        size, (seen, probabilities) = len(self._residual), zip(*self._seen, strict=True)
+        keys, which = np.unique(np.concatenate(seen), return_inverse=True)
+        mean = np.bincount(which, np.concatenate(probabilities), len(keys)) / self.n_kept
+        # The last bits can differ between runs with one seed, and mean nothing in an average.
+        upper = sparse.coo_array((mean.round(9), divmod(keys, size)), shape=(size, size))
+        return Posterior(upper, (self._residual / self.n_kept).round(9))
+
+    def _renew_pairs(self) -> None:
+        size, edges = len(self.chain.degree), self.keys[self.pairs.present]
+        keys = np.sort(np.r_[edges, candidates(self.chain, self._source, self.prior)])
+        self.keys = keys = keys[np.diff(keys, prepend=-1) > 0]
+        present = np.zeros(len(keys), np.bool_)
+        present[np.searchsorted(keys, edges)] = True
+        self.pairs = Pairs(keys // size, keys % size, present, np.empty(len(keys)))
+
+    def _resample(self, uniforms: Floats) -> ExpectedCounts:
+        prior, index = self.prior, 0
+        shares = np.empty(len(prior.strength))
+        counts = ExpectedCounts(np.zeros(2), np.zeros_like(prior.weight), shares)
+        while index < len(uniforms):
+            index, spent = gibbs.resample(
+                self.chain, self._matrix, prior, self.pairs, uniforms, counts, index
+            )
+            if not spent:
+                self.chain = self.chain._replace(fits=ls.enlarged(self.chain.fits))
+            self.work += spent
+        return counts
+
+
 def average_graphs(
     source: Floats | Factor,
     n_samples: float,
@@ -63,70 +148,13 @@ def average_graphs(
     sweeps: int,
     rng: np.random.Generator,
 ) -> Posterior:
-    """The posterior from up to `sweeps` sweeps, with its probabilities in the upper triangle.
-
-    `source` is a correlation matrix or its factor.
-    """
-    correlation = source.rows if isinstance(source, Factor) else source
-    size = len(correlation)
-    # With more predictors than this, a search finds perfect fits by chance.
-    max_predictors = max(int((n_samples - 4) / 3), 1)
-    chain = Chain(
-        ls.allocate_least_squares(size, max_predictors),
-        np.zeros(size, np.intp),
-        float(n_samples),
-        errors.noise,
-        errors.overlap,
-        max_predictors,
-        np.zeros(size, np.intp),
-        np.empty((2, size)),
-    )
-    prior = initial_prior(size, n_samples)
-    keys, present = np.empty(0, np.intp), np.empty(0, np.bool_)
-    seen: list[tuple[Integers, Floats]] = []
-    work = kept = 0
-    residual = np.zeros(size)
-    for sweep in range(_BURN_IN + sweeps):
-        progress.report(
-            "Averaging over graphs", max(sweep / (_BURN_IN + sweeps), work / _WORK_BUDGET)
-        )
-        if sweep < _WARM_UP or sweep % _SCREEN_EVERY == 0:
-            edges = keys[present]
-            keys = np.sort(np.r_[edges, candidates(chain, source, prior)])
-            keys = keys[np.diff(keys, prepend=-1) > 0]
-            present = np.zeros(len(keys), np.bool_)
-            present[np.searchsorted(keys, edges)] = True
-            pairs = Pairs(keys // size, keys % size, present, np.empty(len(keys)))
-        chain, counts, spent = _sweep(chain, correlation, prior, pairs, rng.random(len(keys)))
-        work += spent
-        _learn(chain, prior, counts, warm=sweep >= _WARM_UP)
-        if sweep >= _BURN_IN:
-            possible = pairs.probability > 1e-3
-            seen.append((keys[possible], pairs.probability[possible]))
-            residual += np.clip(chain.fits.variance, 0, 1)
-            kept += 1
-        if kept >= _MIN_KEPT and work > _WORK_BUDGET:
-            break
-    del chain  # its memory is wanted for the sums
-    keys, which = np.unique(np.concatenate([entry[0] for entry in seen]), return_inverse=True)
-    total = np.bincount(which, np.concatenate([entry[1] for entry in seen]), len(keys))
-    # The last bits can differ between runs with one seed, and mean nothing in a sample's average.
-    upper = sparse.coo_array(((total / kept).round(9), divmod(keys, size)), shape=(size, size))
-    return Posterior(upper, (residual / kept).round(9))
-
-
-def _sweep(
-    chain: Chain, matrix: Floats, prior: EdgePrior, pairs: Pairs, uniforms: Floats
-) -> tuple[Chain, ExpectedCounts, int]:
-    """Resample every pair once; return the chain, its expected counts and the operations done."""
-    counts = ExpectedCounts(np.zeros(2), np.zeros_like(prior.weight), np.empty(len(prior.strength)))
-    index = work = 0
-    while index < len(uniforms):
-        index, spent = gibbs.resample(chain, matrix, prior, pairs, uniforms, counts, index)
-        if not spent:
-            chain = chain._replace(fits=ls.enlarged(chain.fits))
-        work += spent
-    return chain, counts, work
+    """The posterior from up to `sweeps` sweeps of a `Sampler`."""
+    sampler = Sampler(source, n_samples, errors, rng)
+    while not sampler.is_done(sweeps):
+        done = max(sampler.n_sweeps / (_BURN_IN + sweeps), sampler.work / _WORK_BUDGET)
+        progress.report("Averaging over graphs", done)
+        sampler.sweep()
+    return sampler.finish()
 
 
 def _learn(chain: Chain, prior: EdgePrior, counts: ExpectedCounts, warm: bool) -> None:
