@@ -1,6 +1,6 @@
 """Ising, Potts, Poisson and mixed fits beside nodewise glmnet with EBIC.
 
-The arguments are any of: speed, recovery, protein.
+The arguments are any of: speed, recovery, votes, protein.
 """
 
 import resource
@@ -18,6 +18,7 @@ import condgraph as cg
 
 KIND = {"ising": "binary", "potts": "categorical", "poisson": "count"}
 MGM_KINDS = {"gaussian": "continuous", "poisson": "count", "categorical": "categorical"}
+GRAPHS = ["chain", "grid", "random", "hub", "scale-free", "block"]
 TABLES = {
     "ising": ["ability", "senate109"],
     "potts": ["sachs_discrete", "depression_fried", "phq_gad_t1"],
@@ -58,10 +59,10 @@ def speed():
 def recovery():
     print_header("Family", "Rows", "glmnet", "Lasso", "Default")
     for family in ("ising", "potts", "poisson", "mixed"):
-        for n_rows in (200, 1000):
+        for n_rows, repeats in ((150, 4), (2000, 1)):
             scores = []
-            for seed, kind in enumerate(["chain", "grid", "random", "hub", "scale-free", "block"]):
-                truth = getattr(cg.simulate, family)(kind, 20, n_rows, random_state=100 + seed)
+            for seed, kind in enumerate(GRAPHS * repeats):
+                truth = getattr(cg.simulate, family)(kind, 25, n_rows, random_state=100 + seed)
                 kinds = dict(truth.network.info["kinds"])
                 model = cg.NeighborhoodSelection(
                     family=family, kinds=None if family in KIND else kinds
@@ -70,6 +71,18 @@ def recovery():
                 found += (cg.learn_network(truth.data, family=family, kinds=model.kinds),)
                 scores.append([cg.diagnostics.recovery(graph, truth).matthews for graph in found])
             print_row(family, f"{n_rows:,}", *(f"{mean:.2f}" for mean in np.mean(scores, axis=0)))
+
+
+def votes():
+    """Strong couplings: rows drawn from the lasso's own model of the Senate."""
+    truth = cg.learn_network(data_path("senate109"), method="neighborhood")
+    tables = [cg.simulate.sample(truth, 645, random_state=seed) for seed in range(4)]
+    print_header("Method", "Matthews")
+    for name, method in (("Lasso", "neighborhood"), ("Default", None)):
+        found = (cg.learn_network(table, method=method) for table in tables)
+        print_row(
+            name, f"{np.mean([cg.diagnostics.recovery(x, truth).matthews for x in found]):.2f}"
+        )
 
 
 def protein():
@@ -81,5 +94,6 @@ def protein():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["speed", "recovery", "protein"]:
-        {"speed": speed, "recovery": recovery, "protein": protein}[part]()
+    parts = {part.__name__: part for part in (speed, recovery, votes, protein)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -5,10 +5,8 @@ import pandas as pd
 import pytest
 from family_oracles import FAMILIES, assert_same_model, fitted, simulated, table_of
 from oracles import ignore_advice
-from scipy import linalg
 
 import condgraph as cg
-from condgraph.methods.group_evidence import wilks_statistics
 
 pytestmark = ignore_advice
 
@@ -26,7 +24,7 @@ def test_a_chain_is_found_with_the_familys_own_weights(family):
     assert_same_model(network, fitted(table, family, select=cg.EBIC(gamma=2)))
 
 
-@pytest.mark.parametrize("family", ["ising", "poisson"])
+@pytest.mark.parametrize("family", ["ising", "potts", "poisson"])
 def test_few_rows_give_more_of_the_graph_than_the_lasso(family):
     errors = np.zeros(2)
     for seed in range(4):
@@ -68,24 +66,45 @@ def test_many_categorical_columns_leave_rows_for_the_numbers():
     assert graph_of(cg.learn_network(numbers.join(table)))[0, 1]
 
 
-def test_the_lasso_keeps_what_linear_tests_do_not_suit():
-    votes = cg.simulate.ising("chain", 6, 500, weights=1.3).data
-    assert cg.learn_network(votes).recipe.method == "neighborhood"
-    counts, exposure = table_of("poisson"), np.linspace(1, 2, 600)
-    for options in ({"exposure": exposure}, {"counts": "nonpositive"}, {"rule": "or"}):
+def test_the_lassos_own_options_still_ask_for_it():
+    counts = table_of("poisson")
+    for options in ({"counts": "nonpositive"}, {"rule": "or"}):
         assert cg.learn_network(counts, **options).recipe.method == "neighborhood"
-    with pytest.raises(cg.InputError, match="exposure"):
-        cg.learn_network(counts, method="bayesian", exposure=exposure)
 
 
-def test_wilks_statistic_is_that_of_two_regressions():
+def test_rare_levels_that_coincide_are_not_edges():
+    rng, shares = np.random.default_rng(0), [0.6, 0.34, 0.015, 0.015, 0.015, 0.015]
+    tables = rng.choice(list("abcdef"), (3, 400, 15), p=shares)
+    assert sum(cg.learn_network(pd.DataFrame(table)).n_edges for table in tables) <= 1
+
+
+def test_the_labels_of_the_levels_do_not_matter():
+    table = table_of("potts", 8, 150)
+    found = [cg.learn_network(x).edges() for x in (table, table.replace({"a": "z"}))]
+    pd.testing.assert_frame_equal(*found, atol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["ising", "potts"])
+def test_the_curvature_of_strong_couplings_is_not_taken_for_edges(family):
+    truth = getattr(cg.simulate, family)("grid", 9, 8000, weights=0.5)
+    network = cg.learn_network(truth.data)
+    assert network.recipe.method == "bayesian"
+    assert (graph_of(network) == graph_of(truth.network)).all()
+
+
+def test_an_exposure_makes_no_edges_and_hides_none():
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(50, 6)) @ rng.normal(size=(6, 6))
-    graph = ~np.eye(3, dtype=bool)
-    found = wilks_statistics(x.T @ x, np.array([0, 2, 5, 6]), graph, graph)
+    exposure, rates = rng.lognormal(2, 1, 600), rng.gamma(4, 0.25, (600, 12))
+    rates[:, 1] = rates[:, 0]
+    counts = rng.poisson(rates * exposure[:, np.newaxis])
+    network = cg.learn_network(counts, exposure=exposure)
+    assert network.recipe.method == "bayesian"
+    assert np.argwhere(np.triu(graph_of(network))).tolist() == [[0, 1]]
 
-    def log_det(predictors):
-        left = x[:, :2] - predictors @ linalg.lstsq(predictors, x[:, :2])[0]
-        return np.log(linalg.det(left.T @ left))
 
-    assert found[0, 1] == pytest.approx(log_det(x[:, 5:]) - log_det(x[:, 2:]), rel=1e-3)
+def test_categories_that_determine_each_other_are_fitted():
+    rng = np.random.default_rng(0)
+    fine, letters = rng.integers(9, size=500), np.array(list("abcdefghi"))
+    table = pd.DataFrame({"fine": letters[fine], "coarse": letters[fine // 3]})
+    table = table.assign(x=fine % 3 + rng.normal(size=500), y=rng.normal(size=500))
+    assert np.argwhere(np.triu(graph_of(cg.learn_network(table)))).tolist() == [[0, 1], [0, 2]]

@@ -16,7 +16,7 @@ def test_the_columns_decide_the_family(family):
     assert network.info["family"] == family
     assert family in network.info["reason"].lower()
     assert_same_model(network, cg.learn_network(table_of(family), family=family), atol=0)
-    assert network.recipe.method == ("neighborhood" if family == "potts" else "bayesian")
+    assert network.recipe.method == "bayesian"
     by_lasso = cg.learn_network(table_of(family), method="neighborhood")
     assert_same_model(by_lasso, fitted(table_of(family), family), atol=0)
 

@@ -26,8 +26,7 @@ def run(tmp_path, monkeypatch):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_fit_does_what_inspect_says(run, family):
     table = table_of(family)
-    method = "neighborhood" if family == "potts" else "bayesian"
-    assert f"--family {family} --method {method}" in run("inspect", table).stdout
+    assert f"--family {family} --method bayesian" in run("inspect", table).stdout
     result = run("fit", table, "-o", "n.json", "-o", "n.graphml", "-o", "n.csv")
     assert f"modelled as {family}" in result.stdout.lower()
     assert_same_model(cg.read_network("n.json"), cg.learn_network(table, family=family))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from family_oracles import fitted
 from numpy.testing import assert_allclose
 from oracles import advice, ignore_advice, shared_file
@@ -35,8 +36,11 @@ def test_the_strong_edges_of_mgm_are_found():
     assert np.mean(network.weights.toarray()[strong] != 0) >= 0.9
 
 
-def test_senators_connect_within_their_party():
+@pytest.mark.parametrize("method", [None, "neighborhood"])
+def test_senators_connect_within_their_party(method):
     party = pd.read_csv(shared_file("data/senate109.columns.csv"), index_col="column")["party"]
-    edges = cg.learn_network(shared_file("data/senate109.csv")).edges()
+    edges = cg.learn_network(shared_file("data/senate109.csv"), method=method).edges()
+    if method is None:  # it also finds opponents, who are in different parties
+        edges = edges[edges["weight"] > 0]
     assert len(edges) > 50
     assert np.mean(edges["source"].map(party) == edges["target"].map(party)) > 0.85

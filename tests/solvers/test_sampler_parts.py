@@ -48,7 +48,8 @@ def sweep(chain, prior, pairs, present, uniforms):
     counts = gibbs.ExpectedCounts(
         np.zeros(2), np.zeros_like(prior.weight), np.empty(len(prior.strength))
     )
-    assert gibbs.resample(chain, R, prior, visited, np.array(uniforms), counts, 0)[0] == len(pairs)
+    done, _ = gibbs.resample(chain, R, prior, visited, np.array(uniforms), counts, 0, None)
+    assert done == len(pairs)
     return visited, counts
 
 

@@ -12,7 +12,7 @@ from condgraph.core.report import FamilyName
 from condgraph.fitting.corrections import corrections_of, defers_to_depth, has_depth
 from condgraph.fitting.registry import all_keywords, keywords_of, specs_named
 from condgraph.methods.bayesian import BayesianSpec
-from condgraph.methods.family import KIND_OF, guess_family, is_strongly_coupled
+from condgraph.methods.family import KIND_OF, guess_family
 from condgraph.methods.spec import Spec
 from condgraph.selection.named import as_selector, scores_penalised_fits
 from condgraph.tidying.series import has_repeated_measures
@@ -51,7 +51,7 @@ def resolve(recipe: Recipe, dataset: Dataset | None) -> Resolved:
         If an option is of no use to the family or the method, or contradicts another.
     """
     family, reason = _family(recipe, dataset)
-    spec = _spec(recipe, family, dataset)
+    spec = _spec(recipe, family)
     if recipe.method is None and spec.name == "bayesian":
         reason = f"{reason} {_AVERAGING}".strip()
     _refuse_unused(recipe, spec, family)
@@ -115,23 +115,16 @@ def _leaves_to_averaging(recipe: Recipe) -> bool:
     if recipe.method is not None:
         return recipe.method == "bayesian"
     own = keywords_of(BayesianSpec) - {"alpha", "refit_weights"}  # which the lasso takes too
-    return recipe.keywords().keys() <= own
+    return recipe.keywords().keys() <= own | {"exposure"}
 
 
-def _suits_linear_tests(family: FamilyName, dataset: Dataset | None) -> bool:
-    """They gain nothing among categories, know no exposure, and misread strong binary couplings."""
-    if family == "potts" or dataset is None or dataset.log_exposure is not None:
-        return False
-    return family != "ising" or not is_strongly_coupled(dataset)
-
-
-def _spec(recipe: Recipe, family: FamilyName, dataset: Dataset | None) -> type[Spec]:
+def _spec(recipe: Recipe, family: FamilyName) -> type[Spec]:
     method = recipe.method
     if method is None and family == "gaussian":
         penalised = any(value is not None for value in (recipe.alpha, recipe.select, recipe.gamma))
         method = "glasso" if penalised else "bayesian"
         method = "latent" if "rank_penalty" in recipe.options else method
-    elif method is None and _leaves_to_averaging(recipe) and _suits_linear_tests(family, dataset):
+    elif method is None and _leaves_to_averaging(recipe):
         method = "bayesian"
     specs = [spec for spec in specs_named(method) if family in spec.families]
     if not specs or (recipe.covariance and family != "gaussian"):

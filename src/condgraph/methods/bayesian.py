@@ -16,6 +16,7 @@ from condgraph.methods.sample import Sample
 from condgraph.methods.spec import Fitted, Spec
 from condgraph.solvers.bayesian.averaging import CorrelationNoise, Posterior, average_graphs
 from condgraph.solvers.linalg.dense import is_definite
+from condgraph.solvers.linalg.factor import Factor
 from condgraph.solvers.linalg.sparse import Sparse
 
 _ROUNDING = 1e-6
@@ -47,10 +48,15 @@ class BayesianMethod(GaussianMethod):
         n_samples, gaps = self._noise(order)
         if isinstance(matrix, np.ndarray) and len(gaps.noise):
             gaps = self._temper(matrix, gaps, order)
-        rng = np.random.default_rng(self.spec.random_state)
-        upper, residual[order] = average_graphs(matrix, n_samples, gaps, self.spec.sweeps, rng)
+        upper, residual[order] = self._average(matrix, n_samples, gaps)
         half = sparse.coo_array((upper.data, (order[upper.row], order[upper.col])), (size, size))
         return Posterior(half, residual)
+
+    def _average(
+        self, matrix: Floats | Factor, n_samples: float, errors: CorrelationNoise
+    ) -> Posterior:
+        rng = np.random.default_rng(self.spec.random_state)
+        return average_graphs(matrix, n_samples, errors, self.spec.sweeps, rng)
 
     @cached_property
     def _shrinkage(self) -> Floats:

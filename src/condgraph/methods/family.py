@@ -13,8 +13,6 @@ KIND_OF = {"ising": "binary", "potts": "categorical", "poisson": "count"}
 
 _MOST_STATES = 200
 _OVERDISPERSED = 5.0  # variance over mean
-_STRONG = 0.7  # a correlation
-_PROBED = 200  # columns
 _MISSED_TWOS = 3.0  # a count that should have reached 2 in this many rows would have done so
 
 
@@ -92,23 +90,6 @@ def with_rare_counts(dataset: Dataset) -> Dataset:
         if is_rare and np.isin(seen, (0, 1)).all() and dataset.names[j] not in dataset.labels:
             kinds[j] = "count"
     return replace(dataset, kinds=tuple(kinds))
-
-
-def is_strongly_coupled(dataset: Dataset) -> bool:
-    """Whether most columns nearly repeat another, as the votes of one party do."""
-    values = dataset.values[:, np.array(dataset.kinds) != "constant"]
-    if values.shape[1] < 2:
-        return False
-    seen = ~np.isnan(values)
-    centred = np.where(seen, values - np.nansum(values, axis=0) / seen.sum(axis=0).clip(1), 0)
-    if dataset.weights is not None:
-        centred *= np.sqrt(dataset.weights)[:, np.newaxis]
-    lengths = np.linalg.norm(centred, axis=0)
-    centred /= np.where(lengths > 0, lengths, 1)
-    probed = np.arange(0, len(lengths), 1 + len(lengths) // _PROBED)
-    correlations = np.abs(centred[:, probed].T @ centred)
-    correlations[np.arange(len(probed)), probed] = 0
-    return bool(np.median(correlations.max(axis=1)) > _STRONG)
 
 
 def _is_overdispersed(dataset: Dataset) -> bool:

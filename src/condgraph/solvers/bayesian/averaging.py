@@ -1,7 +1,8 @@
 """The posterior probability of each edge, by averaging over the graphs that a sampler visits.
 
 A sweep visits the present edges and each node's most promising new neighbours, which a score test
-screens for every few sweeps. The prior is refitted after each sweep.
+screens for every few sweeps. The prior is refitted after each sweep. Pairs with a node of several
+columns are screened by a visit instead.
 """
 
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from condgraph.runtime import progress
 from condgraph.runtime.jit import kernel
 from condgraph.solvers import least_squares as ls
 from condgraph.solvers.bayesian import gibbs
+from condgraph.solvers.bayesian.blocks import allocate_blocks
 from condgraph.solvers.bayesian.gibbs import Chain, ExpectedCounts, Pairs, list_two_steps_away
 from condgraph.solvers.bayesian.prior import (
     EdgePrior,
@@ -61,6 +63,9 @@ class Sampler:
 
     `source` is a correlation matrix or its factor. After a sweep, `pairs` holds the pairs that it
     visited, `keys` names them as j p + k with j < k, and `prior` has been refitted.
+
+    If nodes have several columns, the matrix is laid out as `blocks` describes, and `widths` has
+    each node's number of columns, with the ones first.
     """
 
     def __init__(
@@ -69,6 +74,7 @@ class Sampler:
         n_samples: float,
         errors: CorrelationNoise,
         rng: np.random.Generator,
+        widths: Integers | None = None,
     ) -> None:
         self._source, self._rng = source, rng
         self._matrix = source.rows if isinstance(source, Factor) else source
@@ -85,8 +91,13 @@ class Sampler:
             np.zeros(size, np.intp),
             np.empty((2, size)),
         )
-        self.prior = initial_prior(size, n_samples)
-        self.keys = np.empty(0, np.intp)
+        self._blocks = None if widths is None else allocate_blocks(widths, max_predictors)
+        n_nodes = size if widths is None else len(widths)
+        self._n_scalar = size if widths is None else int(np.count_nonzero(widths == 1))
+        wide, others = np.nonzero(np.tri(n_nodes - self._n_scalar, n_nodes, self._n_scalar - 1))
+        self._block_keys = others * size + wide + self._n_scalar
+        self.prior = initial_prior(n_nodes, n_samples)
+        self.keys: Integers = np.empty(0, np.intp)
         self.pairs = Pairs(self.keys, self.keys, np.empty(0, np.bool_), np.empty(0))
         self.n_sweeps = self.work = self.n_kept = 0
         self._seen: list[tuple[Integers, Floats]] = []
@@ -95,7 +106,11 @@ class Sampler:
     def sweep(self) -> None:
         """Resample the edges and the candidates once, and refit the prior."""
         if self.n_sweeps < _WARM_UP or self.n_sweeps % _SCREEN_EVERY == 0:
-            self._renew_pairs()
+            found = candidates(self.chain, self._source, self.prior, self._n_scalar)
+            self._visit(np.r_[found, self._block_keys])
+        elif self._blocks is not None and self.n_sweeps % _SCREEN_EVERY == 1:
+            is_scalar = self.pairs.second < self._n_scalar
+            self._visit(self.keys[is_scalar | (self.pairs.probability > np.exp(_MIN_LOG_ODDS))])
         counts = self._resample(self._rng.random(len(self.keys)))
         _learn(self.chain, self.prior, counts, warm=self.n_sweeps >= _WARM_UP)
         if self.n_sweeps >= _BURN_IN:
@@ -119,9 +134,10 @@ class Sampler:
         upper = sparse.coo_array((mean.round(9), divmod(keys, size)), shape=(size, size))
         return Posterior(upper, (self._residual / self.n_kept).round(9))
 
-    def _renew_pairs(self) -> None:
+    def _visit(self, keys: Integers) -> None:
+        """From now on, visit these pairs and the present edges."""
         size, edges = len(self.chain.degree), self.keys[self.pairs.present]
-        keys = np.sort(np.r_[edges, candidates(self.chain, self._source, self.prior)])
+        keys = np.sort(np.r_[edges, keys])
         self.keys = keys = keys[np.diff(keys, prepend=-1) > 0]
         present = np.zeros(len(keys), np.bool_)
         present[np.searchsorted(keys, edges)] = True
@@ -133,7 +149,7 @@ class Sampler:
         counts = ExpectedCounts(np.zeros(2), np.zeros_like(prior.weight), shares)
         while index < len(uniforms):
             index, spent = gibbs.resample(
-                self.chain, self._matrix, prior, self.pairs, uniforms, counts, index
+                self.chain, self._matrix, prior, self.pairs, uniforms, counts, index, self._blocks
             )
             if not spent:
                 self.chain = self.chain._replace(fits=ls.enlarged(self.chain.fits))
@@ -147,9 +163,10 @@ def average_graphs(
     errors: CorrelationNoise,
     sweeps: int,
     rng: np.random.Generator,
+    widths: Integers | None = None,
 ) -> Posterior:
     """The posterior from up to `sweeps` sweeps of a `Sampler`."""
-    sampler = Sampler(source, n_samples, errors, rng)
+    sampler = Sampler(source, n_samples, errors, rng, widths)
     while not sampler.is_done(sweeps):
         done = max(sampler.n_sweeps / (_BURN_IN + sweeps), sampler.work / _WORK_BUDGET)
         progress.report("Averaging over graphs", done)
@@ -160,25 +177,27 @@ def average_graphs(
 def _learn(chain: Chain, prior: EdgePrior, counts: ExpectedCounts, warm: bool) -> None:
     """Refit the prior to the last sweep, as stochastic EM does."""
     learn_strengths(prior, counts.by_strength)
-    learn_attachment(prior, chain.degree)
+    n_nodes = len(prior.attachment)
+    learn_attachment(prior, chain.degree[:n_nodes])
     attachment = prior.attachment[chain.degree]
+    attachment[n_nodes:] = 0  # further columns
     all_pairs = (attachment.sum() ** 2 - attachment @ attachment) / 2
     close = gibbs.weigh_close_pairs(chain, attachment, np.empty_like(chain.degree))
     learn_base(prior, counts.by_class, np.array([max(all_pairs - close, 0), close]))
     if not warm:
         common = counts.by_class.sum() / (all_pairs + 1)
-        prior.base[:] = max(min(common, 0.5), min(2 / len(attachment), 0.3))
+        prior.base[:] = max(min(common, 0.5), min(2 / n_nodes, 0.3))
 
 
-def candidates(chain: Chain, source: Floats | Factor, prior: EdgePrior) -> Integers:
-    """Each node's most promising new neighbours, as keys j p + k with j < k."""
-    size, found = len(chain.degree), []
-    count = min(_CANDIDATES + int(2 * chain.degree.mean()), size)
+def candidates(chain: Chain, source: Floats | Factor, prior: EdgePrior, n_nodes: int) -> Integers:
+    """The most promising new neighbours among the first nodes, as keys j p + k with j < k."""
+    size, found = len(chain.degree), [np.empty(0, np.intp)]
+    count = min(_CANDIDATES + int(2 * chain.degree[: len(prior.attachment)].mean()), n_nodes)
     odds = np.log(prior.attachment[chain.degree]), np.log(prior.base)
     if isinstance(source, Factor):
         blocks = _wide_scores(chain, source, odds, count)
     else:
-        blocks = _dense_scores(chain, source, odds)
+        blocks = _dense_scores(chain, source, odds, n_nodes)
     for first, scores, columns in blocks:
         # Everything tied with the last candidate is kept, so that no order of columns is favoured.
         width = scores.shape[1]
@@ -190,15 +209,15 @@ def candidates(chain: Chain, source: Floats | Factor, prior: EdgePrior) -> Integ
 
 
 def _dense_scores(
-    chain: Chain, matrix: Floats, odds: tuple[Floats, Floats]
+    chain: Chain, matrix: Floats, odds: tuple[Floats, Floats], n_nodes: int
 ) -> Iterator[tuple[int, Floats, Integers | None]]:
     """Yield blocks of nodes: the first, and the scores of every variable as a new neighbour."""
     size, listed = len(matrix), np.empty_like(chain.degree)
     entries = min(_SCREEN_ENTRIES, _SCREEN_WORK / (1 + np.mean(chain.fits.size**2) / 2))
     scores = np.empty((min(max(int(entries) // size, 1), size), size))
-    for first in range(0, size, len(scores)):
-        screen(chain, matrix, *odds, first, listed, scores[: size - first])
-        yield first, scores[: size - first], None
+    for first in range(0, n_nodes, len(scores)):
+        screen(chain, matrix, *odds, first, listed, scores[: n_nodes - first])
+        yield first, scores[: n_nodes - first, :n_nodes], None
 
 
 def _wide_scores(
