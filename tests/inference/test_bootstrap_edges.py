@@ -164,7 +164,9 @@ def test_a_network_is_resampled_by_its_own_subjects():
 def test_rare_levels_are_counted():
     table = pd.DataFrame(ROWS[:, :3] > 0, columns=list("abc"))
     table["rare"], table["colour"] = np.arange(120) == 0, ["red", "tan"] * 59 + ["red", "blue"]
-    account = cg.bootstrap_edges(None, table, 20, face_value=True).network.info["bootstrap"]
+    account = cg.bootstrap_edges(None, table, 20, face_value=True, replace=True).network.info[
+        "bootstrap"
+    ]
     draws = [np.random.default_rng([0, index]).integers(120, size=120) for index in range(20)]
     assert account["constant_column"] == sum(0 not in rows for rows in draws) > 0
     assert account["lost_level"] == sum(119 not in rows for rows in draws) > 0

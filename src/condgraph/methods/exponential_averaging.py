@@ -44,7 +44,7 @@ class ExponentialAveraging(ExponentialMethod):
         self._sampler = sampler
         # Large tables have many nearly empty cells, which a trace of penalty fits slowly and badly.
         for j, node in self.nodes.items():
-            node._refit_unit *= np.clip(self.codings[j].width / 2, 1, _MOST_SHRINKAGE)
+            node._refit_unit *= np.clip(self.codings[j].width - 1, 1, _MOST_SHRINKAGE)
 
     def on(self, dataset: Dataset) -> Self:
         return type(self)(dataset, self._sampler, self.family.name)
