@@ -153,3 +153,9 @@ def test_baselines_hold_the_counts_rates_and_the_curvature_of_levels():
     assert_allclose(rates[0], 1 + shift / 2, atol=0.1)
     _, terms, shift = baselines("ising")
     assert residuals(special.expit(shift).to_numpy()[:, np.newaxis], terms).std() < 0.01
+
+
+@every_family
+def test_the_default_allows_for_covariates_that_act_through_the_link(family):
+    table = confounded(family, 10_000)
+    assert cg.learn_network(table, family=family, covariates=["age", "site"]).n_edges == 0

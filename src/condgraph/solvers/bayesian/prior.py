@@ -16,6 +16,7 @@ from condgraph.runtime.jit import inlined
 _NEGLIGIBLE = 0.045  # a partial correlation
 _FAINTEST, _DETECTABLE = 0.7, 2.5  # standard errors: the range of the weakest component
 _DENSE = 0.12  # the share of pairs with a detectable edge
+_TRACE = 1e-12  # keeps the logarithm of a weight finite
 _FEW_PAIRS, _FEW_ROWS = 50, 50  # too few to show that
 _MOST_RATE = 0.5  # so that the prior alone keeps no edge
 _SPREAD = 0.25  # of each component, relative to its mean
@@ -45,7 +46,7 @@ def initial_prior(n_variables: int, n_samples: float) -> EdgePrior:
     steps = max(np.ceil(-np.log(weakest) / np.log(_GRID_RATIO)), 0)
     strength = weakest * _GRID_RATIO ** np.arange(steps + 1)
     n_faint = int(np.sum(strength * np.sqrt(_GRID_RATIO) < _DETECTABLE * error))
-    weight = np.zeros((2, len(strength)))
+    weight = np.full((2, len(strength)), _TRACE)
     weight[:, n_faint:] = 0.5 / (len(strength) - n_faint)
     base = np.full(2, min(2 / n_variables, 0.5))
     return EdgePrior(base, np.ones(n_variables), strength, weight, n_faint)
@@ -58,7 +59,7 @@ def learn_strengths(prior: EdgePrior, counts: Floats) -> None:
     """
     size, pseudo = len(prior.attachment), np.ones(counts.shape)
     density = counts[:, prior.n_faint :].sum() / (size * (size - 1) / 2 + _FEW_PAIRS)
-    pseudo[:, : prior.n_faint] = min(density / _DENSE, 1) ** 2
+    pseudo[:, : prior.n_faint] = min(density / _DENSE, 1) ** 2 + _TRACE
     prior.weight[:] = counts + _PRIOR_STRENGTHS * pseudo / pseudo.sum()
     prior.weight[:] /= prior.weight.sum()
 
