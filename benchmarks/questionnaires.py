@@ -6,7 +6,7 @@ from harness import data_path, judge, print_header, print_row
 
 import condgraph as cg
 
-SEEDS = range(900, 912)
+SEEDS = range(1000, 1020)
 SURVEYS = ("phq_gad_t1", "ptsd_armour", "bfi")
 BINS = [0.1, 0.2, 0.35, 0.5, 0.7, 0.9]
 UNRELATED = {

@@ -118,5 +118,5 @@ def test_the_default_finds_the_items_and_says_so():
     table = hard_input("skewed_likert")
     network = cg.learn_network(table)
     assert sorted(network.info["polychoric"] + network.info["normal_scores"]) == sorted(table)
-    assert network.info["treatment"][0].endswith("as ordinal.")
+    assert "Polychoric or polyserial correlations were used" in network.info["treatment"][0]
     assert network.n_edges > 0

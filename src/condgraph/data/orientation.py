@@ -105,7 +105,7 @@ def sign_of_transposing(table: Table) -> tuple[str, bool] | None:
     has_names = 2 * len(set(labels)) > len(labels)  # and not the repeated labels of a long table
     if all(map(SAMPLE_NAME.fullmatch, names)):
         return f"its columns have names like {names[0]!r}", has_names
-    if not has_names:
+    if not has_names or (not heading and "".join(labels).isdigit()):  # as after filtering a frame
         return None
     corner = table.numbers[
         :: len(table.numbers) // CORNER + 1, columns[:: len(names) // CORNER + 1]
@@ -141,6 +141,7 @@ def _share_between(values: Floats) -> float:
 
 
 def _mostly(pattern: re.Pattern[str], names: Sequence[str]) -> bool:
+    names = names[:: len(names) // CORNER + 1]
     return 2 * sum(pattern.fullmatch(name) is not None for name in names) > len(names)
 
 

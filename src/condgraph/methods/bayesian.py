@@ -21,7 +21,7 @@ from condgraph.solvers.linalg.sparse import Sparse
 
 _ROUNDING = 1e-6
 _LEAST_THRESHOLD = 0.2
-_RIDGE_PER_DOUBT = 1.5  # standard errors; with more, questionnaires' models predict new rows worse
+_RIDGE_PER_DOUBT = 1.2  # standard errors; with more, questionnaires' models predict new rows worse
 
 
 class BayesianMethod(GaussianMethod):

@@ -5,6 +5,7 @@ screens for every few sweeps. The prior is refitted after each sweep. Pairs with
 columns are screened by a visit instead.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -17,7 +18,13 @@ from condgraph.runtime.jit import kernel
 from condgraph.solvers import least_squares as ls
 from condgraph.solvers.bayesian import gibbs
 from condgraph.solvers.bayesian.blocks import allocate_blocks
-from condgraph.solvers.bayesian.gibbs import Chain, ExpectedCounts, Pairs, list_two_steps_away
+from condgraph.solvers.bayesian.gibbs import (
+    Chain,
+    ExpectedCounts,
+    Pairs,
+    list_two_steps_away,
+    weigh_close_pairs,
+)
 from condgraph.solvers.bayesian.prior import (
     EdgePrior,
     initial_prior,
@@ -37,6 +44,8 @@ _SCREEN_EVERY = 4
 _CANDIDATES = 16  # per node, and twice the mean degree besides
 _CLOSE = 8  # times as many variables two steps away are looked at, in a wide table
 _MIN_LOG_ODDS = -7.0
+_FEW_PAIRS = 300  # visiting so many costs less than screening them
+_MIXERS = tuple(map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)))
 _SCREEN_ENTRIES, _SCREEN_WORK = 2**19, 1e9  # in one kernel call, so that Ctrl-C is heard
 
 
@@ -101,22 +110,28 @@ class Sampler:
         self.pairs = Pairs(self.keys, self.keys, np.empty(0, np.bool_), np.empty(0))
         self.n_sweeps = self.work = self.n_kept = 0
         self._seen: list[tuple[Integers, Floats]] = []
-        self._residual = np.zeros(size)
+        self._residual, self._listed = np.zeros(size), np.empty(size, np.intp)
+        self._screens = math.comb(size, 2) > _FEW_PAIRS
+        if not self._screens:
+            first, second = np.triu_indices(n_nodes, 1)
+            self._visit(first * size + second)
 
     def sweep(self) -> None:
         """Resample the edges and the candidates once, and refit the prior."""
-        if self.n_sweeps < _WARM_UP or self.n_sweeps % _SCREEN_EVERY == 0:
+        if self._screens and (self.n_sweeps < _WARM_UP or self.n_sweeps % _SCREEN_EVERY == 0):
             found = candidates(self.chain, self._source, self.prior, self._n_scalar)
-            self._visit(np.r_[found, self._block_keys])
-        elif self._blocks is not None and self.n_sweeps % _SCREEN_EVERY == 1:
+            self._visit(np.concatenate([found, self._block_keys]))
+        elif self._screens and self._blocks is not None and self.n_sweeps % _SCREEN_EVERY == 1:
             is_scalar = self.pairs.second < self._n_scalar
             self._visit(self.keys[is_scalar | (self.pairs.probability > np.exp(_MIN_LOG_ODDS))])
-        counts = self._resample(self._rng.random(len(self.keys)))
-        _learn(self.chain, self.prior, counts, warm=self.n_sweeps >= _WARM_UP)
+        uniforms = np.empty(len(self.keys))
+        draw_uniforms(self.pairs, int(self._rng.random() * 2**62), uniforms)
+        counts = self._resample(uniforms)
+        _learn(self.chain, self.prior, counts, self.n_sweeps >= _WARM_UP, self._listed)
         if self.n_sweeps >= _BURN_IN:
             possible = self.pairs.probability > 1e-3
             self._seen.append((self.keys[possible], self.pairs.probability[possible]))
-            self._residual += np.clip(self.chain.fits.variance, 0, 1)
+            self._residual += self.chain.fits.variance
             self.n_kept += 1
         self.n_sweeps += 1
 
@@ -132,21 +147,21 @@ class Sampler:
         mean = np.bincount(which, np.concatenate(probabilities), len(keys)) / self.n_kept
         # The last bits can differ between runs with one seed, and mean nothing in an average.
         upper = sparse.coo_array((mean.round(9), divmod(keys, size)), shape=(size, size))
-        return Posterior(upper, (self._residual / self.n_kept).round(9))
+        return Posterior(upper, (self._residual / self.n_kept).clip(0, 1).round(9))
 
     def _visit(self, keys: Integers) -> None:
         """From now on, visit these pairs and the present edges."""
         size, edges = len(self.chain.degree), self.keys[self.pairs.present]
-        keys = np.sort(np.r_[edges, keys])
-        self.keys = keys = keys[np.diff(keys, prepend=-1) > 0]
+        keys = np.sort(np.concatenate([[-1], edges, keys]))
+        self.keys = keys = keys[1:][keys[1:] > keys[:-1]]
         present = np.zeros(len(keys), np.bool_)
         present[np.searchsorted(keys, edges)] = True
         self.pairs = Pairs(keys // size, keys % size, present, np.empty(len(keys)))
 
     def _resample(self, uniforms: Floats) -> ExpectedCounts:
         prior, index = self.prior, 0
-        shares = np.empty_like(prior.weight)
-        counts = ExpectedCounts(np.zeros(2), np.zeros_like(prior.weight), shares)
+        shape = prior.weight.shape
+        counts = ExpectedCounts(np.zeros(2), np.zeros(shape), np.empty(shape))
         while index < len(uniforms):
             index, spent = gibbs.resample(
                 self.chain, self._matrix, prior, self.pairs, uniforms, counts, index, self._blocks
@@ -174,19 +189,35 @@ def average_graphs(
     return sampler.finish()
 
 
-def _learn(chain: Chain, prior: EdgePrior, counts: ExpectedCounts, warm: bool) -> None:
+@kernel
+def draw_uniforms(pairs: Pairs, seed: int, out: Floats) -> None:
+    """A number for each pair, by SplitMix's hash of its two nodes.
+
+    So a further column leaves the others' draws as they were, and with them most doubtful edges.
+    """
+    for i in range(len(out)):
+        x = np.uint64(seed + (pairs.first[i] << 32) + pairs.second[i]) * _MIXERS[0]
+        x = (x ^ x >> np.uint64(30)) * _MIXERS[1]
+        x = (x ^ x >> np.uint64(27)) * _MIXERS[2]
+        out[i] = (x >> np.uint64(11)) / 2.0**53
+
+
+@kernel
+def _learn(
+    chain: Chain, prior: EdgePrior, counts: ExpectedCounts, warm: bool, listed: Integers
+) -> None:
     """Refit the prior to the last sweep, as stochastic EM does."""
     learn_strengths(prior, counts.by_strength)
-    n_nodes = len(prior.attachment)
-    learn_attachment(prior, chain.degree[:n_nodes])
-    attachment = prior.attachment[chain.degree]
-    attachment[n_nodes:] = 0  # further columns
-    all_pairs = (attachment.sum() ** 2 - attachment @ attachment) / 2
-    close = gibbs.weigh_close_pairs(chain, attachment, np.empty_like(chain.degree))
-    learn_base(prior, counts.by_class, np.array([max(all_pairs - close, 0), close]))
+    learn_attachment(prior, chain.degree)
+    n_nodes, attachment, total, squares = len(prior.attachment), chain.vectors[0], 0.0, 0.0
+    for j in range(len(attachment)):  # further columns count for nothing
+        attachment[j] = prior.attachment[chain.degree[j]] * (j < n_nodes)
+        total, squares = total + attachment[j], squares + attachment[j] * attachment[j]
+    n_pairs = (total * total - squares) / 2
+    learn_base(prior, counts.by_class, n_pairs, weigh_close_pairs(chain, attachment, listed))
     if not warm:
-        common = counts.by_class.sum() / (all_pairs + 1)
-        prior.base[:] = max(min(common, 0.5), min(2 / n_nodes, 0.3))
+        common = (counts.by_class[0] + counts.by_class[1]) / (n_pairs + 1)
+        prior.base[0] = prior.base[1] = max(min(common, 0.5), min(2 / n_nodes, 0.3))
 
 
 def candidates(chain: Chain, source: Floats | Factor, prior: EdgePrior, n_nodes: int) -> Integers:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from condgraph.core.arrays import Floats, Integers
-from condgraph.runtime.jit import inlined
+from condgraph.runtime.jit import inlined, kernel
 
-_NEGLIGIBLE = 0.045  # a partial correlation
-_FAINTEST, _DETECTABLE = 0.7, 2.5  # standard errors: the range of the weakest component
+_NEGLIGIBLE = 0.035  # a partial correlation
+_FAINTEST, _DETECTABLE = 0.55, 2.5  # standard errors: the range of the weakest component
 _DENSE = 0.12  # the share of pairs with a detectable edge
 _TRACE = 1e-12  # keeps the logarithm of a weight finite
 _FEW_PAIRS, _FEW_ROWS = 50, 50  # too few to show that
@@ -52,37 +52,50 @@ def initial_prior(n_variables: int, n_samples: float) -> EdgePrior:
     return EdgePrior(base, np.ones(n_variables), strength, weight, n_faint)
 
 
+@kernel
 def learn_strengths(prior: EdgePrior, counts: Floats) -> None:
     """Refit the mixture to the expected number of edges in each component.
 
     The data barely tell faint edges from none. They are expected where the others are dense.
     """
-    size, pseudo = len(prior.attachment), np.ones(counts.shape)
-    density = counts[:, prior.n_faint :].sum() / (size * (size - 1) / 2 + _FEW_PAIRS)
-    pseudo[:, : prior.n_faint] = min(density / _DENSE, 1) ** 2 + _TRACE
-    prior.weight[:] = counts + _PRIOR_STRENGTHS * pseudo / pseudo.sum()
-    prior.weight[:] /= prior.weight.sum()
+    size, length, edges, detectable = len(prior.attachment), len(prior.strength), 0.0, 0.0
+    for q in range(length):
+        edges += counts[0, q] + counts[1, q]
+        detectable += (counts[0, q] + counts[1, q]) * (q >= prior.n_faint)
+    density = detectable / (size * (size - 1) / 2 + _FEW_PAIRS)
+    faint = min(density / _DENSE, 1.0) ** 2 + _TRACE
+    pseudo = _PRIOR_STRENGTHS / 2 / (length - prior.n_faint * (1 - faint))
+    for q in range(length):
+        own = pseudo * faint if q < prior.n_faint else pseudo
+        for sign in range(2):
+            prior.weight[sign, q] = (counts[sign, q] + own) / (edges + _PRIOR_STRENGTHS)
 
 
+@kernel
 def learn_attachment(prior: EdgePrior, degree: Integers) -> None:
     """Let well-connected nodes attract edges as much as the spread of the degrees suggests.
 
     For negative binomial degrees, the rate of a further edge is linear in the degree so far.
     """
-    mean = max(float(degree.mean()), 1e-9)
-    excess = (float(degree.var()) - mean * (1 - mean / len(degree))) / mean**2
-    limit = degree.sum() / 2 / _EDGES_PER_EXCESS  # a few edges cannot show that there are hubs
-    excess = min(max(excess, -_MAX_UNDERDISPERSION / max(mean, 1)), limit)
-    prior.attachment[:] = np.maximum(
-        (1 + excess * np.arange(len(degree))) / (1 + excess * mean), _MIN_ATTACHMENT
-    )
+    size, ends, squares = len(prior.attachment), 0.0, 0.0
+    for j in range(size):
+        ends, squares = ends + degree[j], squares + degree[j] * degree[j]
+    mean = max(ends / size, 1e-9)
+    excess = (squares / size - mean * mean - mean * (1 - mean / size)) / (mean * mean)
+    limit = ends / 2 / _EDGES_PER_EXCESS  # a few edges cannot show that there are hubs
+    excess = min(max(excess, -_MAX_UNDERDISPERSION / max(mean, 1.0)), limit)
+    for d in range(size):
+        prior.attachment[d] = max((1 + excess * d) / (1 + excess * mean), _MIN_ATTACHMENT)
 
 
-def learn_base(prior: EdgePrior, edges: Floats, pairs: Floats) -> None:
+@kernel
+def learn_base(prior: EdgePrior, edges: Floats, n_pairs: float, n_close: float) -> None:
     """Refit the base odds to each class's expected edges and attachment-weighted pairs."""
-    common = (edges.sum() + _PRIOR_EDGES) / (pairs.sum() + 1)
-    rate = np.minimum((edges + _PRIOR_CLASS) / (pairs + _PRIOR_CLASS / common), _MOST_RATE)
-    prior.base[:] = rate / (1 - rate)
+    common = (edges[0] + edges[1] + _PRIOR_EDGES) / (n_pairs + 1)
+    for kind in range(2):
+        pairs = n_close if kind else max(n_pairs - n_close, 0.0)
+        rate = min((edges[kind] + _PRIOR_CLASS) / (pairs + _PRIOR_CLASS / common), _MOST_RATE)
+        prior.base[kind] = rate / (1 - rate)
 
 
 @inlined
