@@ -57,9 +57,12 @@ def unrelated_column_table():
             wider = (
                 survey.assign(extra=draw(np.random.default_rng(s), len(survey))) for s in SEEDS
             )
-            graphs = (weights(table, None)[:size, :size] != 0 for table in wider)
-            cells.append(np.mean([(before & g).sum() / (before | g).sum() for g in graphs]))
-        print_row(name, *(f"{cell:.2f}" for cell in cells))
+            graphs = [weights(table, None) != 0 for table in wider]
+            shared = [
+                (before & g[:size, :size]).sum() / (before | g[:size, :size]).sum() for g in graphs
+            ]
+            cells.append(f"{np.mean(shared):.2f}, {np.mean([g[size:].sum() for g in graphs]):.2f}")
+        print_row(name, *cells)
 
 
 def main():

@@ -31,6 +31,7 @@ from condgraph.solvers.bayesian.prior import (
     learn_attachment,
     learn_base,
     learn_strengths,
+    relatedness,
 )
 from condgraph.solvers.least_squares import DETERMINED
 from condgraph.solvers.linalg.dense import combine_rows
@@ -45,6 +46,7 @@ _CANDIDATES = 16  # per node, and twice the mean degree besides
 _CLOSE = 8  # times as many variables two steps away are looked at, in a wide table
 _MIN_LOG_ODDS = -7.0
 _FEW_PAIRS = 300  # visiting so many costs less than screening them
+_DENSE_UP_TO = 500  # variables: larger graphs are too sparse for strays to matter
 _MIXERS = tuple(map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)))
 _SCREEN_ENTRIES, _SCREEN_WORK = 2**19, 1e9  # in one kernel call, so that Ctrl-C is heard
 
@@ -106,6 +108,8 @@ class Sampler:
         wide, others = np.nonzero(np.tri(n_nodes - self._n_scalar, n_nodes, self._n_scalar - 1))
         self._block_keys = others * size + wide + self._n_scalar
         self.prior = initial_prior(n_nodes, n_samples)
+        if not isinstance(source, Factor) and size <= _DENSE_UP_TO:
+            self.prior.relatedness[:] = _relatedness(source, n_samples, errors, widths)
         self.keys: Integers = np.empty(0, np.intp)
         self.pairs = Pairs(self.keys, self.keys, np.empty(0, np.bool_), np.empty(0))
         self.n_sweeps = self.work = self.n_kept = 0
@@ -189,6 +193,21 @@ def average_graphs(
     return sampler.finish()
 
 
+def _relatedness(
+    matrix: Floats, n_samples: float, errors: CorrelationNoise, widths: Integers | None
+) -> Floats:
+    """That of each node's most related column, judged with the noise left in."""
+    if len(errors.noise):
+        matrix = (matrix + np.diag(errors.noise)) / np.sqrt(np.outer(*[1 + errors.noise] * 2))
+    worth = np.median(errors.overlap, axis=1) if len(errors.overlap) else 1.0
+    columns = relatedness(matrix, n_samples, worth)
+    if widths is None:
+        return columns
+    nodes = columns[: len(widths)]
+    np.maximum.at(nodes, np.arange(len(widths)).repeat(widths - 1), columns[len(widths) :])
+    return nodes
+
+
 @kernel
 def draw_uniforms(pairs: Pairs, seed: int, out: Floats) -> None:
     """A number for each pair, by SplitMix's hash of its two nodes.
@@ -211,7 +230,9 @@ def _learn(
     learn_attachment(prior, chain.degree)
     n_nodes, attachment, total, squares = len(prior.attachment), chain.vectors[0], 0.0, 0.0
     for j in range(len(attachment)):  # further columns count for nothing
-        attachment[j] = prior.attachment[chain.degree[j]] * (j < n_nodes)
+        attachment[j] = (
+            prior.attachment[chain.degree[j]] * prior.membership[j] if j < n_nodes else 0
+        )
         total, squares = total + attachment[j], squares + attachment[j] * attachment[j]
     n_pairs = (total * total - squares) / 2
     learn_base(prior, counts.by_class, n_pairs, weigh_close_pairs(chain, attachment, listed))

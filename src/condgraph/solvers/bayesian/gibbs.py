@@ -83,6 +83,7 @@ def resample(
         work += 500 + fits.size[j] ** 2 + fits.size[k] ** 2
         kind = int(_share_a_neighbour(chain, j, k))
         odds = prior.base[kind] * attachment[degree[j] - was] * attachment[degree[k] - was]
+        odds *= prior.membership[j] * prior.membership[k]
         wanted, is_scalar = (degree[j] - was, degree[k] - was), True
         if blocks is not None:
             wanted = _wanted(chain, blocks, j, k, was), _wanted(chain, blocks, k, j, was)

@@ -4,20 +4,27 @@ The prior odds of an edge are  base[c] attachment[d_j] attachment[d_k],  where c
 ends share a neighbour and d counts their other edges (preferential attachment). Its strength, on
 the scale of a partial correlation, comes from a mixture of normal distributions on a fixed grid,
 with weights for each sign. All three are estimated from the other edges (empirical Bayes).
+
+A dense graph says nothing about a stray variable, whose correlations chance explains. Its odds are
+multiplied by a small `membership`, by which it also counts in the estimates.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betainc, ndtr
 
 from condgraph.core.arrays import Floats, Integers
+from condgraph.core.matrices import invert_definite
 from condgraph.runtime.jit import inlined, kernel
 
 _NEGLIGIBLE = 0.035  # a partial correlation
 _FAINTEST, _DETECTABLE = 0.55, 2.5  # standard errors: the range of the weakest component
 _DENSE = 0.12  # the share of pairs with a detectable edge
+_RIDGE = 1e-6
 _TRACE = 1e-12  # keeps the logarithm of a weight finite
 _FEW_PAIRS, _FEW_ROWS = 50, 50  # too few to show that
+_RELATED = 4e-3  # a p-value
 _MOST_RATE = 0.5  # so that the prior alone keeps no edge
 _SPREAD = 0.25  # of each component, relative to its mean
 _GRID_RATIO = 1.4  # between components
@@ -36,6 +43,8 @@ class EdgePrior(NamedTuple):
     strength: Floats  # the components' means, all positive
     weight: Floats  # their weights, for negative and for positive edges
     n_faint: int  # the first components, whose edges cannot be told from none one by one
+    relatedness: Floats
+    membership: Floats
 
 
 def initial_prior(n_variables: int, n_samples: float) -> EdgePrior:
@@ -49,7 +58,32 @@ def initial_prior(n_variables: int, n_samples: float) -> EdgePrior:
     weight = np.full((2, len(strength)), _TRACE)
     weight[:, n_faint:] = 0.5 / (len(strength) - n_faint)
     base = np.full(2, min(2 / n_variables, 0.5))
-    return EdgePrior(base, np.ones(n_variables), strength, weight, n_faint)
+    return EdgePrior(
+        base,
+        np.ones(n_variables),
+        strength,
+        weight,
+        n_faint,
+        np.ones(n_variables),
+        np.ones(n_variables),
+    )
+
+
+def relatedness(correlation: Floats, n_samples: float, worth: Floats | float) -> Floats:
+    """For each column, from 0 if chance explains its correlations and R squared, to 1 if not.
+
+    `worth` is what a row is worth to each column.
+    """
+    size = len(correlation)
+    largest = np.abs(correlation - np.eye(size)).max(axis=1)
+    p_values = 2 * size * ndtr(-largest * np.sqrt(worth * n_samples))  # Bonferroni's
+    if size < 2 or n_samples < 2 * size or p_values.max() < _RELATED:
+        return np.ones(size)
+    if (inverse := invert_definite(correlation + _RIDGE * np.eye(size))) is None:
+        return np.ones(size)
+    left = np.clip(1 - worth * (1 - 1 / inverse.diagonal()), 0, 1)
+    p_values = np.minimum(p_values, betainc((n_samples - size) / 2, (size - 1) / 2, left))
+    return _RELATED / np.maximum(p_values, _RELATED)
 
 
 @kernel
@@ -58,12 +92,14 @@ def learn_strengths(prior: EdgePrior, counts: Floats) -> None:
 
     The data barely tell faint edges from none. They are expected where the others are dense.
     """
-    size, length, edges, detectable = len(prior.attachment), len(prior.strength), 0.0, 0.0
+    length, size, edges, detectable = len(prior.strength), 0.0, 0.0, 0.0
+    for member in prior.membership:
+        size += member
     for q in range(length):
         edges += counts[0, q] + counts[1, q]
         detectable += (counts[0, q] + counts[1, q]) * (q >= prior.n_faint)
     density = detectable / (size * (size - 1) / 2 + _FEW_PAIRS)
-    faint = min(density / _DENSE, 1.0) ** 2 + _TRACE
+    faint = min(density / _DENSE, 1.0) ** 4 + _TRACE
     pseudo = _PRIOR_STRENGTHS / 2 / (length - prior.n_faint * (1 - faint))
     for q in range(length):
         own = pseudo * faint if q < prior.n_faint else pseudo
@@ -77,14 +113,15 @@ def learn_attachment(prior: EdgePrior, degree: Integers) -> None:
 
     For negative binomial degrees, the rate of a further edge is linear in the degree so far.
     """
-    size, ends, squares = len(prior.attachment), 0.0, 0.0
-    for j in range(size):
-        ends, squares = ends + degree[j], squares + degree[j] * degree[j]
+    size = ends = squares = 0.0
+    for j in range(len(prior.membership)):
+        own = prior.membership[j] * degree[j]
+        size, ends, squares = size + prior.membership[j], ends + own, squares + own * degree[j]
     mean = max(ends / size, 1e-9)
     excess = (squares / size - mean * mean - mean * (1 - mean / size)) / (mean * mean)
     limit = ends / 2 / _EDGES_PER_EXCESS  # a few edges cannot show that there are hubs
     excess = min(max(excess, -_MAX_UNDERDISPERSION / max(mean, 1.0)), limit)
-    for d in range(size):
+    for d in range(len(prior.attachment)):
         prior.attachment[d] = max((1 + excess * d) / (1 + excess * mean), _MIN_ATTACHMENT)
 
 
@@ -96,6 +133,9 @@ def learn_base(prior: EdgePrior, edges: Floats, n_pairs: float, n_close: float) 
         pairs = n_close if kind else max(n_pairs - n_close, 0.0)
         rate = min((edges[kind] + _PRIOR_CLASS) / (pairs + _PRIOR_CLASS / common), _MOST_RATE)
         prior.base[kind] = rate / (1 - rate)
+    least = min(_DENSE / common, 1.0) ** 3
+    for j in range(len(prior.membership)):
+        prior.membership[j] = max(prior.relatedness[j], least)
 
 
 @inlined
