@@ -73,7 +73,7 @@ def test_few_coarse_answers_give_as_good_a_graph_as_their_normal_scores():
         answers = np.digitize(rows / rows.std(axis=0), [0, 0.8, 1.4])
         latent, plain = (
             score(cg.learn_network(answers, correlation=kind), truth)
-            for kind in ("polychoric", "normal-scores")
+            for kind in ("auto", "normal-scores")
         )
         gains.append(latent - plain)
     assert np.mean(gains) > -0.01

@@ -16,7 +16,7 @@ from condgraph.data.text import read_cells
 from condgraph.data.triangles import from_staircase, mirrored, n_steps
 
 
-def as_matrix(data: object) -> tuple[Floats, tuple[str, ...]]:
+def as_matrix(data: object, may_be_triangle: bool = True) -> tuple[Floats, tuple[str, ...]]:
     """Read a square matrix, such as a covariance, with its names.
 
     Parameters
@@ -24,6 +24,8 @@ def as_matrix(data: object) -> tuple[Floats, tuple[str, ...]]:
     data : path, pandas or Polars frame, or 2-D array-like
         Labelled rows are put in the order of the columns. One triangle is enough, and a
         correlation matrix needs no diagonal.
+    may_be_triangle : bool
+        If False, as where a zero has a meaning of its own, the matrix is not mirrored.
 
     Returns
     -------
@@ -54,7 +56,7 @@ def as_matrix(data: object) -> tuple[Floats, tuple[str, ...]]:
         values = _aligned(values, _first_column_as_text(table), names)
     elif table.index is not None:
         values = _aligned(values, [str(label) for label in table.index], names)
-    return mirrored(values), names
+    return mirrored(values) if may_be_triangle else values, names
 
 
 def _triangle(data: object) -> Table | None:

@@ -187,13 +187,8 @@ def _method(network: Network, unsaid: Options) -> str:
     correlation = unsaid.pop("correlation", report.correlation)
     if correlation and correlation != "auto":  # whose choices the treatment has told
         text += f", applied to {phrases.CORRELATIONS.get(correlation, correlation)} correlations"
-    if method == "bayesian" and report.family != "gaussian":
-        is_unordered = {
-            kind == "categorical" for kind in report.kinds.values() if kind != "constant"
-        }
-        text += ". " + " ".join(phrases.AVERAGING[kind] for kind in sorted(is_unordered))
-    elif method == "bayesian":
-        text += f", in which {phrases.SAMPLER} gives each edge a probability."
+    if method == "bayesian":
+        text += f", in which {phrases.SAMPLER}{phrases.CHECKED * (report.family != 'gaussian')}"
     if rule := report.rule:
         _take(unsaid, "rule")
         text += f". An edge had to be selected by {phrases.RULES[rule]} (the {rule.upper()} rule)"

@@ -60,18 +60,11 @@ METHODS = {
     "latent-thresholding": "thresholding the precision matrix into a sparse and a low-rank part",
     "tests": "testing partial correlations",
 }
-SAMPLER = "a Gibbs sampler over Gaussian graphs, with a prior learned from the data,"
-AVERAGING = {  # outside the Gaussian family, by whether an edge is at a categorical variable
-    False: (
-        f"Among binary and numeric variables, {SAMPLER} gave each edge a probability. Weak edges "
-        "at a binary variable or a count were dropped unless the model's own likelihood bore them "
-        "out."
-    ),
-    True: (
-        "Edges at a categorical variable were screened by a group lasso, and got their "
-        "probabilities from Wilks's statistic."
-    ),
-}
+SAMPLER = "a Gibbs sampler, with a prior learned from the data, gives each edge a probability."
+CHECKED = (  # outside the Gaussian family
+    " Its tests are linear, so weak edges at a well-predicted discrete variable were dropped "
+    "unless the model's own likelihood bore them out."
+)
 THRESHOLDS = {  # by whether it is at its cap
     False: ", a threshold chosen from 0.2 to 0.5 by the expected Matthews correlation with the "
     "true graph",

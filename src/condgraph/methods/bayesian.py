@@ -14,7 +14,12 @@ from condgraph.core.network import Network
 from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
 from condgraph.methods.sample import Sample
 from condgraph.methods.spec import Fitted, Spec
-from condgraph.solvers.bayesian.averaging import CorrelationNoise, Posterior, average_graphs
+from condgraph.solvers.bayesian.averaging import (
+    NEARLY_SURE,
+    CorrelationNoise,
+    Posterior,
+    average_graphs,
+)
 from condgraph.solvers.linalg.dense import is_definite
 from condgraph.solvers.linalg.factor import Factor
 from condgraph.solvers.linalg.sparse import Sparse
@@ -89,11 +94,11 @@ class BayesianMethod(GaussianMethod):
     def best_threshold(self) -> float:
         """The one whose graph has the highest expected Matthews correlation with the true graph.
 
-        It gives the empty graph unless some edge is more likely than not, or edges are surely
-        many and only their places in doubt, as among the items of one scale.
+        It stays at a half unless some edge is nearly sure, or edges are surely many
+        and only their places in doubt, as among the items of one scale.
         """
         ranked = -np.sort(-sparse.triu(self.probabilities).data)
-        if not len(ranked) or (ranked[0] <= 0.5 and ranked.sum() < self.n_variables / 2):
+        if not len(ranked) or (ranked[0] <= NEARLY_SURE and ranked.sum() < self.n_variables / 2):
             return 0.5
         n_pairs, true, kept = (
             math.comb(self.n_variables, 2),

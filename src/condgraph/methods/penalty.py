@@ -32,7 +32,7 @@ def as_pair_matrix(matrix: Any, names: tuple[str, ...], what: str, hint: str = _
             f"{what} has shape {np.shape(matrix)}, and there are {size:,} variables. Give a "
             f"{size} x {size} matrix with one entry per pair."
         )
-    values, labels = as_matrix(matrix)
+    values, labels = as_matrix(matrix, may_be_triangle=False)
     labels = labels if hasattr(matrix, "columns") else names
     if labels != names and set(labels) == set(names):
         order = pd.Index(labels).get_indexer(pd.Index(names))

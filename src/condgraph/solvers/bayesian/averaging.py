@@ -39,7 +39,8 @@ from condgraph.solvers.linalg.factor import BAND, Factor, Shortlists
 
 _WARM_UP = 6  # sweeps with generous fixed odds, in which edges that need each other are found
 _BURN_IN = 20
-_MIN_KEPT = 20
+_MIN_KEPT, _LONGER = 20, 5
+NEARLY_SURE = 0.9  # a probability
 _WORK_BUDGET = 8e9  # some seconds: a larger or denser graph gets fewer sweeps
 _SCREEN_EVERY = 4
 _CANDIDATES = 16  # per node, and twice the mean degree besides
@@ -183,14 +184,19 @@ def average_graphs(
     sweeps: int,
     rng: np.random.Generator,
     widths: Integers | None = None,
+    may_lengthen: bool = True,
 ) -> Posterior:
-    """The posterior from up to `sweeps` sweeps of a `Sampler`."""
+    """The posterior from `sweeps` sweeps of a `Sampler`, as far as it can afford them."""
     sampler = Sampler(source, n_samples, errors, rng, widths)
     while not sampler.is_done(sweeps):
         done = max(sampler.n_sweeps / (_BURN_IN + sweeps), sampler.work / _WORK_BUDGET)
         progress.report("Averaging over graphs", done)
         sampler.sweep()
-    return sampler.finish()
+    posterior = sampler.finish()
+    if may_lengthen and 0.5 < posterior.probabilities.data.max(initial=0) < NEARLY_SURE:
+        # A short chain can stay in one chance clump, which then passes for a graph.
+        return average_graphs(source, n_samples, errors, _LONGER * sweeps, rng, widths, False)
+    return posterior
 
 
 def _relatedness(

@@ -18,9 +18,9 @@ from condgraph.core.arrays import Floats, Integers
 from condgraph.core.matrices import invert_definite
 from condgraph.runtime.jit import inlined, kernel
 
-_NEGLIGIBLE = 0.035  # a partial correlation
-_FAINTEST, _DETECTABLE = 0.55, 2.5  # standard errors: the range of the weakest component
-_DENSE = 0.12  # the share of pairs with a detectable edge
+_NEGLIGIBLE = 0.03  # a partial correlation
+_FAINTEST, _DETECTABLE = 0.5, 2.5  # standard errors: the range of the weakest component
+_DENSE, _DENSE_EXCESS = 0.12, 0.05  # shares of the pairs: all edges, and those beyond a tree
 _RIDGE = 1e-6
 _TRACE = 1e-12  # keeps the logarithm of a weight finite
 _FEW_PAIRS, _FEW_ROWS = 50, 50  # too few to show that
@@ -50,11 +50,11 @@ class EdgePrior(NamedTuple):
 def initial_prior(n_variables: int, n_samples: float) -> EdgePrior:
     """A prior of about two edges per node, of any strength that can be told from none."""
     error = 1 / np.sqrt(n_samples)
-    faintest = _FAINTEST if n_samples >= _FEW_ROWS else _DETECTABLE
-    weakest = np.clip(_NEGLIGIBLE, faintest * error, _DETECTABLE * error)
-    steps = max(np.ceil(-np.log(weakest) / np.log(_GRID_RATIO)), 0)
-    strength = weakest * _GRID_RATIO ** np.arange(steps + 1)
-    n_faint = int(np.sum(strength * np.sqrt(_GRID_RATIO) < _DETECTABLE * error))
+    detectable, faintest = _DETECTABLE * error, max(_NEGLIGIBLE, _FAINTEST * error)
+    n_faint = max(round(np.log(detectable / faintest) / np.log(_GRID_RATIO)), 0)
+    n_faint *= bool(n_samples >= _FEW_ROWS)
+    steps = max(np.ceil(-np.log(detectable) / np.log(_GRID_RATIO)), 0)
+    strength = detectable * _GRID_RATIO ** np.arange(-n_faint, steps + 1)
     weight = np.full((2, len(strength)), _TRACE)
     weight[:, n_faint:] = 0.5 / (len(strength) - n_faint)
     base = np.full(2, min(2 / n_variables, 0.5))
@@ -90,21 +90,27 @@ def relatedness(correlation: Floats, n_samples: float, worth: Floats | float) ->
 def learn_strengths(prior: EdgePrior, counts: Floats) -> None:
     """Refit the mixture to the expected number of edges in each component.
 
-    The data barely tell faint edges from none. They are expected where the others are dense.
+    The data barely tell faint edges from none, so they count only as far as the other edges
+    are many more than a tree has.
     """
     length, size, edges, detectable = len(prior.strength), 0.0, 0.0, 0.0
     for member in prior.membership:
         size += member
-    for q in range(length):
-        edges += counts[0, q] + counts[1, q]
-        detectable += (counts[0, q] + counts[1, q]) * (q >= prior.n_faint)
-    density = detectable / (size * (size - 1) / 2 + _FEW_PAIRS)
-    faint = min(density / _DENSE, 1.0) ** 4 + _TRACE
+    for q in range(prior.n_faint, length):
+        detectable += counts[0, q] + counts[1, q]
+    density = max(detectable - size, 0.0) / (size * (size - 1) / 2 + _FEW_PAIRS) / _DENSE_EXCESS
+    faint, kept = min(density, 1.0) ** 4 + _TRACE, min(2 * density, 1.0)
     pseudo = _PRIOR_STRENGTHS / 2 / (length - prior.n_faint * (1 - faint))
     for q in range(length):
-        own = pseudo * faint if q < prior.n_faint else pseudo
         for sign in range(2):
-            prior.weight[sign, q] = (counts[sign, q] + own) / (edges + _PRIOR_STRENGTHS)
+            count = counts[sign, q]
+            prior.weight[sign, q] = (
+                kept * count + faint * pseudo if q < prior.n_faint else count + pseudo
+            )
+            edges += prior.weight[sign, q]
+    for q in range(length):
+        for sign in range(2):
+            prior.weight[sign, q] /= edges
 
 
 @kernel
