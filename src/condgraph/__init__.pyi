@@ -14,6 +14,7 @@ from .api.planner import plan_sample_size as plan_sample_size
 from .api.pvalues import edge_pvalues as edge_pvalues
 from .api.pvalues import significant_network as significant_network
 from .api.replicates import combine_replicates as combine_replicates
+from .api.temporal import learn_temporal as learn_temporal
 from .core.dataset import Dataset as Dataset
 from .core.discrete import average_product_correction as average_product_correction
 from .core.discrete import ising_parameters as ising_parameters

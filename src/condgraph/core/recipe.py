@@ -219,6 +219,11 @@ class Recipe(Reading, Treatment):
         return kind(**{name: value for name, value in own.items() if value is not None})
 
     @property
+    def days(self) -> Any:
+        """Each row's day, which only the models of time take."""
+        return self.options.get("days")
+
+    @property
     def reading(self) -> dict[str, Any]:
         """The keywords of `as_dataset` that were given."""
         return {name: value for name, value in self.keywords().items() if name in READING_KEYWORDS}
@@ -231,7 +236,7 @@ class Recipe(Reading, Treatment):
         return f"Recipe.of({', '.join(shown)})"
 
 
-PER_ROW_KEYWORDS = ("covariates", "weights", "exposure", "subjects", "time", "groups")
+PER_ROW_KEYWORDS = ("covariates", "weights", "exposure", "subjects", "days", "time", "groups")
 READING_KEYWORDS = tuple(field.name for field in fields(Reading))
 TREATMENT_KEYWORDS = tuple(field.name for field in fields(Treatment))
 SHARED_KEYWORDS = tuple(field.name for field in fields(Recipe) if field.name != "options")

@@ -73,7 +73,7 @@ def read_row_options(
     if (groups := options.get("groups")) is not None:
         fields["groups"], fields["group_names"] = row_codes(table, "groups", groups, missing)
     if (time := options.get("time")) is not None:
-        fields["time"] = _times(table, time, missing)
+        fields["time"] = row_times(table, time, missing)
     if not fields:
         return dataset
     dataset = replace(dataset, **fields, notes=(*dataset.notes, *notes))
@@ -185,16 +185,18 @@ def row_codes(
     return np.nan_to_num(coded.codes, nan=-1).astype(np.intp), coded.levels
 
 
-def _times(table: Table, time: object, missing: MissingValues) -> Floats:
+def row_times(
+    table: Table, time: object, missing: MissingValues, option: str = "time", may_lack: bool = False
+) -> Floats:
     """Numbers as they are, and dates, clock times and durations in days.
 
     Of several columns, such as day and prompt, each divides a step of the one before.
     """
     if len(names := column_names(table, "time", time) or []) > 1:
-        coarse, fine = _times(table, names[0], missing), _times(table, names[1:], missing)
+        coarse, fine = row_times(table, names[0], missing), row_times(table, names[1:], missing)
         step, fine_step = (min(np.diff(np.unique(x)), default=1.0) for x in (coarse, fine))
         return np.asarray(coarse + step * (fine - fine.min()) / (np.ptp(fine) + fine_step))
-    source, column, subject = _locate_one(table, "time", time)
+    source, column, subject = _locate_one(table, option, time)
     cells = source.unparsed.get(column)
     values = None if cells is None else to_days(cells, missing, subject)
     if values is None:
@@ -206,8 +208,8 @@ def _times(table: Table, time: object, missing: MissingValues) -> Floats:
                 f"{subject} holds {odd[:40]!r} on {table.place(row)}. Write every time in one way: "
                 "as a number, a date such as 2024-01-31, a time such as 14:30, or the two together."
             )
-        values, _ = _numbers(table, "time", time, missing)
-    _require(table, values, subject)
+        values, _ = _numbers(table, option, time, missing)
+    _require(table, np.where(np.isnan(values) & may_lack, 0, values), subject)
     return values
 
 

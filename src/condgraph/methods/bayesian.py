@@ -81,23 +81,8 @@ class BayesianMethod(GaussianMethod):
         return rows * self.independence, CorrelationNoise(noise, overlap)
 
     def best_threshold(self) -> float:
-        """The one whose graph has the highest expected Matthews correlation with the true graph.
-
-        It gives the empty graph unless some edge is more likely than not, or edges are surely
-        many and only their places in doubt, as among the items of one scale.
-        """
-        ranked = -np.sort(-sparse.triu(self.probabilities).data)
-        if not len(ranked) or (ranked[0] <= 0.5 and ranked.sum() < self.n_variables / 2):
-            return 0.5
-        n_pairs, true, kept = (
-            math.comb(self.n_variables, 2),
-            ranked.sum(),
-            np.arange(1.0, len(ranked) + 1),
-        )
-        spread = np.sqrt(kept * np.maximum(n_pairs - kept, 1))  # the true graph's is a constant
-        last = int(np.argmax((n_pairs * ranked.cumsum() - kept * true) / spread))
-        # Whatever the score says, a probable edge is kept and an improbable one is not.
-        return float(np.clip(np.append(ranked, 0)[last + 1], _LEAST_THRESHOLD, 0.5))
+        n_pairs = math.comb(self.n_variables, 2)
+        return best_threshold(sparse.triu(self.probabilities).data, n_pairs, self.n_variables / 2)
 
     def fit(self, alpha: float, precise: bool = False) -> Fit:
         if alpha > 1:
@@ -130,6 +115,22 @@ class BayesianMethod(GaussianMethod):
             "expected_false_edges": float((1 - probabilities[kept]).sum()) / 2,
             "random_state": int(self.spec.random_state),
         }
+
+
+def best_threshold(probabilities: Floats, n_pairs: int, many: float) -> float:
+    """The one whose graph has the highest expected Matthews correlation with the true graph.
+
+    It gives the empty graph unless some edge is more likely than not, or edges are surely `many`
+    and only their places in doubt, as among the items of one scale.
+    """
+    ranked = -np.sort(-probabilities)
+    if not len(ranked) or (ranked[0] <= 0.5 and ranked.sum() < many):
+        return 0.5
+    true, kept = ranked.sum(), np.arange(1.0, len(ranked) + 1)
+    spread = np.sqrt(kept * np.maximum(n_pairs - kept, 1))  # the true graph's is a constant
+    last = int(np.argmax((n_pairs * ranked.cumsum() - kept * true) / spread))
+    # Whatever the score says, a probable edge is kept and an improbable one is not.
+    return float(np.clip(np.append(ranked, 0)[last + 1], _LEAST_THRESHOLD, 0.5))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

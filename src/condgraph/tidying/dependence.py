@@ -62,13 +62,13 @@ def with_design_effect(screen: Screen) -> Dataset:
         units = np.arange(n_rows) // length
     if is_volatile:
         ratios = scores**2 @ scores.T**2 / (shared * _copula_moments(scores, correlations))
-        if (factors := _shrunk(ratios, 4 * effects / shared))[pairs].mean() > _NEGLIGIBLE:
+        if (factors := shrunk_ratios(ratios, 4 * effects / shared))[pairs].mean() > _NEGLIGIBLE:
             effects *= factors
             causes.append("some rows are more extreme throughout")
     if units is not None:
         variances, count = _among_units(scores, seen, correlations, units)
         if count >= _FEWEST_UNITS:
-            effects *= _shrunk(variances / (shared * effects), 0 * effects + 2 / (count - 1))
+            effects *= shrunk_ratios(variances / (shared * effects), 0 * effects + 2 / (count - 1))
 
     effects = np.clip(effects * conditional, 1, max(n_rows / 6, 1))
     typical = float(np.minimum(effects[pairs], 4 * np.median(effects[pairs])).mean())
@@ -150,7 +150,7 @@ def _among_units(
     return total / (1 + correlations**2) / max(1 - 1 / count, 1e-9), count
 
 
-def _shrunk(ratios: Floats, noise: Floats) -> Floats:
+def shrunk_ratios(ratios: Floats, noise: Floats) -> Floats:
     """Ratios drawn towards their mean as far as their relative variance `noise` explains them."""
     pairs = ~np.eye(len(ratios), dtype=bool)
     mean, spread = ratios[pairs].mean(), ratios[pairs].var()

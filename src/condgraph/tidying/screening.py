@@ -49,7 +49,7 @@ class Components(NamedTuple):
             return cls(np.empty((0, n_rows)), np.ones(n_rows), 1.0)
         shares_seen = np.ones(n_rows)
         if not seen.all():
-            scores, shares_seen = _filled(scores, seen), np.maximum(seen.mean(axis=0), 0.1)
+            scores, shares_seen = filled_scores(scores, seen), np.maximum(seen.mean(axis=0), 0.1)
         values, vectors = np.linalg.eigh(scores @ scores.T / n_rows)
         kept = np.flatnonzero(values > 1e-6 * values[-1])[::-1]
         values, pooled = values[kept], values[kept]
@@ -69,7 +69,7 @@ class Components(NamedTuple):
         return excess if excess > 4 * error else 0.0
 
 
-def _filled(scores: Floats, seen: Booleans) -> Floats:
+def filled_scores(scores: Floats, seen: Booleans) -> Floats:
     """The scores with each gap near its conditional mean. At 0 it would set its row apart."""
     size, n_rows = scores.shape
     precision = np.linalg.inv(scores @ scores.T / n_rows + (0.01 + size / n_rows) * np.eye(size))

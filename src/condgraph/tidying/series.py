@@ -147,7 +147,7 @@ def without_drift(screen: Screen) -> Dataset:
 
     some = dataset.values[:, representative(dataset, columns := smooth_columns(dataset))]
     by_waves, by_shifts = (
-        mean_effect(as_scores(_level(some, remove)).values[:, screen.order])
+        mean_effect(as_scores(levelled(some, remove)).values[:, screen.order])
         for remove in (less_waves, less_shifts)
     )
     # Steps can follow any slow series. Real ones leave noise, or else are far above its jumps.
@@ -159,7 +159,7 @@ def without_drift(screen: Screen) -> Dataset:
     if by_shifts < by_waves:
         count = segments.max() + 1
         remove, what = less_shifts, f"The levels of {count:,} successive stretches of rows were"
-    values = _level(dataset.values[:, columns], remove)
+    values = levelled(dataset.values[:, columns], remove)
     steady = with_numbers(dataset, columns, values)
     time = place * 1.0 if dataset.time is None else dataset.time
     return steady.corrected("trends", f"{what} removed from each column.", time=time)
@@ -209,7 +209,7 @@ def within_subjects(screen: Screen) -> Dataset:
         scores = as_scores(dataset.values[:, columns[is_ordinal]], "normal-scores").table()
         terms.append(np.nan_to_num(means_within(scores, series)))
     if len(columns := columns[~is_ordinal]):
-        values = _level(dataset.values[:, columns], lambda table: centred_within(table, series))
+        values = levelled(dataset.values[:, columns], lambda table: centred_within(table, series))
         within = with_numbers(dataset, columns, values)
     within = replace(within, covariates=np.hstack(terms) if terms else None)
     if sizes.min() == 1:  # nothing is left of a single row
@@ -221,7 +221,7 @@ def within_subjects(screen: Screen) -> Dataset:
     return within.corrected("subjects", sentence)
 
 
-def _level(values: Floats, remove: Callable[[Floats], Floats]) -> Floats:
+def levelled(values: Floats, remove: Callable[[Floats], Floats]) -> Floats:
     """The columns with their means, after `remove` has taken out what shifts them.
 
     A skewed column is shifted by factors and not by amounts, so its normal scores stand in for it.

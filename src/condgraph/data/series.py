@@ -1,0 +1,44 @@
+"""Series as people hold them: a table for each subject, and times that some rows lack."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from condgraph.core.arrays import Floats
+from condgraph.core.errors import InputError, quoted
+from condgraph.data.cells import MissingValues
+from condgraph.data.rows import row_times
+from condgraph.data.sources import as_table
+from condgraph.data.table import Table
+
+
+def stacked(data: Any) -> tuple[Table, "pd.Categorical | None"]:
+    """One table and, if `data` holds a table for each subject, whose each row is."""
+    if isinstance(data, list | tuple) or getattr(data, "ndim", 2) == 3:
+        parts = dict(enumerate(data))
+    else:
+        parts = dict(data) if isinstance(data, Mapping) else {}
+    if not any(np.ndim(part) == 2 for part in parts.values()):
+        return as_table(data), None
+    tables = {str(label): as_table(part) for label, part in parts.items()}
+    (first, model), *_ = tables.items()
+    for label, table in tables.items():
+        if odd := sorted({*table.names} ^ {*model.names}):
+            raise InputError(
+                f"Subjects {first!r} and {label!r} have different columns: only one has "
+                f"{quoted(odd)}. Give each the same variables as columns, and time points as rows."
+            )
+    frames = (
+        pd.DataFrame({name: own.cells(own.position(name)) for name in model.names})
+        for own in tables.values()
+    )
+    codes = np.repeat(range(len(tables)), [len(own.numbers) for own in tables.values()])
+    whole = as_table(pd.concat(frames, ignore_index=True))
+    return whole, pd.Categorical.from_codes(codes, pd.Index(tables))
+
+
+def read_times(table: Table, option: str, given: object, missing: MissingValues) -> Floats | None:
+    """Each row's time or day as a number, with NaN where it has none."""
+    return None if given is None else row_times(table, given, missing, option, may_lack=True)

@@ -1,0 +1,103 @@
+"""The networks of a vector autoregression: lagged effects, and each subject's own."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.core.network import DirectedNetwork, Network
+from condgraph.core.network_set import NetworkSet
+from condgraph.core.report import Report
+from condgraph.covariance.preprocessing import standardised
+from condgraph.methods.bayesian import best_threshold
+from condgraph.runtime.versions import SOFTWARE
+
+
+def lag_names(lags: int) -> list[str]:
+    """What a set calls the network of each lag."""
+    return ["temporal", *(f"temporal_{lag}" for lag in range(2, lags + 1))]
+
+
+def probable_effects(probabilities: Floats) -> tuple[Booleans, float]:
+    """The effects to keep, and the threshold for those on other variables."""
+    size = probabilities.shape[1]
+    is_own = np.tile(np.eye(size, dtype=bool), (len(probabilities) // size, 1))
+    others = probabilities[~is_own]
+    threshold = best_threshold(others, len(others), np.inf)
+    return probabilities > np.where(is_own, 0.5, threshold), threshold
+
+
+def lagged_networks(
+    names: tuple[str, ...], slopes: Floats, report: dict[str, Any], **statistics: Floats
+) -> dict[str, Network]:
+    """A network for each lag's block of rows of `slopes`, whose edges hold these statistics."""
+    size, networks = len(names), dict[str, Network]()
+    for lag, name in enumerate(lag_names(len(slopes) // size)):
+        block = slice(lag * size, (lag + 1) * size)
+        kept = slopes[block] != 0
+        own = {key: values[block][kept] for key, values in statistics.items()}
+        described = Report(**report, family="gaussian", software=SOFTWARE)
+        weights = sparse.csr_array(slopes[block])
+        networks[name] = DirectedNetwork(names, weights, described, edge_statistics=own)
+    return networks
+
+
+def variation_table(names: tuple[str, ...], variances: Floats) -> pd.DataFrame:
+    """Each lagged effect's standard deviation among subjects, largest first."""
+    (rows, targets), labels = np.indices(variances.shape).reshape(2, -1), pd.Index(names)
+    lags, sources = np.divmod(rows, len(names))
+    table = pd.DataFrame({"source": labels[sources], "target": labels[targets]})
+    if lags.any():
+        table["lag"] = lags + 1
+    table["sd"] = np.sqrt(variances.ravel())
+    return table.sort_values("sd", ascending=False, kind="stable", ignore_index=True)
+
+
+def subject_networks(
+    mean: Network,
+    slopes: Floats,
+    innovations: Floats,
+    series: Integers,
+    independence: float,
+    method: str,
+) -> Iterator[NetworkSet]:
+    """Each subject's networks, from their slopes and the correlations of their innovations.
+
+    Those are drawn towards the `mean` network's, as by an inverse Wishart prior whose weight is
+    set by how far the subjects differ beyond chance.
+    """
+    names, size = mean.names, len(mean.names)
+    centre = _unit_diagonal(np.linalg.inv(np.eye(size) - mean.weights.toarray()))
+    parts = np.split(innovations, np.flatnonzero(np.diff(series)) + 1)
+    rows = np.array([len(part) - 1 for part in parts]) * independence
+    own = np.array([_correlations(part, centre) for part in parts])
+    squares = ((own - np.average(own, 0, rows)) ** 2).sum(axis=(1, 2)) / (1 - 1 / len(own))
+    chance = ((1 - centre**2) ** 2).sum() / rows + 1e-12
+    real = max(np.average(squares - chance, weights=rows), 0)
+    for i, share in enumerate(np.minimum(real / (real + chance), rows / (rows + size))):
+        precision = np.linalg.inv(centre + share * (own[i] - centre))
+        weights = (np.eye(size) - _unit_diagonal((precision + precision.T) / 2)).round(9)
+        report = {"method": method, "n_samples": float(rows[i])}
+        networks = lagged_networks(names, slopes[i], report)
+        described = networks["temporal"].report
+        networks["contemporaneous"] = Network(names, sparse.csr_array(weights), described)
+        yield NetworkSet(networks, described)
+
+
+def _correlations(rows: Floats, otherwise: Floats) -> Floats:
+    """Their correlations, and for the columns that do not vary those of `otherwise`."""
+    scores = standardised(rows)
+    matrix, flat = (
+        _unit_diagonal(scores.values @ scores.values.T + 1e-9 * np.eye(rows.shape[1])),
+        scores.constant,
+    )
+    matrix[np.ix_(flat, flat)] = otherwise[np.ix_(flat, flat)]
+    return matrix
+
+
+def _unit_diagonal(matrix: Floats) -> Floats:
+    scale = np.sqrt(matrix.diagonal())
+    return matrix / np.outer(scale, scale)

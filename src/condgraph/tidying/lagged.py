@@ -1,0 +1,215 @@
+"""Rows beside their predecessors: as scores, without trends, and what they are worth."""
+
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from scipy.special import chdtrc
+
+from condgraph.core.arrays import Floats, Integers
+from condgraph.core.dataset import Dataset
+from condgraph.core.recipe import Correlation
+from condgraph.covariance.adjustments import Regression
+from condgraph.covariance.preprocessing import Scores, standardised
+from condgraph.tidying.dependence import shrunk_ratios
+from condgraph.tidying.order import centred_within, means_within, spectra
+from condgraph.tidying.screening import as_scores, filled_scores, series_of
+from condgraph.tidying.series import levelled
+from condgraph.tidying.timeline import NIGHT, Timeline
+
+_EVIDENT = 0.01  # a p-value: a needless term costs little
+_ROWS_PER_TERM = 10
+_OWN_TREND = 1.2  # the least variance of the subjects' own slopes, over that of chance
+_BATCHES = 4
+
+
+def within_scores(dataset: Dataset, correlation: Correlation) -> Scores:
+    """Each cell as a deviation from its subject's mean, in about its subject's own units."""
+    series, values = series_of(dataset), dataset.values
+    if series.any():
+        if correlation != "pearson":
+            values = levelled(values, lambda table: centred_within(table, series))
+        values = centred_within(standardised(values).table(), series)
+        values = values / _spreads(values, series)[series]
+    return as_scores(values, correlation)
+
+
+def _spreads(deviations: Floats, series: Integers) -> Floats:
+    """Each subject's standard deviations, drawn together as far as chance explains them."""
+    seen, first = ~np.isnan(deviations), np.unique(series, return_index=True)[1]
+    counts = np.rint(means_within(seen * 1.0, series)[first] * np.bincount(series)[:, np.newaxis])
+    squares = np.nan_to_num(means_within(deviations**2, series)[first]) * counts
+    known = squares > 1e-24
+    freedom = np.where(known, counts - 1, 1e-9)
+    logs = np.log(np.where(known, squares / freedom, 1))
+    centre = np.average(logs, axis=0, weights=freedom)
+    chance = 3 / freedom  # a little over the 2 of independent rows
+    real = max(np.average((logs - centre) ** 2 - chance * known, weights=freedom), 0)
+    return np.exp((centre + (logs - centre) * real / (real + chance)) / 2)
+
+
+def predecessors(dataset: Dataset, lags: int) -> Integers:
+    """For each row that has them all, its place and those of the `lags` rows before it."""
+    time, series = np.asarray(dataset.time), series_of(dataset)
+    follows = np.r_[False, (np.diff(time) == 1) & (np.diff(series) == 0)]
+    places = np.arange(len(time))
+    run = places - np.maximum.accumulate(np.where(follows, 0, places))
+    return places[run >= lags, np.newaxis] - np.arange(lags + 1)
+
+
+class Pairs(NamedTuple):
+    """Rows and their predecessors, as scores about each subject's own means."""
+
+    present: Floats  # with gaps
+    past: Floats  # a block of columns for each lag, with its gaps filled from its other cells
+    series: Integers  # in increasing order
+    steps: Floats
+    basis: Floats  # what was removed from each subject's rows; orthonormal within the subject
+    freedom: float  # the rows, less all that was removed
+
+    @classmethod
+    def of(cls, dataset: Dataset, scores: Floats, lags: int, own_trends: bool = False) -> Self:
+        """Covariates are removed at every lag, since their effect may last."""
+        rows, series = predecessors(dataset, lags), series_of(dataset)
+        own = series[rows[:, 0]]
+        rows = rows[np.bincount(own)[own] > 1]  # centring leaves nothing of a single one
+        series = np.unique(series[rows[:, 0]], return_inverse=True)[1]
+        steps, sizes = np.asarray(dataset.time)[rows[:, 0]], np.bincount(series)
+        basis = 1 / np.sqrt(sizes[series, np.newaxis])
+        if own_trends:
+            slope = centred_within(steps[:, np.newaxis], series) * (sizes[series, np.newaxis] > 3)
+            norms = np.sqrt(np.bincount(series, slope[:, 0] ** 2))[series, np.newaxis]
+            basis = np.c_[basis, slope / np.maximum(norms, 1e-9)]
+
+        def within(table: Floats) -> Floats:
+            table = centred_within(table[rows].reshape(len(rows), -1), series)
+            return _less_slope(table, basis[:, 1], series) if own_trends else table
+
+        table, freedom = within(scores), len(rows) - float(np.vdot(basis, basis))
+        if dataset.covariates is not None:
+            _, table, terms = Regression.fit(table, within(dataset.covariates))
+            freedom -= terms.shape[1]
+        size = scores.shape[1]
+        past = np.nan_to_num(table[:, size:])
+        if not (seen := ~np.isnan(table[:, size:])).all():
+            past = centred_within(filled_scores(past.T, seen.T).T, series)
+        return cls(table[:, :size], past, series, steps, basis, freedom)
+
+    def own_fit(self) -> Floats:
+        """What each variable's own latest value predicts of it."""
+        latest = self.past[:, : self.present.shape[1]]
+        seen = latest * ~np.isnan(self.present)
+        slopes = np.nansum(latest * self.present, axis=0) / ((seen**2).sum(axis=0) + 1e-9)
+        return np.asarray(latest * slopes)
+
+    def completed(self) -> Floats:
+        """The present without gaps. The residuals that are seen stand in for the others."""
+        if not (gaps := np.isnan(self.present)).any():
+            return self.present
+        fitted, share = self.own_fit(), np.maximum(1 - gaps.mean(axis=0), 1e-9)
+        return fitted + np.nan_to_num(self.present - fitted) / share
+
+    def overlaps(self) -> Floats:
+        """For each subject and h, how much centring mixes a row with the one h + 1 steps later."""
+        keys = self.series * (self.steps.max() + NIGHT + 1) + self.steps
+        order = np.argsort(keys, kind="stable")
+        keys, basis, series, columns = keys[order], self.basis[order], self.series[order], []
+        for distance in range(1, NIGHT // 2):
+            later = np.minimum(np.searchsorted(keys, keys + distance), len(keys) - 1)
+            if not (found := keys[later] == keys + distance).any() and columns:
+                break
+            columns.append(np.bincount(series, found * np.vecdot(basis, basis[later])))
+        return np.column_stack(columns)
+
+    def design_effects(self) -> Floats:
+        """The variance of each lagged effect, over that from white innovations of one volatility.
+
+        One lag leaves a smooth series' innovations autocorrelated, and its rows worth fewer.
+        """
+        size, n_rows = self.present.shape[1], len(self.series)
+        if size < 2 or n_rows < 8:
+            return np.ones((self.past.shape[1], size))
+        left = standardised(self.present - self.own_fit()).values
+        blocks = []
+        for past in np.split(standardised(self.past).values, self.past.shape[1] // size):
+            serial = np.maximum(spectra(past) @ spectra(left).T, 1)
+            volatile = past**2 @ left.T**2 / np.maximum((left != 0).sum(axis=1), 1)
+            volatile = np.where(volatile > 0, volatile, 1)
+            blocks.append(serial * shrunk_ratios(volatile, 4 * serial / n_rows))
+        return np.vstack(blocks)
+
+
+def _less_slope(table: Floats, slope: Floats, series: Integers) -> Floats:
+    """Centred columns, less each subject's own multiple of `slope`."""
+    slope = centred_within(np.where(np.isnan(table), np.nan, slope[:, np.newaxis]), series)
+    squares = np.maximum(means_within(slope**2, series), 1e-12)
+    return table - slope * means_within(table * slope, series) / squares
+
+
+def with_trends(dataset: Dataset, scores: Floats, when: Timeline) -> tuple[Dataset, bool]:
+    """The table with the trends and cycles that it shows as covariates, and if subjects' differ.
+
+    Variables that rise and fall together with the clock would seem to affect each other.
+    """
+    candidates = {"a trend over time": _smooth(when.steps, 3)}
+    if when.time_of_day is not None:
+        candidates["the time of day"] = _smooth(when.time_of_day, 7)
+    if np.ptp(when.day) >= 6 and np.allclose(when.day % 1, 0):
+        candidates["the day of the week"] = np.eye(7)[when.day.astype(np.intp) % 7, 1:]
+    found, best = [], Pairs.of(dataset, scores, 1)
+    for name, terms in candidates.items():
+        if not 0 < terms.shape[1] * _ROWS_PER_TERM <= best.freedom:
+            continue
+        known = dataset.covariates
+        trial = replace(dataset, covariates=terms if known is None else np.c_[known, terms])
+        if _explains_more(pairs := Pairs.of(trial, scores, 1), best):
+            dataset, best = trial, pairs
+            found.append(name)
+    own_trends = bool(best.series.any()) and best.freedom > 2 * _ROWS_PER_TERM * best.series.max()
+    if own_trends := own_trends and _explains_more(
+        Pairs.of(dataset, scores, 1, True), best, _OWN_TREND
+    ):
+        found.append("each subject's own linear trend")
+    if found:
+        listed = " and ".join(filter(None, [", ".join(found[:-1]), found[-1]]))
+        dataset = dataset.corrected("trends", f"The variables were adjusted for {listed}.")
+    return dataset, own_trends
+
+
+def _smooth(values: Floats, degree: int) -> Floats:
+    """Polynomials in the values, up to this degree."""
+    degree = min(degree, len(np.unique(values)) - 1)
+    return legvander(2 * (values - values.min()) / (np.ptp(values) or 1) - 1, degree)[:, 1:]
+
+
+def _explains_more(larger: Pairs, smaller: Pairs, least: float = 1.0) -> bool:
+    """The likelihood-ratio test of further terms in each variable's own autoregression."""
+    after, before = (np.nansum((x.present - x.own_fit()) ** 2, axis=0) for x in (larger, smaller))
+    varies = before > 1e-9
+    statistic = larger.freedom * (before[varies] / np.maximum(after[varies], 1e-9) - 1).sum()
+    freedom = (smaller.freedom - larger.freedom) * varies.sum()
+    return bool(statistic > least * freedom > 0 and chdtrc(freedom, statistic) < _EVIDENT)
+
+
+def subject_means(dataset: Dataset, n_covariates: int) -> tuple[Dataset, Floats]:
+    """A row of means for each subject, and the covariance of their sampling errors.
+
+    That comes from the means of successive stretches, and so allows for the serial dependence.
+    """
+    series, values = series_of(dataset), dataset.values
+    first, sizes = np.unique(series, return_index=True, return_counts=True)[1:]
+    counts = np.minimum(sizes, _BATCHES)[series]
+    batch = series * _BATCHES + (np.arange(len(series)) - first[series]) * counts // sizes[series]
+    starts, means = np.unique(batch, return_index=True)[1], means_within(values, series)
+    errors = np.nan_to_num(means_within(values, batch) - means)[starts]
+    errors /= np.sqrt(np.maximum(counts * (counts - 1), 1))[starts, np.newaxis]
+    covariates = None
+    if n_covariates and dataset.covariates is not None:
+        terms = dataset.covariates[:, :n_covariates]
+        own = means_within(terms, series)[first]
+        differs = own.var(axis=0) > 0.1 * terms.var(axis=0)  # unlike the time of day
+        covariates = own[:, differs] if differs.any() else None
+    kinds = tuple("continuous" for _ in dataset.names)
+    table = Dataset(means[first], dataset.names, kinds, covariates=covariates)  # type: ignore[arg-type]
+    return table, errors.T @ errors / len(first)
