@@ -35,6 +35,7 @@ from .estimators.gaussian import StepwiseGGM as StepwiseGGM
 from .estimators.latent import LatentGraphicalLasso as LatentGraphicalLasso
 from .estimators.latent import LatentThresholding as LatentThresholding
 from .estimators.neighborhood import NeighborhoodSelection as NeighborhoodSelection
+from .estimators.temporal import GraphicalVAR as GraphicalVAR
 from .export import read_network as read_network
 from .export import write_network as write_network
 from .plotting import plot_network as plot_network

@@ -14,15 +14,15 @@ from condgraph.data.sources import as_table
 from condgraph.data.table import Table
 
 
-def stacked(data: Any) -> tuple[Table, "pd.Categorical | None"]:
+def stacked(data: Any, transpose: bool) -> tuple[Table, "pd.Categorical | None"]:
     """One table and, if `data` holds a table for each subject, whose each row is."""
     if isinstance(data, list | tuple) or getattr(data, "ndim", 2) == 3:
         parts = dict(enumerate(data))
     else:
         parts = dict(data) if isinstance(data, Mapping) else {}
     if not any(np.ndim(part) == 2 for part in parts.values()):
-        return as_table(data), None
-    tables = {str(label): as_table(part) for label, part in parts.items()}
+        return as_table(data, transpose=transpose), None
+    tables = {str(label): as_table(part, transpose=transpose) for label, part in parts.items()}
     (first, model), *_ = tables.items()
     for label, table in tables.items():
         if odd := sorted({*table.names} ^ {*model.names}):

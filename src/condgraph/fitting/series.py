@@ -12,7 +12,8 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError
 from condgraph.core.recipe import NOT_KEPT, Recipe
 from condgraph.data.cells import MissingValues, as_list
-from condgraph.data.rows import column_names, row_codes
+from condgraph.data.identifiers import MIN_SUBJECTS, SUBJECT_NAME, subject_codes
+from condgraph.data.rows import column_names, row_codes, row_times
 from condgraph.data.series import read_times, stacked
 from condgraph.data.table import Table
 from condgraph.tidying.columns import read_measurements
@@ -35,8 +36,9 @@ class Series(NamedTuple):
 
 def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Series:
     """Read a table, or one for each subject. Rows without an answer only take up their time."""
-    table, subjects = stacked(data)
+    table, subjects = stacked(data, recipe.transpose)
     given = recipe.reading | {"days": recipe.days}
+    given.pop("transpose", None)
     if subjects is not None:
         if given.get("subjects") is not None:
             raise InputError(
@@ -49,7 +51,11 @@ def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Seri
     named = [n for x in (days, time) for n in column_names(table, "time", x) or ()]
     named = [table.names[table.position(name)] for name in named]
     given["exclude"] = [*as_list(given.get("exclude")), *named]
-    dataset, found = read_measurements(table, corrections, categories=False, **given)
+    named_subjects = _few_subjects(table, given) if "subjects" in corrections else {}
+    dataset, found = read_measurements(
+        table, corrections, categories=False, **given | named_subjects
+    )
+    found |= named_subjects
     missing, rows = (
         MissingValues.including(recipe.missing_values),
         dataset.with_positions().positions,
@@ -66,6 +72,21 @@ def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Seri
     return Series(dataset, when, labels, found)
 
 
+def _few_subjects(table: Table, given: dict[str, Any]) -> dict[str, str]:
+    """The column of subjects, by its name: in a series, even two long runs are no variable."""
+    taken = {
+        str(name)
+        for option in ("columns", "exclude", "kinds")
+        for name in as_list(given.get(option))
+    }
+    for j, name in enumerate(table.names if given.get("subjects") is None else ()):
+        if SUBJECT_NAME.fullmatch(name) and name not in taken:
+            codes = subject_codes(table, j)
+            if codes is not None and codes.max() < MIN_SUBJECTS:
+                return {"subjects": name}
+    return {}
+
+
 def _clock(table: Table, days: Any, time: Any, missing: MissingValues) -> dict[str, Any]:
     """The days and the time within them. A column that is called a day is taken for one."""
     if len(names := column_names(table, "time", time) or []) > 1:
@@ -76,18 +97,17 @@ def _clock(table: Table, days: Any, time: Any, missing: MissingValues) -> dict[s
     elif names and isinstance(days, str) and names == [days]:
         time = None
     if days is None and time is not None:
-        for name in filter(_DAY_NAME.fullmatch, table.names):
-            if name not in names and (day := _days_or_none(table, name, missing)) is not None:
-                if np.count_nonzero(np.diff(day) == 0) or len(np.unique(day)) < len(day) / 2:
-                    return {"days": name, "time": time}
+        named = (name for name in table.names if _DAY_NAME.fullmatch(name) and name not in names)
+        days = next((name for name in named if _is_complete(table, name, missing)), None)
     return {"days": days, "time": time}
 
 
-def _days_or_none(table: Table, name: str, missing: MissingValues) -> Floats | None:
+def _is_complete(table: Table, name: str, missing: MissingValues) -> bool:
+    """Whether this column gives every row a day, in whole numbers or as dates."""
     try:
-        return read_times(table, "days", name, missing)
+        return not (row_times(table, name, missing) % 1).any()
     except InputError:
-        return None
+        return False
 
 
 def _counted(series: Integers) -> Floats:
@@ -119,7 +139,7 @@ def _in_order(
     rows = rows[~is_repeat]
     when = timeline(time[rows], None if days is None else days[rows], series[rows])
     kept = np.flatnonzero(is_answered[rows])
-    when = Timeline(*(x if x is None else x[kept] for x in when))  # type: ignore[arg-type]
+    when = when.take(kept)
     return replace(dataset.take(rows[kept]), time=when.steps), when
 
 

@@ -14,6 +14,9 @@ from condgraph.core.report import Report
 from condgraph.covariance.preprocessing import standardised
 from condgraph.methods.bayesian import best_threshold
 from condgraph.runtime.versions import SOFTWARE
+from condgraph.solvers.autoregression import by_subject
+
+_SHRUNK = "one subject's, shrunk towards the mean"
 
 
 def lag_names(lags: int) -> list[str]:
@@ -62,7 +65,6 @@ def subject_networks(
     innovations: Floats,
     series: Integers,
     independence: float,
-    method: str,
 ) -> Iterator[NetworkSet]:
     """Each subject's networks, from their slopes and the correlations of their innovations.
 
@@ -71,7 +73,7 @@ def subject_networks(
     """
     names, size = mean.names, len(mean.names)
     centre = _unit_diagonal(np.linalg.inv(np.eye(size) - mean.weights.toarray()))
-    parts = np.split(innovations, np.flatnonzero(np.diff(series)) + 1)
+    parts = by_subject(innovations, series)
     rows = np.array([len(part) - 1 for part in parts]) * independence
     own = np.array([_correlations(part, centre) for part in parts])
     squares = ((own - np.average(own, 0, rows)) ** 2).sum(axis=(1, 2)) / (1 - 1 / len(own))
@@ -80,7 +82,7 @@ def subject_networks(
     for i, share in enumerate(np.minimum(real / (real + chance), rows / (rows + size))):
         precision = np.linalg.inv(centre + share * (own[i] - centre))
         weights = (np.eye(size) - _unit_diagonal((precision + precision.T) / 2)).round(9)
-        report = {"method": method, "n_samples": float(rows[i])}
+        report = {"method": _SHRUNK, "n_samples": float(rows[i])}
         networks = lagged_networks(names, slopes[i], report)
         described = networks["temporal"].report
         networks["contemporaneous"] = Network(names, sparse.csr_array(weights), described)
@@ -90,10 +92,8 @@ def subject_networks(
 def _correlations(rows: Floats, otherwise: Floats) -> Floats:
     """Their correlations, and for the columns that do not vary those of `otherwise`."""
     scores = standardised(rows)
-    matrix, flat = (
-        _unit_diagonal(scores.values @ scores.values.T + 1e-9 * np.eye(rows.shape[1])),
-        scores.constant,
-    )
+    flat = scores.constant
+    matrix = _unit_diagonal(scores.values @ scores.values.T + np.diag(flat))
     matrix[np.ix_(flat, flat)] = otherwise[np.ix_(flat, flat)]
     return matrix
 

@@ -12,10 +12,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from condgraph.core.arrays import Floats, Integers
+from condgraph.core.arrays import Booleans, Floats, Integers
 
-_MOST_ROUNDS, _SETTLED = 30, 1e-3
+_MOST_ROUNDS, _SETTLED = 30, 1e-3  # of the correction for centring
 _MOST_FEEDBACK = 0.8
+_VARIANCE_ROUNDS = 3
+_GRADIENT_STEPS = 12
 _TINY = 1e-12
 
 
@@ -26,158 +28,70 @@ class Moments(NamedTuple):
     xy: Floats
     yy: Floats  # of each outcome with itself
 
+    def total(self) -> "Moments":
+        return Moments(*(part.sum(axis=0) for part in self))
+
     def left_by(self, slopes: Floats) -> Floats:
         """The residual sums of squares."""
         return np.maximum(self.yy + (slopes * (self.xx @ slopes - 2 * self.xy)).sum(axis=-2), 0)
 
-    def total(self) -> "Moments":
-        return Moments(*(part.sum(axis=0) for part in self))
+    def weighted(self, variance: float) -> "Moments":
+        """Each subject's moments under the working model with this v."""
+        if not variance:
+            return self
+        weights = np.linalg.inv(np.eye(self.xx.shape[1]) + variance * self.xx)
+        xy = weights @ self.xy
+        return Moments(weights @ self.xx, xy, self.yy - variance * (self.xy * xy).sum(axis=1))
 
 
-@dataclass(frozen=True, eq=False)
-class Autoregression:
-    """Each subject's moments, freed of the bias from centring, and what follows from them."""
+def unbiased_moments(
+    past: Floats, present: Floats, series: Integers, overlaps: Floats, noise: Floats, freedom: float
+) -> tuple[Moments, Floats]:
+    """Each subject's moments without two biases, and what that multiplies each x's errors by.
 
-    own: Moments
-    freedom: float
-    effects: Floats  # each slope's design effect within a subject
-
-    @classmethod
-    def of(
-        cls,
-        past: Floats,
-        present: Floats,
-        series: Integers,
-        freedom: float,
-        overlaps: Floats,
-        effects: Floats,
-    ) -> Self:
-        """Correct the bias of about -(1 + slope) / T that centring a series of T rows causes.
-
-        A subject's mean holds later rows, and so each row's own innovation. That takes
-        sum_h overlaps_h cov(x at h + 1 steps, e) from x'e, which is given back. It depends on the
-        slopes, so they are iterated, and their errors grow by that feedback.
-        """
-        cuts = np.flatnonzero(np.diff(series)) + 1
-        parts = zip(np.split(past, cuts), np.split(present, cuts), strict=True)
-        sums = zip(*((x.T @ x, x.T @ y, (y * y).sum(axis=0)) for x, y in parts), strict=True)
-        own = Moments(*map(np.array, sums))
-        (xx, xy, _), yy = own.total(), present.T @ present
-        inverse = _ridged_inverse(xx, freedom)
-        slopes, changes = inverse @ xy, [np.inf]
-        while len(changes) <= _MOST_ROUNDS and (len(changes) < 3 or changes[-1] > _SETTLED):
-            shared = slopes.T @ xy
-            innovations = (yy - shared - shared.T + slopes.T @ xx @ slopes) / freedom
-            responses = _responses(slopes, innovations, overlaps.shape[1])
-            new = inverse @ (xy + np.tensordot(overlaps.sum(axis=0), responses, 1))
-            changes.append(float(np.abs(new - slopes).max()))
-            slopes = new
-        bias = np.tensordot(overlaps, responses, 1)
-        feedback = min(changes[-1] / (changes[-2] + _TINY), _MOST_FEEDBACK)
-        own = Moments(own.xx, own.xy + bias, own.yy + 2 * (bias * slopes).sum(axis=1))
-        return cls(own, freedom, effects / (1 - feedback) ** 2)
-
-    @cached_property
-    def _variance(self) -> float:
-        """v, from how much the subjects' scores about the pooled slopes exceed chance."""
-        own, total = self.own, self.own.total()
-        if len(own.xx) < 2:
-            return 0.0
-        slopes = _ridged_inverse(total.xx, self.freedom) @ total.xy
-        noise = total.left_by(slopes) / self.freedom + _TINY
-        scores = (own.xy - own.xx @ slopes) ** 2 / (noise * self.effects)
-        excess = scores.mean(axis=2).sum() / (1 - 1 / len(scores)) - np.trace(total.xx)
-        return max(float(excess / (np.vdot(own.xx, own.xx) + _TINY)), 0.0)
-
-    @cached_property
-    def _weighted(self) -> Moments:
-        """Each subject's moments under the working model."""
-        xx, xy, yy = self.own
-        if not self._variance:
-            return self.own
-        weights = np.linalg.inv(np.eye(xx.shape[1]) + self._variance * xx)
-        weighted = weights @ xy
-        return Moments(weights @ xx, weighted, yy - self._variance * (xy * weighted).sum(axis=1))
-
-    @cached_property
-    def moments(self) -> Moments:
-        """Those from which least squares gives the mean slopes."""
-        return self._weighted.total()
-
-    @cached_property
-    def _scores(self) -> tuple[Floats, Floats]:
-        """Each subject's score for each slope, and each outcome's residual variance."""
-        slopes = _ridged_inverse(self.moments.xx, self.freedom) @ self.moments.xy
-        noise = self.moments.left_by(slopes) / self.freedom + _TINY
-        return self._weighted.xy - self._weighted.xx @ slopes, noise
-
-    @cached_property
-    def design_effects(self) -> Floats:
-        """Each mean slope's variance over the working model's, alone or given the other slopes."""
-        if (count := len(self.own.xx)) < 2:
-            return self.effects
-        (scores, noise), xx = self._scores, self.moments.xx
-        effects = self.effects
-        for view in (np.eye(len(xx)), _ridged_inverse(xx, self.freedom)):
-            expected = np.outer(np.vecdot(view @ xx, view), noise) + _TINY
-            effects = np.maximum(effects, (view @ scores).var(axis=0, ddof=1) * count / expected)
-        return effects
-
-    def refit(self, kept: np.ndarray) -> tuple[Floats, Floats]:
-        """The mean slopes with no effects but those `kept`, and their standard errors."""
-        (xx, xy, _), slopes, errors = self.moments, np.zeros(kept.shape), np.zeros(kept.shape)
-        for k in np.flatnonzero(kept.any(axis=0)):
-            own = np.flatnonzero(kept[:, k])
-            inverse = np.linalg.pinv(xx[np.ix_(own, own)], hermitian=True)
-            slopes[own, k], errors[own, k] = inverse @ xy[own, k], inverse.diagonal()
-        noise = self.moments.left_by(slopes) / np.maximum(self.freedom - kept.sum(axis=0), 1)
-        return slopes, np.sqrt(errors * noise * self.design_effects)
-
-    @cached_property
-    def variation(self) -> Floats:
-        """The variance of each slope among the subjects.
-
-        It equates the squared scores to their expectation, and is drawn towards the mean of its
-        kind, which is an effect on oneself or on another, as far as chance explains the spread.
-        """
-        (scores, noise), xx, count = self._scores, self._weighted.xx, len(self.own.xx)
-        squares = (scores**2).sum(axis=0) / (1 - 1 / count)
-        spread = (xx**2).sum(axis=0)
-        chance = self.moments.xx.diagonal() - self._variance * spread.sum(axis=1)
-        inverse = np.linalg.inv(spread + np.diag(0.01 * spread.diagonal() + _TINY))
-        found = inverse @ (squares - np.outer(chance, noise) * self.effects)
-        error = inverse**2 @ (2 * squares**2 / (count - 1)) + _TINY
-        varies = np.outer(spread.diagonal() > 1e-6, noise > 1e-9)
-        is_own, variances = np.eye(*found.shape, dtype=bool), np.zeros_like(found)
-        for kind in (is_own & varies, ~is_own & varies):
-            if kind.any():
-                mean = np.median(found[kind])
-                real = max(np.mean((found[kind] - mean) ** 2 - error[kind]), 0)
-                variances[kind] = mean + (found[kind] - mean) * real / (real + error[kind])
-        return np.maximum(variances, 0)
-
-    def deviations(self, slopes: Floats) -> Floats:
-        """Each subject's most probable U_i about these mean slopes, given their `variation`."""
-        xx, xy, _ = self.own
-        prior = self.variation / (self._scores[1] * self.effects.mean())
-        target, deviations = xy - xx @ slopes, np.zeros_like(xy)
-        # Conjugate gradients on (G + 1 / prior) u = target, for all subjects and outcomes at once.
-        root = np.sqrt(prior)
-        residual = direction = root * target
-        size = (residual**2).sum(axis=1, keepdims=True)
-        for _ in range(min(xx.shape[1], 12)):
-            product = direction + root * (xx @ (root * direction))
-            step = size / ((direction * product).sum(axis=1, keepdims=True) + 1e-300)
-            deviations, residual = deviations + step * direction, residual - step * product
-            size, before = (residual**2).sum(axis=1, keepdims=True), size
-            direction = residual + size / (before + 1e-300) * direction
-        return root * deviations
+    The share `noise` of each predictor's variance is rounding, which would pass its effects on to
+    the predictors that resemble it. And centring a series of T rows lowers an autoregression by
+    about (1 + slope) / T: the mean holds later rows, and so each row's own innovation. That takes
+    sum_h overlaps_h cov(x at h + 1 steps, e) from x'e, which depends on the slopes.
+    """
+    parts = zip(by_subject(past, series), by_subject(present, series), strict=True)
+    sums = zip(*((x.T @ x, x.T @ y, (y * y).sum(axis=0)) for x, y in parts), strict=True)
+    own = Moments(*map(np.array, sums))
+    inflation = _remove_noise(own.xx, noise, freedom)
+    (xx, xy, _), yy = own.total(), present.T @ present
+    inverse = _ridged_inverse(xx, freedom)
+    slopes, changes = inverse @ xy, [np.inf]
+    for _ in range(_MOST_ROUNDS):
+        shared = slopes.T @ xy
+        innovations = (yy - shared - shared.T + slopes.T @ xx @ slopes) / freedom
+        responses = _responses(slopes, innovations, overlaps.shape[1])
+        before, slopes = slopes, inverse @ (xy + np.tensordot(overlaps.sum(axis=0), responses, 1))
+        changes.append(float(np.linalg.norm(slopes - before)))
+        # In a small sample there may be no fixed point.
+        if len(changes) > 2 and not _SETTLED < changes[-1] < changes[-2]:
+            break
+    bias = np.tensordot(overlaps, responses, 1)
+    feedback = min(changes[-1] / (changes[-2] + _TINY), _MOST_FEEDBACK)
+    own = Moments(own.xx, own.xy + bias, own.yy + 2 * (bias * slopes).sum(axis=1))
+    return own, inflation[:, np.newaxis] / (1 - feedback)
 
 
-def _ridged_inverse(xx: Floats, rows: float) -> Floats:
-    """With a ridge that vanishes where there are ample rows for the predictors."""
-    ridge = (len(xx) / rows) ** 2 * np.trace(xx) / len(xx) + 1e-9
-    return np.linalg.inv(xx + ridge * np.eye(len(xx)))
+def by_subject(rows: Floats, series: Integers) -> list[Floats]:
+    """Each subject's rows, of a table that is sorted by subject."""
+    return np.split(rows, np.flatnonzero(np.diff(series)) + 1)
+
+
+def _remove_noise(xx: Floats, shares: Floats, freedom: float) -> Floats:
+    """Lower the subjects' variances in place; return what that multiplies the slopes' by."""
+    if not shares.any():
+        return np.ones(len(shares))
+    total, own = xx.sum(axis=0), np.arange(len(shares))
+    inverse, noise = _ridged_inverse(total, freedom), shares * total.diagonal()
+    # Noise cannot be most of what a predictor, or any blend of them, has of its own.
+    noise = np.minimum(noise, 0.5 / inverse.diagonal())
+    noise *= min(0.7 / np.linalg.eigvalsh(inverse * np.sqrt(np.outer(noise, noise)) + _TINY)[-1], 1)
+    xx[:, own, own] *= 1 - noise / (total.diagonal() + _TINY)
+    return np.asarray(1 / (1 - noise * inverse.diagonal()))
 
 
 def _responses(slopes: Floats, innovations: Floats, count: int) -> Floats:
@@ -191,3 +105,120 @@ def _responses(slopes: Floats, innovations: Floats, count: int) -> Floats:
         if np.abs(responses[h]).max() < 1e-4 * limit:
             break
     return responses
+
+
+def _ridged_inverse(xx: Floats, rows: float) -> Floats:
+    """With a ridge that vanishes where there are ample rows for the predictors."""
+    ridge = (len(xx) / rows) ** 2 * np.trace(xx) / len(xx) + 1e-9
+    return np.linalg.inv(xx + ridge * np.eye(len(xx)))
+
+
+@dataclass(frozen=True, eq=False)
+class Autoregression:
+    """The working model at one v, and what follows from it."""
+
+    own: Moments
+    freedom: float
+    effects: Floats  # each slope's design effect within a subject
+    variance: float = 0.0  # v
+
+    @classmethod
+    def of(cls, own: Moments, freedom: float, effects: Floats, start: float = 0.0) -> Self:
+        """With the v at which the subjects' scores are as large as expected."""
+        model = cls(own, freedom, effects, start)
+        for _ in range(_VARIANCE_ROUNDS if len(own.xx) > 1 else 0):
+            excess, spread = model._excess
+            variance = np.mean(excess.sum(axis=0) / model._noise) / (spread.sum() + _TINY)
+            model = cls(own, freedom, effects, max(float(variance), 0.0))
+        return model
+
+    @cached_property
+    def _weighted(self) -> Moments:
+        return self.own.weighted(self.variance)
+
+    @cached_property
+    def moments(self) -> Moments:
+        """Those from which least squares gives the mean slopes."""
+        return self._weighted.total()
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """The mean slopes, with none left out."""
+        return _ridged_inverse(self.moments.xx, self.freedom) @ self.moments.xy
+
+    @cached_property
+    def _noise(self) -> Floats:
+        """Each outcome's innovation variance."""
+        return self.moments.left_by(self.slopes) / self.freedom + _TINY
+
+    @cached_property
+    def _scores(self) -> Floats:
+        return self._weighted.xy - self._weighted.xx @ self.slopes
+
+    @cached_property
+    def _excess(self) -> tuple[Floats, Floats]:
+        """The sums of squared scores less chance, and the matrix that gives them from var U."""
+        spread = (self._weighted.xx**2).sum(axis=0)
+        chance = self.moments.xx.diagonal() - self.variance * spread.sum(axis=1)
+        total = (self._scores**2).sum(axis=0) / (1 - 1 / len(self._scores))
+        return total - np.outer(chance, self._noise) * self.effects, spread
+
+    @cached_property
+    def design_effects(self) -> Floats:
+        """Each mean slope's variance over the working model's, alone or given the other slopes."""
+        effects, xx, count = self.effects, self.moments.xx, len(self.own.xx)
+        for view in (np.eye(len(xx)), _ridged_inverse(xx, self.freedom)) if count > 1 else ():
+            expected = np.outer(np.vecdot(view @ xx, view), self._noise) + _TINY
+            observed = (view @ self._scores).var(axis=0, ddof=1) * count
+            effects = np.maximum(effects, observed / expected)
+        return effects
+
+    def refit(self, kept: Booleans) -> tuple[Floats, Floats]:
+        """The mean slopes with no effects but those `kept`, and their standard errors."""
+        (xx, xy, _), slopes, errors = self.moments, np.zeros(kept.shape), np.zeros(kept.shape)
+        for k in np.flatnonzero(kept.any(axis=0)):
+            own = np.flatnonzero(kept[:, k])
+            inverse = np.linalg.pinv(xx[np.ix_(own, own)], hermitian=True)
+            slopes[own, k], errors[own, k] = inverse @ xy[own, k], inverse.diagonal()
+        noise = self.moments.left_by(slopes) / np.maximum(self.freedom - kept.sum(axis=0), 1)
+        return slopes, np.sqrt(np.maximum(errors, 0) * noise * self.design_effects)
+
+    @cached_property
+    def variation(self) -> Floats:
+        """The variance of each slope among the subjects.
+
+        It equates the squared scores to their expectation, and is drawn towards the mean of its
+        kind, which is an effect on oneself or on another, as far as chance explains the spread.
+        """
+        excess, spread = self._excess
+        inverse = np.linalg.inv(spread + np.diag(0.01 * spread.diagonal() + _TINY))
+        found = inverse @ excess
+        error = (inverse @ self._scores**2).var(axis=0, ddof=1) * len(self._scores)
+        varies = np.outer(spread.diagonal() > 1e-6, self._noise > 1e-9)
+        is_own, variances = np.eye(*found.shape, dtype=bool), np.zeros_like(found)
+        for kind in (is_own & varies, ~is_own & varies):
+            if kind.any():
+                mean, chance = found[kind].mean(), error[kind].mean()
+                variances[kind] = mean + (found[kind] - mean) * max(
+                    1 - chance / (found[kind].var() + _TINY), 0
+                )
+        return np.maximum(variances, 0)
+
+    def own_slopes(self, mean: Floats) -> Floats:
+        """Each subject's most probable slopes about these, given their `variation`.
+
+        Conjugate gradients solve (G_i + noise / variation) u = score, for all at once.
+        """
+        xx, xy, _ = self.own
+        if len(xx) == 1:
+            return mean[np.newaxis]
+        root = np.sqrt(self.variation / (self._noise * self.effects.mean()))
+        residual = direction = root * (xy - xx @ mean)
+        size, solution = (residual**2).sum(axis=1, keepdims=True), np.zeros_like(xy)
+        for _ in range(min(len(mean), _GRADIENT_STEPS)):
+            product = direction + root * (xx @ (root * direction))
+            step = size / ((direction * product).sum(axis=1, keepdims=True) + 1e-300)
+            solution, residual = solution + step * direction, residual - step * product
+            size, before = (residual**2).sum(axis=1, keepdims=True), size
+            direction = residual + size / (before + 1e-300) * direction
+        return np.asarray(mean + root * solution)

@@ -1,5 +1,6 @@
-"""Rows beside their predecessors: as scores, without trends, and what they are worth."""
+"""Rows beside their predecessors: without trends and cycles, and what they are worth."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -9,44 +10,17 @@ from scipy.special import chdtrc
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
-from condgraph.core.recipe import Correlation
 from condgraph.covariance.adjustments import Regression
-from condgraph.covariance.preprocessing import Scores, standardised
+from condgraph.covariance.preprocessing import standardised
+from condgraph.solvers.autoregression import by_subject
 from condgraph.tidying.dependence import shrunk_ratios
 from condgraph.tidying.order import centred_within, means_within, spectra
-from condgraph.tidying.screening import as_scores, filled_scores, series_of
-from condgraph.tidying.series import levelled
+from condgraph.tidying.screening import filled_scores, series_of
 from condgraph.tidying.timeline import NIGHT, Timeline
 
 _EVIDENT = 0.01  # a p-value: a needless term costs little
 _ROWS_PER_TERM = 10
-_OWN_TREND = 1.2  # the least variance of the subjects' own slopes, over that of chance
-_BATCHES = 4
-
-
-def within_scores(dataset: Dataset, correlation: Correlation) -> Scores:
-    """Each cell as a deviation from its subject's mean, in about its subject's own units."""
-    series, values = series_of(dataset), dataset.values
-    if series.any():
-        if correlation != "pearson":
-            values = levelled(values, lambda table: centred_within(table, series))
-        values = centred_within(standardised(values).table(), series)
-        values = values / _spreads(values, series)[series]
-    return as_scores(values, correlation)
-
-
-def _spreads(deviations: Floats, series: Integers) -> Floats:
-    """Each subject's standard deviations, drawn together as far as chance explains them."""
-    seen, first = ~np.isnan(deviations), np.unique(series, return_index=True)[1]
-    counts = np.rint(means_within(seen * 1.0, series)[first] * np.bincount(series)[:, np.newaxis])
-    squares = np.nan_to_num(means_within(deviations**2, series)[first]) * counts
-    known = squares > 1e-24
-    freedom = np.where(known, counts - 1, 1e-9)
-    logs = np.log(np.where(known, squares / freedom, 1))
-    centre = np.average(logs, axis=0, weights=freedom)
-    chance = 3 / freedom  # a little over the 2 of independent rows
-    real = max(np.average((logs - centre) ** 2 - chance * known, weights=freedom), 0)
-    return np.exp((centre + (logs - centre) * real / (real + chance)) / 2)
+_OWN_TREND = 1.5  # the least variance of the subjects' own slopes, over that of chance
 
 
 def predecessors(dataset: Dataset, lags: int) -> Integers:
@@ -64,8 +38,9 @@ class Pairs(NamedTuple):
     present: Floats  # with gaps
     past: Floats  # a block of columns for each lag, with its gaps filled from its other cells
     series: Integers  # in increasing order
+    rows: Integers  # where the present ones are in the table
     steps: Floats
-    basis: Floats  # what was removed from each subject's rows; orthonormal within the subject
+    basis: Floats  # what was removed; each subject's mean and trend are orthonormal by themselves
     freedom: float  # the rows, less all that was removed
 
     @classmethod
@@ -89,12 +64,12 @@ class Pairs(NamedTuple):
         table, freedom = within(scores), len(rows) - float(np.vdot(basis, basis))
         if dataset.covariates is not None:
             _, table, terms = Regression.fit(table, within(dataset.covariates))
-            freedom -= terms.shape[1]
+            freedom, basis = freedom - terms.shape[1], np.c_[basis, terms / np.sqrt(len(rows))]
         size = scores.shape[1]
         past = np.nan_to_num(table[:, size:])
         if not (seen := ~np.isnan(table[:, size:])).all():
             past = centred_within(filled_scores(past.T, seen.T).T, series)
-        return cls(table[:, :size], past, series, steps, basis, freedom)
+        return cls(table[:, :size], past, series, rows[:, 0], steps, basis, freedom)
 
     def own_fit(self) -> Floats:
         """What each variable's own latest value predicts of it."""
@@ -111,7 +86,7 @@ class Pairs(NamedTuple):
         return fitted + np.nan_to_num(self.present - fitted) / share
 
     def overlaps(self) -> Floats:
-        """For each subject and h, how much centring mixes a row with the one h + 1 steps later."""
+        """For each subject and h, how much all that mixes a row with the one h + 1 steps later."""
         keys = self.series * (self.steps.max() + NIGHT + 1) + self.steps
         order = np.argsort(keys, kind="stable")
         keys, basis, series, columns = keys[order], self.basis[order], self.series[order], []
@@ -122,22 +97,41 @@ class Pairs(NamedTuple):
             columns.append(np.bincount(series, found * np.vecdot(basis, basis[later])))
         return np.column_stack(columns)
 
-    def design_effects(self) -> Floats:
+    def predicted(self, slopes: Floats) -> Floats:
+        """The present, from each subject's own slopes."""
+        pasts = by_subject(self.past, self.series)
+        return np.vstack([past @ own for past, own in zip(pasts, slopes, strict=True)])
+
+    def design_effects(self, explained: Floats | float = 0.0) -> Floats:
         """The variance of each lagged effect, over that from white innovations of one volatility.
 
-        One lag leaves a smooth series' innovations autocorrelated, and its rows worth fewer.
+        One lag leaves a smooth series' innovations autocorrelated, and its rows worth fewer. What
+        the subjects' own slopes have `explained` is no part of them.
         """
         size, n_rows = self.present.shape[1], len(self.series)
         if size < 2 or n_rows < 8:
             return np.ones((self.past.shape[1], size))
-        left = standardised(self.present - self.own_fit()).values
+        rest = self._replace(present=self.present - explained)
+        left = standardised(rest.present - rest.own_fit()).values
+        counts, others = np.maximum((left != 0).sum(axis=1), 1), spectra(left).T
         blocks = []
         for past in np.split(standardised(self.past).values, self.past.shape[1] // size):
-            serial = np.maximum(spectra(past) @ spectra(left).T, 1)
-            volatile = past**2 @ left.T**2 / np.maximum((left != 0).sum(axis=1), 1)
-            volatile = np.where(volatile > 0, volatile, 1)
-            blocks.append(serial * shrunk_ratios(volatile, 4 * serial / n_rows))
+            own = spectra(past)
+            chance = 2 * np.maximum(np.vecdot(own, own) - 1, 0)[:, np.newaxis] / n_rows
+            serial = _beyond_chance(own @ others, chance)
+            ratios = past**2 @ left.T**2 / (counts + 2 * (past @ left.T) ** 2 / counts)
+            ratios = shrunk_ratios(np.where(ratios > 0, ratios, 1), 4 * serial / n_rows)
+            blocks.append(serial * _beyond_chance(ratios, serial / n_rows))
         return np.vstack(blocks)
+
+
+def _beyond_chance(ratios: Floats, variance: Floats) -> Floats:
+    """1, unless a ratio stands out from chance of this variance, or they all do together."""
+    excess = np.maximum(ratios - 1, 1e-9)
+    together = 1 - 1.5 * variance.mean() / np.mean((ratios - 1) ** 2 + 1e-18)
+    if excess.mean() > math.sqrt(variance.mean()) * (0.4 + 2 / math.sqrt(len(ratios))):
+        together = 1
+    return 1 + excess * np.clip(np.maximum(1 - 4 * variance / excess**2, together), 0, 1)
 
 
 def _less_slope(table: Floats, slope: Floats, series: Integers) -> Floats:
@@ -190,26 +184,3 @@ def _explains_more(larger: Pairs, smaller: Pairs, least: float = 1.0) -> bool:
     statistic = larger.freedom * (before[varies] / np.maximum(after[varies], 1e-9) - 1).sum()
     freedom = (smaller.freedom - larger.freedom) * varies.sum()
     return bool(statistic > least * freedom > 0 and chdtrc(freedom, statistic) < _EVIDENT)
-
-
-def subject_means(dataset: Dataset, n_covariates: int) -> tuple[Dataset, Floats]:
-    """A row of means for each subject, and the covariance of their sampling errors.
-
-    That comes from the means of successive stretches, and so allows for the serial dependence.
-    """
-    series, values = series_of(dataset), dataset.values
-    first, sizes = np.unique(series, return_index=True, return_counts=True)[1:]
-    counts = np.minimum(sizes, _BATCHES)[series]
-    batch = series * _BATCHES + (np.arange(len(series)) - first[series]) * counts // sizes[series]
-    starts, means = np.unique(batch, return_index=True)[1], means_within(values, series)
-    errors = np.nan_to_num(means_within(values, batch) - means)[starts]
-    errors /= np.sqrt(np.maximum(counts * (counts - 1), 1))[starts, np.newaxis]
-    covariates = None
-    if n_covariates and dataset.covariates is not None:
-        terms = dataset.covariates[:, :n_covariates]
-        own = means_within(terms, series)[first]
-        differs = own.var(axis=0) > 0.1 * terms.var(axis=0)  # unlike the time of day
-        covariates = own[:, differs] if differs.any() else None
-    kinds = tuple("continuous" for _ in dataset.names)
-    table = Dataset(means[first], dataset.names, kinds, covariates=covariates)  # type: ignore[arg-type]
-    return table, errors.T @ errors / len(first)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from condgraph.core.arrays import Floats, Integers
+from condgraph.core.arrays import Booleans, Floats, Integers
 
 NIGHT = 100  # steps: more than any lag or memory that is modelled
 _QUIET = 0.1  # of the mean hour's rows
@@ -17,6 +17,10 @@ class Timeline(NamedTuple):
     steps: Floats  # whole numbers, from 0 for each subject
     time_of_day: Floats | None  # in any unit
     day: Floats  # or the time, where there are no days
+
+    def take(self, rows: Integers | Booleans) -> "Timeline":
+        steps, hour, day = self
+        return Timeline(steps[rows], None if hour is None else hour[rows], day[rows])
 
 
 def nights_in(time: Floats, subjects: Integers) -> Floats | None:

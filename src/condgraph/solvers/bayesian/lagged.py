@@ -49,7 +49,7 @@ def average_lags(
     sources, targets = np.nonzero(np.outer(scale[:n_past], scale[n_past:]))
     kinds = 2 * (sources // size) + (sources % size != targets)
     groups = [(kind, np.flatnonzero(kinds == kind)) for kind in np.unique(kinds)]
-    priors = {kind: initial_prior(size, max(worth, 8)) for kind, _ in groups}
+    priors = {kind: initial_prior(size, max(worth, 8), faint=False) for kind, _ in groups}
     sweeps = int(np.clip(_VISITS / max(len(kinds), 1), _MIN_KEPT, _SWEEPS))
     probabilities = np.zeros(xy.shape)
     for sweep in range(_BURN_IN + sweeps):

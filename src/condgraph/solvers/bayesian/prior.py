@@ -37,10 +37,10 @@ class EdgePrior(NamedTuple):
     n_faint: int  # the first components, whose edges cannot be told from none one by one
 
 
-def initial_prior(n_variables: int, n_samples: float) -> EdgePrior:
+def initial_prior(n_variables: int, n_samples: float, faint: bool = True) -> EdgePrior:
     """A prior of about two edges per node, of any strength that can be told from none."""
     error = 1 / np.sqrt(n_samples)
-    faintest = _FAINTEST if n_samples >= _FEW_ROWS else _DETECTABLE
+    faintest = _FAINTEST if faint and n_samples >= _FEW_ROWS else _DETECTABLE
     weakest = np.clip(_NEGLIGIBLE, faintest * error, _DETECTABLE * error)
     steps = max(np.ceil(-np.log(weakest) / np.log(_GRID_RATIO)), 0)
     strength = weakest * _GRID_RATIO ** np.arange(steps + 1)

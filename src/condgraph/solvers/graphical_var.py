@@ -1,0 +1,130 @@
+"""The graphical VAR: for  y = x B + e  and S(B) the covariance of the residuals,
+
+    minimise  <S(B), K> - log det K + alpha sum_{j != k} |K_jk| + 2 lag_alpha sum |B_jk|.
+
+It is a lasso in B and a graphical lasso in K, which take turns. It is not convex in both, so the
+certificate is the largest violation of the optimality (KKT) conditions.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from condgraph.core.arrays import Floats
+from condgraph.runtime.jit import kernel
+from condgraph.solvers.glasso import Failure, GlassoSolver
+from condgraph.solvers.lasso import Lasso, allocate_lasso, solve_lasso
+from condgraph.solvers.linalg.dense import clip
+
+_MOST_ROUNDS, _MOST_PASSES = 500, 2000
+_LEAST_GAP = 1e-13
+
+
+class Optimum(NamedTuple):
+    """A stationary point, if `violation` is within the tolerance."""
+
+    slopes: Floats
+    precision: Floats
+    violation: float
+    rounds: int
+
+
+class LaggedCovariance(NamedTuple):
+    """The covariances of the past (x) and the present (y). All variances are positive."""
+
+    xx: Floats
+    xy: Floats
+    yy: Floats
+
+    def of_residuals(self, slopes: Floats) -> Floats:
+        half = slopes.T @ (self.xx @ slopes / 2 - self.xy)
+        return self.yy + (half + half.T)
+
+    def gradient(self, slopes: Floats, precision: Floats) -> Floats:
+        """Minus half that of the smooth part, in B."""
+        return (self.xy - self.xx @ slopes) @ precision
+
+
+def fit_slopes(
+    covariance: LaggedCovariance,
+    precision: Floats,
+    penalty: Floats | float,
+    start: Floats,
+    tol: float,
+) -> Floats:
+    """The best B for this K, by a lasso for each outcome in turn. `penalty` may differ by entry."""
+    xx, xy, _ = covariance
+    size, sd = len(xx), np.sqrt(xx.diagonal())
+    lasso = allocate_lasso(size, np.float64)
+    lasso.gram[:], lasso.residual[:] = 0, 0
+    lasso.gram[:size, :size] = xx / np.outer(sd, sd)
+    slopes, left, bounds = (
+        np.ascontiguousarray(matrix.T * scale)
+        for matrix, scale in [(start, sd), (xy - xx @ start, 1 / sd), (penalty + 0 * xy, 1 / sd)]
+    )
+    tol /= 2 * np.abs(precision).sum(axis=1).max() * sd.max()
+    for _ in range(_MOST_PASSES):
+        if sweep_outcomes(lasso, precision, bounds, slopes, left, tol) <= tol:
+            break
+    return np.asarray((slopes / sd).T)
+
+
+@kernel
+def sweep_outcomes(
+    lasso: Lasso, precision: Floats, bounds: Floats, slopes: Floats, left: Floats, tol: float
+) -> float:
+    """Refit each outcome's row of `slopes`, given the others; return the largest violation.
+
+    `left` holds the covariances of each outcome's residual with the predictors.
+    """
+    largest, size = 0.0, slopes.shape[1]
+    for k in range(len(slopes)):
+        lasso.residual[:] = 0
+        for other in range(len(slopes)):
+            weight = precision[k, other] / precision[k, k]
+            if weight != 0:
+                for j in range(size):
+                    lasso.residual[j] += weight * left[other, j]
+        for j in range(size):
+            lasso.bound[j] = bounds[k, j] / precision[k, k]
+            free = slopes[k, j] + lasso.residual[j]
+            largest = max(
+                largest, abs(lasso.residual[j] - clip(free, -lasso.bound[j], lasso.bound[j]))
+            )
+            left[k, j] -= lasso.residual[j]
+        solve_lasso(lasso, slopes[k], tol)
+        for j in range(size):
+            left[k, j] += lasso.residual[j]
+    return largest
+
+
+def solve_graphical_var(
+    covariance: LaggedCovariance, alpha: float, lag_alpha: float, tol: float
+) -> Optimum | None:
+    """Alternate from B = 0. None if the lags can fit some variable exactly, and K is unbounded."""
+    slopes, unit = np.zeros(covariance.xy.shape), np.ones(len(covariance.yy))
+    for rounds in range(1, _MOST_ROUNDS + 1):
+        residual = covariance.of_residuals(slopes)
+        if (residual.diagonal() < 1e-8 * covariance.yy.diagonal()).any():
+            return None
+        solver = GlassoSolver(residual, residual.diagonal().copy(), unit)
+        if isinstance(solution := solver.solve(alpha, max(tol**2 / 100, _LEAST_GAP)), Failure):
+            return None
+        precision = solution.precision.to_scipy().toarray()
+        precision *= np.outer(solution.scale, solution.scale)
+        violation = max(
+            _violation(np.linalg.inv(precision) - residual, precision, alpha * (1 - np.diag(unit))),
+            lag_violation := _violation(covariance.gradient(slopes, precision), slopes, lag_alpha),
+        )
+        if lag_violation <= tol or rounds == _MOST_ROUNDS:
+            break
+        slopes = fit_slopes(
+            covariance, precision, lag_alpha, slopes, max(lag_violation / 30, tol / 4)
+        )
+    return Optimum(slopes, precision, violation, rounds)
+
+
+def _violation(descent: Floats, point: Floats, penalty: Floats | float) -> float:
+    """How far minus the gradient is from the penalty's subdifferential."""
+    at_zero = np.maximum(np.abs(descent) - penalty, 0)
+    return float(np.where(point == 0, at_zero, np.abs(descent - penalty * np.sign(point))).max())
