@@ -1,4 +1,4 @@
-"""Series as people hold them: a table for each subject, and times that some rows lack."""
+"""Series as people hold them: a table for each subject."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, quoted
-from condgraph.data.cells import MissingValues
-from condgraph.data.rows import row_times
 from condgraph.data.sources import as_table
 from condgraph.data.table import Table
 
@@ -37,8 +34,3 @@ def stacked(data: Any, transpose: bool) -> tuple[Table, "pd.Categorical | None"]
     codes = np.repeat(range(len(tables)), [len(own.numbers) for own in tables.values()])
     whole = as_table(pd.concat(frames, ignore_index=True))
     return whole, pd.Categorical.from_codes(codes, pd.Index(tables))
-
-
-def read_times(table: Table, option: str, given: object, missing: MissingValues) -> Floats | None:
-    """Each row's time or day as a number, with NaN where it has none."""
-    return None if given is None else row_times(table, given, missing, option, may_lack=True)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from condgraph.core.arrays import Floats
-from condgraph.core.dataset import Dataset, Kind
+from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, listed, quoted
 from condgraph.core.network import Network
 from condgraph.core.network_set import NetworkSet
@@ -27,7 +27,7 @@ from condgraph.solvers.autoregression import Autoregression, unbiased_moments
 from condgraph.solvers.bayesian.lagged import average_lags
 from condgraph.solvers.graphical_var import LaggedCovariance
 from condgraph.tidying.lagged import Pairs
-from condgraph.tidying.multilevel import rounding_noise, subject_means, within_scores
+from condgraph.tidying.multilevel import numbers, rounding_noise, subject_means, within_scores
 from condgraph.tidying.rows import tidy_rows
 from condgraph.tidying.screening import series_of
 
@@ -206,7 +206,7 @@ class AveragingPlan(SeriesPlan):
     ) -> Network:
         """The default network of the innovations, which may still be volatile or dependent."""
         subjects = pairs.series if pairs.series.any() else None
-        rows = replace(_table(innovations, names), subjects=subjects, time=pairs.rows * 1.0)
+        rows = replace(numbers(innovations, names), subjects=subjects, time=pairs.rows * 1.0)
         steps = corrections_of(self.recipe) & {"volatility", "dependence"}
         rows = tidy_rows(rows, steps, may_change_values=True, is_gaussian=True)
         independence = max(freedom, 2) / len(innovations) / rows.design_effect.typical
@@ -214,7 +214,7 @@ class AveragingPlan(SeriesPlan):
 
     def _between(self, dataset: Dataset, memory: float) -> Network:
         """The default network of the subjects' means, less the means' sampling errors."""
-        means, errors = subject_means(dataset, self.n_covariates, memory)
+        means, errors = subject_means(dataset, self.n_covariates, self.own_trends, memory)
         (count, size), names = means.values.shape, means.names
         if count < _FEWEST_SUBJECTS + (
             0 if means.covariates is None else means.covariates.shape[1]
@@ -229,7 +229,7 @@ class AveragingPlan(SeriesPlan):
         sd, least = scores.preprocessor.sd, 1e-9 * standardised(dataset.values).preprocessor.sd
         shares = errors / np.outer(sd, sd)
         is_flat = (shares.diagonal() > _MOST_NOISE) | scores.constant | (sd < least)
-        table = _table(np.where(is_flat, 0, scores.table()), names)
+        table = numbers(np.where(is_flat, 0, scores.table()), names)
         noise = shares * np.outer(~is_flat, ~is_flat)
         independence = 1 - scores.basis.shape[1] / count
         network = self._network(Sample.of_part(table, Treatment(noise=noise), independence))
@@ -256,7 +256,7 @@ class PenalisedPlan(SeriesPlan):
         return scores._replace(values=scores.values * np.sqrt(1 - 1 / counts)[:, np.newaxis])
 
     def _fit(self, dataset: Dataset, scores: Scores, pairs: Pairs) -> NetworkSet:
-        both = _table(np.c_[pairs.past, pairs.present], dataset.names * (self.lags + 1))
+        both = numbers(np.c_[pairs.past, pairs.present], dataset.names * (self.lags + 1))
         joint = sample_covariance(both, Treatment(missing="em"), strict=False)
         matrix, cut = joint.correlation() * np.outer(joint.sd, joint.sd), pairs.past.shape[1]
         covariance = LaggedCovariance(matrix[:cut, :cut], matrix[:cut, cut:], matrix[cut:, cut:])
@@ -269,8 +269,3 @@ class PenalisedPlan(SeriesPlan):
             covariance, dataset.names, max(float(n_samples), 2), len(pairs.series)
         )
         return NetworkSet(networks, networks["temporal"].report)
-
-
-def _table(values: Floats, names: tuple[str, ...]) -> Dataset:
-    kinds: tuple[Kind, ...] = ("continuous",) * len(names)
-    return Dataset(values, names, kinds)

@@ -1,7 +1,8 @@
 """Reading a table as series: whose each row is, when it was observed, and what it follows."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,14 +10,16 @@ import numpy as np
 
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError
+from condgraph.core.errors import InputError, quoted
 from condgraph.core.recipe import NOT_KEPT, Recipe
 from condgraph.data.cells import MissingValues, as_list
+from condgraph.data.dates import holds_dates
 from condgraph.data.identifiers import MIN_SUBJECTS, SUBJECT_NAME, subject_codes
 from condgraph.data.rows import column_names, row_codes, row_times
-from condgraph.data.series import read_times, stacked
+from condgraph.data.series import stacked
 from condgraph.data.table import Table
 from condgraph.tidying.columns import read_measurements
+from condgraph.tidying.design import NOT_OBSERVED
 from condgraph.tidying.screening import series_of
 from condgraph.tidying.timeline import Timeline, nights_in, timeline
 
@@ -36,50 +39,56 @@ class Series(NamedTuple):
 
 def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Series:
     """Read a table, or one for each subject. Rows without an answer only take up their time."""
-    table, subjects = stacked(data, recipe.transpose)
-    given = recipe.reading | {"days": recipe.days}
-    given.pop("transpose", None)
-    if subjects is not None:
-        if given.get("subjects") is not None:
-            raise InputError(
-                "Each table is one subject's already. Drop subjects, or give one table."
-            )
-        given["subjects"] = subjects
-    if lost := [name for name, value in given.items() if value is NOT_KEPT]:
+    table, whose = stacked(data, recipe.transpose)
+    reading = recipe.reading | {"days": recipe.days, "transpose": False}
+    if lost := [name for name, value in reading.items() if value is NOT_KEPT]:
         raise InputError(f"This fit used {lost[0]}, which it has not kept. Give {lost[0]}= again.")
-    days, time = given.pop("days"), given.pop("time", None)
-    named = [n for x in (days, time) for n in column_names(table, "time", x) or ()]
-    named = [table.names[table.position(name)] for name in named]
-    given["exclude"] = [*as_list(given.get("exclude")), *named]
-    named_subjects = _few_subjects(table, given) if "subjects" in corrections else {}
-    dataset, found = read_measurements(
-        table, corrections, categories=False, **given | named_subjects
-    )
-    found |= named_subjects
-    missing, rows = (
-        MissingValues.including(recipe.missing_values),
-        dataset.with_positions().positions,
-    )
-    keys = _clock(table, days, found.pop("time", None) if time is None else time, missing)
-    found |= {name: key for name, key in keys.items() if isinstance(key, str)}
-    who = given.get("subjects", found.get("subjects"))
+    if whose is not None and recipe.subjects is not None:
+        raise InputError("Each table is one subject's already. Drop subjects, or give one table.")
+    given = {name: reading.pop(name, None) for name in ("days", "time")}
+    named = [name for key in given.values() for name in column_names(table, "time", key) or ()]
+    reading["exclude"] = [*as_list(recipe.exclude), *named]
+    variables = {*map(str, as_list(recipe.columns))}
+    variables |= {*map(str, recipe.kinds if isinstance(recipe.kinds, Mapping) else ())}
+    found: dict[str, Any] = {}
+    if whose is not None:
+        reading["subjects"] = whose
+    elif recipe.subjects is None and "subjects" in corrections:
+        found = _few_subjects(table, variables | {*map(str, reading["exclude"])})
+    dataset, recognised = read_measurements(table, corrections, categories=False, **reading | found)
+    dataset, found = dataset.with_positions(), found | recognised
+    missing, series = MissingValues.including(recipe.missing_values), series_of(dataset)
+    who = (reading | found).get("subjects")
     labels = () if who is None else row_codes(table, "subjects", who, missing)[1]
-    day, moment = (read_times(table, name, key, missing) for name, key in keys.items())
-    day, moment = (None if x is None else x[rows] for x in (day, moment))
-    if moment is None:
-        moment = dataset.time if dataset.time is not None else _counted(series_of(dataset))
-    dataset, when = _in_order(dataset.with_positions(), moment, day, table, labels)
-    return Series(dataset, when, labels, found)
+
+    def read(option: str, key: Any) -> Floats:
+        return row_times(table, key, missing, option, may_lack=True)[dataset.positions]
+
+    days, time = _days_and_time(table, given["days"], given["time"], found.pop("time", None))
+    if "counters" in corrections:
+        others = [name for name in table.names if name not in {*dataset.names, *named}]
+        if time is None and dataset.time is None:
+            time = _first(others, lambda name: _holds_moments(table, name, read))
+        if days is None:
+            days = _first(others, lambda name: _holds_days(name, read, series))
+    taken = {option: key for option, key in (("days", days), ("time", time)) if key is not None}
+    taken = {option: key for option, key in taken.items() if given[option] is None}
+    notes = [f"Took {quoted(as_list(key))} for the {option}." for option, key in taken.items()]
+    dataset = replace(dataset, notes=(*dataset.notes, *notes))
+    moments = _counted(series) if dataset.time is None else dataset.time
+    moments = moments if time is None else read("time", time)
+    day = None if days is None else read("days", days)
+    if day is not None and isinstance(days, str):
+        day = np.floor(day)  # a timestamp's date
+    dataset, when = _in_order(dataset, moments, day, table, labels)
+    if when.day is None and isinstance(time, str) and _DAY_NAME.fullmatch(time):
+        when = when._replace(day=row_times(table, time, missing, may_lack=True)[dataset.positions])
+    return Series(dataset, when, labels, found | taken)
 
 
-def _few_subjects(table: Table, given: dict[str, Any]) -> dict[str, str]:
+def _few_subjects(table: Table, taken: Collection[str]) -> dict[str, Any]:
     """The column of subjects, by its name: in a series, even two long runs are no variable."""
-    taken = {
-        str(name)
-        for option in ("columns", "exclude", "kinds")
-        for name in as_list(given.get(option))
-    }
-    for j, name in enumerate(table.names if given.get("subjects") is None else ()):
+    for j, name in enumerate(table.names):
         if SUBJECT_NAME.fullmatch(name) and name not in taken:
             codes = subject_codes(table, j)
             if codes is not None and codes.max() < MIN_SUBJECTS:
@@ -87,27 +96,41 @@ def _few_subjects(table: Table, given: dict[str, Any]) -> dict[str, str]:
     return {}
 
 
-def _clock(table: Table, days: Any, time: Any, missing: MissingValues) -> dict[str, Any]:
-    """The days and the time within them. A column that is called a day is taken for one."""
-    if len(names := column_names(table, "time", time) or []) > 1:
-        names = [name for name in names if not (isinstance(days, str) and name == days)]
-        if days is None:
-            days = names.pop(0)
-        time = names[0] if len(names) == 1 else names
-    elif names and isinstance(days, str) and names == [days]:
-        time = None
-    if days is None and time is not None:
-        named = (name for name in table.names if _DAY_NAME.fullmatch(name) and name not in names)
-        days = next((name for name in named if _is_complete(table, name, missing)), None)
-    return {"days": days, "time": time}
+def _days_and_time(table: Table, days: Any, time: Any, recognised: Any) -> tuple[Any, Any]:
+    """Of several columns that give the time, the last counts within a day, a session or a run."""
+    time = recognised if time is None else time
+    if not (names := column_names(table, "time", time)):
+        return days, time
+    if days is None and len(names) > 1:
+        days = names[0] if len(names) == 2 else names[:-1]
+    elif len(names) > 2:
+        return days, names
+    return days, names[-1]
 
 
-def _is_complete(table: Table, name: str, missing: MissingValues) -> bool:
-    """Whether this column gives every row a day, in whole numbers or as dates."""
-    try:
-        return not (row_times(table, name, missing) % 1).any()
-    except InputError:
+def _first(names: list[str], holds: Callable[[str], bool]) -> str | None:
+    """The first of these columns that can be read and passes the test."""
+    for name in names:
+        with suppress(InputError):
+            if holds(name):
+                return name
+    return None
+
+
+def _holds_moments(table: Table, name: str, read: Callable[[str, str], Floats]) -> bool:
+    """Whether these are dates with times of day, which unanswered prompts may lack."""
+    cells = table.unparsed.get(table.position(name))
+    if cells is None or NOT_OBSERVED.search(name) or not holds_dates(cells, MissingValues()):
         return False
+    moments = read("time", name)
+    return len(np.unique(moments[moments % 1 > 0])) > np.isfinite(moments).sum() / 2
+
+
+def _holds_days(name: str, read: Callable[[str, str], Floats], series: Integers) -> bool:
+    """Whether the column is called a day or a date, and a subject's days have several rows."""
+    if not _DAY_NAME.fullmatch(name) or (np.nan_to_num(day := read("days", name)) % 1).any():
+        return False
+    return len(np.unique(np.c_[series, np.nan_to_num(day)], axis=0)) < 0.75 * len(day)
 
 
 def _counted(series: Integers) -> Floats:

@@ -98,30 +98,33 @@ def _tidied(
 
     A row that is left out becomes an unanswered prompt.
     """
-    positions = np.asarray(dataset.positions)
-    can_judge = len(dataset.values) >= FEWEST_ROWS and len(dataset.names) > 1
-    if can_judge and "outliers" in corrections:
-        dataset = outliers.without_flat_rows(Screen(dataset))
-    scores = within_scores(dataset, correlation)
-    if can_judge and "trends" in corrections:
-        is_wandering = np.quantile(lag_one(scores.values), 0.75) > _WANDERING
-        steady = series.as_changes(Screen(dataset)) if is_wandering else dataset
-        steady = series.without_drift(Screen(steady))
-        if steady is not dataset:
-            dataset, scores = steady, within_scores(steady, correlation)
-    table = scores.table()
-    if can_judge and "outliers" in corrections:
-        within = dataset
-        if series_of(dataset).any():
-            within = with_numbers(
-                dataset, np.arange(len(dataset.names)), within_scores(dataset, "pearson").table()
-            )
-        if (kept := outliers.without_outliers(Screen(within))) is not within:
-            rows = np.flatnonzero(np.isin(dataset.positions, kept.positions))
-            dataset = replace(
-                dataset.take(rows), corrections=kept.corrections, discounted=kept.discounted
-            )
-            table = table[rows]
-    if "trends" not in corrections or len(predecessors(dataset, 1)) < 2 * _FEWEST_PAIRS:
+    if len(dataset.values) < FEWEST_ROWS:
         return dataset, False
-    return with_trends(dataset, table, when.take(np.isin(positions, dataset.positions)))
+    positions, own_trends = np.asarray(dataset.positions), False
+    has_several = len(dataset.names) > 1
+    if has_several and "outliers" in corrections:
+        dataset = outliers.without_flat_rows(Screen(dataset))
+    if has_several and "trends" in corrections:
+        memory = lag_one(within_scores(dataset, "pearson").values)
+        if np.quantile(memory, 0.75) > _WANDERING:
+            dataset = series.as_changes(Screen(dataset))
+    if has_several and "outliers" in corrections:
+        dataset = _without_outliers(dataset)
+    if "trends" in corrections:
+        _require_pairs(dataset, 1)
+        scores = within_scores(dataset, correlation).table()
+        when = when.take(np.isin(positions, np.asarray(dataset.positions)))
+        dataset, own_trends = with_trends(dataset, scores, when)
+        dataset = series.without_drift(Screen(dataset)) if has_several else dataset
+    return dataset, own_trends
+
+
+def _without_outliers(dataset: Dataset) -> Dataset:
+    """Without the rows that are far from their own subject's others."""
+    within = dataset
+    if series_of(dataset).any():
+        scores = within_scores(dataset, "pearson").table()
+        within = with_numbers(dataset, np.arange(len(dataset.names)), scores)
+    kept = outliers.without_outliers(Screen(within))
+    rows = np.flatnonzero(np.isin(np.asarray(dataset.positions), np.asarray(kept.positions)))
+    return replace(dataset.take(rows), corrections=kept.corrections, discounted=kept.discounted)

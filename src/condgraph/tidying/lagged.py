@@ -18,7 +18,7 @@ from condgraph.tidying.order import centred_within, means_within, spectra
 from condgraph.tidying.screening import filled_scores, series_of
 from condgraph.tidying.timeline import NIGHT, Timeline
 
-_EVIDENT = 0.01  # a p-value: a needless term costs little
+_EVIDENT = 1e-4  # a p-value: a fainter trend adds no false effects
 _ROWS_PER_TERM = 10
 _OWN_TREND = 1.5  # the least variance of the subjects' own slopes, over that of chance
 
@@ -59,7 +59,7 @@ class Pairs(NamedTuple):
 
         def within(table: Floats) -> Floats:
             table = centred_within(table[rows].reshape(len(rows), -1), series)
-            return _less_slope(table, basis[:, 1], series) if own_trends else table
+            return less_slope(table, basis[:, 1], series) if own_trends else table
 
         table, freedom = within(scores), len(rows) - float(np.vdot(basis, basis))
         if dataset.covariates is not None:
@@ -134,7 +134,7 @@ def _beyond_chance(ratios: Floats, variance: Floats) -> Floats:
     return 1 + excess * np.clip(np.maximum(1 - 4 * variance / excess**2, together), 0, 1)
 
 
-def _less_slope(table: Floats, slope: Floats, series: Integers) -> Floats:
+def less_slope(table: Floats, slope: Floats, series: Integers) -> Floats:
     """Centred columns, less each subject's own multiple of `slope`."""
     slope = centred_within(np.where(np.isnan(table), np.nan, slope[:, np.newaxis]), series)
     squares = np.maximum(means_within(slope**2, series), 1e-12)
@@ -149,7 +149,7 @@ def with_trends(dataset: Dataset, scores: Floats, when: Timeline) -> tuple[Datas
     candidates = {"a trend over time": _smooth(when.steps, 3)}
     if when.time_of_day is not None:
         candidates["the time of day"] = _smooth(when.time_of_day, 7)
-    if np.ptp(when.day) >= 6 and np.allclose(when.day % 1, 0):
+    if when.day is not None and np.ptp(when.day) >= 6:
         candidates["the day of the week"] = np.eye(7)[when.day.astype(np.intp) % 7, 1:]
     found, best = [], Pairs.of(dataset, scores, 1)
     for name, terms in candidates.items():

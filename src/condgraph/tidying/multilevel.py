@@ -5,10 +5,12 @@ from scipy.special import ndtri
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset, Kind
-from condgraph.core.recipe import Correlation
-from condgraph.covariance.preprocessing import Scores, standardised
+from condgraph.core.recipe import Correlation, Treatment
+from condgraph.covariance.adjustments import residuals
+from condgraph.covariance.preprocessing import Scores, preprocess, standardised
+from condgraph.tidying.lagged import less_slope
 from condgraph.tidying.order import centred_within, means_within
-from condgraph.tidying.screening import as_scores, columns_of, series_of
+from condgraph.tidying.screening import columns_of, series_of
 from condgraph.tidying.series import levelled
 
 _BATCHES = 4
@@ -23,7 +25,20 @@ def within_scores(dataset: Dataset, correlation: Correlation) -> Scores:
             values = levelled(values, lambda table: centred_within(table, series))
         values = centred_within(standardised(values).table(), series)
         values = values / _spreads(values, series)[series]
-    return as_scores(values, correlation)
+    return preprocess(
+        numbers(values, dataset.names, _within_terms(dataset)), Treatment(correlation)
+    )
+
+
+def numbers(values: Floats, names: tuple[str, ...], covariates: Floats | None = None) -> Dataset:
+    """A table of continuous columns."""
+    kinds: tuple[Kind, ...] = ("continuous",) * len(names)
+    return Dataset(values, names, kinds, covariates=covariates)
+
+
+def _within_terms(dataset: Dataset) -> Floats | None:
+    terms = dataset.covariates
+    return None if terms is None else centred_within(terms, series_of(dataset))
 
 
 def _spreads(deviations: Floats, series: Integers) -> Floats:
@@ -64,7 +79,9 @@ def rounding_noise(dataset: Dataset, scores: Floats) -> Floats:
     return shares
 
 
-def subject_means(dataset: Dataset, n_covariates: int, memory: float) -> tuple[Dataset, Floats]:
+def subject_means(
+    dataset: Dataset, n_covariates: int, own_trends: bool, memory: float
+) -> tuple[Dataset, Floats]:
     """A row of means for each subject, and the covariance of their sampling errors.
 
     That comes from the means of successive stretches. Short ones resemble each other, by as much
@@ -75,7 +92,12 @@ def subject_means(dataset: Dataset, n_covariates: int, memory: float) -> tuple[D
     counts = np.minimum(sizes, _BATCHES)[series]
     batch = series * _BATCHES + (np.arange(len(series)) - first[series]) * counts // sizes[series]
     starts, means = np.unique(batch, return_index=True)[1], means_within(values, series)
-    errors = np.nan_to_num(means_within(values, batch) - means)[starts]
+    left = values - means
+    if (terms := _within_terms(dataset)) is not None:
+        left = residuals(left, terms)
+    if own_trends:
+        left = less_slope(left, np.asarray(dataset.time), series)
+    errors = np.nan_to_num(means_within(left, batch))[starts]
     lengths, counts = sizes[series][starts], counts[starts]
     whole, part = (_variance_of_mean(n, memory) for n in (lengths, lengths / counts))
     errors *= np.sqrt(whole / (counts * np.maximum(part - whole, 1e-12)))[:, np.newaxis]
@@ -85,8 +107,7 @@ def subject_means(dataset: Dataset, n_covariates: int, memory: float) -> tuple[D
         own = means_within(terms, series)[first]
         differs = own.var(axis=0) > 0.1 * terms.var(axis=0)  # unlike the time of day
         covariates = own[:, differs] if differs.any() else None
-    kinds: tuple[Kind, ...] = ("continuous",) * len(dataset.names)
-    table = Dataset(means[first], dataset.names, kinds, covariates=covariates)
+    table = numbers(means[first], dataset.names, covariates)
     return table, errors.T @ errors / np.count_nonzero(sizes > 1)
 
 

@@ -16,17 +16,18 @@ class Timeline(NamedTuple):
 
     steps: Floats  # whole numbers, from 0 for each subject
     time_of_day: Floats | None  # in any unit
-    day: Floats  # or the time, where there are no days
+    day: Floats | None
 
     def take(self, rows: Integers | Booleans) -> "Timeline":
-        steps, hour, day = self
-        return Timeline(steps[rows], None if hour is None else hour[rows], day[rows])
+        hour, day = (None if x is None else x[rows] for x in (self.time_of_day, self.day))
+        return Timeline(self.steps[rows], hour, day)
 
 
 def nights_in(time: Floats, subjects: Integers) -> Floats | None:
     """Each row's day, if these are timestamps that pause for some hours of every 24."""
     order = np.lexsort((time, subjects))
     intervals = np.diff(time[order])[np.diff(subjects[order]) == 0]
+    intervals = intervals[intervals > 0]
     if len(intervals) < 10 or np.ptp(time) < 2 or np.mean(intervals < 0.45) < 0.3:
         return None
     if np.ptp(np.quantile(intervals, [0.02, 0.98])) < 0.05:  # a steady beat has no pause
@@ -50,13 +51,14 @@ def timeline(time: Floats, days: Floats | None, subjects: Integers) -> Timeline:
     gaps[elapsed > 0] = NIGHT * _in_steps(elapsed[elapsed > 0])
     steps = gaps.cumsum()
     steps -= steps[is_new][is_new.cumsum() - 1]
-    if days is None:
-        return Timeline(steps, None, time)
-    starts = time[~follows]
-    if np.mean(np.diff(starts)[~is_new[~follows][1:]] > 0, where=len(starts) > is_new.sum()) < 0.9:
+    if days is None or not follows.any():
+        return Timeline(steps, None, days)
+    intervals, starts = np.diff(time, prepend=0), time[~follows]
+    if np.count_nonzero(intervals[elapsed > 0] <= 0) >= 0.5 * np.count_nonzero(elapsed > 0):
         return Timeline(steps, time, days)  # it starts again each day
-    if (time % 1).any() and np.median(np.diff(time)[follows[1:]]) < 0.5:
-        return Timeline(steps, (time - days - np.min(time - days)) % 1, days)
+    if np.median(intervals[follows]) < 0.5:  # timestamps, in days
+        noon = np.angle(np.exp(2j * np.pi * time).sum()) / (2 * np.pi)
+        return Timeline(steps, (time - noon + 0.5) % 1, days)
     return Timeline(steps, time - starts[(~follows).cumsum() - 1], days)
 
 
