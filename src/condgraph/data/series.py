@@ -11,7 +11,7 @@ from condgraph.data.sources import as_table
 from condgraph.data.table import Table
 
 
-def stacked(data: Any, transpose: bool) -> tuple[Table, "pd.Categorical | None"]:
+def stacked(data: Any, transpose: bool) -> tuple[Table, "pd.Categorical[str] | None"]:
     """One table and, if `data` holds a table for each subject, whose each row is."""
     if isinstance(data, list | tuple) or getattr(data, "ndim", 2) == 3:
         parts = dict(enumerate(data))

@@ -107,7 +107,7 @@ class SeriesPlan:
         if (gaps := np.isnan(dataset.values)).any():
             sentences.append(
                 f"{gaps.sum():,} cells ({gaps.mean():.1%}) of the answered rows are missing, in "
-                f"{quoted(compress(dataset.names, gaps.any(axis=0)))}. No row was dropped for them."
+                f"{quoted(compress(dataset.names, gaps.sum(axis=0)))}. No row was dropped for them."
             )
         if dataset.subjects is not None and dataset.original_subjects is None:
             unused = np.setdiff1d(dataset.subjects, dataset.subjects[pairs.rows])
@@ -177,9 +177,11 @@ class AveragingPlan(SeriesPlan):
         model = Autoregression.of(own, pairs.freedom, inflation * np.ones(own.xy.shape[1:]))
         if not self._allows("dependence"):
             return model
-        # Pooled, the differences between subjects would pass for dependent innovations.
-        explained = pairs.predicted(model.own_slopes(model.slopes) - model.slopes)
-        effects = inflation * pairs.design_effects(explained)
+        # Differences between subjects, and real effects, would pass for dependent innovations.
+        slopes = model.own_slopes(model.slopes) - model.slopes
+        effects = inflation * pairs.design_effects(pairs.predicted(slopes))
+        slopes += replace(model, effects=effects).evident_slopes()
+        effects = inflation * pairs.design_effects(pairs.predicted(slopes))
         return Autoregression.of(own, pairs.freedom, effects, model.variance)
 
     def _report(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from condgraph.core.dataset import Dataset, DesignEffect
 from condgraph.core.network import Network
@@ -15,7 +15,7 @@ from condgraph.selection.named import as_selector, scores_penalised_fits
 from condgraph.tidying.depth import parts_of
 from condgraph.tidying.rows import advice_at_face_value, tidy_rows
 
-Result = TypeVar("Result", Network, NetworkSet)
+Result = TypeVar("Result", bound=Network | NetworkSet)
 
 
 def corrections_of(recipe: Recipe) -> frozenset[str]:
@@ -71,15 +71,16 @@ def tidied(dataset: Dataset, recipe: Recipe) -> Dataset:
 
 def with_corrections(network: Result, data: Dataset | Sample) -> Result:
     """The network, with the corrections that were made to its table in its report."""
-    dataset = data.dataset if isinstance(data, Sample) else data
+    dataset: Dataset | None = data.dataset if isinstance(data, Sample) else data
     if dataset is None or not dataset.corrections:
         return network
-    return network.with_info(
+    corrected = network.with_info(
         corrections=dict(dataset.corrections),
         discounted_rows={name: rows for name, rows in dataset.discounted.items() if rows},
         treatment=[*_lines(dataset, routine=True), *network.report.treatment],
         advice=[*advice_on_corrections(dataset), *network.report.advice],
     )
+    return cast(Result, corrected)
 
 
 def advice_on_corrections(dataset: Dataset | None) -> list[str]:

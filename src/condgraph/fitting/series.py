@@ -40,7 +40,7 @@ class Series(NamedTuple):
 def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Series:
     """Read a table, or one for each subject. Rows without an answer only take up their time."""
     table, whose = stacked(data, recipe.transpose)
-    reading = recipe.reading | {"days": recipe.days, "transpose": False}
+    reading: dict[str, Any] = recipe.reading | {"days": recipe.days, "transpose": False}
     if lost := [name for name, value in reading.items() if value is NOT_KEPT]:
         raise InputError(f"This fit used {lost[0]}, which it has not kept. Give {lost[0]}= again.")
     if whose is not None and recipe.subjects is not None:
@@ -141,7 +141,7 @@ def _counted(series: Integers) -> Floats:
 def _in_order(
     dataset: Dataset, time: Floats, days: Floats | None, table: Table, labels: tuple[str, ...]
 ) -> tuple[Dataset, Timeline]:
-    is_answered = ~np.isnan(dataset.values).all(axis=1)
+    is_answered = np.count_nonzero(~np.isnan(dataset.values), axis=1) > 0
     is_dated = ~np.isnan(time if days is None else time + days)
     if len(undated := np.flatnonzero(is_answered & ~is_dated)):
         place = table.place(np.asarray(dataset.positions)[undated[0]])

@@ -30,7 +30,9 @@ class _Slopes(NamedTuple):
     def n_edges(self) -> int:
         return int(np.count_nonzero(self.values))
 
-    n_parameters = n_edges
+    @property
+    def n_parameters(self) -> int:
+        return self.n_edges
 
 
 class _LagLikelihood:

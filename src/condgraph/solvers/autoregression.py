@@ -18,6 +18,7 @@ _MOST_ROUNDS, _SETTLED = 30, 1e-3  # of the correction for centring
 _MOST_FEEDBACK = 0.8
 _VARIANCE_ROUNDS = 3
 _GRADIENT_STEPS = 12
+_EVIDENT = 5  # standard errors
 _TINY = 1e-12
 
 
@@ -173,6 +174,11 @@ class Autoregression:
             effects = np.maximum(effects, observed / expected)
         return effects
 
+    def evident_slopes(self) -> Floats:
+        """The mean slopes with only the effects that are beyond doubt."""
+        variances = np.outer(_ridged_inverse(self.moments.xx, self.freedom).diagonal(), self._noise)
+        return self.refit(self.slopes**2 > _EVIDENT**2 * variances * self.design_effects)[0]
+
     def refit(self, kept: Booleans) -> tuple[Floats, Floats]:
         """The mean slopes with no effects but those `kept`, and their standard errors."""
         (xx, xy, _), slopes, errors = self.moments, np.zeros(kept.shape), np.zeros(kept.shape)
@@ -195,7 +201,7 @@ class Autoregression:
         found = inverse @ excess
         error = (inverse @ self._scores**2).var(axis=0, ddof=1) * len(self._scores)
         varies = np.outer(spread.diagonal() > 1e-6, self._noise > 1e-9)
-        is_own, variances = np.eye(*found.shape, dtype=bool), np.zeros_like(found)
+        is_own, variances = np.eye(len(found), found.shape[1]) > 0, np.zeros_like(found)
         for kind in (is_own & varies, ~is_own & varies):
             if kind.any():
                 mean, chance = found[kind].mean(), error[kind].mean()

@@ -89,7 +89,8 @@ class Pairs(NamedTuple):
         """For each subject and h, how much all that mixes a row with the one h + 1 steps later."""
         keys = self.series * (self.steps.max() + NIGHT + 1) + self.steps
         order = np.argsort(keys, kind="stable")
-        keys, basis, series, columns = keys[order], self.basis[order], self.series[order], []
+        keys, basis, series = keys[order], self.basis[order], self.series[order]
+        columns: list[Floats] = []
         for distance in range(1, NIGHT // 2):
             later = np.minimum(np.searchsorted(keys, keys + distance), len(keys) - 1)
             if not (found := keys[later] == keys + distance).any() and columns:
@@ -106,7 +107,7 @@ class Pairs(NamedTuple):
         """The variance of each lagged effect, over that from white innovations of one volatility.
 
         One lag leaves a smooth series' innovations autocorrelated, and its rows worth fewer. What
-        the subjects' own slopes have `explained` is no part of them.
+        other effects have `explained` is no part of them.
         """
         size, n_rows = self.present.shape[1], len(self.series)
         if size < 2 or n_rows < 8:

@@ -32,7 +32,7 @@ def within_scores(dataset: Dataset, correlation: Correlation) -> Scores:
 
 def numbers(values: Floats, names: tuple[str, ...], covariates: Floats | None = None) -> Dataset:
     """A table of continuous columns."""
-    kinds: tuple[Kind, ...] = ("continuous",) * len(names)
+    kinds: tuple[Kind, ...] = tuple("continuous" for _ in names)
     return Dataset(values, names, kinds, covariates=covariates)
 
 
