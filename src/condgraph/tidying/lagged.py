@@ -115,11 +115,13 @@ class Pairs(NamedTuple):
         rest = self._replace(present=self.present - explained)
         left = standardised(rest.present - rest.own_fit()).values
         counts, others = np.maximum((left != 0).sum(axis=1), 1), spectra(left).T
+        # A series shares its chance peaks with its own innovations, and with those like them.
+        shared = 1 + 2 * (left @ left.T / n_rows) ** 2 * (len(others) - 1) / n_rows
         blocks = []
         for past in np.split(standardised(self.past).values, self.past.shape[1] // size):
             own = spectra(past)
             chance = 2 * np.maximum(np.vecdot(own, own) - 1, 0)[:, np.newaxis] / n_rows
-            serial = _beyond_chance(own @ others, chance)
+            serial = _beyond_chance(own @ others / shared, chance)
             ratios = past**2 @ left.T**2 / (counts + 2 * (past @ left.T) ** 2 / counts)
             ratios = shrunk_ratios(np.where(ratios > 0, ratios, 1), 4 * serial / n_rows)
             blocks.append(serial * _beyond_chance(ratios, serial / n_rows))
