@@ -1,6 +1,7 @@
 """Series as people hold them: a table for each subject."""
 
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ def stacked(data: Any, transpose: bool) -> tuple[Table, "pd.Categorical[str] | N
         parts = dict(enumerate(data))
     else:
         parts = dict(data) if isinstance(data, Mapping) else {}
-    if not any(np.ndim(part) == 2 for part in parts.values()):
+    if not any(isinstance(part, str | PathLike) or np.ndim(part) == 2 for part in parts.values()):
         return as_table(data, transpose=transpose), None
     tables = {str(label): as_table(part, transpose=transpose) for label, part in parts.items()}
     (first, model), *_ = tables.items()

@@ -153,6 +153,9 @@ class AveragingPlan(SeriesPlan):
             names, innovations, pairs, freedom
         )
         report = self._report(names, model, noise)
+        report["treatment"] += [
+            f"Of the innovations: {x}" for x in mean.report.corrections.values()
+        ]
         if series_of(dataset).any():
             memory = float(np.clip(np.median(slopes.diagonal()), 0, 0.9))
             between = networks["between"] = self._between(dataset, memory)
@@ -211,8 +214,10 @@ class AveragingPlan(SeriesPlan):
         rows = replace(numbers(innovations, names), subjects=subjects, time=pairs.rows * 1.0)
         steps = corrections_of(self.recipe) & {"volatility", "dependence"}
         rows = tidy_rows(rows, steps, may_change_values=True, is_gaussian=True)
-        independence = max(freedom, 2) / len(innovations) / rows.design_effect.typical
-        return self._network(Sample.of_part(rows, Treatment(self.correlation), independence))
+        # The sampler allows for one mean itself.
+        independence = max(freedom + 1, 2) / len(innovations) / rows.design_effect.typical
+        network = self._network(Sample.of_part(rows, Treatment(self.correlation), independence))
+        return with_corrections(network, rows)
 
     def _between(self, dataset: Dataset, memory: float) -> Network:
         """The default network of the subjects' means, less the means' sampling errors."""

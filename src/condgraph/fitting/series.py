@@ -81,6 +81,7 @@ def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Seri
     if day is not None and isinstance(days, str):
         day = np.floor(day)  # a timestamp's date
     dataset, when = _in_order(dataset, moments, day, table, labels)
+    dataset = dataset if series.any() else replace(dataset, subjects=None)  # one is one series
     if when.day is None and isinstance(time, str) and _DAY_NAME.fullmatch(time):
         when = when._replace(day=row_times(table, time, missing, may_lack=True)[dataset.positions])
     return Series(dataset, when, labels, found | taken)
