@@ -93,7 +93,8 @@ def resample(
             return index
         j, k = targets[index], sources[index]
         place = ls.place_of(fits, j, k)
-        z, information, _, _ = _test(chain, matrix, j, k, int(place >= 0))
+        chain.degree[j] = fits.size[j] - int(place >= 0)  # no predictor is ever omitted
+        z, information, _, _ = _test(chain, matrix, j, k, 0)
         probability = 0.0
         if information > 0:
             odds = prior.base[0] * bayes_factor(prior, z, information, shares)
@@ -107,5 +108,4 @@ def resample(
                 ls.remove_neighbour(fits, j, place)
         elif place < 0 and fits.size[j] < chain.max_predictors:
             ls.add_neighbour(fits, matrix, j, k)
-        chain.degree[j] = fits.size[j]
     return stop

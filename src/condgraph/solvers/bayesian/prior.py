@@ -38,7 +38,7 @@ class EdgePrior(NamedTuple):
 
 
 def initial_prior(n_variables: int, n_samples: float, faint: bool = True) -> EdgePrior:
-    """A prior of about two edges per node, of any strength that can be told from none."""
+    """A prior of about two edges per node. Unless `faint`, each can be told from none."""
     error = 1 / np.sqrt(n_samples)
     faintest = _FAINTEST if faint and n_samples >= _FEW_ROWS else _DETECTABLE
     weakest = np.clip(_NEGLIGIBLE, faintest * error, _DETECTABLE * error)
