@@ -19,7 +19,7 @@ from condgraph.covariance import sample_covariance
 from condgraph.covariance.preprocessing import Scores, preprocess, standardised
 from condgraph.fitting.corrections import corrections_of, with_corrections
 from condgraph.methods import graphical_var, temporal
-from condgraph.methods.bayesian import BayesianMethod, BayesianSpec
+from condgraph.methods.bayesian import BayesianMethod
 from condgraph.methods.sample import Sample
 from condgraph.runtime.parallel import blas_threads_for
 from condgraph.runtime.versions import SOFTWARE
@@ -249,7 +249,7 @@ class AveragingPlan(SeriesPlan):
         return network.with_info(advice=advice)
 
     def _network(self, sample: Sample) -> Network:
-        return BayesianSpec(random_state=self.recipe.random_state).fit(sample).network
+        return temporal.DetectableSpec(random_state=self.recipe.random_state).fit(sample).network
 
 
 class PenalisedPlan(SeriesPlan):

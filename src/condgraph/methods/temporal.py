@@ -12,11 +12,26 @@ from condgraph.core.network import DirectedNetwork, Network
 from condgraph.core.network_set import NetworkSet
 from condgraph.core.report import Report
 from condgraph.covariance.preprocessing import standardised
-from condgraph.methods.bayesian import best_threshold
+from condgraph.methods.bayesian import BayesianMethod, BayesianSpec, best_threshold
+from condgraph.methods.sample import Sample
 from condgraph.runtime.versions import SOFTWARE
 from condgraph.solvers.autoregression import by_subject
+from condgraph.solvers.bayesian.averaging import CorrelationNoise
 
 _SHRUNK = "one subject's, shrunk towards the mean"
+
+
+class _Detectable(BayesianMethod):
+    def _noise(self, order: Integers) -> tuple[float, CorrelationNoise]:
+        n_samples, errors = super()._noise(order)
+        return n_samples, errors._replace(hides_edges=False)
+
+
+class DetectableSpec(BayesianSpec):
+    """The default method, expecting no faint edges: among few variables they add false ones."""
+
+    def method(self, data: Sample, searching: bool = False) -> BayesianMethod:
+        return _Detectable(data, self)
 
 
 def lag_names(lags: int) -> list[str]:

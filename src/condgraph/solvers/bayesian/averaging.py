@@ -47,6 +47,7 @@ class CorrelationNoise(NamedTuple):
 
     noise: Floats = np.empty(0)
     overlap: Floats = np.empty((0, 0), np.float32)  # each pair's rows, over those expected
+    hides_edges: bool = True  # a dense graph is expected to have edges that are fainter still
 
 
 class Posterior(NamedTuple):
@@ -81,7 +82,7 @@ def average_graphs(
         np.zeros(size, np.intp),
         np.empty((2, size)),
     )
-    prior = initial_prior(size, n_samples)
+    prior = initial_prior(size, n_samples, errors.hides_edges)
     keys, present = np.empty(0, np.intp), np.empty(0, np.bool_)
     seen: list[tuple[Integers, Floats]] = []
     work = kept = 0
