@@ -61,6 +61,7 @@ class CorrelationNoise(NamedTuple):
 
     noise: Floats = np.empty(0)
     overlap: Floats = np.empty((0, 0), np.float32)  # each pair's rows, over those expected
+    hides_edges: bool = True  # a dense graph is expected to have edges that are fainter still
 
 
 class Posterior(NamedTuple):
@@ -108,7 +109,7 @@ class Sampler:
         self._n_scalar = size if widths is None else int(np.count_nonzero(widths == 1))
         wide, others = np.nonzero(np.tri(n_nodes - self._n_scalar, n_nodes, self._n_scalar - 1))
         self._block_keys = others * size + wide + self._n_scalar
-        self.prior = initial_prior(n_nodes, n_samples)
+        self.prior = initial_prior(n_nodes, n_samples, errors.hides_edges)
         if not isinstance(source, Factor) and size <= _DENSE_UP_TO:
             self.prior.relatedness[:] = _relatedness(source, n_samples, errors, widths)
         self.keys: Integers = np.empty(0, np.intp)

@@ -47,12 +47,12 @@ class EdgePrior(NamedTuple):
     membership: Floats
 
 
-def initial_prior(n_variables: int, n_samples: float) -> EdgePrior:
-    """A prior of about two edges per node, of any strength that can be told from none."""
+def initial_prior(n_variables: int, n_samples: float, faint: bool = True) -> EdgePrior:
+    """A prior of about two edges per node. Unless `faint`, each can be told from none."""
     error = 1 / np.sqrt(n_samples)
     detectable, faintest = _DETECTABLE * error, max(_NEGLIGIBLE, _FAINTEST * error)
     n_faint = max(round(np.log(detectable / faintest) / np.log(_GRID_RATIO)), 0)
-    n_faint *= bool(n_samples >= _FEW_ROWS)
+    n_faint *= bool(faint and n_samples >= _FEW_ROWS)
     steps = max(np.ceil(-np.log(detectable) / np.log(_GRID_RATIO)), 0)
     strength = detectable * _GRID_RATIO ** np.arange(-n_faint, steps + 1)
     weight = np.full((2, len(strength)), _TRACE)
