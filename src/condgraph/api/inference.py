@@ -4,17 +4,19 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network, as_network, network_in
+from condgraph.core.network_set import NetworkSet, members_of, set_in
 from condgraph.core.recipe import Recipe
 from condgraph.core.units import with_longer_blocks, within_each_subject
-from condgraph.fitting.plan import Plan, prepare_rows, recipe_on_rows, warn_of
+from condgraph.fitting.plan import prepare_rows, recipe_on_rows, warn_of
+from condgraph.fitting.sets import PREPARED_BY
 from condgraph.inference.bootstrap import FEW_UNITS, FEWEST_UNITS, Stability, bootstrap, stability
 from condgraph.inference.centrality import LOCAL, MEASURES, Centralities, communities_of
-from condgraph.inference.intervals import Bootstrap
+from condgraph.inference.directed import DirectedCentralities, measures_for
+from condgraph.inference.set_bootstrap import SetBootstrap
 from condgraph.runtime.parallel import using_cores
 from condgraph.runtime.progress import progress_bar
 
@@ -31,12 +33,12 @@ def node_table(
     n_jobs: int | None = None,
     random_state: int = 0,
     **options: Any,
-) -> pd.DataFrame:
+) -> Any:
     """Each variable's centralities, bridge measures and community, indexed by name.
 
     Parameters
     ----------
-    network : Network, estimator or None
+    network : Network, NetworkSet, estimator or None
         Without `data`, a network or a fitted estimator. With it, an estimator is fitted afresh,
         and None stands for `learn_network(data, **options)`.
     data : path, frame or array, optional
@@ -54,7 +56,8 @@ def node_table(
 
     Returns
     -------
-    DataFrame
+    DataFrame, or for a set a dict with one for each member
+        Of lagged effects, it has degree, strength and expected influence, each `in_` and `out_`.
 
     Raises
     ------
@@ -70,7 +73,13 @@ def node_table(
     degree       1.0  2.0  1.0
     betweenness  0.0  2.0  0.0
     """
-    if data is None and (options or network_in(network) is None):
+    if data is None and not options and (several := set_in(network)):
+        shared = {"communities": communities, "n_jobs": n_jobs, "random_state": random_state}
+        return {
+            name: node_table(member, measures=measures_for(member, measures), **shared)
+            for name, member in several.items()
+        }
+    if data is None and (options or network_in(network, may_be_directed=True) is None):
         raise InputError(
             "node_table takes a Network or a fitted estimator; or else an estimator or None, with "
             "the data and any options for fitting it."
@@ -80,7 +89,8 @@ def node_table(
             dataset, plan = prepare_rows(data, _recipe_for_folds(network, random_state, options))
             if hasattr(network, "fit") or network_in(network) is None:
                 network = plan.fit(dataset).network
-        network = as_network(network)
+        if (network := as_network(network, may_be_directed=data is None)).directed:
+            return DirectedCentralities.named(len(network.names), measures).table(network)
         labels = communities_of(network, communities, random_state)
         table = Centralities.of(len(network.names), measures, labels).table(network, n_jobs)
         if labels is not None:
@@ -113,7 +123,7 @@ def bootstrap_edges(
     measures: Iterable[str] | None = None,
     communities: Any = None,
     **options: Any,
-) -> Bootstrap:
+) -> Any:
     """Repeat a whole fit, selection included, on rows drawn at random.
 
     The table is tidied once, as for `learn_network`. If it has subjects or is a series, whole
@@ -122,7 +132,7 @@ def bootstrap_edges(
 
     Parameters
     ----------
-    estimator : estimator, fitted network or None
+    estimator : estimator, fitted network, NetworkSet or None
         The fit to repeat. None stands for `learn_network(data, **options)`.
     data : path, frame or array
     n_resamples, n_jobs, random_state : int
@@ -140,8 +150,9 @@ def bootstrap_edges(
 
     Returns
     -------
-    Bootstrap
+    Bootstrap or SetBootstrap
         With `network`, `edges()`, `nodes()`, `edge_differences()` and `centrality_differences()`.
+        For a set of networks, a mapping with such a result for each member, and the first three.
 
     Raises
     ------
@@ -163,17 +174,25 @@ def bootstrap_edges(
     """
     n_resamples = whole_number(1, n_resamples, "n_resamples")
     with progress_bar(), using_cores(n_jobs):
-        plan, dataset, network = _fitted(estimator, data, clusters, random_state, options)
-        result = bootstrap(
+        plan, dataset, network = _fitted(estimator, data, clusters, random_state, options, True)
+        is_set = isinstance(network, NetworkSet)
+        followed = [
+            _followed(
+                one, measures_for(one, measures) if is_set else measures, communities, random_state
+            )
+            for one in members_of([network])
+        ]
+        results = bootstrap(
             plan,
             dataset,
             network,
             n_resamples=n_resamples,
             replace=replace,
-            centralities=_followed(network, measures, communities, random_state),
+            centralities=followed,
             n_jobs=n_jobs,
             random_state=random_state,
         )
+    result = SetBootstrap.of(network, results) if is_set else results[0]
     warn_of(result.network.report.advice)
     return result
 
@@ -239,15 +258,26 @@ def case_dropping(
 
 
 def _fitted(
-    estimator: Any, data: Any, clusters: Any, random_state: int, options: dict[str, Any]
-) -> tuple[Plan, Dataset, Network]:
+    estimator: Any,
+    data: Any,
+    clusters: Any,
+    random_state: int,
+    options: dict[str, Any],
+    may_be_set: bool = False,
+) -> tuple[Any, Dataset, Any]:
     if clusters is not None:
         if options.get("subjects") is not None:
             raise InputError("clusters and subjects say the same thing. Give only one of them.")
         options["subjects"] = clusters
-    dataset, plan = prepare_rows(data, recipe_on_rows(estimator, random_state, **options))
-    network = plan.fit(dataset).network
-    if plan.recipe.block_length is None and not isinstance(data, Dataset):
+    recipe = recipe_on_rows(estimator, random_state, **options)
+    plan: Any
+    if may_be_set and recipe.method in PREPARED_BY:
+        dataset, plan = PREPARED_BY[recipe.method](data, recipe)
+        network = plan(dataset)
+    else:
+        dataset, plan = prepare_rows(data, recipe)
+        network = plan.fit(dataset).network
+    if recipe.block_length is None and not isinstance(data, Dataset):
         dataset = with_longer_blocks(dataset, FEW_UNITS)
     count = None if dataset.subjects is None else len(np.unique(dataset.subjects))
     if count is None or count >= FEWEST_UNITS or options.get("subjects") is not None:
@@ -263,5 +293,7 @@ def _fitted(
 def _followed(
     network: Network, measures: Iterable[str] | None, communities: Any, random_state: int
 ) -> Centralities:
+    if network.directed:
+        return DirectedCentralities.named(len(network.names), measures)
     size, labels = len(network.names), communities_of(network, communities, random_state)
     return Centralities.of(size, measures, labels, MEASURES if size <= _PATHS_UP_TO else LOCAL)

@@ -82,11 +82,12 @@ def diagnose(
 def _read(path: Path) -> cg.Network:
     import pandas as pd
 
+    from condgraph.core.network import as_network
     from condgraph.data import as_matrix
     from condgraph.diagnostics.truths import as_gaussian
 
     if path.suffix.lower() == ".json":
-        return cg.read_network(path)
+        return as_network(cg.read_network(path))
     try:
         values, names = as_matrix(path)
     except InputError as error:

@@ -35,7 +35,7 @@ def _image(help: str, **more: Any) -> Any:
 
 
 def export(
-    saved: Annotated[Path, typer.Argument(help="A network that fit wrote as .json.")],
+    saved: Annotated[Path, typer.Argument(help="A network or a set that fit wrote as .json.")],
     output: Annotated[
         list[Path],
         Option(
@@ -45,6 +45,10 @@ def export(
             ".graphml or .json. May be repeated.",
         ),
     ],
+    member: Annotated[
+        str | None, Option("--network", help="Of a set of networks, only the one of this name.")
+    ] = None,
+    subject: Annotated[str | None, Option(help="Of many people's series, this one's own.")] = None,
     groups: Annotated[
         Path | None, _picture("Colour by a CSV table with a header: names, then groups.")
     ] = None,
@@ -84,7 +88,7 @@ def export(
             formats.check_destination(path, sources=[saved, groups, layout, *(layout_with or [])])
         if size and not all(2 <= side <= 50 for side in size):
             raise InputError("Give --size as a width and a height in inches, from 2 to 50.")
-        network = cg.read_network(saved)
+        network = _chosen(cg.read_network(saved), subject, member)
         view: dict[str, Any] = {"title": title, "min_weight": min_weight, "random_state": seed}
         view["groups"] = _groups(network, groups, group_column, group_pattern)
         view["layout"] = layout
@@ -96,7 +100,7 @@ def export(
             paths = sorted({path.expanduser().resolve() for path in (saved, *layout_with)})
             networks = list(map(cg.read_network, paths))
             view["layout"] = layout or cg.plotting.layout(*networks, random_state=seed)
-            style["max_weight"] = cg.plotting.largest_weight(networks)
+            style["max_weight"] = cg.plotting.largest_weight([*networks, network])
         for path in output:
             if path.suffix.lower() in formats.IMAGES:
                 formats.write_figure(_drawing(network, plot, view | style), path, size, dpi)
@@ -105,8 +109,24 @@ def export(
             typer.echo(f"Wrote {printable(str(path))}", err=True)
 
 
+def _chosen(
+    saved: cg.Network | cg.NetworkSet, subject: str | None, member: str | None
+) -> cg.Network | cg.NetworkSet:
+    """The part of a set that the options name."""
+    for option, name in (("subject", subject), ("network", member)):
+        if name is None:
+            continue
+        parts = getattr(saved, f"{option}s", None)
+        if not parts:
+            raise InputError(f"The file has no {option}s to choose among. Drop --{option}.")
+        if name not in parts:
+            raise InputError(f"There is no {option} {name!r}. Choose from {quoted(parts)}.")
+        saved = parts[name]
+    return saved
+
+
 def _groups(
-    network: cg.Network, table: Path | None, column: str | None, pattern: str | None
+    network: cg.Network | cg.NetworkSet, table: Path | None, column: str | None, pattern: str | None
 ) -> dict[str, str] | None:
     if table and pattern is not None:
         raise InputError("Give either --groups or --group-pattern.")
@@ -152,9 +172,15 @@ def _groups_by_pattern(names: Iterable[str], pattern: str) -> dict[str, str]:
     return {name: group for name, group in groups.items() if group}
 
 
-def _drawing(network: cg.Network, plot: Plot, options: dict[str, Any]) -> Callable[[Any], object]:
+def _drawing(
+    network: cg.Network | cg.NetworkSet, plot: Plot, options: dict[str, Any]
+) -> Callable[[Any], object]:
     if plot is Plot.NETWORK:
         return partial(cg.plot_network, network, **options)
+    if isinstance(network, cg.NetworkSet):
+        raise InputError(
+            f"--plot {plot} draws one network. Name one with --network: {quoted(network)}."
+        )
 
     def draw(figure: Any) -> None:
         if plot is Plot.HEATMAP:

@@ -1,6 +1,6 @@
 """`condgraph fit`, and `condgraph inspect`, which shows what it would do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +10,7 @@ from typer import Option
 import condgraph as cg
 from condgraph.cli import options
 from condgraph.cli.options import DATA, IMPERFECT, Fitting, Reading, taking
+from condgraph.cli.sets import Several
 from condgraph.cli.terminal import printable, running, summarise, tell
 from condgraph.core.errors import InputError
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from condgraph.core.network import Network
+    from condgraph.core.network_set import NetworkSet
 
 _READING = ("columns", "exclude", "missing_values", "transpose")
 
@@ -55,9 +57,7 @@ class Uncertainty:
         has_rows = not keywords["covariance"]
         if self.predictability and not has_rows:
             raise InputError("--predictability needs the rows. Drop it, or give the table.")
-        if self.clusters and "subjects" in keywords:
-            raise InputError("--clusters and --subject say the same thing. Give only one of them.")
-        keywords = {"subjects": self.clusters, "block_length": self.block_length} | keywords
+        keywords = self._drawing(keywords)
         running = {name: keywords[name] for name in ("n_jobs", "random_state")}
         # The tests come first, because they may refuse the data.
         tests = _tests(table, keywords) if self.pvalues and self.fdr is None else None
@@ -83,6 +83,30 @@ class Uncertainty:
             network = network.with_statistics(nodes=nodes)
         return network
 
+    def networks(self, several: Several, table: Any, keywords: dict[str, Any]) -> "NetworkSet":
+        """The same for a set of networks."""
+        several.refuse(
+            case_dropping=self.case_dropping,
+            pvalues=self.pvalues,
+            fdr=self.fdr is not None,
+            predictability=self.predictability,
+        )
+        running = {name: keywords[name] for name in ("n_jobs", "random_state")}
+        networks = several.networks(table, self._drawing(keywords))
+        if self.bootstrap:
+            networks = cg.bootstrap_edges(networks, table, self.bootstrap, **running).network
+        if not self.nodes:
+            return networks
+        tables = cg.node_table(networks, **running)
+        members = {name: one.with_statistics(nodes=tables[name]) for name, one in networks.items()}
+        return replace(networks, networks=members)
+
+    def _drawing(self, keywords: dict[str, Any]) -> dict[str, Any]:
+        """The keywords, with those that say how rows are drawn."""
+        if self.clusters and "subjects" in keywords:
+            raise InputError("--clusters and --subject say the same thing. Give only one of them.")
+        return {"subjects": self.clusters, "block_length": self.block_length} | keywords
+
 
 def _tests(table: Any, keywords: dict[str, Any]) -> "pd.DataFrame":
     recipe = cg.Recipe.of(**keywords)
@@ -98,8 +122,10 @@ def _advised(network: "Network", source: Any, **info: Any) -> "Network":
 
 @taking("fitting", Fitting)
 @taking("uncertainty", Uncertainty)
+@taking("several", Several)
 def fit(
     fitting: Fitting,
+    several: Several,
     uncertainty: Uncertainty,
     data: Annotated[Path | None, typer.Argument(help=options.TABLE)] = None,
     output: Annotated[
@@ -138,6 +164,7 @@ def fit(
     with running():
         if (data is None) == (example is None):
             raise InputError("Give either a data file or --example breast-cancer.")
+        several.refuse(covariance=covariance, replicate=replicate)
         _check_outputs(
             output or [], uncertainty.nodes, [data, *(replicate or []), *fitting.files()]
         )
@@ -147,7 +174,11 @@ def fit(
         if replicate:
             table, keywords = _combined([table, *replicate], keywords)
         with on_cluster(scheduler):
-            network = uncertainty.network(table, keywords)
+            network = (
+                uncertainty.networks(several, table, keywords)
+                if several.option
+                else uncertainty.network(table, keywords)
+            )
         if uncertainty.nodes:
             _write_nodes(network, uncertainty.nodes)
         for path in output or []:
@@ -159,15 +190,11 @@ def fit(
         typer.echo(f"Wrote {printable(str(path))}", err=True)
 
 
-def _write_nodes(network: "Network", path: Path) -> None:
-    import pandas as pd
-
+def _write_nodes(network: "Network | NetworkSet", path: Path) -> None:
     from condgraph.export import write_table
+    from condgraph.export.graphs import node_columns
 
-    table = pd.DataFrame({"name": network.names, **network.node_statistics})
-    write_table(
-        table.astype({name: int for name in ("degree", "community") if name in table}), path
-    )
+    write_table(node_columns(network), path)
 
 
 def _combined(tables: list[Any], fitting: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

@@ -73,9 +73,10 @@ def query(
     with running():
         check_known([question], list(_QUESTIONS), "question")
         from condgraph.core.gaussian import n_hidden
+        from condgraph.core.network import as_network
         from condgraph.export import read_network
 
-        saved = read_network(network)
+        saved = as_network(read_network(network))
         fixed = _names(given or [], saved)
         chosen = {"given": fixed, "max_size": max_size, "max_length": max_length, "limit": limit}
         answers = _ask(saved, question, sets or [], {k: v for k, v in chosen.items() if v})

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from condgraph.core.errors import AdviceWarning, ConvergenceError, InputError
-from condgraph.core.meaning import signs, weight_name
+from condgraph.core.meaning import joint, signs, weight_name
+from condgraph.core.wording import in_quotes
 from condgraph.core.wording import printable as printable
 from condgraph.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from condgraph.core.network import Network
+    from condgraph.core.network_set import NetworkSet
 
 _LABEL_WIDTH = 13
+_MOST_LISTED = 6  # members of a set, whose edges are shown
 
 
 def tell(label: str, message: str) -> None:
@@ -44,7 +49,7 @@ def running() -> Iterator[None]:
         raise typer.Exit(130) from None
 
 
-def summarise(network: Network, top: int) -> str:
+def summarise(network: Network | NetworkSet, top: int) -> str:
     """What was fitted, how, with what proof, and the `top` strongest edges."""
     from condgraph.export.facts import facts
 
@@ -52,21 +57,35 @@ def summarise(network: Network, top: int) -> str:
         f"{label:<{_LABEL_WIDTH}}" + fact.replace("\n", "\n" + " " * _LABEL_WIDTH)
         for label, fact in facts(network).items()
     ]
-    return "\n".join([*lines, *_strongest(network, top)])
+    if not isinstance(network, Mapping):
+        return "\n".join([*lines, *_strongest(network, top)])
+    for name, member in network.items() if len(network) <= _MOST_LISTED else ():
+        lines += _strongest(member, top, f" of {in_quotes(name)}")
+    return "\n".join([*lines, *_differing(network, top)])
 
 
-def _strongest(network: Network, top: int) -> list[str]:
+def _differing(networks: NetworkSet, top: int) -> list[str]:
+    pairs = networks.differing().head(top)
+    rows = zip(pairs["probability"], _ends(pairs, "--"), strict=True)
+    lines = [f"  {probability:.3f}   {ends}".rstrip() for probability, ends in rows]
+    return lines and ["", "Pairs that differ between the groups (probability)", *lines]
+
+
+def _ends(edges: pd.DataFrame, between: str) -> list[str]:
+    """Each edge's two names, in columns."""
+    sources, targets = ([printable(name) for name in edges[end]] for end in ("source", "target"))
+    left, right = (max(map(len, names), default=0) for names in (sources, targets))
+    return [f"{a:<{left}} {between} {b:<{right}}" for a, b in zip(sources, targets, strict=True)]
+
+
+def _strongest(network: Network, top: int, whose: str = "") -> list[str]:
     edges = network.edges().head(top)
     if edges.empty:
         return []
-    sources, targets = ([printable(name) for name in edges[end]] for end in ("source", "target"))
-    left, right = max(map(len, sources)), max(map(len, targets))
-    rows = zip(edges.to_dict("records"), signs(network, edges), sources, targets, strict=True)
-    lines = [
-        f"  {_weight(edge['weight'], sign):<6}  {source:<{left}} -- {target:<{right}}{_tests(edge)}"
-        for edge, sign, source, target in rows
-    ]
-    return ["", f"Strongest edges ({weight_name(network)}s)", *map(str.rstrip, lines)]
+    ends = _ends(edges, joint(network))
+    rows = zip(edges.to_dict("records"), signs(network, edges), ends, strict=True)
+    lines = [f"  {_weight(e['weight'], sign):<6}  {pair}{_tests(e)}" for e, sign, pair in rows]
+    return ["", f"Strongest edges{whose} ({weight_name(network)}s)", *map(str.rstrip, lines)]
 
 
 def _weight(weight: float, sign: str) -> str:

@@ -148,6 +148,11 @@ class Network:
         """Each edge's weight once, in the order of `edge_statistics`."""
         return sparse.triu(self.weights, k=1, format="coo")
 
+    @property
+    def skeleton(self) -> sparse.csr_array[np.float64]:
+        """How strongly each two variables are joined, whatever the sign and the direction."""
+        return abs(self._weights)
+
     def edges(self) -> pd.DataFrame:
         """A table of `source`, `target`, `weight` and any statistics, strongest first.
 
@@ -273,24 +278,41 @@ class DirectedNetwork(Network):
     def pairs(self) -> sparse.coo_array[np.float64]:
         return self.weights.tocoo()
 
+    @property
+    def skeleton(self) -> sparse.csr_array[np.float64]:
+        sizes = abs(self._weights)
+        upper = sparse.triu(sizes.maximum(sizes.T), k=1, format="csr")
+        return sparse.csr_array(upper + upper.T)
 
-def network_in(given: object) -> Network | None:
-    """The network of a fitted estimator, a bootstrap or a simulation, or the network itself."""
-    held = (given, getattr(given, "network", None), getattr(given, "network_", None))
-    return next((network for network in held if isinstance(network, Network)), None)
+
+def network_in(given: object, may_be_directed: bool = False) -> Network | None:
+    """The network of a fitted estimator, a bootstrap or a simulation, or the network itself.
+
+    Several networks are an InputError, and so is a directed one unless it is allowed.
+    """
+    for held in held_by(given):
+        if isinstance(held, Network):
+            if held.directed and not may_be_directed:
+                raise InputError(_IS_DIRECTED)
+            return held
+        if isinstance(held, Mapping) and any(isinstance(one, Network) for one in held.values()):
+            raise InputError(
+                f"Expected one network, but got several. Pick one by its name: {quoted(held)}. "
+                "From a file, condgraph export --network NAME does that."
+            )
+    return None
+
+
+def held_by(given: object) -> list[object]:
+    """The object, and the attributes in which results and estimators keep their networks."""
+    return [given, *(getattr(given, name, None) for name in ("network", "network_", "networks_"))]
 
 
 def as_network(given: object, may_be_directed: bool = False) -> Network:
     """The network that `network_in` finds, or an InputError."""
-    if (network := network_in(given)) is None:
-        if isinstance(given, Mapping) and any(map(network_in, given.values())):
-            raise InputError(
-                f"Expected one network, but got several. Pick one by its name: {quoted(given)}."
-            )
+    if (network := network_in(given, may_be_directed)) is None:
         raise InputError(
             f"Expected a Network, but got {type(given).__name__}. Give the result of "
             "learn_network or read_network, or a fitted estimator."
         )
-    if network.directed and not may_be_directed:
-        raise InputError(_IS_DIRECTED)
     return network

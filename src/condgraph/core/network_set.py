@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
 import pandas as pd
 
 from condgraph.core.errors import InputError, quoted
-from condgraph.core.network import Network
+from condgraph.core.meaning import set_as_html
+from condgraph.core.network import Network, as_network, held_by
 from condgraph.core.recipe import Recipe
 from condgraph.core.report import Info, Report
+
+_ENDS = ["source", "target"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,8 +61,9 @@ class NetworkSet(Mapping[str, Network]):
 
     def __post_init__(self) -> None:
         vars(self).update(networks=Info(self.networks), subjects=Info(self.subjects))
-        variables = {getattr(network, "names", None) for network in self.networks.values()}
-        if len(variables) != 1 or None in variables:
+        parts = (*self.networks.values(), *self.subjects.values())
+        variables = {getattr(part, "names", None) for part in parts}
+        if len(variables) != 1 or None in variables or not self.networks:
             raise InputError(
                 "A NetworkSet holds one or more networks on the same variables, in the same order. "
                 "Fit them to the same columns."
@@ -86,8 +90,28 @@ class NetworkSet(Mapping[str, Network]):
 
     def edges(self) -> pd.DataFrame:
         """Every member's `edges`, one below the other, with its name in the column `network`."""
-        tables = {name: network.edges() for name, network in self.items()}
-        return pd.concat(tables, names=["network"]).reset_index("network").reset_index(drop=True)
+        return stacked({name: network.edges() for name, network in self.items()})
+
+    def differing(self) -> pd.DataFrame:
+        """The rows of `differences` whose pairs more probably differ than not, surest first."""
+        if (table := self.differences) is None:
+            return pd.DataFrame(columns=[*_ENDS, "probability"])
+        table = table[table["probability"] > 0.5]
+        return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
+
+    def annotated(self) -> dict[str, Network]:
+        """The members, whose edges also hold their entries in `differences` and `variation`."""
+        members = dict(self)
+        if self.differences is not None:
+            table = self.differences[_ENDS].assign(differs=self.differences["probability"])
+            members = {name: network.with_statistics(table) for name, network in members.items()}
+        if self.variation is not None:
+            table = self.variation[_ENDS].assign(sd_among_subjects=self.variation["sd"])
+            lagged = [name for name, network in members.items() if network.directed]
+            for lag, name in enumerate(lagged, 1):
+                own = table[self.variation["lag"] == lag] if "lag" in self.variation else table
+                members[name] = members[name].with_statistics(own)
+        return members
 
     def with_info(self, **entries: Any) -> Self:
         """A copy with these entries added to `info`."""
@@ -100,3 +124,27 @@ class NetworkSet(Mapping[str, Network]):
     def __repr__(self) -> str:
         method = self.report.method or "unknown method"
         return f"<NetworkSet: {quoted(self)}; {len(self.names):,} variables, {method}>"
+
+    def _repr_html_(self) -> str:
+        return set_as_html(self)
+
+
+def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Members' tables, one below the other, with their names in the column `network`."""
+    return pd.concat(tables, names=["network"]).reset_index("network").reset_index(drop=True)
+
+
+def set_in(given: object) -> NetworkSet | None:
+    """The set of a fitted estimator or a bootstrap, or the set itself."""
+    return next((held for held in held_by(given) if isinstance(held, NetworkSet)), None)
+
+
+def as_network_or_set(given: object) -> Network | NetworkSet:
+    """Whatever a result holds, directed or not, or an InputError."""
+    return set_in(given) or as_network(given, may_be_directed=True)
+
+
+def members_of(results: Iterable[object]) -> list[Network]:
+    """The networks that these results hold, with each set's members in its place."""
+    held = map(as_network_or_set, results)
+    return [one for x in held for one in (x.values() if isinstance(x, NetworkSet) else [x])]

@@ -14,11 +14,12 @@ import numpy as np
 
 from condgraph.core.errors import InputError, listed
 from condgraph.core.meaning import MODELS, is_categorical, weight_name
-from condgraph.core.network import Network, as_network
+from condgraph.core.network import Network
+from condgraph.core.network_set import NetworkSet, as_network_or_set, members_of
 from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, OfTable, names_columns
 from condgraph.core.report import Report
 from condgraph.core.wording import in_quotes, number_of, printable
-from condgraph.export import phrases
+from condgraph.export import phrases, set_description
 from condgraph.export.facts import (
     GIVEN,
     coded_as_one,
@@ -29,6 +30,7 @@ from condgraph.export.facts import (
 )
 
 Options = dict[str, Any]
+Result = Network | NetworkSet
 _MOST_NAMES = 12
 _ADJUSTED = "The variables were adjusted for"
 _GAPS = re.compile(
@@ -41,7 +43,7 @@ def methods_paragraph(network: object) -> str:
 
     Parameters
     ----------
-    network : Network or fitted estimator
+    network : Network, NetworkSet or fitted estimator
 
     Returns
     -------
@@ -59,7 +61,7 @@ def methods_paragraph(network: object) -> str:
     >>> methods_paragraph(cg.learn_network(walk, alpha=0.1)).split(". ")[0]
     'We estimated a Gaussian graphical model of 3 continuous variables from 500 observations'
     """
-    network = as_network(network)
+    network = as_network_or_set(network)
     try:
         return printable(" ".join(filter(None, _sentences(network))))
     except (KeyError, TypeError, ValueError, OverflowError) as error:
@@ -69,19 +71,24 @@ def methods_paragraph(network: object) -> str:
         ) from error
 
 
-def _sentences(network: Network) -> Iterator[str]:
+def _sentences(network: Result) -> Iterator[str]:
     report, unsaid = network.report, network.recipe.keywords() if network.recipe else {}
     unsaid.pop("n_jobs", None)  # no result depends on it
     if report.n_samples is None:
         yield f"There are {number_of(len(network.names), 'variable')}."
     else:
         yield _data(network, report.n_samples, unsaid)
+        if isinstance(network, NetworkSet):
+            yield from set_description.design(network, unsaid)
         yield from _worded(phrases.READING, report, unsaid)
         yield from _treatment(network, unsaid)
         yield _method(network, unsaid)
         yield from _worded(phrases.FITTING, report, unsaid)
     yield _tuning(report, unsaid)
-    yield _result(network, unsaid)
+    if isinstance(network, NetworkSet):
+        yield from set_description.outcome(network)
+    else:
+        yield _result(network, unsaid)
     yield from _inference(network, unsaid)
     seed = unsaid.pop("random_state", report.random_state)
     if unsaid:
@@ -130,7 +137,7 @@ def _take(unsaid: Options, *names: str) -> None:
         unsaid.pop(name, None)
 
 
-def _data(network: Network, n_samples: float, unsaid: Options) -> str:
+def _data(network: Result, n_samples: float, unsaid: Options) -> str:
     report, size = network.report, len(network.names)
     variables = number_of(size, "variable")
     if len(kinds := set(report.kinds.values())) == 1:
@@ -149,11 +156,10 @@ def _data(network: Network, n_samples: float, unsaid: Options) -> str:
     else:
         source = f"the covariance matrix of {n_samples:,.0f} observations"
     _take(unsaid, "family", "covariance")
-    model = f"{'an' if report.family == 'ising' else 'a'} {MODELS[report.family][0]}"
-    return f"We estimated {model} graphical model of {variables} from {source}."
+    return f"We estimated {set_description.model(network, unsaid)} of {variables} from {source}."
 
 
-def _treatment(network: Network, unsaid: Options) -> Iterator[str]:
+def _treatment(network: Result, unsaid: Options) -> Iterator[str]:
     """What was done to the table, mostly in the words of the steps that did it."""
     report = network.report
     corrections = tuple(report.corrections.values())
@@ -177,13 +183,14 @@ def _treatment(network: Network, unsaid: Options) -> Iterator[str]:
         yield f"The level that counts as 1, and that signs refer to, is {levels}."
 
 
-def _method(network: Network, unsaid: Options) -> str:
+def _method(network: Result, unsaid: Options) -> str:
     report, method = network.report, unsaid.pop("method", "")
     if method == "given":
         _take(unsaid, "graph")
         text = "The graph was given, and we fitted its weights by maximum likelihood"
     else:
-        text = f"We found the graph by {phrases.METHODS.get(method, report.method)}"
+        graphs = "graph" if isinstance(network, Network) else "graphs"
+        text = f"We found the {graphs} by {phrases.METHODS.get(method, report.method)}"
     correlation = unsaid.pop("correlation", report.correlation)
     if correlation and correlation != "auto":  # whose choices the treatment has told
         text += f", applied to {phrases.CORRELATIONS.get(correlation, correlation)} correlations"
@@ -224,6 +231,7 @@ def _tuning(report: Report, unsaid: Options) -> str:
         _take(unsaid, "backward")
     if report.rank_penalty:
         _take(unsaid, "rank_penalty")
+    _take(unsaid, *(name for name in ("lag_alpha", "joint_alpha") if name in vars(report)))
     if is_given:
         return f"{subject} was set by hand."
     select = unsaid.pop("select", None)
@@ -239,6 +247,8 @@ def _tuning(report: Report, unsaid: Options) -> str:
 
 
 def _result(network: Network, unsaid: Options) -> str:
+    if network.directed:
+        return f"The network has {set_description.lagged_effects(network)}; {phrases.LAGGED}."
     report, pairs = network.report, math.comb(len(network.names), 2)
     text = f"The network has {network.n_edges:,} of {number_of(pairs, 'possible edge')}"
     if report.rank is not None:
@@ -269,7 +279,7 @@ def _how_weighted(network: Network, unsaid: Options) -> str:
     return ", shrunk by the penalty" * (is_lasso and bool(report.alpha))
 
 
-def _inference(network: Network, unsaid: Options) -> Iterator[str]:
+def _inference(network: Result, unsaid: Options) -> Iterator[str]:
     report = network.report
     if account := report.bootstrap:
         draws = "bootstrap resamples" if account.get("replace", True) else "random halves"
@@ -295,7 +305,7 @@ def _inference(network: Network, unsaid: Options) -> Iterator[str]:
         if fdr := account.get("fdr"):
             _take(unsaid, "alpha", "test")
             yield f"Edges are the pairs with q at most {fdr:g}."
-    if "predictability" in network.node_statistics:
+    if any("predictability" in member.node_statistics for member in members_of([network])):
         yield (
             "Each variable's predictability is its R-squared or, if it is discrete, its accuracy "
             "above chance, on held-out rows in a cross-validation of the whole estimation."

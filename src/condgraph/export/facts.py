@@ -6,13 +6,15 @@ from collections import Counter
 from condgraph.core.errors import listed, quoted
 from condgraph.core.meaning import MODELS, UNSIGNED, higher_levels, is_categorical
 from condgraph.core.network import Network
+from condgraph.core.network_set import NetworkSet
 from condgraph.core.report import Report, Selection
 from condgraph.core.wording import in_quotes, number_of, printable
 
 GIVEN: Selection = {"selector": "given"}
+_MOST_LISTED = 6  # members
 
 
-def facts(network: Network) -> dict[str, str]:
+def facts(network: Network | NetworkSet) -> dict[str, str]:
     """The lines that apply, by label. A network that was not fitted here has few."""
     report = network.report
     rule = f", {report.rule.upper()} rule" if report.rule else ""
@@ -21,31 +23,64 @@ def facts(network: Network) -> dict[str, str]:
     columns: dict[str, list[str]] = {}
     for name, kind in report.kinds.items() if report.family == "mixed" else ():
         columns.setdefault(f" {kind}", []).append(name)
-    n_nodes, n_edges = len(network.names), network.n_edges
-    density = n_edges / max(math.comb(n_nodes, 2), 1)
-    isolated = int((network.weights.count_nonzero(axis=1) == 0).sum())
     cs = ", ".join(f"{printable(name)} {value:.2f}" for name, value in report.cs.items())
     levels = coded_as_one(network, 8)
     signs = levels and f"They refer to {levels}.", UNSIGNED * any(is_categorical(network))
     lines = {
-        "Data": _data_fact(report, number_of(n_nodes, "variable")),
+        "Data": _data_fact(report, number_of(len(network.names), "variable")),
         **{kind: quoted(names, 8) for kind, names in columns.items()},
         "Treatment": "\n".join(map(printable, report.treatment)),
         "Method": report.method + rule,
         tuning_name(report).capitalize(): _tuning_fact(report),
         "Hidden": "" if report.rank is None else number_of(report.rank, "variable"),
         "Certificate": _certificate(report),
-        "Network": f"{number_of(n_edges, 'edge')} ({density:.1%} of pairs), {isolated:,} isolated",
+        **({"Network": _size(network)} if isinstance(network, Network) else _of_set(network)),
         "Signs": "\n".join(filter(None, signs)),
         "Stability": cs and f"CS coefficients (0.25 is the least to trust): {cs}",
     }
     return {label: line for label, line in lines.items() if line}
 
 
+def n_possible(network: Network) -> int:
+    """The most edges that it could have."""
+    size = len(network.names)
+    return size**2 if network.directed else math.comb(size, 2)
+
+
+def _size(network: Network) -> str:
+    share = f"{network.n_edges / max(n_possible(network), 1):.1%}"
+    if network.directed:
+        own = int((network.weights.diagonal() != 0).sum())
+        effects = number_of(network.n_edges, "lagged effect")
+        return f"{effects} ({share} of those possible), {own:,} of a variable on itself"
+    isolated = int((network.weights.count_nonzero(axis=1) == 0).sum())
+    return f"{number_of(network.n_edges, 'edge')} ({share} of pairs), {isolated:,} isolated"
+
+
+def _of_set(networks: NetworkSet) -> dict[str, str]:
+    sizes = [f"{printable(name)}: {_size(network)}" for name, network in networks.items()]
+    if len(networks) > _MOST_LISTED:
+        counts = [network.n_edges for network in networks.values()]
+        sizes = [f"{len(networks):,}, with {min(counts):,} to {number_of(max(counts), 'edge')}"]
+    lines = {"Networks": "\n".join(sizes)}
+    if networks.differences is not None:
+        count = number_of(len(networks.differing()), "pair")
+        lines["Differences"] = (
+            f"{count} with a probability above 50% of differing between the groups"
+        )
+    subjects = [f"{len(networks.subjects):,}, each with their own networks"] * bool(
+        networks.subjects
+    )
+    if networks.variation is not None and len(spread := networks.variation["sd"]):
+        subjects.append(f"lagged effects vary among them with an SD of up to {spread.max():.2f}")
+    return lines | {"Subjects": "; ".join(subjects)}
+
+
 def _data_fact(report: Report, variables: str) -> str:
     if report.n_rows is not None:
         model = MODELS[report.family][0]
-        return f"{report.n_rows:,} rows, {variables} ({kind_counts(report)}), modelled as {model}"
+        kinds = f" ({kind_counts(report)})" * bool(report.kinds)
+        return f"{report.n_rows:,} rows, {variables}{kinds}, modelled as {model}"
     if report.n_samples is None:
         return variables
     if report.treatment:
@@ -92,8 +127,13 @@ def tuning_value(report: Report) -> str:
     """The value of the penalty or threshold, or of a pair of them."""
     if report.forward is not None:
         return f"forward {report.forward:.4g}, backward {report.backward:.4g}"
-    rank = f", with {report.rank_penalty:.4g} on the rank" if report.rank_penalty else ""
-    return f"{report.alpha:.4g}{rank}"
+    others = {
+        "the rank": report.rank_penalty or None,
+        "the lagged effects": report.lag_alpha,
+        "the groups jointly": report.joint_alpha,
+    }
+    more = "".join(f", with {x:.4g} on {what}" for what, x in others.items() if x is not None)
+    return f"{report.alpha:.4g}{more}"
 
 
 def false_edges(n_edges: float) -> str:
@@ -102,7 +142,7 @@ def false_edges(n_edges: float) -> str:
     return f"{number} of them are expected to be false"
 
 
-def coded_as_one(network: Network, limit: int) -> str:
+def coded_as_one(network: Network | NetworkSet, limit: int) -> str:
     """The levels that signs refer to, such as "'yes' in 'smoker', 'ill' in 'status'"."""
     names: dict[str, list[str]] = {}
     for name, level in higher_levels(network).items():

@@ -15,7 +15,8 @@ import pandas as pd
 
 from condgraph import plotting
 from condgraph.core.errors import InputError, quoted
-from condgraph.core.network import Network, as_network
+from condgraph.core.network import Network
+from condgraph.core.network_set import NetworkSet, as_network_or_set
 from condgraph.export.description import methods_paragraph
 from condgraph.export.graphs import edge_table, write_graphml, write_sif
 from condgraph.export.saved import write_json
@@ -37,11 +38,11 @@ FORMULA = re.compile(r"['\s]*[-+=@]")
 
 
 def write_network(network: object, path: FilePath, **picture: Any) -> None:
-    """Write a network in the format that the extension names.
+    """Write a network, or a set of them, in the format that the extension names.
 
     Parameters
     ----------
-    network : Network or fitted estimator
+    network : Network, NetworkSet or fitted estimator
     path : str or path
         An interactive report (.html), a picture (.png, .svg, .pdf), the methods paragraph (.txt),
         an edge table (.csv, .tsv), a graph (.graphml, .sif) or the whole network (.json).
@@ -54,7 +55,7 @@ def write_network(network: object, path: FilePath, **picture: Any) -> None:
     InputError
         If the file cannot be written. An existing file is then unchanged.
     """
-    network = as_network(network)
+    network = as_network_or_set(network)
     check_destination(path)
     extension = Path(path).suffix.lower()
     if extension in IMAGES:
@@ -181,7 +182,7 @@ def _refusal(path: FilePath, problem: str) -> InputError:
     return InputError(f"Cannot write {os.fspath(path)!r}: {problem}")
 
 
-def _write_methods(network: Network, stream: BinaryIO) -> None:
+def _write_methods(network: Network | NetworkSet, stream: BinaryIO) -> None:
     stream.write(f"{methods_paragraph(network)}\n".encode())
 
 

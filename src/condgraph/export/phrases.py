@@ -15,6 +15,7 @@ READING: Wordings = {
     "weights": "Rows were weighted by {}.",
     "exposure": "Counts were modelled as rates, with {} as the exposure.",
     "subjects": "Subjects were identified by {}.",
+    "days": "Days were told apart by {}.",
     "time": "Rows were ordered in time by {}.",
     "groups": "Any folds and resamples were stratified by {}.",
     "block_length": "Any folds and resamples took blocks of {} consecutive rows.",
@@ -49,6 +50,10 @@ FITTING: Wordings = {
         "free": "Couplings between counts could have either sign.",
         "nonpositive": "Couplings between counts could not be positive.",
     },
+    "penalty": {
+        "group": "The joint penalty was the group lasso.",
+        "fused": "The joint penalty was the fused lasso, on successive groups.",
+    },
     "tol": "The solver's tolerance was {}.",
 }
 METHODS = {
@@ -59,7 +64,17 @@ METHODS = {
     "latent": "the latent graphical lasso (penalised likelihood with a sparse and a low-rank part)",
     "latent-thresholding": "thresholding the precision matrix into a sparse and a low-rank part",
     "tests": "testing partial correlations",
+    "temporal": "approximate Bayesian model averaging",
+    "graphical-var": "L1-penalised maximum likelihood (the graphical VAR)",
+    "groups": "approximate Bayesian model averaging, with a prior that learns how much the groups "
+    "share",
+    "joint-glasso": "the joint graphical lasso",
 }
+MEMBERS = {
+    "contemporaneous": ", among the innovations,",
+    "between": ", among the subjects' means,",
+}
+LAGGED = "weights are regression coefficients of standardised variables"
 SAMPLER = "a Gibbs sampler over Gaussian graphs, with a prior learned from the data,"
 AVERAGING = {  # outside the Gaussian family, by whether an edge is at a categorical variable
     False: (

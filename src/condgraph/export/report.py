@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.resources import files
 from typing import Any, BinaryIO
 
@@ -9,18 +10,37 @@ import jinja2
 import pandas as pd
 
 from condgraph.core.errors import whole_number
-from condgraph.core.meaning import SIGN_COLORS, UNSIGNED, higher_levels, signs, weight_name
+from condgraph.core.meaning import (
+    ARROWS,
+    SIGN_COLORS,
+    UNSIGNED,
+    higher_levels,
+    shared_weight_name,
+    signs,
+    weight_name,
+)
 from condgraph.core.network import Network
+from condgraph.core.network_set import NetworkSet
 from condgraph.core.wording import number_of, printable
 from condgraph.export.description import methods_paragraph
 from condgraph.export.facts import facts
+from condgraph.export.pairs import differences_with_weights, variation_with_means
 from condgraph.inference.centrality import Centralities
+from condgraph.inference.directed import DirectedCentralities
 from condgraph.plotting.labels import shortened, with_levels, wrapped
 from condgraph.plotting.positions import close_distance
-from condgraph.plotting.scene import Groups, Scene, key_samples, largest_weight, strongest_edges
+from condgraph.plotting.scene import (
+    Groups,
+    Scene,
+    key_samples,
+    largest_weight,
+    shared_faintest,
+    strongest_edges,
+)
 
 _NODES_DRAWN = 600  # which a browser pans without a stutter
 _EDGES_LISTED = 100_000
+_PAIRS_LISTED = 10_000
 _FITS_INSIDE = 5  # letters, in a node
 _SCRIPTS = (
     "cytoscape-3.35.1.min.js",
@@ -28,12 +48,13 @@ _SCRIPTS = (
     "labels.js",
     "graph.js",
     "figure.js",
+    "members.js",
     "report.js",
 )
 
 
 def write_report(
-    network: Network,
+    network: Network | NetworkSet,
     stream: BinaryIO,
     *,
     groups: Groups = None,
@@ -44,26 +65,44 @@ def write_report(
     random_state: int = 0,
 ) -> None:
     """The network, its tables, advice and a methods paragraph. A large one is drawn in part."""
-    edges = strongest_edges(network, min_weight, _EDGES_LISTED)
+    is_set, most = isinstance(network, NetworkSet), whole_number(0, max_edges, "max_edges")
+    members = {"": network} if isinstance(network, Network) else network.annotated()
+    n_listed = min(max(_EDGES_LISTED // len(members), most), _EDGES_LISTED)
+    whole = network if isinstance(network, Network) else _overlaid(network)
+    edges = strongest_edges(whole, 0 if is_set else min_weight, _EDGES_LISTED)
     is_small = len(network.names) <= _NODES_DRAWN
-    edges = (edges if is_small else _core(edges)).head(whole_number(0, max_edges, "max_edges"))
-    scene = Scene.of(network, edges, is_small, groups, layout, random_state)
+    edges = (edges if is_small else _core(edges)).head(_EDGES_LISTED if is_set else most)
+    scene = Scene.of(whole, edges, is_small, groups, layout, random_state)
+    scenes, note = [scene], scene.note
+    if is_set:
+        scenes = [_within(scene, one, min_weight, n_listed, most) for one in members.values()]
+        is_whole = all(
+            len(s.edges) == n.n_edges for s, n in zip(scenes, members.values(), strict=True)
+        )
+        note = "" if is_whole else "Showing the strongest part of each network."
+    data = _page_data(members, scenes, n_listed, may_stretch=layout is None)
+    data["pairs"] = _pairs(network) if isinstance(network, NetworkSet) else {}
+    size = number_of(len(network.names), "variable")
 
     folder = files(__package__) / "page"
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     page = environment.from_string((folder / "report.html").read_text("utf-8")).render(
-        title=title or f"Network of {number_of(len(network.names), 'variable')}",
+        title=title or f"{number_of(len(members), 'network') if is_set else 'Network'} of {size}",
         methods=methods_paragraph(network),
         facts=facts(network),
-        note=scene.note,
-        n_edges=network.n_edges,
-        n_listed=min(network.n_edges, _EDGES_LISTED),
-        statistics=[*network.edge_statistics, *network.node_statistics],
+        note=note,
+        is_set=is_set,
+        is_series=any(one.directed for one in members.values()),
+        names=[name for name, one in members.items() if not one.directed],
+        n_differing=len(network.differing()) if isinstance(network, NetworkSet) else 0,
+        n_edges=max(one.n_edges for one in members.values()),
+        n_listed=n_listed,
+        statistics=[k for n in members.values() for k in (*n.edge_statistics, *n.node_statistics)],
         advice=network.report.advice,
         reason=network.report.reason,
         settings=dict(_settings(network.info)),
-        data=_data(network, scene, may_stretch=layout is None),
+        data=data,
         style=(folder / "report.css").read_text("utf-8"),
         scripts=[(folder / name).read_text("utf-8") for name in _SCRIPTS],
     )
@@ -76,17 +115,76 @@ def _core(edges: pd.DataFrame) -> pd.DataFrame:
     return edges[is_new.cumsum().to_numpy()[1::2] <= _NODES_DRAWN]
 
 
-def _data(network: Network, scene: Scene, may_stretch: bool) -> dict[str, Any]:
-    """What the scripts need, in columns. Edges refer to variables by position."""
-    names = pd.Index(network.names)
-    edges = network.edges().head(_EDGES_LISTED)
-    sign, largest = signs(network, edges), largest_weight([network])
+def _overlaid(networks: NetworkSet) -> Network:
+    """The network that places a set's variables: every member's edges, added up."""
+    first, *others = (network.skeleton for network in networks.values())
+    return Network(networks.names, sum(others, first))
+
+
+def _within(shared: Scene, network: Network, least: float, n_listed: int, most: int) -> Scene:
+    """A member's strongest edges among the variables that the shared scene has placed."""
+    edges = strongest_edges(network, least, n_listed)
+    edges = edges[edges[["source", "target"]].isin(shared.nodes.index).all(axis=1)].head(most)
+    return replace(shared, edges=edges, directed=network.directed)
+
+
+def _page_data(
+    members: Mapping[str, Network], scenes: list[Scene], n_listed: int, may_stretch: bool
+) -> dict[str, Any]:
+    """What the members share, such as their layout, scale and key, and then the rest of each."""
+    largest, tables = largest_weight(members.values()), [one.edges() for one in members.values()]
+    edges = pd.concat(
+        t.assign(sign=signs(n, t)) for n, t in zip(members.values(), tables, strict=True)
+    )
+    room = 1.3 if any(scene.directed for scene in scenes) else 1  # for arrowheads and loops
+    each = [
+        {"title": printable(name), **_data(network, table.head(n_listed), scene, may_stretch, room)}
+        for (name, network), table, scene in zip(members.items(), tables, scenes, strict=True)
+    ]
+    shared = {key: value for key, value in each[0].items() if all(d[key] == value for d in each)}
+    return shared | {
+        "members": [{key: own[key] for key in own if key not in shared} for own in each],
+        "faintest": shared_faintest(scenes),
+        "largest": largest,
+        "keyName": shared_weight_name(members.values()).capitalize(),
+        "samples": key_samples(edges, largest),
+    }
+
+
+def _pairs(networks: NetworkSet) -> dict[str, Any]:
+    """The set's tables of pairs, by the names of their places in the page."""
+    tables, names = {}, pd.Index(networks.names)
+    if networks.differences is not None:
+        first = networks.differences.nlargest(_PAIRS_LISTED, "probability")
+        tables["differences"] = differences_with_weights(networks, first)
+    if networks.variation is not None:
+        first = networks.variation.nlargest(_PAIRS_LISTED, "sd")
+        tables["variation"] = variation_with_means(networks, first)
+    return {
+        part: {
+            "ends": [
+                names.get_indexer(pd.Index(table.pop(end))).tolist() for end in ("source", "target")
+            ],
+            "titles": [printable(str(title)) for title in table],
+            "columns": list(_columns(table).values()),
+        }
+        for part, table in tables.items()
+    }
+
+
+def _data(
+    network: Network, edges: pd.DataFrame, scene: Scene, may_stretch: bool, room: float
+) -> dict[str, Any]:
+    """What the scripts need of one network, in columns. Edges refer to variables by position."""
+    names, sign = pd.Index(network.names), signs(network, edges)
     # The measures that need no compiled code, so that the report is quick. Others are attached.
-    local = Centralities.of(len(names), ["degree", "strength", "expected_influence"], None)
+    sums = ["degree", "strength", "expected_influence"]
+    local = Centralities.of(len(names), sums, None)
+    local = DirectedCentralities.named(len(names), sums) if network.directed else local
     nodes = local.table(network).assign(**network.node_statistics)
     levels, (labels, note_on_levels) = higher_levels(network), with_levels(network)
     are_inside = all(len(label) <= _FITS_INSIDE for label in labels.values())
-    places = scene.nodes[["x", "y"]] / close_distance(scene.extent.to_numpy())
+    places = room * scene.nodes[["x", "y"]] / close_distance(scene.extent.to_numpy())
     places["x"] *= 1.25 if may_stretch and not are_inside else 1
     return {
         "names": [printable(name) for name in names],
@@ -105,11 +203,9 @@ def _data(network: Network, scene: Scene, may_stretch: bool) -> dict[str, Any]:
         "sign": pd.Index(SIGN_COLORS).get_indexer(pd.Index(sign)).tolist(),
         "signs": list(SIGN_COLORS.items()),
         "drawn": scene.edges.index.tolist(),
-        "faintest": scene.faintest,
-        "largest": largest,
+        "directed": network.directed,
         "weightName": weight_name(network).capitalize(),
-        "samples": key_samples(edges.assign(sign=sign), largest),
-        "notes": [note_on_levels, UNSIGNED * any(sign == "unsigned")],
+        "notes": [note_on_levels, UNSIGNED * any(sign == "unsigned"), ARROWS * network.directed],
     }
 
 

@@ -1,70 +1,112 @@
-"""The versioned JSON format, which holds a network without loss."""
+"""The versioned JSON format, which holds a network or a set of them without loss."""
 
 import json
 import os
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, NoReturn, get_type_hints
 
 import msgspec
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 
 from condgraph.core.arrays import Floats
-from condgraph.core.errors import InputError
-from condgraph.core.network import Network
+from condgraph.core.errors import InputError, quoted
+from condgraph.core.network import DirectedNetwork, Network
+from condgraph.core.network_set import NetworkSet
 from condgraph.core.report import Report
 from condgraph.export import recipes
 
 FORMAT = "condgraph-network"
 VERSION = 2
 _STATISTICS = ("edge_statistics", "node_statistics")
+_PAIR_TABLES = {"differences": "probability", "variation": "sd"}  # with the column that each needs
+_ENDS = ("source", "target")
 
 
-class _Document(msgspec.Struct):
-    """The fields of a file. Arrays stay lists here, because they may spell NaN as text."""
+class _Header(msgspec.Struct):
+    """What a file says once, however many networks it holds."""
 
     version: Annotated[int, msgspec.Meta(ge=1)]
-    info: dict[str, Any]
     names: tuple[str, ...]
+
+
+class _Network(msgspec.Struct):
+    """The fields of a network. Arrays stay lists here, because they may spell NaN as text."""
+
+    info: dict[str, Any]
     node_parameters: dict[str, list[Any]]
     edges: list[tuple[float, float, float]]
+    directed: bool = False
     recipe: dict[str, Any] | None = None
     edge_statistics: dict[str, list[Any]] = {}
     node_statistics: dict[str, list[Any]] = {}
     tables: list[tuple[list[int], list[Any]]] = []
 
 
-def write_json(network: Network, stream: BinaryIO) -> None:
+class _Set(msgspec.Struct):
+    """The fields of a set."""
+
+    info: dict[str, Any]
+    networks: dict[str, _Network]
+    recipe: dict[str, Any] | None = None
+    differences: dict[str, list[Any]] | None = None
+    variation: dict[str, list[Any]] | None = None
+    subjects: "dict[str, _Set]" = {}
+
+
+def write_json(result: Network | NetworkSet, stream: BinaryIO) -> None:
     """Strict JSON, one top-level field per line."""
-    upper = sparse.triu(network.weights, k=1, format="coo")
-    document = {
-        "format": FORMAT,
-        "version": VERSION,
-        "info": network.info,
-        "names": network.names,
-        "node_parameters": {key: _spelled(row) for key, row in network.node_parameters.items()},
-        "edges": list(
-            zip(upper.row.tolist(), upper.col.tolist(), upper.data.tolist(), strict=True)
-        ),
-    }
-    if network.recipe is not None:
-        document["recipe"] = recipes.encoded(network.recipe, network.report.n_rows)
-    for part in _STATISTICS:
-        if statistics := getattr(network, part):
-            document[part] = {key: _spelled(values) for key, values in statistics.items()}
-    if network.tables:
-        position = {name: j for j, name in enumerate(network.names)}
-        document["tables"] = [
-            [[position[name] for name in key], _spelled(table)]
-            for key, table in network.tables.items()
-        ]
+    document = {"format": FORMAT, "version": VERSION, "info": None, "names": result.names}
     dumps = partial(json.dumps, allow_nan=False, default=float)  # NumPy's scalars
-    fields = (f' "{key}": {dumps(value)}' for key, value in document.items())
+    fields = (f' "{key}": {dumps(value)}' for key, value in (document | _fields(result)).items())
     stream.write(("{\n" + ",\n".join(fields) + "\n}\n").encode())
 
 
-def _spelled(values: Floats) -> Any:
+def _fields(result: Network | NetworkSet) -> dict[str, Any]:
+    own = _set_fields(result) if isinstance(result, NetworkSet) else _network_fields(result)
+    if result.recipe is not None:
+        own["recipe"] = recipes.encoded(result.recipe, result.report.n_rows)
+    return {"info": result.info, **own}
+
+
+def _network_fields(network: Network) -> dict[str, Any]:
+    pairs = network.pairs
+    fields: dict[str, Any] = {"directed": True} if network.directed else {}
+    fields["node_parameters"] = {k: _spelled(row) for k, row in network.node_parameters.items()}
+    fields["edges"] = list(
+        zip(pairs.row.tolist(), pairs.col.tolist(), pairs.data.tolist(), strict=True)
+    )
+    for part in _STATISTICS:
+        if statistics := getattr(network, part):
+            fields[part] = {key: _spelled(values) for key, values in statistics.items()}
+    if network.tables:
+        position = {name: j for j, name in enumerate(network.names)}
+        fields["tables"] = [
+            [[position[name] for name in key], _spelled(table)]
+            for key, table in network.tables.items()
+        ]
+    return fields
+
+
+def _set_fields(networks: NetworkSet) -> dict[str, Any]:
+    fields: dict[str, Any] = {"networks": {k: _fields(one) for k, one in networks.items()}}
+    names = pd.Index(networks.names)
+    for part in _PAIR_TABLES:
+        if (table := getattr(networks, part)) is not None:
+            fields[part] = {
+                key: _spelled(names.get_indexer(column) if key in _ENDS else column.to_numpy())
+                for key, column in table.items()
+            }
+    if networks.subjects:
+        fields["subjects"] = {label: _fields(own) for label, own in networks.subjects.items()}
+    return fields
+
+
+def _spelled(values: NDArray[Any]) -> Any:
     """JSON has no NaN or infinity, and the mean of an empty column is NaN."""
     finite = np.isfinite(values)
     if finite.all():
@@ -72,8 +114,8 @@ def _spelled(values: Floats) -> Any:
     return np.where(finite, values.astype(object), values.astype(str)).tolist()
 
 
-def read_network(path: str | os.PathLike[str]) -> Network:
-    """Open a network that `write_network` saved as .json. Nothing in the file is executed.
+def read_network(path: str | os.PathLike[str]) -> Network | NetworkSet:
+    """Open a network or a set that `write_network` saved as .json. Nothing in the file is executed.
 
     Parameters
     ----------
@@ -81,7 +123,8 @@ def read_network(path: str | os.PathLike[str]) -> Network:
 
     Returns
     -------
-    Network
+    Network or NetworkSet
+        Whichever was saved.
 
     Raises
     ------
@@ -105,7 +148,12 @@ def read_network(path: str | os.PathLike[str]) -> Network:
             f"version {VERSION}. Upgrade condgraph."
         )
     try:
-        return _network(msgspec.convert(document, _Document))
+        header = msgspec.convert(document, _Header)
+        if len(set(header.names)) < len(header.names):
+            raise ValueError("the names are not distinct")
+        if "networks" in document:
+            return _set(msgspec.convert(document, _Set), header)
+        return _network(msgspec.convert(document, _Network), header)
     except (msgspec.ValidationError, TypeError, ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{cannot}: it is damaged ({error}). Save the network again.") from error
 
@@ -114,22 +162,65 @@ def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not valid JSON")
 
 
-def _network(document: _Document) -> Network:
-    names, edges = document.names, document.edges
-    if len(set(names)) < len(names):
-        raise ValueError("the names are not distinct")
+def _set(document: _Set, header: _Header) -> NetworkSet:
+    if not document.networks:
+        raise ValueError("a set has no network")
+    return NetworkSet(
+        _each(_network, document.networks, header, "network"),
+        _report(document.info),
+        recipe=None if document.recipe is None else recipes.decoded(document.recipe),
+        differences=_pair_table(document.differences, "differences", header.names),
+        variation=_pair_table(document.variation, "variation", header.names),
+        subjects=_each(_set, document.subjects, header, "subject"),
+    )
+
+
+def _each(
+    read: Callable[[Any, _Header], Any], parts: dict[str, Any], header: _Header, noun: str
+) -> dict[str, Any]:
+    """Each part as `read` gives it. An error says in which one it arose."""
+    found = {}
+    for name, part in parts.items():
+        try:
+            found[name] = read(part, header)
+        except ValueError as error:
+            raise ValueError(f"in {noun} {quoted([name])}, {error}") from error
+    return found
+
+
+def _pair_table(
+    columns: dict[str, list[Any]] | None, part: str, names: tuple[str, ...]
+) -> pd.DataFrame | None:
+    if columns is None:
+        return None
+    if lacking := [key for key in (*_ENDS, _PAIR_TABLES[part]) if key not in columns]:
+        raise ValueError(f"{part!r} lacks {quoted(lacking)}")
+    table = pd.DataFrame(_arrays(columns, len(columns["source"]), f"pair of {part!r}"))
+    if not np.isin(table[list(_ENDS)], np.arange(len(names))).all():
+        raise ValueError(f"a pair of {part!r} ends at a node that does not exist")
+    keys = table.filter([*_ENDS, "lag"]).to_numpy()
+    if len(np.unique(np.sort(keys) if part == "differences" else keys, axis=0)) < len(keys):
+        raise ValueError(f"a pair of {part!r} is repeated")
+    types = {key: {*map(type, values)} for key, values in columns.items()}
+    table = table.astype({key: own.pop() for key, own in types.items() if own in ({int}, {bool})})
+    return table.assign(**{end: pd.Index(names)[table[end].to_numpy(int)] for end in _ENDS})
+
+
+def _network(document: _Network, header: _Header) -> Network:
+    names, edges, directed = header.names, document.edges, document.directed
     parameters = _arrays(document.node_parameters, len(names), "name")
     report = _report(document.info)
     _check_model(report, names, parameters)
-    # A network keeps its edges' statistics in the order of the upper triangle, whatever the file's.
+    # A network keeps its edges' statistics in the order of the rows, whatever the file's.
     statistics = _arrays(document.edge_statistics, len(edges), "edge")
-    order = sorted(range(len(edges)), key=lambda k: sorted(edges[k][:2])) if statistics else []
-    weights = _weights(edges, len(names))
-    if document.version == 1:
+    ends = [list(edge[:2]) if directed else sorted(edge[:2]) for edge in edges if statistics]
+    order = sorted(range(len(ends)), key=ends.__getitem__)
+    weights = _weights(edges, len(names), directed)
+    if header.version == 1:
         recipe = recipes.of_version_1(report, ([names[int(j)], names[int(k)]] for j, k, _ in edges))
     else:
         recipe = None if document.recipe is None else recipes.decoded(document.recipe)
-    return Network(
+    return (DirectedNetwork if directed else Network)(
         names,
         weights,
         report,
@@ -201,15 +292,15 @@ def _tables(
     return tables
 
 
-def _weights(edges: list[Any], n_nodes: int) -> "sparse.csr_array[np.float64]":
+def _weights(edges: list[Any], n_nodes: int, directed: bool) -> "sparse.csr_array[np.float64]":
     triples = np.array(edges, dtype=np.float64).reshape(-1, 3)
     if not np.isin(triples[:, :2], np.arange(n_nodes)).all():
         raise ValueError("an edge ends at a node that does not exist")
     ends = triples[:, :2].astype(np.int32)
-    rows, columns = ends.ravel(), ends[:, ::-1].ravel()
-    weights = sparse.csr_array(
-        (np.repeat(triples[:, 2], 2), (rows, columns)), shape=(n_nodes, n_nodes)
-    )
-    if weights.nnz < 2 * len(edges):  # SciPy adds up entries that share a place
-        raise ValueError("an edge is repeated or joins a node to itself")
+    values = triples[:, 2]
+    if not directed:
+        ends, values = np.vstack([ends, ends[:, ::-1]]), np.tile(values, 2)
+    weights = sparse.csr_array((values, (ends[:, 0], ends[:, 1])), shape=(n_nodes, n_nodes))
+    if weights.nnz < len(values):  # SciPy adds up entries that share a place
+        raise ValueError("an edge is repeated" + " or joins a node to itself" * (not directed))
     return weights

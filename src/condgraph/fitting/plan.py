@@ -12,6 +12,7 @@ import numpy as np
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import AdviceWarning, InputError
 from condgraph.core.network import Network, network_in
+from condgraph.core.network_set import set_in
 from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, OfTable, Recipe, names_columns
 from condgraph.data import is_tall, stream
 from condgraph.data.hints import DECLARE
@@ -143,7 +144,7 @@ def as_recipe(given: Any, **keywords: Any) -> Recipe:
     """
     recipe = Recipe() if given is None else getattr(given, "recipe", given)
     if not isinstance(recipe, Recipe):
-        if (network := network_in(given)) is None:
+        if (network := set_in(given) or network_in(given, may_be_directed=True)) is None:
             raise InputError(
                 f"The estimator is a {type(given).__name__}. Give one such as GraphicalLasso(), "
                 "with the brackets, a fitted network, or None for learn_network's own choice."
@@ -151,7 +152,7 @@ def as_recipe(given: Any, **keywords: Any) -> Recipe:
         if (recipe := network.recipe) is None:
             raise InputError(
                 "This network records no fit that can be repeated. Give an estimator in its place, "
-                "or None with the options of learn_network."
+                "or None with the options of learn_network. For a member of a set, give the set."
             )
     return recipe.overridden(**keywords)
 
@@ -167,7 +168,7 @@ def recipe_on_rows(given: Any, random_state: int, **keywords: Any) -> Recipe:
     recipe = as_recipe(given)
     if recipe.covariance:
         recipe = recipe.changed(covariance=None, n_samples=None)
-    if not hasattr(given, "fit") and (network := network_in(given)) is not None:
+    if not hasattr(given, "fit") and not set_in(given) and (network := network_in(given)):
         recipe = recipe.changed(columns=network.names, exclude=None)
     return recipe.overridden(**keywords)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 
-from condgraph.core.errors import one_of
+from condgraph.core.errors import InputError, one_of
 from condgraph.core.recipe import SHARED_KEYWORDS, TREATMENT_KEYWORDS
 from condgraph.inference.pvalues import TestsSpec
 from condgraph.methods.bayesian import BayesianSpec
@@ -30,12 +30,22 @@ SPECS: list[type[Spec]] = [
 
 _GAUSSIAN_ONLY = {*TREATMENT_KEYWORDS, "covariates", "covariance"}
 _DISCRETE_ONLY = {"exposure"}
+_SETS = {  # the methods that give several networks, and their functions
+    **dict.fromkeys(("temporal", "graphical-var"), "learn_temporal"),
+    **dict.fromkeys(("groups", "joint-glasso"), "learn_groups"),
+}
 
 
 def specs_named(method: str | None) -> list[type[Spec]]:
     """This method's spec for each group of families that it serves; with None, every spec."""
     if method is None:
         return SPECS
+    if method in _SETS:
+        raise InputError(
+            f"The method {method!r} gives several networks, and this function is for one. Use "
+            f"{_SETS[method]}, which repeats such a fit if it is given as recipe=, or resample it "
+            "with bootstrap_edges."
+        )
     name = one_of(dict.fromkeys(spec.name for spec in SPECS), method, "method")
     return [spec for spec in SPECS if spec.name == name]
 

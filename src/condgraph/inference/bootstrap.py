@@ -1,7 +1,7 @@
 """Resampling a whole procedure, selection included: the bootstrap, and dropping cases."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -15,6 +15,7 @@ from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network
+from condgraph.core.network_set import NetworkSet, members_of
 from condgraph.core.protocols import Procedure
 from condgraph.core.report import Info
 from condgraph.core.units import Units
@@ -30,39 +31,38 @@ _FEW_WIDENED = 8  # units; with fewer, even the extreme resamples are too near t
 _MANY_UNITS = 100  # Student's interval is then under 2% wider
 _DROPPED = np.linspace(0.05, 0.75, 10)  # as in bootnet
 _CERTAINTY = 0.95
+_AVERAGING = ("bayesian", "temporal", "groups")
 
 
 def bootstrap(
-    procedure: Procedure,
+    procedure: Callable[[Dataset], Any],
     dataset: Dataset,
-    network: Network,
+    fitted: Network | NetworkSet,
     *,
     n_resamples: int,
     replace: bool | None,
-    centralities: Centralities,
+    centralities: list[Centralities],
     n_jobs: int | None,
     random_state: int,
-) -> Bootstrap:
-    """Intervals for `network`, the procedure's fit to the whole table; see `bootstrap_edges`."""
-    units, recipe = Units.of(dataset).at_least(FEWEST_UNITS, "Resampling"), network.recipe
+) -> list[Bootstrap]:
+    """Intervals for each network in the procedure's fit to the table; see `bootstrap_edges`."""
+    units, recipe = Units.of(dataset).at_least(FEWEST_UNITS, "Resampling"), fitted.recipe
     resampler = Resampler(procedure, units.dataset, n_jobs, random_state)
     cross_validated = recipe is not None and isinstance(recipe.select, CrossValidation)
     # The default method would learn from the chance edges of repeated rows that edges are common.
-    learns_prior = recipe is not None and recipe.method == "bayesian" and len(units) >= FEW_UNITS
+    learns_prior = recipe is not None and recipe.method in _AVERAGING and len(units) >= FEW_UNITS
     repeats = not (cross_validated or learns_prior) if replace is None else bool(replace)
     tail = _tail(units, repeats)
-    tracked, tails = _tracked(network), Tails(n_resamples, tail)
+    pairs = zip(members_of([fitted]), centralities, strict=True)
+    members = [_Draws(network, followed, n_resamples, tail) for network, followed in pairs]
     draw, measure = partial(_resample, units, repeats), partial(_measure, centralities)
-    edge_draws, node_draws = [], []
-    for _, (edges, measures) in resampler.run(draw, measure, n_resamples, "Bootstrapping"):
-        tails.add(*edges)
-        edge_draws.append(weights_at(tracked, *edges))
-        node_draws.append(measures)
+    for _, found in resampler.run(draw, measure, n_resamples, "Bootstrapping"):
+        for member, own in zip(members, found, strict=True):
+            member.add(*own)
 
-    table = edge_table(network, *tails.summary())
     record = {"n_resamples": n_resamples, "units": units.name, "n_units": len(units)}
     record |= {"replace": repeats, "random_state": int(random_state), **resampler.tally}
-    advice = [*network.report.advice, *resampler.advice()]
+    advice = resampler.advice()
     if cross_validated and units.name != "clusters":  # a subject's copies share a fold
         advice.append(
             "Repeated rows leak across the folds of cross-validation, which then keeps too many "
@@ -70,10 +70,32 @@ def bootstrap(
         )
     if len(units) < (FEW_UNITS if units.name == "rows" else _FEW_WIDENED):
         advice.append(f"With only {len(units)} {units.name}, the intervals are too narrow.")
-    network = network.with_statistics(edges=table).with_info(bootstrap=record, advice=advice)
-    by_measure = dict(zip(centralities.measures, np.stack(node_draws, axis=1), strict=True))
-    nodes = centralities.table(network)
-    return Bootstrap(network, table, tracked, np.array(edge_draws), nodes, by_measure, tail)
+    return [member.result(record, advice) for member in members]
+
+
+class _Draws:
+    """What is kept of one network's resamples."""
+
+    def __init__(
+        self, network: Network, centralities: Centralities, most: int, tail: float
+    ) -> None:
+        self._network, self._centralities, self._tail = network, centralities, tail
+        self._tracked, self._tails = _tracked(network), Tails(most, tail)
+        self._edges: list[Floats] = []
+        self._nodes: list[Floats] = []
+
+    def add(self, edges: tuple[Integers, Floats], measures: Floats) -> None:
+        self._tails.add(*edges)
+        self._edges.append(weights_at(self._tracked, *edges))
+        self._nodes.append(measures)
+
+    def result(self, record: dict[str, Any], advice: list[str]) -> Bootstrap:
+        table = edge_table(self._network, *self._tails.summary())
+        network = self._network.with_statistics(edges=table)
+        network = network.with_info(bootstrap=record, advice=[*network.report.advice, *advice])
+        draws = dict(zip(self._centralities.measures, np.stack(self._nodes, axis=1), strict=True))
+        nodes, edges = self._centralities.table(network), np.array(self._edges)
+        return Bootstrap(network, table, self._tracked, edges, nodes, draws, self._tail)
 
 
 def _tail(units: Units, repeats: bool) -> float:
@@ -93,7 +115,9 @@ def _tail(units: Units, repeats: bool) -> float:
 def _tracked(network: Network) -> Integers:
     """Every pair if they are few, and otherwise the strongest edges."""
     size = len(network.names)
-    if size * (size - 1) // 2 <= _MOST_TRACKED:
+    if network.directed and size**2 <= _MOST_TRACKED:
+        return np.arange(size**2)
+    if not network.directed and size * (size - 1) // 2 <= _MOST_TRACKED:
         return np.flatnonzero(~np.tri(size, dtype=bool))
     codes, weights = edges_of(network)
     return np.sort(codes[np.argsort(-np.abs(weights), kind="stable")[:_MOST_TRACKED]])
@@ -104,8 +128,9 @@ def _resample(units: Units, replace: bool, _: int, rng: np.random.Generator) -> 
     return [units.resample(rng) if replace else units.dataset.take(units.subsample(0.5, rng))]
 
 
-def _measure(centralities: Centralities, network: Network) -> tuple[Any, Floats]:
-    return edges_of(network), centralities(network)
+def _measure(centralities: list[Centralities], fitted: Network | NetworkSet) -> list[Any]:
+    pairs = zip(members_of([fitted]), centralities, strict=True)
+    return [(edges_of(network), followed(network)) for network, followed in pairs]
 
 
 @dataclass(frozen=True, eq=False)

@@ -94,7 +94,7 @@ def edges_of(network: Network) -> tuple[Integers, Floats]:
     """Each edge's code, source x p + target, in increasing order, and its weight."""
     weights, size = network.weights, len(network.names)
     sources = np.repeat(np.arange(size), np.diff(weights.indptr))
-    upper = sources < weights.indices
+    upper = (sources < weights.indices) | network.directed
     return (sources * size + weights.indices)[upper], weights.data[upper]
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, one_of, quoted
+from condgraph.core.meaning import joint
 from condgraph.core.network import Network
 from condgraph.inference.draws import edges_of, ends_of, weights_at
 
@@ -95,7 +96,8 @@ class Bootstrap:
             codes = self._tracked[order[: np.count_nonzero(weights)]]
         else:
             codes = np.array([self._code(edge) for edge in edges], np.intp)
-        labels = [f"{a} -- {b}" for a, b in zip(*ends_of(codes, names).values(), strict=True)]
+        pairs = zip(*ends_of(codes, names).values(), strict=True)
+        labels = [f"{a} {joint(self.network)} {b}" for a, b in pairs]
         draws = self._edge_draws[:, np.searchsorted(self._tracked, codes)]
         return _differences(labels, weights_at(codes, *own), draws, self._tail)
 
@@ -138,7 +140,8 @@ class Bootstrap:
         return self._nodes.index.get_indexer(pd.Index(names))
 
     def _code(self, edge: Any) -> int:
-        ends = np.unique(self._positions(edge))
+        ends = self._positions(edge)
+        ends = ends if self.network.directed else np.unique(ends)
         if len(ends) != 2:
             raise InputError(f"{edge!r} is not an edge. Give a list of pairs of names.")
         if (code := int(ends @ [len(self._nodes), 1])) not in self._tracked:

@@ -1,11 +1,12 @@
 """Draw a scene's edges, nodes, labels and key on Matplotlib axes. All lengths are in points."""
 
+import copy
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PatchCollection, PathCollection
+from matplotlib.collections import LineCollection, PatchCollection, PathCollection, PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
@@ -16,10 +17,11 @@ from matplotlib.transforms import Affine2D
 
 from condgraph.core.arrays import Floats
 from condgraph.core.meaning import SIGN_COLORS
+from condgraph.plotting.arrows import arrows, loop_radius
 from condgraph.plotting.canvas import FAINT, as_text, size_of
 from condgraph.plotting.labels import shortened
 from condgraph.plotting.positions import close_distance
-from condgraph.plotting.scene import INK, NodeStyle, Scene, key_samples
+from condgraph.plotting.scene import INK, NodeStyle, Scene, key_samples, shared_faintest
 
 SHAPES = "osD^"
 RING_COLOR = "#4a5666"
@@ -28,7 +30,7 @@ _SMALLEST_FONT = 4.5
 _EDGES_AVOIDED = 1000
 _CELL = 1.5
 # Per cell, where a faint edge costs under 1. Beside another node, a label would seem to be its.
-_ON_NODE, _NEAR_NODE = 5000, 4
+_ON_NODE, _NEAR_NODE, _ON_ARROW = 5000, 4, 200
 # Below and above first, then sideways, then ever more aslant.
 _SIDES = np.array(
     [(0, -1), (0, 1), (1, 0), (-1, 0)]
@@ -46,10 +48,10 @@ class EdgeStyle(NamedTuple):
     faintest: float
 
     @classmethod
-    def of(cls, scene: Scene, max_weight: float, area: float) -> Self:
-        n_nodes = len(scene.extent)
+    def of(cls, scenes: list[Scene], max_weight: float, area: float) -> Self:
+        n_nodes = len(scenes[0].extent)
         widest = min(6, 19 / n_nodes**0.33, 0.08 * (area / n_nodes) ** 0.5)
-        return cls(max_weight, widest, scene.faintest)
+        return cls(max_weight, widest, shared_faintest(scenes))
 
     def stroke(self, size: Any) -> tuple[Any, Any]:
         """The width and opacity for absolute weights."""
@@ -69,12 +71,14 @@ class LabelGrid:
             for node in nodes:
                 self._cost[_cells(node - reach, node + reach)] = cost
 
-    def add_edges(self, segments: Floats, ink: Floats) -> None:
+    def add_edges(self, lines: Floats, ink: Floats) -> None:
         """Make labels avoid these lines, the more so the heavier they are."""
-        along = np.linspace(0, 1, 60)[:, None, None]
+        pieces = lines.shape[1] - 1
+        segments = np.stack([lines[:, :-1], lines[:, 1:]], axis=2).reshape(-1, 2, 2)
+        along, ink = np.linspace(0, 1, max(60 // pieces, 2))[:, None, None], np.repeat(ink, pieces)
         points = segments[:, 0] * along + segments[:, 1] * (1 - along)
         lengths = np.hypot(*(segments[:, 0] - segments[:, 1]).T)
-        cells = (points // _CELL).astype(int)
+        cells = np.clip(points // _CELL, 0, np.subtract(self._cost.shape, 1)).astype(int)
         np.add.at(self._cost, (cells[..., 0], cells[..., 1]), ink * lengths / len(along))
 
     def arrange(self, nodes: Floats, boxes: Floats, smallest: float) -> tuple[Floats, float]:
@@ -118,9 +122,14 @@ def _cells(low: Floats, high: Floats) -> tuple[slice, ...]:
 
 
 class Drawing:
-    """A scene fitted to a box of `size` points, which starts at the axes' origin."""
+    """A scene fitted to a box of `size` points, which starts at the axes' origin.
 
-    def __init__(self, ax: Axes, scene: Scene, size: Floats, labels: "pd.Series[str]") -> None:
+    With `loops` there is room for them, which panels that share a layout must all leave.
+    """
+
+    def __init__(
+        self, ax: Axes, scene: Scene, size: Floats, labels: "pd.Series[str]", loops: bool
+    ) -> None:
         self._ax, self._scene, self._size = ax, scene, size
         extent = scene.extent.to_numpy()
         spacing = close_distance(extent) * _scale(extent, 0.92 * size)
@@ -131,7 +140,7 @@ class Drawing:
         self._boxes = np.reshape([size_of(text, ax) for text in self._texts], (-1, 2))
 
         # Short names go inside their nodes, in smaller type if need be.
-        self._radius = min((0.28 if len(extent) < 150 else 0.38) * spacing, 17)
+        self._radius = min((0.22 if loops else 0.28 if len(extent) < 150 else 0.38) * spacing, 17)
         widest = np.hypot(*self._boxes.T).max(initial=1)
         self._shrink = min(1.9 * self._radius / widest, 1)
         readable = self._shrink * self._font >= max(_SMALLEST_FONT, 0.7 * self._font)
@@ -140,20 +149,33 @@ class Drawing:
         if not self._inside:
             self._radius = min(0.45 * spacing, 1.5 + 0.11 * spacing, 10)
             margin = self._radius + 3 + self._boxes.max(axis=0, initial=0) * (0.55, 1)
+        if loops:
+            margin = np.maximum(margin, self._radius + 1.45 * loop_radius(self._radius) + 7)
         middle = (extent.max(axis=0) + extent.min(axis=0)) / 2
         scale = _scale(extent, np.maximum(size - 2 * margin, size / 4))
         self._points = (scene.nodes[["x", "y"]].to_numpy() - middle) * scale + size / 2
+
+    def unlabelled(self, ax: Axes, scene: Scene) -> Self:
+        """The same nodes in the same places, for another scene on other axes."""
+        other = copy.copy(self)
+        other._ax, other._scene, other._texts = ax, scene, []
+        return other
 
     def draw(self, edge_style: EdgeStyle, rings: Floats | None) -> int:
         """Draw everything, and return how many labels found no room."""
         nodes, edges = self._scene.nodes, self._scene.edges[::-1]  # the strongest on top
         ends = [nodes.index.get_indexer(pd.Index(edges[end])) for end in ("source", "target")]
-        segments = self._points[np.transpose(ends)]
+        lines = self._points[np.transpose(ends)]
         widths, opacity = edge_style.stroke(edges["weight"].abs().to_numpy())
         colors = to_rgba_array([SIGN_COLORS[sign] for sign in edges["sign"]])
         colors[:, 3] = opacity
-        lines = LineCollection(list(segments), linewidths=widths, colors=colors, zorder=1)
-        self._ax.add_collection(lines, autolim=False)
+        heads, corners = [], np.empty((0, 3, 2))
+        if self._scene.directed:
+            lines, corners = arrows(self._points, np.transpose(ends), self._radius, widths)
+            heads = [PolyCollection(list(corners), facecolors=colors, linewidths=0, zorder=1.5)]
+        shafts = LineCollection(list(lines), linewidths=widths, colors=colors, zorder=1)
+        for collection in (shafts, *heads):
+            self._ax.add_collection(collection, autolim=False)
 
         known = self._scene.looks
         looks = [known[index] for index in nodes["look"]]
@@ -161,11 +183,16 @@ class Drawing:
         if rings is not None:
             self._rings(rings)
         self._nodes(core * self._radius, looks)
+        if not self._texts:
+            return 0
         if self._inside:
             self._label_inside(looks, core)
             return 0
         grid = LabelGrid(self._size, self._points, self._radius)
-        grid.add_edges(segments[-_EDGES_AVOIDED:], (2 * widths**2 * opacity)[-_EDGES_AVOIDED:])
+        ink = 2 * widths**2 * opacity + _ON_ARROW * (ends[0] == ends[1])
+        grid.add_edges(lines[-_EDGES_AVOIDED:], ink[-_EDGES_AVOIDED:])
+        corners = corners[-_EDGES_AVOIDED:]
+        grid.add_edges(corners, np.full(len(corners), _ON_ARROW))
         return self._label_beside(grid)
 
     def _nodes(self, radius: float, looks: list[NodeStyle]) -> None:
@@ -220,10 +247,12 @@ def _scale(points: Floats, size: Floats) -> float:
     return float(np.min(size[spans > 0] / spans[spans > 0])) if spans.any() else size.min()
 
 
-def edge_entries(scene: Scene, weight_name: str, edge_style: EdgeStyle, rings: bool) -> Entries:
+def edge_entries(
+    edges: pd.DataFrame, weight_name: str, edge_style: EdgeStyle, rings: bool
+) -> Entries:
     """The weight's name, samples of each sign, and any ring."""
-    entries = [] if scene.edges.empty else [(weight_name.capitalize(), Line2D([], [], lw=0))]
-    for text, sign, size in key_samples(scene.edges, edge_style.max_weight):
+    entries = [] if edges.empty else [(weight_name.capitalize(), Line2D([], [], lw=0))]
+    for text, sign, size in key_samples(edges, edge_style.max_weight):
         width, opacity = edge_style.stroke(size)
         line = Line2D([], [], c=SIGN_COLORS[sign], lw=width, alpha=opacity, solid_capstyle="butt")
         entries.append((text, line))

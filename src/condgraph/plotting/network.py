@@ -3,15 +3,18 @@
 import math
 import textwrap
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
+from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, number_at_least, quoted, whole_number
-from condgraph.core.meaning import UNSIGNED, weight_name
-from condgraph.core.network import as_network
+from condgraph.core.meaning import ARROWS, UNSIGNED, shared_weight_name
+from condgraph.core.network import Network, as_network
+from condgraph.core.network_set import set_in
 from condgraph.core.wording import number_of, printable
 from condgraph.plotting import positions
 from condgraph.plotting.canvas import MUTED, Target, as_text, panels
@@ -23,11 +26,44 @@ from condgraph.plotting.drawing import (
     edge_entries,
     group_entries,
 )
-from condgraph.plotting.labels import with_levels, wrapped
+from condgraph.plotting.labels import shortened, with_levels, wrapped
 from condgraph.plotting.scene import INK, Groups, Scene, largest_weight, strongest_edges
 
 _FEW = 30  # variables with no edge; more would crowd out the rest
 _ALL_LABELLED, _HUBS = 600, 40
+_LABELLED_PANELS = 9  # of more, only the first has labels
+_LARGEST_FIGURE = 500  # square inches
+_MOST_NOTES = 3
+
+
+class View(NamedTuple):
+    """The options of `plot_network` that say what is shown, and where."""
+
+    groups: Groups
+    layout: Any
+    min_weight: float
+    max_edges: int
+    isolated: bool | None
+    random_state: int
+
+    def scene(self, network: Network) -> Scene:
+        most = whole_number(0, self.max_edges, "max_edges")
+        edges, isolated = strongest_edges(network, self.min_weight, most), self.isolated
+        if isolated is None:
+            sizes = abs(network.weights)
+            n_alone = int(np.sum(sizes.sum(axis=0) + sizes.sum(axis=1) == 0))
+            isolated = n_alone <= _FEW or self.layout is not None
+        isolated = isolated or edges.empty
+        return Scene.of(network, edges, isolated, self.groups, self.layout, self.random_state)
+
+
+class Style(NamedTuple):
+    """Those that say how it is drawn."""
+
+    labels: Any
+    predictability: bool
+    max_weight: float | None
+    legend: bool
 
 
 def plot_network(
@@ -45,16 +81,17 @@ def plot_network(
     title: str | None = None,
     legend: bool = True,
     random_state: int = 0,
-) -> Axes:
+) -> Any:
     """Draw a network: blue edges are positive, red negative, and wider ones stronger.
 
+    Lagged effects are arrows and loops. A set gets a panel for each member, as in `plot_networks`.
     Whatever is left out, a line below the picture says so.
 
     Parameters
     ----------
-    network : Network or fitted estimator
+    network : Network, NetworkSet or fitted estimator
     ax : Matplotlib axes or figure, optional
-        By default, those of a new figure whose size suits the network.
+        By default, those of a new figure whose size suits the network. A set needs a list of axes.
     groups : mapping, Series or list, optional
         Colours the variables: names to groups, groups to lists of names, or a group per variable.
     layout : DataFrame, mapping, array or path, optional
@@ -76,7 +113,7 @@ def plot_network(
 
     Returns
     -------
-    matplotlib.axes.Axes
+    matplotlib.axes.Axes, or for a set a list of them
 
     Raises
     ------
@@ -91,57 +128,24 @@ def plot_network(
     >>> sorted(text.get_text() for text in ax.texts)
     ['x0', 'x1', 'x2']
     """
-    network = as_network(network)
-    edges = strongest_edges(network, min_weight, whole_number(0, max_edges, "max_edges"))
-    if isolated is None:
-        n_alone = int(np.sum(np.diff(network.weights.indptr) == 0))
-        isolated = n_alone <= _FEW or layout is not None
-    scene = Scene.of(network, edges, isolated or edges.empty, groups, layout, random_state)
-    usual, note_on_levels = with_levels(network)
-    texts = _labels(labels, scene, usual)
-    widest = largest_weight([network]) if max_weight is None else max_weight
-    widest = number_at_least(1e-300, widest, "max_weight", "or leave it out")
-    rings = None
-    if predictability and "predictability" in network.node_statistics:
-        shares = pd.Series(network.node_statistics["predictability"], list(network.names))
-        rings = shares[scene.nodes.index].to_numpy()
-
-    (ax,) = panels(ax, _figure_size(scene.extent, texts))
-    if title:
-        ax.set_title(printable(title), color=INK, **as_text([title]))
-    width, height = _in_points(ax)
-    edge_style = EdgeStyle.of(scene, widest, width * height)
-    notes = [scene.note, "No edges." * (not network.n_edges), note_on_levels]
-    notes.append(UNSIGNED * any(scene.edges["sign"] == "unsigned"))
-    if network.report.rank:
-        notes.append(f"Given {number_of(network.report.rank, 'hidden variable')}, not drawn.")
-    line = max(int(width / 4), 20)  # letters
-    foot = (1.3 + 1.1 * (len(" ".join(notes)) // line)) * FONT_SIZE
-    if legend:
-        key = edge_entries(scene, weight_name(network), edge_style, rings is not None)
-        for entries in (key, group_entries(scene)):
-            foot = add_key(ax, entries, (width, height), foot)
-    foot = min(foot + 4, height / 2)
-    ax.set(xlim=(0, width), ylim=(-foot, height - foot), aspect="equal")
-    crowded_out = Drawing(ax, scene, np.array([width, height - foot]), texts).draw(
-        edge_style, rings
-    )
-
-    if labels is True and 0 < len(texts) < len(scene.nodes):
-        notes.append(f"The {len(texts) - crowded_out} strongest that fit are labelled.")
-    elif crowded_out:
-        notes.append(f"No room for {number_of(crowded_out, 'label')}.")
-    if note := textwrap.fill(" ".join(filter(None, notes)), line):
-        ax.text(0.5, 0, note, size=7, color=MUTED, ha="center", va="bottom", transform=ax.transAxes)
-    return ax
+    view = View(groups, layout, min_weight, max_edges, isolated, random_state)
+    style = Style(labels, predictability, max_weight, legend)
+    if not isinstance(several := set_in(network) or network, Mapping) or not several:
+        return _draw({title or "": as_network(network, may_be_directed=True)}, ax, view, style)[0]
+    members = {str(name): as_network(one, may_be_directed=True) for name, one in several.items()}
+    if layout is None:
+        view = view._replace(layout=positions.layout(*members.values(), random_state=random_state))
+    return _draw(members, ax, view, style, title)
 
 
 def plot_networks(networks: Mapping[str, object], ax: Target = None, **options: Any) -> list[Axes]:
-    """Draw networks side by side under their titles, with one layout and one scale of widths.
+    """Draw networks side by side under their titles, with one layout, scale and key.
+
+    Of more than nine panels, only the first has labels.
 
     Parameters
     ----------
-    networks : mapping from title to Network or fitted estimator
+    networks : NetworkSet, or mapping from title to Network or fitted estimator
     ax : Matplotlib figure, or a list of axes with one for each network, optional
     **options
         Those of `plot_network`.
@@ -166,28 +170,112 @@ def plot_networks(networks: Mapping[str, object], ax: Target = None, **options: 
     """
     if not isinstance(networks, Mapping) or not networks:
         raise InputError('Give the networks with their titles, as {"men": first, "women": second}.')
-    shared = positions.layout(*networks.values(), random_state=options.get("random_state", 0))
-    options.setdefault("layout", shared)
-    options.setdefault("max_weight", largest_weight(networks.values()))
-    width, height = _figure_size(shared, pd.Series(wrapped(shared.index)))
-    rows = math.ceil(len(networks) / 3)
-    size = 0.85 * width * math.ceil(len(networks) / rows), 0.9 * height * rows
-    axes = panels(ax, size, len(networks), rows)
-    for title, each in zip(networks, axes, strict=True):
-        each.set_title(printable(str(title)), color=INK, **as_text([str(title)]))
-        each.set_axis_off()
-    return [
-        plot_network(network, each, **options)
-        for network, each in zip(networks.values(), axes, strict=True)
+    return list(plot_network(networks, ax, **options))
+
+
+def _draw(
+    networks: Mapping[str, Network], ax: Target, view: View, style: Style, title: str | None = None
+) -> list[Axes]:
+    """A panel for each network, under its name, and below them all one key and one note."""
+    members, scenes = list(networks.values()), list(map(view.scene, networks.values()))
+    widest = largest_weight(members) if style.max_weight is None else style.max_weight
+    widest = number_at_least(1e-300, widest, "max_weight", "or leave it out")
+    rings = [
+        _rings(*pair) if style.predictability else None
+        for pair in zip(members, scenes, strict=True)
     ]
+    loops = any(network.weights.diagonal().any() for network in members)
+    texts = _labels(style.labels, scenes[0], members[0], _ALL_LABELLED)
+    size, rows, room = _grid(_figure_size(scenes[0].extent, texts, loops), len(members))
+    most = _ALL_LABELLED if room > 0.4 else round(2 * size[0] * size[1] / len(members))
+
+    axes = panels(ax, size, len(members), rows)
+    for name, each in zip(shortened(networks, 44 if len(axes) > 1 else 1000), axes, strict=True):
+        each.set_axis_off()
+        if name:
+            each.set_title(name, color=INK, **as_text([name]))
+    figure: Any = axes[0].figure
+    if title:
+        figure.suptitle(printable(title), color=INK, size="x-large", **as_text([title]))
+    # Panels on a figure of their own get a strip across it. Others each leave room below.
+    has_strip = len(axes) > 1 and (ax is None or isinstance(ax, Figure))
+    footer = figure.add_axes((0, 0, 1, 1), in_layout=False, zorder=-1) if has_strip else axes[-1]
+    page = _in_points([footer])[0]
+    edge_style = EdgeStyle.of(scenes, widest, _in_points(axes)[0].prod())
+    notes, line = _notes(networks, scenes), max(int(page[0] / 4), 20)  # letters
+    foot = (1.3 + 1.1 * (len(" ".join(notes)) // line)) * FONT_SIZE
+    if style.legend:
+        edges, has_rings = pd.concat([s.edges for s in scenes]), any(r is not None for r in rings)
+        key = edge_entries(edges, shared_weight_name(members), edge_style, has_rings)
+        for entries in (key, group_entries(scenes[0])):
+            foot = add_key(footer, entries, tuple(page), foot)
+    foot = min(foot + 4, page[1] / 2)
+    if has_strip:
+        rest = 0, foot / page[1], 1, 1 - foot / page[1]
+        figure.get_layout_engine().set(rect=rest, wspace=0.08, hspace=0.05)
+        foot = 0
+
+    drawing, labelled, crowded_out = None, 0, 0
+    for each, box, network, scene, shares in zip(
+        axes, _in_points(axes), members, scenes, rings, strict=True
+    ):
+        each.set(xlim=(0, box[0]), ylim=(-foot, box[1] - foot), aspect="equal")
+        is_alike = scene.nodes.index.equals(scenes[0].nodes.index)
+        if drawing and is_alike and len(axes) > _LABELLED_PANELS:
+            drawing.unlabelled(each, scene).draw(edge_style, shares)
+            continue
+        # The first panel's choice of labels, or their margins would differ.
+        texts = _labels(style.labels, scenes[0] if is_alike else scene, network, most)
+        drawing = Drawing(each, scene, box - (0, foot), texts, loops)
+        labelled, crowded_out = len(texts), max(drawing.draw(edge_style, shares), crowded_out)
+
+    if style.labels is True and 0 < labelled < len(scenes[0].nodes):
+        notes.append(f"The {labelled - crowded_out} strongest that fit are labelled.")
+    elif crowded_out:
+        notes.append(f"No room for {number_of(crowded_out, 'label')}.")
+    if note := textwrap.fill(" ".join(notes), line):
+        place: dict[str, Any] = {"ha": "center", "va": "bottom", "transform": footer.transAxes}
+        footer.text(
+            0.5, 2 / page[1] * has_strip, note, size=7, color=MUTED, **place | as_text([note])
+        )
+    return axes
 
 
-def _labels(labels: Any, scene: Scene, usual: Mapping[str, str]) -> "pd.Series[str]":
+def _rings(network: Network, scene: Scene) -> Floats | None:
+    if (shares := network.node_statistics.get("predictability")) is None:
+        return None
+    return pd.Series(shares, list(network.names))[scene.nodes.index].to_numpy()
+
+
+def _notes(networks: Mapping[str, Network], scenes: list[Scene]) -> list[str]:
+    """What the picture leaves out or needs to explain. What holds for only one panel names it."""
+    panels_of: dict[str, list[str]] = {}
+    for (name, network), scene in zip(networks.items(), scenes, strict=True):
+        own = [scene.note, "No edges." * (not network.n_edges)]
+        if network.report.rank:
+            own.append(f"Given {number_of(network.report.rank, 'hidden variable')}, not drawn.")
+        for note in filter(None, own):
+            panels_of.setdefault(note, []).append(name)
+    notes = [
+        note if len(names) == len(networks) else f"In {quoted(names)}: {note[0].lower()}{note[1:]}"
+        for note, names in panels_of.items()
+    ]
+    if len(notes) > _MOST_NOTES:
+        notes = [*notes[:_MOST_NOTES], "Other panels have notes like these."]
+    notes += [with_levels(network)[1] for network in networks.values()]
+    notes += [UNSIGNED * any(scene.edges["sign"] == "unsigned") for scene in scenes]
+    notes += [ARROWS * (scene.directed and len(scene.edges) > 0) for scene in scenes]
+    notes.append("Nodes are placed as in the first panel." * (len(scenes) > _LABELLED_PANELS))
+    return list(dict.fromkeys(filter(None, notes)))
+
+
+def _labels(labels: Any, scene: Scene, network: Network, most: int) -> "pd.Series[str]":
     """The texts by name, with the strongest variables first: they get the best places."""
     names = scene.nodes["strength"].sort_values(ascending=False, kind="stable").index
+    usual = with_levels(network)[0]
     if isinstance(labels, bool):
-        hubs = names[: min(_HUBS, np.count_nonzero(scene.nodes["strength"]))]
-        labels = (hubs if len(names) > _ALL_LABELLED else names) if labels else []
+        hubs = names[: min(_HUBS, most, np.count_nonzero(scene.nodes["strength"]))]
+        labels = (hubs if len(names) > most else names) if labels else []
     elif not pd.api.types.is_list_like(labels):
         raise InputError(f"labels is {labels!r}. Give True, False, a mapping or a list of names.")
     given = dict(labels) if isinstance(labels, Mapping | pd.Series) else dict.fromkeys(labels)
@@ -199,19 +287,32 @@ def _labels(labels: Any, scene: Scene, usual: Mapping[str, str]) -> "pd.Series[s
     return pd.Series(wrapped(texts.values()), list(texts), dtype=object)
 
 
-def _figure_size(extent: pd.DataFrame, labels: "pd.Series[str]") -> tuple[float, float]:
+def _figure_size(
+    extent: pd.DataFrame, labels: "pd.Series[str]", loops: bool
+) -> tuple[float, float]:
     """Room for the nodes and their names, in the layout's shape."""
     letters = sum(map(len, labels))
-    area = min(15 + 0.45 * len(extent) + 0.045 * letters, 170)
+    area = min(15 + (0.45 + 0.4 * loops) * len(extent) + 0.045 * letters, 170)
     spans = np.ptp(extent.to_numpy(), axis=0)
     aspect = float(np.clip(spans[0] / spans[1], 0.8, 1.7)) if spans.all() else 1.7
     return max(math.sqrt(area * aspect), 5), math.sqrt(area / aspect) + 0.5
 
 
-def _in_points(ax: Axes) -> tuple[float, float]:
-    """The size of the bare axes, once any layout engine has placed them."""
-    ax.set_axis_off()
-    figure: Any = ax.figure
+def _grid(panel: tuple[float, float], count: int) -> tuple[tuple[float, float], int, float]:
+    """The size and the rows of a figure of such panels, and the share of area that each keeps."""
+    if count == 1:
+        return panel, 1, 1.0
+    rows = 1 if count <= 3 else math.ceil(count / math.ceil(math.sqrt(count)))
+    room = min(0.75, (2 / count) ** 0.25, _LARGEST_FIGURE / (count * math.prod(panel)))
+    width, height = math.sqrt(room) * np.array(panel)
+    return (width * math.ceil(count / rows), height * rows + 0.5), rows, room
+
+
+def _in_points(axes: list[Axes]) -> list[Floats]:
+    """The sizes of the bare axes, once any layout engine has placed them."""
+    for each in axes:
+        each.set_axis_off()
+    figure: Any = axes[0].figure
     if engine := figure.figure.get_layout_engine():
         engine.execute(figure.figure)
-    return tuple(ax.bbox.size * 72 / figure.dpi)
+    return [each.bbox.size * 72 / figure.dpi for each in axes]

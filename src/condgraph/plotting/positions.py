@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, quoted, whole_number
 from condgraph.core.matrices import Matrix
-from condgraph.core.network import as_network
+from condgraph.core.network_set import members_of
 from condgraph.core.wording import printable
 
 ASPECT = 1.4
@@ -34,7 +34,7 @@ def layout(*networks: object, random_state: int = 0) -> pd.DataFrame:
 
     Parameters
     ----------
-    *networks : Network or fitted estimator
+    *networks : Network, NetworkSet or fitted estimator
     random_state : int
         The same seed gives the same positions.
 
@@ -58,11 +58,11 @@ def layout(*networks: object, random_state: int = 0) -> pd.DataFrame:
     if not networks:
         raise InputError("Give layout at least one network.")
     rng = np.random.default_rng(whole_number(0, random_state, "random_state"))
-    given = list(map(as_network, networks))
+    given = members_of(networks)
     names = pd.Index(dict.fromkeys(name for network in given for name in network.names))
     weights = sparse.csr_array((len(names), len(names)))
     for network in given:
-        own, place = abs(network.weights).tocoo(), names.get_indexer(pd.Index(network.names))
+        own, place = network.skeleton.tocoo(), names.get_indexer(pd.Index(network.names))
         ends = place[own.row], place[own.col]
         weights = weights + sparse.csr_array((own.data, ends), weights.shape)
     joined = np.diff(weights.indptr) > 0

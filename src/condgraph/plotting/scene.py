@@ -10,7 +10,8 @@ import pandas as pd
 
 from condgraph.core.errors import InputError, number_at_least, quoted
 from condgraph.core.meaning import signs
-from condgraph.core.network import Network, as_network
+from condgraph.core.network import Network
+from condgraph.core.network_set import members_of
 from condgraph.core.wording import number_of, printable
 from condgraph.plotting import positions
 
@@ -47,6 +48,7 @@ class Scene:
     extent: pd.DataFrame
     groups: pd.Categorical
     note: str
+    directed: bool
 
     @classmethod
     def of(
@@ -68,25 +70,25 @@ class Scene:
             isolated = isolated and len(layout) == len(names)
         shown = names.isin(edges["source"]) | names.isin(edges["target"]) | isolated
         if layout is None:
-            part = Network(tuple(names[shown]), network.weights[shown][:, shown])
+            part = Network(tuple(names[shown]), network.skeleton[shown][:, shown])
             extent = positions.layout(part, random_state=random_state)
         else:
             extent = positions.given_layout(layout, names[shown])
-        nodes = pd.DataFrame(
-            {"strength": abs(network.weights).sum(axis=1), "look": group.codes}, names
-        )
+        nodes = pd.DataFrame({"strength": network.skeleton.sum(axis=1), "look": group.codes}, names)
         return cls(
             nodes[shown].join(extent),
             edges.assign(sign=signs(network, edges)),
             extent,
             group,
             _note(network, len(edges), int(shown.sum())),
+            network.directed,
         )
 
     @property
     def faintest(self) -> float:
         """The opacity of the weakest edges, which must fade only where they would crowd."""
-        return float(np.clip(0.5 * min(len(self.nodes), 1000) / (len(self.edges) + 1), 0.11, 0.45))
+        ink = 1.5 if self.directed else 0.5  # a faint arrow would not show which way it points
+        return float(np.clip(ink * min(len(self.nodes), 1000) / (len(self.edges) + 1), 0.11, 0.45))
 
     @property
     def looks(self) -> list[NodeStyle]:
@@ -99,12 +101,17 @@ class Scene:
         return [*looks, NodeStyle("", _PLAIN, INK, 0)]
 
 
+def shared_faintest(scenes: Iterable[Scene]) -> float:
+    """One `faintest` for scenes that share a key: that of the most crowded, or of the arrows."""
+    return min(scenes, key=lambda scene: (not scene.directed, scene.faintest)).faintest
+
+
 def largest_weight(networks: Iterable[object]) -> float:
     """Find a `max_weight` that puts several networks' pictures on one scale.
 
     Parameters
     ----------
-    networks : list of Network or fitted estimators
+    networks : list of Network, NetworkSet or fitted estimators
 
     Returns
     -------
@@ -117,7 +124,7 @@ def largest_weight(networks: Iterable[object]) -> float:
     InputError
         If an item holds no network.
     """
-    return max((_largest(as_network(network)) for network in networks), default=0) or 1.0
+    return max(map(_largest, members_of(networks)), default=0) or 1.0
 
 
 def _largest(network: Network) -> float:

@@ -45,7 +45,7 @@ function keyOf(data, scale) {
     const { width, opacity } = strokeOf(size, data);
     return { text, swatch: lineSwatch(colors.get(sign), { width: scale * width, opacity }) };
   });
-  const heading = lines.length ? [{ text: data.weightName }] : [];
+  const heading = lines.length ? [{ text: data.keyName }] : [];
   const rings = data.nodes.predictability ? [{ text: "predictability", swatch: ringSwatch() }] : [];
   const groups = data.groupLabels.map((text, group) => ({ text, swatch: nodeSwatch(data.looks[group]) }));
   return [[...heading, ...lines, ...rings], groups].filter((entries) => entries.length);
@@ -66,9 +66,9 @@ function flow(entries, pen, width, size, gap) {
 }
 
 /** A canvas whose type is about 8 points when it is as wide as a page's text. */
-async function drawFigure(graph, caption) {
+async function drawFigure(graph, title, caption) {
   const { side, density, type } = FIGURE;
-  const { picture, scale } = graph.image(side, side, density);
+  const { picture, scale } = graph.image(graph.zoomWithin(side, side), density);
   await picture.decode();
   const key = keyOf(graph.data, scale);
   const [width, size] = [Math.max(picture.naturalWidth, 0.75 * side * density), type * density];
@@ -77,6 +77,7 @@ async function drawFigure(graph, caption) {
   const pen = Object.assign(canvas.getContext("2d"), { font });
   const words = caption.split(" ").filter(Boolean).map((text) => ({ text, color: "#5d6773" }));
   const lines = [
+    ...flow(title ? [{ text: title }] : [], pen, width, size, 0),
     ...key.flatMap((entries) => flow(entries, pen, width, size, 1.2 * size)),
     ...flow(words, pen, width, size, 0.3 * size),
   ];

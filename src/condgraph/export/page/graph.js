@@ -18,11 +18,15 @@ function strokeOf(size, { largest, faintest }) {
   return { width: 4 * faintest + 11 * share, opacity: Math.min(faintest + 2 * share ** 1.35, 0.95) };
 }
 
+/** What ranks the variables. Among lagged effects, it is how strongly they predict the others. */
+const strengthsOf = ({ nodes }) => nodes.strength ?? nodes.out_strength;
+
 class Graph {
   /** `onPick` receives the variable that was clicked, or null. */
   constructor(container, data, onPick) {
     this.data = data;
     this.least = 0;
+    this.onlyDiffering = false;
     this.isOverview = false;
     // The overview's positions by variable, which outlive other views.
     const { x, y } = data.places;
@@ -77,6 +81,12 @@ class Graph {
       { selector: "node[explained]", style: ring },
       { selector: "edge", style: { width: "data(width)", "line-color": "data(color)",
         "line-opacity": "data(opacity)", "curve-style": "straight", events: "no" } },
+      // Of two curves between the same nodes, each bends its own way. A lone one is straight.
+      { selector: ".arrow", style: { "curve-style": "bezier", "control-point-step-size": 26,
+        "target-arrow-shape": "triangle", "target-arrow-color": "data(color)", "target-distance-from-node": 1,
+        "arrow-scale": (edge) => Math.min(1.25, 2.3 / edge.data("width") ** 0.5) } },
+      { selector: ":loop", style: { "loop-direction": (edge) => `${edge.data("turn")}rad`, "loop-sweep": "-75deg",
+        "control-point-step-size": 0.5 * size + 17 } },
       { selector: ".far", style: { width: (edge) => BOLDER * edge.data("width") } },
       { selector: ".weak", style: { visibility: "hidden" } },
       { selector: ".faded", style: { opacity: 0.1 } },
@@ -99,7 +109,22 @@ class Graph {
     const size = Math.abs(edges.weight[edge]);
     const [source, target] = ends.map((end) => `n${end[edge]}`);
     const data = { id: `e${edge}`, source, target, size, color: signs[sign[edge]][1] };
-    return { data: { ...data, ...strokeOf(size, this.data) }, classes: size < this.least ? "weak" : "" };
+    const classes = [this.isHidden(edge) && "weak", this.data.directed && "arrow"].filter(Boolean);
+    return { data: { ...data, edge, turn: 0, ...strokeOf(size, this.data) }, classes };
+  }
+
+  isHidden(edge) {
+    const { weight, differs } = this.data.edges;
+    return Math.abs(weight[edge]) < this.least || (this.onlyDiffering && !(differs[edge] > 0.5));
+  }
+
+  /** The data are now another member's. The variables stay where they are on the screen. */
+  showMember() {
+    const { cy } = this;
+    const view = this.isOverview && { zoom: cy.zoom(), pan: { ...cy.pan() } };
+    this.isOverview = false;
+    this.showOverview();
+    if (view) cy.viewport(view);
   }
 
   /** Draw these edges, and the variables at these places. */
@@ -129,7 +154,7 @@ class Graph {
     this.hasHubs = isFar && this.isCrowd;
     this.cy.edges().toggleClass("far", this.hasHubs);
     const nodes = this.cy.nodes().removeClass("hub unlabelled");
-    if (this.hasHubs) labelHubs(nodes, (node) => this.data.nodes.strength[node.data("node")]);
+    if (this.hasHubs) labelHubs(nodes, (node) => strengthsOf(this.data)[node.data("node")]);
   }
 
   /** The pixels for each unit of a line's width, at a zoom. */
@@ -138,15 +163,17 @@ class Graph {
   }
 
   tidyLabels() {
+    turnLoops(this.cy.edges(), this.cy.nodes());
     if (!this.data.labelsInside && !this.isCrowd) placeLabels(this.cy.nodes());
   }
 
   /** Put a variable amid its neighbours: on a circle or, if they are many, on a sunflower's spiral. */
   showStar(node, links) {
     this.isOverview = false;
-    const around = links.map(({ other }, index) => {
-      const [angle, radius] = links.length <= 24
-        ? [(2 * Math.PI * index) / links.length, Math.max(2, links.length / 7)]
+    const others = [...new Set(links.map(({ other }) => other))].filter((other) => other !== node);
+    const around = others.map((other, index) => {
+      const [angle, radius] = others.length <= 24
+        ? [(2 * Math.PI * index) / others.length, Math.max(2, others.length / 7)]
         : [2.39996 * index, 0.62 * Math.sqrt(index + 5)];
       return [other, { x: 1.4 * SPACING * radius * Math.sin(angle), y: -SPACING * radius * Math.cos(angle) }];
     });
@@ -205,14 +232,16 @@ class Graph {
     const { cy, subject: { nodes, centre } } = this;
     this.viewFromAfar(false);
     cy.fit(nodes, PADDING);
+    // Members share a view, so it leaves room for any one's loops and labels.
+    if (this.data.members.length > 1 || this.data.directed) cy.fit(nodes, PADDING + 30 * Math.min(cy.zoom(), CLOSEST));
     if (cy.zoom() > CLOSEST) cy.zoom(CLOSEST).center(nodes);
     if (centre && cy.zoom() < READABLE) cy.zoom(READABLE).center(centre);
     this.viewFromAfar(cy.zoom() < READABLE / 2);
   }
 
-  hideWeakerThan(least) {
-    this.least = least;
-    this.cy.batch(() => this.cy.edges().forEach((edge) => void edge.toggleClass("weak", edge.data("size") < least)));
+  hideEdges(least, onlyDiffering) {
+    Object.assign(this, { least, onlyDiffering });
+    this.cy.batch(() => this.cy.edges().forEach((edge) => void edge.toggleClass("weak", this.isHidden(edge.data("edge")))));
   }
 
   contents() {
@@ -221,15 +250,20 @@ class Graph {
     return { nodeCount: this.cy.nodes().length, edgeCount: edges.length, weakest };
   }
 
-  /**
-   * The whole of the present view, however it is zoomed, within a box of CSS pixels. The `picture`
-   * has `density` pixels for each of them, and `scale` is its `lineScale`.
-   */
-  image(width, height, density) {
+  /** The zoom at which the whole of the present view fits a box of CSS pixels. */
+  zoomWithin(width, height) {
     const hadHubs = this.hasHubs;
     this.viewFromAfar(true);
     const { w, h } = this.cy.elements().boundingBox();
-    const zoom = Math.min(width / w, height / h, 1);
+    this.viewFromAfar(hadHubs);
+    return Math.min(width / w, height / h, 1);
+  }
+
+  /** The whole of the present view. The `picture` has `density` pixels for each CSS pixel, and `scale` is its `lineScale`. */
+  image(zoom, density) {
+    const hadHubs = this.hasHubs;
+    this.viewFromAfar(true);
+    const { w } = this.cy.elements().boundingBox();
     const src = this.cy.png({ bg: "white", full: w > 0, scale: w > 0 ? zoom * density : 1 });
     const scale = this.lineScale(zoom);
     this.viewFromAfar(hadHubs);

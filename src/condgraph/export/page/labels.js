@@ -14,6 +14,21 @@ function boxAround({ x, y }, width, height) {
   return { x1: x - width / 2, x2: x + width / 2, y1: y - height / 2, y2: y + height / 2 };
 }
 
+/** Turn each loop, clockwise from the top, away from its node's other edges and from the nodes near it. */
+function turnLoops(edges, nodes) {
+  const turns = Array.from({ length: 16 }, (_, step) => (step * Math.PI) / 8);
+  edges.filter(":loop").forEach((loop) => {
+    const node = loop.source();
+    const [{ x, y }, joined] = [node.position(), node.neighborhood("node")];
+    const around = nodes.not(node).map((other) => {
+      const [dx, dy] = [other.position("x") - x, y - other.position("y")];
+      return [Math.atan2(dx, dy), joined.has(other) + 3 * Math.exp(-(dx ** 2 + dy ** 2) / SPACING ** 2)];
+    }).filter(([, weight]) => weight > 0.01);
+    const costs = turns.map((turn) => around.reduce((sum, [to, weight]) => sum + weight * Math.exp(3 * Math.cos(turn - to)), 0));
+    loop.data("turn", turns[costs.indexOf(Math.min(...costs))]);
+  });
+}
+
 /** Put each label on the side of its node where it covers the least of nodes, labels and its edges. */
 function placeLabels(nodes) {
   const reach = nodes.first().width() / 2 + 3;
@@ -26,10 +41,16 @@ function placeLabels(nodes) {
       let cost = 10 * rank;
       bodies.forEach((body, other) => (cost += other === own ? 0 : 2 * overlap(box, body)));
       node.connectedEdges().forEach((edge) => {
+        if (edge.isLoop()) {
+          const [sin, cos] = [Math.sin, Math.cos].map((along) => 1.7 * reach * along(edge.data("turn")));
+          cost += 3 * overlap(box, boxAround({ x: x + sin, y: y - cos }, 2 * reach, 2 * reach));
+          return;
+        }
         const end = (edge.source().same(node) ? edge.target() : edge.source()).position();
         const step = (reach + 12) / (Math.hypot(end.x - x, end.y - y) || 1);
         const stub = boxAround({ x: x + step * (end.x - x), y: y + step * (end.y - y) }, 12, 12);
-        cost += 0.3 * overlap(box, stub) * edge.data("width") * edge.data("opacity");
+        const hasHead = edge.hasClass("arrow") && edge.target().same(node);
+        cost += overlap(box, stub) * (0.3 * edge.data("width") * edge.data("opacity") + 2 * hasHead);
       });
       return { side, box, cost };
     });
