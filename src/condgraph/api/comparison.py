@@ -1,33 +1,25 @@
 """Whether groups have the same network. Their tables are pooled, so that all are read alike."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from condgraph.core.arrays import Integers
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError, quoted, whole_number
-from condgraph.core.network import Network
-from condgraph.core.recipe import CORRECTIONS, PER_ROW_KEYWORDS, Recipe
+from condgraph.core.errors import quoted, whole_number
+from condgraph.core.recipe import Recipe
 from condgraph.core.report import Info
 from condgraph.core.units import with_longer_blocks
-from condgraph.data import as_dataset, as_table
-from condgraph.data.cells import MissingValues, as_list
-from condgraph.data.rows import row_codes
-from condgraph.data.table import Cells, Table
+from condgraph.data.cells import as_list
+from condgraph.data.table import Table
 from condgraph.fitting.corrections import advice_on_corrections, corrections_of, with_corrections
 from condgraph.fitting.plan import Plan, prepare_rows, recipe_on_rows, warn_of
+from condgraph.fitting.pooling import by_name, nested_levels, pooled_table, without_corrections
 from condgraph.inference.comparison import Comparison, compare
 from condgraph.runtime.parallel import using_cores
 from condgraph.runtime.progress import progress_bar
-from condgraph.tidying.columns import read_measurements
 
 _FEWEST_BLOCKS = 12  # as 6 pairs, they can still give a p-value below 0.05
 _ON_ROWS = ("repeats", "trends", "outliers", "volatility", "dependence")
@@ -95,16 +87,16 @@ def compare_networks(
     recipe = recipe_on_rows(estimator, random_state, **options)
     recipe = recipe.overridden(groups=groups) if groups is not None else recipe
     recipe = recipe.overridden(subjects=subjects) if subjects is not None else recipe
-    sources = _by_name(data)
+    sources = by_name(data)
     with progress_bar(), using_cores(n_jobs):
-        table, recipe, notes = _pooled(sources, recipe, paired)
+        table, recipe, notes = pooled_table(sources, recipe, paired)
         dataset, plan, recipe = _prepared(table, recipe)
         plan = replace(plan, recipe=plan.recipe.changed(groups=None))  # each network is of one
         if recipe.block_length is None and table.dataset is None:
             dataset = with_longer_blocks(dataset, _FEWEST_BLOCKS)
         whole = None
         if paired and dataset.subjects is None and dataset.positions is not None:
-            whole = prepare_rows(table, _without(recipe, _ON_ROWS))[0]
+            whole = prepare_rows(table, without_corrections(recipe, _ON_ROWS))[0]
         result = compare(
             plan,
             replace(dataset, notes=(*dataset.notes, *notes)),
@@ -137,7 +129,7 @@ def _prepared(table: Table, recipe: Recipe) -> tuple[Dataset, Plan, Recipe]:
     named |= {*map(str, recipe.kinds if isinstance(recipe.kinds, Mapping) else ())}
     columns = dict(zip(dataset.names, dataset.values.T, strict=True))
     levels = {
-        name: _nested_levels(columns[name], groups)
+        name: nested_levels(columns[name], groups)
         for name, kind in zip(dataset.names, dataset.kinds, strict=True)
         if kind != "continuous" and name not in named
     }
@@ -149,27 +141,15 @@ def _prepared(table: Table, recipe: Recipe) -> tuple[Dataset, Plan, Recipe]:
             subjects = max(nested, key=lambda name: (levels[name], name))
             recipe = recipe.changed(subjects=subjects)
             notes.append(f"Took {subjects!r} for the subjects: each level is in one group only.")
-    elif recipe.subjects is None and _nested_levels(dataset.subjects, groups) == n_groups:
+    elif recipe.subjects is None and nested_levels(dataset.subjects, groups) == n_groups:
         labels += map(str, as_list(plan.recipe.subjects))
-        recipe = _without(recipe, ["subjects"])
+        recipe = without_corrections(recipe, ["subjects"])
     if labels:
         recipe = recipe.changed(exclude=[*as_list(recipe.exclude), *labels])
         notes.append(f"Left out {quoted(labels)}, which never varied within a group.")
     if notes:
         dataset, plan = prepare_rows(table, recipe)
     return replace(dataset, notes=(*dataset.notes, *notes)), plan, recipe
-
-
-def _nested_levels(values: NDArray[Any], groups: Integers) -> int:
-    """The number of a column's levels if each is in one group only, and otherwise 0."""
-    seen = ~np.isnan(values)
-    levels, codes = np.unique(values[seen], return_inverse=True)
-    return len(levels) * (len(np.unique(codes + len(levels) * groups[seen])) == len(levels))
-
-
-def _without(recipe: Recipe, corrections: Iterable[str]) -> Recipe:
-    allowed = corrections_of(recipe).difference(corrections)
-    return recipe.changed(face_value=[name for name in CORRECTIONS if name not in allowed])
 
 
 def _of_group(dataset: Dataset, labels: Integers | None, group: int) -> Dataset:
@@ -182,145 +162,3 @@ def _of_group(dataset: Dataset, labels: Integers | None, group: int) -> Dataset:
         for name, rows in dataset.discounted.items()
     }
     return replace(dataset, discounted=discounted)
-
-
-def _pooled(
-    sources: dict[str, Any], recipe: Recipe, paired: bool
-) -> tuple[Table, Recipe, list[str]]:
-    """One table, the recipe that reads it with each row's group, and notes on that."""
-    if not sources or (len(sources) == 1) == (recipe.groups is None):
-        raise InputError("Give a table for each group, or one table and its groups (--group).")
-    if len(sources) == 1:
-        table = as_table(next(iter(sources.values())), transpose=recipe.transpose)
-        return table, recipe.changed(transpose=None), []
-    tables = {name: as_table(data, transpose=recipe.transpose) for name, data in sources.items()}
-    present = {column for table in tables.values() for column in table.names}
-    exclude = set(map(str, as_list(recipe.exclude)))
-    if unknown := exclude - present:
-        raise InputError(f"No table has a column named {quoted(unknown)}, which is to be excluded.")
-    recipe = recipe.changed(**(found := _recognised(tables, recipe, exclude)))
-    roles = (role for name in PER_ROW_KEYWORDS for role in as_list(getattr(recipe, name)))
-    per_row = sorted(present.intersection(role for role in roles if isinstance(role, str)))
-    variables, notes = _variables(tables, recipe, exclude | set(per_row))
-    for name, table in tables.items():
-        if lacking := [column for column in variables + per_row if column not in table.names]:
-            raise InputError(
-                f"Group {name!r} has no column {quoted(lacking)}. Give every group the same "
-                "columns, or leave those out with exclude (--exclude)."
-            )
-    labels = np.repeat(np.arange(len(tables)), [len(table.numbers) for table in tables.values()])
-    pooled, notes = _stacked(list(tables.values()), variables + per_row, notes), []
-    recipe = recipe.changed(
-        groups=pd.Categorical.from_codes(labels, pd.Index(tables)),
-        columns=None if recipe.columns is None else variables,
-        exclude=None,
-        transpose=None,
-    )
-    if "time" in found:
-        notes.append(f"Took the rows' order from {quoted(as_list(found['time']))}.")
-    if "subjects" in found and not paired:
-        missing = MissingValues.including(recipe.missing_values)
-        codes = row_codes(pooled, "subjects", found["subjects"], missing)[0]
-        codes = np.where(codes < 0, np.nan, codes)
-        if not _nested_levels(codes, labels):
-            recipe = recipe.changed(
-                subjects=codes * len(tables) + labels, exclude=found["subjects"]
-            )
-            notes.append(
-                f"The same values of {found['subjects']!r} in different tables were taken for "
-                "different subjects. If they are the same, give paired=True (--paired)."
-            )
-    return pooled, recipe, notes
-
-
-def _recognised(tables: dict[str, Table], recipe: Recipe, exclude: set[str]) -> dict[str, Any]:
-    """The columns of subjects and of time, found table by table: stacked, their values repeat."""
-    corrections, found = corrections_of(recipe) & {"subjects", "counters"}, []
-    for table in tables.values() if corrections else ():
-        reading = {"columns": recipe.columns, "missing_values": recipe.missing_values}
-        if isinstance(recipe.subjects, str):
-            reading["subjects"] = recipe.subjects
-        with suppress(InputError):  # `_variables` reports it
-            own = exclude & set(table.names)
-            found.append(
-                read_measurements(table, corrections, categories=True, exclude=own, **reading)[1]
-            )
-    shared = set.intersection(*({*table.names} for table in tables.values()))
-    roles: dict[str, Any] = {}
-    subjects = sorted(shared & {own.get("subjects") for own in found})
-    if subjects and recipe.subjects is None and recipe.block_length is None:
-        roles["subjects"] = subjects[0]
-    times = [own.get("time") for own in found]
-    if recipe.time is None and times and times[0] and times.count(times[0]) == len(tables):
-        roles["time"] = times[0]
-    return roles
-
-
-def _by_name(data: tuple[Any, ...]) -> dict[str, Any]:
-    """Files are named by their stems if those differ, and other tables by their places."""
-    if len(data) == 1 and isinstance(data[0], Mapping):
-        return {str(name): table for name, table in data[0].items()}
-    if any(isinstance(table, Network) or hasattr(table, "fit") for table in data):
-        raise InputError("Give the groups' tables, and any estimator as estimator=.")
-    if len(data) == 1 and isinstance(data[0], list | tuple) and all(map(_is_table, data[0])):
-        data = tuple(data[0])
-    stems = [Path(table).stem for table in data if isinstance(table, str | os.PathLike)]
-    names = stems if len(set(stems)) == len(data) else map(str, range(1, len(data) + 1))
-    return dict(zip(names, data, strict=True))
-
-
-def _is_table(item: Any) -> bool:
-    return isinstance(item, str | os.PathLike) or len(getattr(item, "shape", ())) == 2
-
-
-def _variables(
-    tables: dict[str, Table], recipe: Recipe, exclude: set[str]
-) -> tuple[list[str], list[str]]:
-    """The variables, and notes. Identifiers are found table by table: stacked, they repeat."""
-    names: dict[str, None] = {}
-    labels: set[str] = set()
-    for name, table in tables.items():
-        reading: dict[str, Any] = {
-            "columns": recipe.columns,
-            "exclude": exclude & set(table.names),
-            "missing_values": recipe.missing_values,
-        }
-        try:
-            own = as_dataset(table, categories=True, **reading).names
-        except InputError as error:
-            raise InputError(f"In group {name!r}: {error}") from error
-        names |= dict.fromkeys(own)
-        labels |= set(table.names).difference(own, exclude) if recipe.columns is None else set()
-    notes = [f"Left out, as not a variable in every group: {quoted(sorted(labels))}."]
-    return [name for name in names if name not in labels], notes if labels else []
-
-
-def _stacked(tables: Sequence[Table], names: list[str], notes: list[str]) -> Table:
-    """These columns of each table in turn."""
-    places = np.array([[table.position(name) for name in names] for table in tables], np.intp)
-    numbers = np.vstack([table.numbers[:, own] for table, own in zip(tables, places, strict=True)])
-    unparsed, categories = {}, {}
-    for j, positions in enumerate(places.T.tolist()):
-        columns = list(zip(tables, positions, strict=True))
-        if any(k in table.unparsed or names[j] in table.labels for table, k in columns):
-            unparsed[j], numbers[:, j] = np.concatenate([_cells(*own) for own in columns]), np.nan
-        if orders := [table.categories[k] for table, k in columns if k in table.categories]:
-            categories[j] = tuple(dict.fromkeys(level for order in orders for level in order))
-    return Table(
-        tuple(names),
-        numbers,
-        unparsed,
-        tables[0].origin,
-        categories=categories,
-        decimal_comma=any(table.decimal_comma for table in tables),
-        notes=(*dict.fromkeys(note for table in tables for note in table.notes), *notes),
-    )
-
-
-def _cells(table: Table, column: int) -> Cells:
-    if column in table.unparsed:
-        return table.unparsed[column].astype(object)
-    values = table.numbers[:, column]
-    if levels := table.labels.get(table.names[column]):
-        return np.array([*levels, None], object)[np.nan_to_num(values, nan=-1).astype(int)]
-    return values.astype(object)

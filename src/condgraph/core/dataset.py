@@ -67,6 +67,8 @@ class Dataset:
         For each correction, the places of the rows that it left out or gave little weight.
     design_effect : DesignEffect
         How much less the rows tell than independent ones would. Folds and resamples inherit it.
+    group_effects : tuple of DesignEffect
+        Each group's own, where the groups were judged apart.
     """
 
     values: Floats
@@ -91,6 +93,7 @@ class Dataset:
     positions: Integers | None = None
     discounted: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     design_effect: DesignEffect = DesignEffect()  # noqa: RUF009  (it is immutable)
+    group_effects: tuple[DesignEffect, ...] = ()
 
     def take(self, rows: Integers) -> Self:
         """The same columns on some of the rows. Every array has an entry per row, and follows."""

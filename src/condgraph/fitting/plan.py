@@ -2,7 +2,7 @@
 
 import warnings
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -109,7 +109,9 @@ def prepare(data: Any, recipe: Recipe, may_stream: bool = True) -> tuple[Dataset
     return prepare_rows(data, recipe)
 
 
-def prepare_rows(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
+def prepare_rows(
+    data: Any, recipe: Recipe, tidy: Callable[[Dataset, Recipe], Dataset] = tidied
+) -> tuple[Dataset, Plan]:
     """Read a whole table as the recipe's family needs it, and resolve the recipe for it."""
     if recipe.covariance:
         raise InputError("Resampling needs the rows. Give the table, not its covariance.")
@@ -133,7 +135,7 @@ def prepare_rows(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
     if family is None and "kinds" not in reading:
         dataset = with_rare_counts(dataset)
     plan = Plan.of(recipe.changed(**found), dataset)
-    return tidied(dataset, plan.recipe), plan
+    return tidy(dataset, plan.recipe), plan
 
 
 def as_recipe(given: Any, **keywords: Any) -> Recipe:
