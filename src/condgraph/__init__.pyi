@@ -5,6 +5,7 @@ from . import plotting as plotting
 from . import simulate as simulate
 from .api.comparison import compare_networks as compare_networks
 from .api.contacts import contact_scores as contact_scores
+from .api.groups import learn_groups as learn_groups
 from .api.inference import bootstrap_edges as bootstrap_edges
 from .api.inference import case_dropping as case_dropping
 from .api.inference import node_table as node_table

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 from condgraph.core.dataset import Dataset, DesignEffect
 from condgraph.core.network import Network
+from condgraph.core.network_set import NetworkSet
 from condgraph.core.recipe import CORRECTIONS, Recipe
 from condgraph.covariance.weights import n_cases, without_weightless_rows
 from condgraph.fitting.categorical_rows import tidy_with_categories
@@ -13,6 +15,8 @@ from condgraph.methods.sample import Sample, independence_of
 from condgraph.selection.named import as_selector, scores_penalised_fits
 from condgraph.tidying.depth import parts_of, vary_beyond_exposure
 from condgraph.tidying.rows import advice_at_face_value, tidy_rows
+
+Result = TypeVar("Result", Network, NetworkSet)
 
 
 def corrections_of(recipe: Recipe) -> frozenset[str]:
@@ -77,7 +81,7 @@ def tidied(dataset: Dataset, recipe: Recipe) -> Dataset:
     return dataset
 
 
-def with_corrections(network: Network, data: Dataset | Sample) -> Network:
+def with_corrections(network: Result, data: Dataset | Sample) -> Result:
     """The network, with the corrections that were made to its table in its report."""
     dataset = data.dataset if isinstance(data, Sample) else data
     if dataset is None or not dataset.corrections:

@@ -1,30 +1,39 @@
-"""Reading groups of rows for a Gaussian fit with a network per group.
+"""Reading groups of rows, and fitting a Gaussian network to each.
 
 What decides the meaning of a column, such as its changes in place of its levels, is judged on all
 the rows, so that the networks can be compared. What concerns single rows is judged in each group.
 """
 
-from collections.abc import Iterator, Mapping
+import re
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
 from condgraph.core.dataset import Dataset, Kind
-from condgraph.core.errors import InputError, quoted
+from condgraph.core.errors import InputError, one_of, quoted
+from condgraph.core.network import Network
+from condgraph.core.network_set import NetworkSet
 from condgraph.core.recipe import NOT_KEPT, OfTable, Recipe
+from condgraph.core.report import Report
 from condgraph.core.wording import number_of
 from condgraph.covariance.weights import n_cases, without_weightless_rows
 from condgraph.data.cells import MissingValues, as_list, code_levels
 from condgraph.data.rows import ROW_OPTIONS, column_names, row_codes
 from condgraph.data.sources import read_table
 from condgraph.data.table import Table
-from condgraph.fitting.corrections import corrections_of, tidied
+from condgraph.fitting.corrections import corrections_of, tidied, with_corrections
 from condgraph.fitting.plan import Plan, prepare_rows
 from condgraph.fitting.pooling import by_name, is_table, stacked_table, without_corrections
+from condgraph.methods.bayesian import BayesianSpec
+from condgraph.methods.groups import fit_groups
 from condgraph.methods.sample import Sample, independence_of
 from condgraph.runtime import progress
+from condgraph.runtime.parallel import blas_threads_for
+from condgraph.runtime.versions import SOFTWARE
 from condgraph.tidying.columns import read_measurements
 from condgraph.tidying.design import constant_within
 from condgraph.tidying.rows import tidy_alike, tidy_rows
@@ -32,6 +41,69 @@ from condgraph.tidying.screening import series_of
 
 _FEWEST_ROWS = 3
 _ACROSS_GROUPS = frozenset({"repeats", "depth", "trends", "subjects"})
+
+
+def prepare_groups(data: Any, recipe: Recipe) -> tuple[Dataset, Callable[[Dataset], NetworkSet]]:
+    """Read groups, and return their rows with the joint fit of those rows or of a resample."""
+    one_of(["groups", "bayesian"], recipe.method or "groups", "method")
+    if unused := sorted({*recipe.method_keywords()} - {"method", "sweeps", "tol", "refit_weights"}):
+        raise InputError(
+            f"The joint fit of groups has no use for {quoted(unused)}. Drop it, or use "
+            "JointGraphicalLasso for a penalised fit."
+        )
+    dataset, plan = read_groups(data, recipe.changed(method="bayesian"))
+    if len(dataset.group_names) < 2:
+        raise InputError(
+            f"There is only the group {dataset.group_names[0]!r}. Give two or more, or fit it with "
+            "learn_network (without --group)."
+        )
+    return dataset, GroupPlan(plan, _checksum(dataset))
+
+
+@dataclass(frozen=True, eq=False)
+class GroupPlan:
+    """A recipe for groups with nothing left open. Call it on the rows, or on a resample."""
+
+    plan: Plan
+    checksum: int  # of the user's own rows, which alone get checks and advice
+
+    def __call__(self, dataset: Dataset) -> NetworkSet:
+        with blas_threads_for(len(dataset.names)):
+            samples = samples_of(dataset, self.plan, _checksum(dataset) != self.checksum)
+            fit = fit_groups(samples, cast(BayesianSpec, self.plan.spec))
+        first = next(iter(fit.networks.values()))
+        report = Report(
+            method=first.report.method,
+            family="gaussian",
+            n_rows=len(dataset.values),
+            n_samples=sum(sample.n_samples for sample in samples.values()),
+            kinds=dict(zip(dataset.names, dataset.kinds, strict=True)),
+            correlation=first.report.correlation,
+            random_state=first.report.random_state,
+            change_rate=fit.change,
+            software=SOFTWARE,
+            advice=[*dataset.notes, *_advice(fit.networks)],
+        )
+        recipe = self.plan.recipe.changed(method="groups")
+        networks = NetworkSet(fit.networks, report, recipe=recipe, differences=fit.differences)
+        return with_corrections(networks, dataset)
+
+
+def _checksum(dataset: Dataset) -> int:
+    return zlib.crc32(dataset.values.tobytes())
+
+
+def _advice(networks: Mapping[str, Network]) -> list[str]:
+    """The groups' advice. What differs only in its numbers and names is given once."""
+    alike: dict[str, list[tuple[str, str]]] = {}
+    for name, network in networks.items():
+        for text in network.report.advice:
+            alike.setdefault(re.sub(r"'[^']*'|[\d\W]", "", text), []).append((name, text))
+    return [f"In {_which([name for name, _ in own])}: {own[0][1]}" for own in alike.values()]
+
+
+def _which(names: list[str]) -> str:
+    return f"{f'{len(names):,} groups, such as' if len(names) > 1 else 'group'} {names[0]!r}"
 
 
 def read_groups(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
@@ -220,7 +292,6 @@ def _joined(whole: Dataset, parts: dict[str, Dataset]) -> Dataset:
     )
     for correction in dict.fromkeys(name for part in tables for name in part.corrections):
         if made := [name for name, part in parts.items() if part.corrections.get(correction)]:
-            where = f"{len(made):,} groups, such as" if len(made) > 1 else "group"
             sentence = parts[made[0]].corrections[correction]
-            joined = joined.corrected(correction, f"In {where} {made[0]!r}: {sentence}")
+            joined = joined.corrected(correction, f"In {_which(made)}: {sentence}")
     return joined

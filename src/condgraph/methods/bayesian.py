@@ -42,9 +42,9 @@ class BayesianMethod(GaussianMethod):
         residual = np.ones(size)
         if self.n_variables < 2:
             return Posterior(sparse.coo_array((size, size)), residual)
-        order = self._canonical_order()
+        order = self.canonical_order()
         matrix = self.covariance.correlations_among(order)
-        n_samples, gaps = self._noise(order)
+        n_samples, gaps = self.noise(order)
         upper, residual[order] = self._average(matrix, n_samples, gaps)
         half = sparse.coo_array((upper.data, (order[upper.row], order[upper.col])), (size, size))
         return Posterior(half, residual)
@@ -65,13 +65,13 @@ class BayesianMethod(GaussianMethod):
         doubt: Floats = (self.probabilities - self.probabilities.power(2)).sum(axis=1)
         return _RIDGE_PER_DOUBT * doubt * self._posterior.residual / math.sqrt(self.n_samples)
 
-    def _canonical_order(self) -> Integers:
+    def canonical_order(self) -> Integers:
         """An order that the data alone decide, so that the columns' own cannot matter."""
         squares = self.covariance.squared_norms()
         order, varying = np.argsort(-squares, kind="stable"), ~self.covariance.constant
         return order[varying[order]]
 
-    def _noise(self, order: Integers) -> tuple[float, CorrelationNoise]:
+    def noise(self, order: Integers) -> tuple[float, CorrelationNoise]:
         """The number of rows, and how much less certain the correlations are than it suggests."""
         rows, _, _, noise, overlap = self.covariance.uncertainty
         is_given = self.sample.preprocessor.n_rows is None and not len(noise)

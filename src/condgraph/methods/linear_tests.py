@@ -83,11 +83,11 @@ class LinearTests(BayesianMethod):
     def _nodes(self) -> list[Integers]:
         """Each node's columns, in an order that the data decide, with the single ones first."""
         columns: dict[int, list[int]] = {}
-        for column in super()._canonical_order().tolist():
+        for column in super().canonical_order().tolist():
             columns.setdefault(self._owner[column], []).append(column)
         return sorted(map(np.array, columns.values()), key=lambda own: len(own) > 1)
 
-    def _canonical_order(self) -> Integers:
+    def canonical_order(self) -> Integers:
         return np.concatenate([own[:1] for own in self._nodes] + [own[1:] for own in self._nodes])
 
     def _average(
@@ -95,7 +95,7 @@ class LinearTests(BayesianMethod):
     ) -> Posterior:
         if isinstance(matrix, Factor):
             matrix = matrix.rows @ matrix.rows.T
-        order, widths = self._canonical_order(), np.array([len(own) for own in self._nodes])
+        order, widths = self.canonical_order(), np.array([len(own) for own in self._nodes])
         owner = self._owner[order]
         for j in owner[: len(widths)][widths > 1]:
             _decorrelate(matrix, np.flatnonzero(owner == j))

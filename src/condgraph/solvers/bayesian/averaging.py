@@ -29,11 +29,11 @@ from condgraph.solvers.least_squares import DETERMINED
 from condgraph.solvers.linalg.dense import combine_rows
 from condgraph.solvers.linalg.factor import BAND, Factor, Shortlists
 
-_WARM_UP = 6  # sweeps with generous fixed odds, in which edges that need each other are found
-_BURN_IN = 20
+WARM_UP = 6  # sweeps with generous fixed odds, in which edges that need each other are found
+BURN_IN = 20
 _MIN_KEPT = 20
 _WORK_BUDGET = 8e9  # some seconds: a larger or denser graph gets fewer sweeps
-_SCREEN_EVERY = 4
+SCREEN_EVERY = 4
 _CANDIDATES = 16  # per node, and twice the mean degree besides
 _CLOSE = 8  # times as many variables two steps away are looked at, in a wide table
 _MIN_LOG_ODDS = -7.0
@@ -79,8 +79,7 @@ class Sampler:
         self._source, self._rng = source, rng
         self._matrix = source.rows if isinstance(source, Factor) else source
         size = len(self._matrix)
-        # With more predictors than this, a search finds perfect fits by chance.
-        max_predictors = max(int((n_samples - 4) / 3), 1)
+        max_predictors = most_predictors(n_samples)
         self.chain = Chain(
             ls.allocate_least_squares(size, max_predictors),
             np.zeros(size, np.intp),
@@ -105,15 +104,15 @@ class Sampler:
 
     def sweep(self) -> None:
         """Resample the edges and the candidates once, and refit the prior."""
-        if self.n_sweeps < _WARM_UP or self.n_sweeps % _SCREEN_EVERY == 0:
+        if self.n_sweeps < WARM_UP or self.n_sweeps % SCREEN_EVERY == 0:
             found = candidates(self.chain, self._source, self.prior, self._n_scalar)
             self._visit(np.r_[found, self._block_keys])
-        elif self._blocks is not None and self.n_sweeps % _SCREEN_EVERY == 1:
+        elif self._blocks is not None and self.n_sweeps % SCREEN_EVERY == 1:
             is_scalar = self.pairs.second < self._n_scalar
             self._visit(self.keys[is_scalar | (self.pairs.probability > np.exp(_MIN_LOG_ODDS))])
         counts = self._resample(self._rng.random(len(self.keys)))
-        _learn(self.chain, self.prior, counts, warm=self.n_sweeps >= _WARM_UP)
-        if self.n_sweeps >= _BURN_IN:
+        learn(self.chain, self.prior, counts, warm=self.n_sweeps >= WARM_UP)
+        if self.n_sweeps >= BURN_IN:
             possible = self.pairs.probability > 1e-3
             self._seen.append((self.keys[possible], self.pairs.probability[possible]))
             self._residual += np.clip(self.chain.fits.variance, 0, 1)
@@ -122,7 +121,7 @@ class Sampler:
 
     def is_done(self, sweeps: int) -> bool:
         """Whether it has kept this many sweeps, or as many as so large a graph can afford."""
-        return self.n_kept >= (min(sweeps, _MIN_KEPT) if self.work > _WORK_BUDGET else sweeps)
+        return self.n_kept >= affordable(sweeps, self.work)
 
     def finish(self) -> Posterior:
         """The averages over the kept sweeps, in the upper triangle. This ends the chain."""
@@ -157,6 +156,16 @@ class Sampler:
         return counts
 
 
+def most_predictors(n_samples: float) -> int:
+    """With more predictors than this, a search finds perfect fits by chance."""
+    return max(int((n_samples - 4) / 3), 1)
+
+
+def affordable(sweeps: int, work: float) -> int:
+    """The number of sweeps to keep, in a chain that has done this many operations."""
+    return min(sweeps, _MIN_KEPT) if work > _WORK_BUDGET else sweeps
+
+
 def average_graphs(
     source: Floats | Factor,
     n_samples: float,
@@ -168,13 +177,13 @@ def average_graphs(
     """The posterior from up to `sweeps` sweeps of a `Sampler`."""
     sampler = Sampler(source, n_samples, errors, rng, widths)
     while not sampler.is_done(sweeps):
-        done = max(sampler.n_sweeps / (_BURN_IN + sweeps), sampler.work / _WORK_BUDGET)
+        done = max(sampler.n_sweeps / (BURN_IN + sweeps), sampler.work / _WORK_BUDGET)
         progress.report("Averaging over graphs", done)
         sampler.sweep()
     return sampler.finish()
 
 
-def _learn(chain: Chain, prior: EdgePrior, counts: ExpectedCounts, warm: bool) -> None:
+def learn(chain: Chain, prior: EdgePrior, counts: ExpectedCounts, warm: bool) -> None:
     """Refit the prior to the last sweep, as stochastic EM does."""
     learn_strengths(prior, counts.by_strength)
     n_nodes = len(prior.attachment)

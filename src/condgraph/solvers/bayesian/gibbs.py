@@ -81,13 +81,13 @@ def resample(
             return index, work
         j, k, was = pairs.first[index], pairs.second[index], int(pairs.present[index])
         work += 500 + fits.size[j] ** 2 + fits.size[k] ** 2
-        kind = int(_share_a_neighbour(chain, j, k))
+        kind = int(share_a_neighbour(chain, j, k))
         odds = prior.base[kind] * attachment[degree[j] - was] * attachment[degree[k] - was]
         wanted, is_scalar = (degree[j] - was, degree[k] - was), True
         if blocks is not None:
             wanted = _wanted(chain, blocks, j, k, was), _wanted(chain, blocks, k, j, was)
             is_scalar = blocks.width[j] == blocks.width[k] == 1
-        z, information = _evidence(chain, matrix, j, k, wanted) if is_scalar else (0.0, 0.0)
+        z, information = evidence(chain, matrix, j, k, wanted) if is_scalar else (0.0, 0.0)
         probability = float(was) if information == 0 else 0.0
         if information > 0 and (z * z > 60 or odds * np.exp(0.5 * z * z) > _NEGLIGIBLE_ODDS):
             probability = 1 - 1 / (1 + odds * bayes_factor(prior, z, information, counts.shares))
@@ -111,12 +111,19 @@ def resample(
                     blocks.load[node] += (now - was) * blocks.width[other]
                     set_neighbour(fits, blocks, matrix, node, other, now * chain.max_predictors)
                 else:
-                    place = ls.place_of(fits, node, other)
-                    if now and place < 0 and fits.size[node] < chain.max_predictors:
-                        ls.add_neighbour(fits, matrix, node, other)
-                    elif not now and place >= 0:
-                        ls.remove_neighbour(fits, node, place)
+                    set_predictor(chain, matrix, node, other, now)
     return len(uniforms), work
+
+
+@inlined
+def set_predictor(chain: Chain, matrix: Floats, node: int, other: int, present: bool) -> None:
+    """Put `other` into the node's regression, if that has room, or take it out."""
+    fits = chain.fits
+    place = ls.place_of(fits, node, other)
+    if present and place < 0 and fits.size[node] < chain.max_predictors:
+        ls.add_neighbour(fits, matrix, node, other)
+    elif not present and place >= 0:
+        ls.remove_neighbour(fits, node, place)
 
 
 @inlined
@@ -174,7 +181,7 @@ def _block_probability(
 
 
 @inlined
-def _evidence(
+def evidence(
     chain: Chain, matrix: Floats, j: int, k: int, wanted: tuple[int, int]
 ) -> tuple[float, float]:
     """The pair's z-score, and its mean per unit of strength: 0 if neither end can tell."""
@@ -242,7 +249,7 @@ def _noise_in_residuals(chain: Chain, j: int, k: int) -> tuple[float, float]:
 
 
 @inlined
-def _share_a_neighbour(chain: Chain, j: int, k: int) -> bool:
+def share_a_neighbour(chain: Chain, j: int, k: int) -> bool:
     for node in ls.neighbours(chain.fits, j):
         chain.marks[node] = 1
     shared = 0

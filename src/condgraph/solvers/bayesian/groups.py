@@ -1,0 +1,186 @@
+"""Averaging over several groups' graphs, while learning how much they share.
+
+Every group has a chain, with the single sampler's tests, screening and prior. So have the shared
+edges, in the pooled rows. `sharing` describes how they are coupled.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.runtime import progress
+from condgraph.solvers import least_squares as ls
+from condgraph.solvers.bayesian import averaging
+from condgraph.solvers.bayesian.averaging import CorrelationNoise, candidates
+from condgraph.solvers.bayesian.gibbs import ExpectedCounts
+from condgraph.solvers.bayesian.prior import EdgePrior, initial_prior
+from condgraph.solvers.bayesian.sharing import (
+    FOLLOWS,
+    Chains,
+    Scratch,
+    SharingCounts,
+    SharingPrior,
+    member,
+    resample_shared,
+)
+
+_FIRST_RESPONSE = (0.9, 0.05, 0.05)
+_FIRST_CHANGE = 0.05
+_PRIOR_RESPONSES = 10.0  # pseudo-counts that shrink each group's responses to those of all
+_PRIOR_DEPARTURES = 0.1  # pseudo-count of changes, and of each way not to follow
+_REVISITED = 0.01  # a pair less probable than this in every chain waits for the next screening
+
+
+class GroupPosterior(NamedTuple):
+    """Averages over the graphs visited."""
+
+    probabilities: Floats  # (groups, p, p), in the upper triangles
+    residual: Floats  # (groups, p), as in `Posterior`
+    change: float  # the chance that a shared edge is drawn anew from one group to the next
+
+
+class GroupSampler:
+    """A Markov chain over the groups' graphs.
+
+    `matrices`, `n_samples` and `errors` have an entry for each group, and a last one for them all.
+    """
+
+    def __init__(
+        self,
+        matrices: Floats,
+        n_samples: Floats,
+        errors: Sequence[CorrelationNoise],
+        rng: np.random.Generator,
+    ) -> None:
+        self._matrices, self._rng = matrices, rng
+        count, size, _ = matrices.shape
+        max_predictors = np.array([min(averaging.most_predictors(n), size) for n in n_samples])
+        self.chains = Chains(
+            ls.allocate_least_squares(count * size, int(max_predictors.max())),
+            np.zeros((count, size), np.intp),
+            n_samples,
+            _stacked([own.noise for own in errors], 0),
+            _stacked([own.overlap for own in errors], 1),
+            max_predictors,
+            np.zeros(size, np.intp),
+            np.empty((2, size)),
+        )
+        strength = initial_prior(size, n_samples[-1]).strength
+        shape = (2, len(strength))
+        self.prior = SharingPrior(
+            np.empty((count, 2)),
+            np.ones((count, size)),
+            np.zeros((count, *shape)),
+            EdgePrior(np.ones(2), np.ones(size), strength, np.ones(shape), len(strength)),
+            np.tile(_FIRST_RESPONSE, (count - 1, 1)),
+            np.array([_FIRST_CHANGE]),
+        )
+        self._priors = [self._own_prior(g, n) for g, n in enumerate(n_samples)]
+        n_states = 2 * len(strength) + 1
+        self._scratch = Scratch(
+            np.empty(shape),
+            *np.empty((3, count - 1, n_states)),
+            *np.empty((2, n_states)),
+            np.empty(count - 1),
+            np.empty(count),
+            np.empty(count, np.intp),
+        )
+        self.keys: Integers = np.empty(0, np.intp)
+        self.present: Booleans = np.empty((0, count), np.bool_)
+        self.probability = np.empty((0, count))
+        self.n_sweeps = self.work = 0
+
+    def _own_prior(self, g: int, n_samples: float) -> EdgePrior:
+        """A chain's prior, as a view of as many of the strongest components as it would have."""
+        prior, own = self.prior, initial_prior(self._matrices.shape[1], n_samples)
+        width = min(len(own.strength), len(prior.flat.strength))
+        weight = prior.weight[g, :, -width:]
+        prior.base[g], weight[:] = own.base, own.weight[:, -width:]
+        strength = prior.flat.strength[-width:]
+        return EdgePrior(prior.base[g], prior.attachment[g], strength, weight, own.n_faint)
+
+    def sweep(self) -> None:
+        """Resample the edges and the candidates once in every chain, and refit the priors."""
+        is_warm = self.n_sweeps >= averaging.WARM_UP
+        screens = not is_warm or self.n_sweeps % averaging.SCREEN_EVERY == 0
+        self._visit(self._candidates() if screens else np.empty(0, np.intp))
+        counts = self._resample()
+        for g, prior in enumerate(self._priors):
+            by_strength = counts.by_strength[g, :, -len(prior.strength) :]
+            own = ExpectedCounts(counts.by_class[g], by_strength, by_strength)
+            averaging.learn(member.py_func(self.chains, g), prior, own, is_warm)
+        if is_warm:
+            self._learn_sharing(counts)
+        self.n_sweeps += 1
+
+    def _candidates(self) -> Integers:
+        """A pair is visited in all the chains, so the more groups, the less each may propose."""
+        found, (count, size, _) = [], self._matrices.shape
+        for g, prior in enumerate(self._priors):
+            prior = prior._replace(base=prior.base / (count - 1 if g < count - 1 else 1))
+            found.append(candidates(member.py_func(self.chains, g), self._matrices[g], prior, size))
+        return np.concatenate(found)
+
+    def _visit(self, keys: Integers) -> None:
+        """From now on, visit these pairs and those that are present or plausible in some chain."""
+        kept = (self.present | (self.probability > _REVISITED)).any(axis=1)
+        keys = np.union1d(keys, self.keys[kept])
+        present = np.zeros((len(keys), len(self._matrices)), np.bool_)
+        present[np.searchsorted(keys, self.keys[kept])] = self.present[kept]
+        self.keys, self.present, self.probability = keys, present, np.empty(present.shape)
+
+    def _resample(self) -> SharingCounts:
+        prior, index = self.prior, 0
+        zeros = map(np.zeros_like, (prior.base, prior.weight, prior.response))
+        counts = SharingCounts(*zeros, changes=np.zeros(2))
+        pairs = self.keys, self.present, self.probability, self._rng.random(self.present.shape)
+        while index < len(self.keys):
+            index, spent = resample_shared(
+                self.chains, self._matrices, prior, *pairs, counts, self._scratch, index
+            )
+            if not spent:
+                self.chains = self.chains._replace(fits=ls.enlarged(self.chains.fits))
+            self.work += spent
+        return counts
+
+    def _learn_sharing(self, counts: SharingCounts) -> None:
+        typical = counts.response.sum(axis=0) + _PRIOR_DEPARTURES
+        typical[FOLLOWS] += 1
+        response = counts.response + _PRIOR_RESPONSES * typical / typical.sum()
+        self.prior.response[:] = response / response.sum(axis=1, keepdims=True)
+        changes = counts.changes[1] + _PRIOR_DEPARTURES
+        self.prior.change[0] = changes / (changes + counts.changes[0] + 1)
+
+
+def average_group_graphs(
+    matrices: Floats,
+    n_samples: Floats,
+    errors: Sequence[CorrelationNoise],
+    sweeps: int,
+    rng: np.random.Generator,
+) -> GroupPosterior:
+    """The posterior from up to `sweeps` sweeps of a `GroupSampler`."""
+    sampler, (count, size, _) = GroupSampler(matrices, n_samples, errors, rng), matrices.shape
+    total, residual = np.zeros((count - 1, size * size)), np.zeros((count - 1, size))
+    change, kept = 0.0, 0
+    while kept < averaging.affordable(sweeps, sampler.work):
+        length = averaging.BURN_IN + averaging.affordable(sweeps, sampler.work)
+        progress.report("Averaging over graphs", sampler.n_sweeps / length)
+        sampler.sweep()
+        if sampler.n_sweeps > averaging.BURN_IN:
+            total[:, sampler.keys] += sampler.probability[:, :-1].T
+            residual += sampler.chains.fits.variance.reshape(count, size)[:-1].clip(0, 1)
+            change, kept = change + sampler.prior.change[0], kept + 1
+    total /= kept
+    probabilities = total.round(9, out=total).reshape(-1, size, size)
+    return GroupPosterior(probabilities, (residual / kept).round(9), change / kept)
+
+
+def _stacked(arrays: Sequence[Floats], neutral: float) -> Floats:
+    """The chains' arrays as one. An empty array stands for the neutral value throughout."""
+    full = max(arrays, key=len)
+    return np.stack([own if len(own) else np.full_like(full, neutral) for own in arrays]).astype(
+        full.dtype if full.ndim == 1 else np.float32
+    )
