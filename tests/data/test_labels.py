@@ -100,9 +100,9 @@ def test_declared_gaps_name_labels_and_not_codes():
 
 
 def test_too_many_levels():
-    towns = [f"town {number}" for number in range(65)]
-    assert len(read(towns[:64] * 2).labels["c"]) == 64
-    with pytest.raises(InputError, match=r"'c' has 65 levels .*at most 64.*--exclude"):
+    towns = [f"town {number}" for number in range(201)]
+    assert len(read(towns[:200] * 2).labels["c"]) == 200
+    with pytest.raises(InputError, match=r"'c' has 201 levels .*at most 200.*--exclude"):
         read(towns * 2)
-    with pytest.raises(InputError, match=r"'c' has 65 levels .*make it continuous"):
-        read(np.arange(65) / 2, kinds="categorical")
+    with pytest.raises(InputError, match=r"'c' has 201 levels .*make it continuous"):
+        read(np.arange(201) / 2, kinds="categorical")

@@ -269,14 +269,26 @@ def _choose_transformations(
         if name != "auto":
             ranked[batch] = numeric & (name != "polychoric")
             continue
-        if dataset.covariates is not None:  # two batches make a Gaussian column look bimodal
-            part = standardised(residuals(part.table(), dataset.covariates, weights), weights)
+        # Two batches make a Gaussian column look bimodal, and so do a category's indicators.
+        terms = [] if dataset.covariates is None else [dataset.covariates]
+        is_level = np.equal(dataset.kinds[batch], "categorical")
+        numeric &= ~is_level
+        if 0 < 3 * is_level.sum() <= raw.shape[1]:
+            terms.append(part.values[is_level].T)
+        if terms:
+            part = standardised(residuals(part.table(), np.hstack(terms), weights), weights)
         tested = slice(None) if (numeric := numeric & ~part.constant).all() else numeric
         seen = None if part.seen is None else part.seen[tested]
         found = margins.non_normal_share(part.values[tested], seen, weights)
         lost[batch][tested], counts[batch][tested] = found
     if counts.any():
         ranked[counts > 0] = margins.far_from_normal(lost[counts > 0], counts[counts > 0])
+    if name == "auto" and not treatment.compositional:
+        for index, batch in enumerate(batches):  # a pile is far from normal, so few are looked at
+            for k in np.flatnonzero(ranked[batch]).tolist():
+                if margins.has_pile(column := read(index)[0][k], weights):
+                    ordinal[batch.start + k] = margins.Ordinal.censored(column, weights)
+        ranked[list(ordinal)] = False
     return ranked, ordinal
 
 

@@ -21,7 +21,7 @@ MIN_PEERS = 3  # the columns that it takes to make a pattern
 _MISSED = 5  # cells: where so many are expected, there is nearly always one
 LARGEST_COUNT = 2.0**53
 BLOCK_CELLS = 50_000  # temporaries of this size stay in the cache
-MAX_CATEGORIES = 64
+MAX_CATEGORIES = 200
 SPELLINGS: dict[str, Kind] = {
     "continuous": "continuous",
     "ordinal": "ordinal",

@@ -57,7 +57,7 @@ class NeighborhoodSelection(Estimator):
         Threads over which to spread the nodes; by default all cores, unless the table is small.
         The result does not depend on it.
     correlation, missing, noise, reliability, covariates, compositional, project
-        For imperfect data in the Gaussian family, as for `learn_network`.
+        For imperfect data, as for `learn_network`. Only `covariates` suits every family.
     weights : array or column name, optional
         Each row's weight, as for `learn_network`. `fit` also takes `sample_weight`.
 
@@ -107,7 +107,9 @@ class NeighborhoodSelection(Estimator):
         check_is_fitted(self)
         if self.network_.report.family == "gaussian":
             return super().score(X, sample_weight=sample_weight)
-        dataset = self._same_columns(X, sample_weight, categories=True, exposure=self.exposure)
+        dataset = self._same_columns(
+            X, sample_weight, categories=True, exposure=self.exposure, covariates=self.covariates
+        )
         return mean_pseudo_log_likelihood(self.network_, dataset)
 
     def _describe(self, fitted: Fitted) -> None:

@@ -9,10 +9,11 @@ from condgraph.core.network import Network
 from condgraph.core.network_set import NetworkSet
 from condgraph.core.recipe import CORRECTIONS, Recipe
 from condgraph.covariance.weights import n_cases, without_weightless_rows
+from condgraph.fitting.categorical_rows import tidy_with_categories
 from condgraph.fitting.registry import specs_named
 from condgraph.methods.sample import Sample, independence_of
 from condgraph.selection.named import as_selector, scores_penalised_fits
-from condgraph.tidying.depth import parts_of
+from condgraph.tidying.depth import parts_of, vary_beyond_exposure
 from condgraph.tidying.rows import advice_at_face_value, tidy_rows
 
 Result = TypeVar("Result", Network, NetworkSet)
@@ -38,6 +39,14 @@ def has_depth(recipe: Recipe, dataset: Dataset) -> bool:
     return is_allowed and len(parts_of(dataset)) > 0
 
 
+def takes_exposure_as_depth(recipe: Recipe, dataset: Dataset) -> bool:
+    """Whether an exposure's counts vary too much for a Poisson model, and none was asked for."""
+    if dataset.log_exposure is None or _declares_counts(recipe.changed(exposure=None)):
+        return False
+    is_numeric = "categorical" not in dataset.kinds
+    return is_numeric and has_depth(recipe, dataset) and vary_beyond_exposure(dataset)
+
+
 def defers_to_depth(recipe: Recipe, dataset: Dataset) -> bool:
     """Whether a declared composition is better freed of depth: its zeros have no log-ratios."""
     has_zeros = bool(dataset.values.min(initial=1) == 0)  # a gap or a negative is still refused
@@ -59,7 +68,10 @@ def tidied(dataset: Dataset, recipe: Recipe) -> Dataset:
         is_gaussian or (recipe.family == "mixed" and not _declares_counts(recipe))
     )
     dataset = without_weightless_rows(dataset)
-    dataset = tidy_rows(dataset, corrections, may_change_values, is_gaussian)
+    if "categorical" in dataset.kinds:
+        dataset = tidy_with_categories(dataset, corrections, may_change_values)
+    else:
+        dataset = tidy_rows(dataset, corrections, may_change_values, is_gaussian)
     if recipe.n_samples is not None:
         others = {name: text for name, text in dataset.corrections.items() if name != "dependence"}
         effect = max(n_cases(len(dataset.values), dataset.weights) / recipe.n_samples, 1)

@@ -9,10 +9,15 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, check_known
 from condgraph.core.recipe import READING_KEYWORDS, Recipe
 from condgraph.core.report import FamilyName
-from condgraph.fitting.corrections import corrections_of, defers_to_depth, has_depth
+from condgraph.fitting.corrections import (
+    corrections_of,
+    defers_to_depth,
+    has_depth,
+    takes_exposure_as_depth,
+)
 from condgraph.fitting.registry import all_keywords, keywords_of, specs_named
 from condgraph.methods.bayesian import BayesianSpec
-from condgraph.methods.family import KIND_OF, guess_family, is_strongly_coupled
+from condgraph.methods.family import KIND_OF, guess_family
 from condgraph.methods.spec import Spec
 from condgraph.selection.named import as_selector, scores_penalised_fits
 from condgraph.tidying.series import has_repeated_measures
@@ -51,10 +56,13 @@ def resolve(recipe: Recipe, dataset: Dataset | None) -> Resolved:
         If an option is of no use to the family or the method, or contradicts another.
     """
     family, reason = _family(recipe, dataset)
-    spec = _spec(recipe, family, dataset)
+    spec = _spec(recipe, family)
     if recipe.method is None and spec.name == "bayesian":
         reason = f"{reason} {_AVERAGING}".strip()
-    _refuse_unused(recipe, spec, family)
+    judged = recipe
+    if family == "gaussian" and dataset and dataset.log_exposure is not None:
+        judged = recipe.changed(exposure=None) if has_depth(recipe, dataset) else recipe
+    _refuse_unused(judged, spec, family)
 
     filled: dict[str, Any] = {"family": family, "method": spec.name, "gamma": None}
     select = recipe.select or ("ebic" if recipe.gamma is not None else None)
@@ -90,6 +98,10 @@ def _family(recipe: Recipe, dataset: Dataset | None) -> tuple[FamilyName, str]:
     if dataset is None:
         return family or "gaussian", ""
     if family is None:
+        if takes_exposure_as_depth(recipe, dataset) and _leaves_to_averaging(
+            recipe.changed(exposure=None)
+        ):
+            return "gaussian", "The counts are overdispersed, so their log rates are Gaussian."
         declared = not _DECLARE_KINDS.isdisjoint(recipe.keywords())
         is_within = "subjects" in corrections_of(recipe) and has_repeated_measures(dataset)
         if is_within and not declared and "categorical" not in dataset.kinds:
@@ -115,23 +127,16 @@ def _leaves_to_averaging(recipe: Recipe) -> bool:
     if recipe.method is not None:
         return recipe.method == "bayesian"
     own = keywords_of(BayesianSpec) - {"alpha", "refit_weights"}  # which the lasso takes too
-    return recipe.keywords().keys() <= own
+    return recipe.keywords().keys() <= own | {"exposure"}
 
 
-def _suits_linear_tests(family: FamilyName, dataset: Dataset | None) -> bool:
-    """They gain nothing among categories, know no exposure, and misread strong binary couplings."""
-    if family == "potts" or dataset is None or dataset.log_exposure is not None:
-        return False
-    return family != "ising" or not is_strongly_coupled(dataset)
-
-
-def _spec(recipe: Recipe, family: FamilyName, dataset: Dataset | None) -> type[Spec]:
+def _spec(recipe: Recipe, family: FamilyName) -> type[Spec]:
     method = recipe.method
     if method is None and family == "gaussian":
         penalised = any(value is not None for value in (recipe.alpha, recipe.select, recipe.gamma))
         method = "glasso" if penalised else "bayesian"
         method = "latent" if "rank_penalty" in recipe.options else method
-    elif method is None and _leaves_to_averaging(recipe) and _suits_linear_tests(family, dataset):
+    elif method is None and _leaves_to_averaging(recipe):
         method = "bayesian"
     specs = [spec for spec in specs_named(method) if family in spec.families]
     if not specs or (recipe.covariance and family != "gaussian"):
