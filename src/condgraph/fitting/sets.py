@@ -6,6 +6,7 @@ from typing import Any
 from condgraph.core.dataset import Dataset
 from condgraph.core.network_set import NetworkSet
 from condgraph.core.recipe import Recipe
+from condgraph.fitting.groups import prepare_groups
 from condgraph.fitting.temporal import prepare_temporal
 
 PREPARED_BY: dict[
@@ -13,5 +14,6 @@ PREPARED_BY: dict[
 ] = {
     "temporal": prepare_temporal,
     "graphical-var": prepare_temporal,
+    "groups": prepare_groups,
 }
 """What reads the data for each, and returns the rows with the fit of them or of a resample."""
