@@ -1,9 +1,11 @@
 """Networks for the tests of pictures and reports."""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from condgraph.core.network import Network
+from condgraph.core.network import DirectedNetwork, Network
+from condgraph.core.network_set import NetworkSet
 
 AWKWARD_NAMES = (
     "$\\frac{a$ and $x^2$",
@@ -28,6 +30,22 @@ def ring(names, **info):
     size = len(names)
     edges = [(j, (j + 1) % size, (-1) ** j * 0.5 * (1 - j / size)) for j in range(size)]
     return network_of(names, edges, **info)
+
+
+def diary(names=("sleep", "mood", "energy")):
+    """Two effects on themselves, a pair that goes both ways, and an effect that goes one way."""
+    lagged = DirectedNetwork(names, [[0.4, 0.2, 0], [-0.1, 0, 0.3], [0, 0, 0.25]])
+    members = {"temporal": lagged, "contemporaneous": network_of(names, [(0, 2, 0.2)])}
+    variation = pd.DataFrame({"source": names[:2], "target": names[1::-1], "sd": [0.125, 0.05]})
+    return NetworkSet(members, variation=variation, subjects={"007": NetworkSet(members)})
+
+
+def sites(labels=("north", "south")):
+    """Groups that share the edge of a and b, while only the first has that of b and c."""
+    edges = [(0, 1, 0.2), (1, 2, -0.5)]
+    members = {name: network_of("abc", edges[: 1 if k else 2]) for k, name in enumerate(labels)}
+    pairs = {"source": ["c", "a"], "target": ["b", "b"], "probability": [0.875, 0.125]}
+    return NetworkSet(members, differences=pd.DataFrame(pairs))
 
 
 def clusters(size, block, name="v{}", seed=0):

@@ -23,6 +23,12 @@ def make_table(path):
     rows.assign(country=np.arange(200) % 2).to_csv(path, index=False)
 
 
+def make_diary(path):
+    rows = cg.simulate.gaussian("chain", 4, 240).data
+    steps = np.arange(240)
+    rows.assign(person=steps // 40, day=steps // 5 % 8, beep=steps % 5).to_csv(path, index=False)
+
+
 def make_network(path):
     cg.write_network(cg.simulate.gaussian("chain", 5, 10).network, path)
 
@@ -35,6 +41,7 @@ def make_precision(path):
 STAND_INS = {
     **dict.fromkeys(["survey.csv", "before.csv", "after.csv", "a.csv", "b.csv"], make_table),
     **dict.fromkeys(["net.json", "men.json", "women.json"], make_network),
+    "diary.csv": make_diary,
     "precision.csv": make_precision,
     "items.csv": lambda path: Path(path).write_text("name,scale\nx0,a\nx1,a\nx2,b\n"),
 }

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pypdfium2
 import pytest
-from drawn import AWKWARD_NAMES, clusters, network_of, ring
+from drawn import AWKWARD_NAMES, clusters, diary, network_of, ring, sites
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.image import imread
@@ -274,3 +274,60 @@ def test_on_a_phone_the_picture_refits_and_a_finger_scrolls(open_report):
         session.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": [point]})
     session.send("Input.dispatchTouchEvent", {"type": "touchCancel", "touchPoints": []})
     page.wait_for_function("scrollY > 50", timeout=5000)
+
+
+def test_the_switch_keeps_the_layout_the_scale_and_the_picked_variable(open_report):
+    page = open_report(diary())
+    places = "graph.cy.nodes().map(node => node.renderedPosition())"
+    width = "graph.cy.$('edge[size = 0.2]').data('width')"
+    assert len(drawn(page, ".arrow")) == 5
+    assert len(drawn(page, ":loop")) == 2
+    page.fill("#search", "sleep")
+    rows = ["itselfsleep+0.400", "tomood+0.200", "frommood\u22120.100"]
+    assert page.locator("#panel li").all_text_contents() == rows
+    before = page.evaluate(places), page.evaluate(width)
+    page.get_by_label("contemporaneous").check()
+    assert drawn(page, ".arrow") == []
+    assert (page.evaluate(places), page.evaluate(width)) == before
+    assert page.locator("#panel li").all_text_contents() == ["energy+0.200"]
+    assert page.locator("#edges td:nth-child(3):visible").all_text_contents() == ["+0.200"]
+    assert [column(page, "variation", k) for k in (3, 4)] == [
+        ["0.200", "\u22120.100"],
+        ["0.125", "0.050"],
+    ]
+
+
+def test_the_edges_that_differ_can_be_shown_alone(open_report):
+    page = open_report(sites(AWKWARD_NAMES[1:3]))
+    assert page.locator("#members label").all_text_contents() == list(AWKWARD_NAMES[1:3])
+    assert page.locator("#differences tbody tr").all_text_contents()[0] == "cb0.875\u22120.5000.000"
+    page.check("#differing")
+    assert drawn(page, "edge:visible") == ["e0"]
+    assert "probably differ" in page.inner_text("#caption")
+    page.locator("#members input").last.check()
+    assert drawn(page, "edge:visible") == []
+    page.click("#reset")
+    assert drawn(page, "edge:visible") == ["e0"]
+
+
+def test_a_set_is_printed_whole_and_its_member_on_show_is_saved(open_report):
+    page = open_report(diary())
+    page.get_by_label("contemporaneous").check()
+    text = "".join(p.get_textpage().get_text_range() for p in pypdfium2.PdfDocument(page.pdf()))
+    assert page.locator("#printed b").all_text_contents() == ["temporal", "contemporaneous"]
+    assert "Lagged effect" in text
+    assert "Out strength" in text
+    assert drawn(page, "edge") == ["e0"]
+    with page.expect_download() as saved:
+        page.click("#save")
+    assert imread(saved.value.path(), "png")[..., :3].min() < 0.5
+
+
+def test_a_large_set_places_the_variables_of_any_members_strongest_edges(open_report):
+    page = open_report(
+        cg.NetworkSet({str(k): clusters(700, 20, seed=k) for k in range(2)}), max_edges=50
+    )
+    before = drawn(page, "node")
+    page.locator("#members input").last.check()
+    assert drawn(page, "node") == before
+    assert page.inner_text("#caption").startswith("Showing 50 of")

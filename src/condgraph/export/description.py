@@ -25,6 +25,7 @@ from condgraph.export.facts import (
     coded_as_one,
     false_edges,
     kind_counts,
+    treatment_of,
     tuning_name,
     tuning_value,
 )
@@ -163,7 +164,7 @@ def _treatment(network: Result, unsaid: Options) -> Iterator[str]:
     """What was done to the table, mostly in the words of the steps that did it."""
     report = network.report
     corrections = tuple(report.corrections.values())
-    steps = [line for line in report.treatment if not line.startswith(corrections)]
+    steps = [line for line in treatment_of(network) if not line.startswith(corrections)]
     if (off := unsaid.pop("face_value", False)) is True:
         yield "The table was taken at face value, with no automatic corrections."
     elif off:

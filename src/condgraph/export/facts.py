@@ -1,6 +1,7 @@
 """A fit as labelled facts, for the terminal and the report."""
 
 import math
+import re
 from collections import Counter
 
 from condgraph.core.errors import listed, quoted
@@ -29,7 +30,7 @@ def facts(network: Network | NetworkSet) -> dict[str, str]:
     lines = {
         "Data": _data_fact(report, number_of(len(network.names), "variable")),
         **{kind: quoted(names, 8) for kind, names in columns.items()},
-        "Treatment": "\n".join(map(printable, report.treatment)),
+        "Treatment": "\n".join(map(printable, treatment_of(network))),
         "Method": report.method + rule,
         tuning_name(report).capitalize(): _tuning_fact(report),
         "Hidden": "" if report.rank is None else number_of(report.rank, "variable"),
@@ -39,6 +40,23 @@ def facts(network: Network | NetworkSet) -> dict[str, str]:
         "Stability": cs and f"CS coefficients (0.25 is the least to trust): {cs}",
     }
     return {label: line for label, line in lines.items() if line}
+
+
+def treatment_of(result: Network | NetworkSet) -> list[str]:
+    """What was done to the data. Of steps that each group took, one group stands for the rest."""
+    if result.report.treatment or isinstance(result, Network):
+        return list(result.report.treatment)
+    steps: dict[str, dict[str, str]] = {}
+    for name, network in result.items():
+        for line in network.report.treatment:
+            steps.setdefault(" ".join(re.findall("[A-Za-z]+", line)[:3]), {}).setdefault(name, line)
+    lines = []
+    for own in steps.values():
+        (name, line), *others = own.items()
+        which = f"{len(own):,} groups, such as" if others else "group"
+        is_shared = [*own.values()] == [line] * len(result)
+        lines.append(line if is_shared else f"In {which} {in_quotes(name)}: {line}")
+    return lines
 
 
 def n_possible(network: Network) -> int:

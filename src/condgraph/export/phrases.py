@@ -74,6 +74,10 @@ MEMBERS = {
     "contemporaneous": ", among the innovations,",
     "between": ", among the subjects' means,",
 }
+SHRINKAGE: Mapping[str | None, str] = {
+    "groups": ", drawn towards those of the pooled rows as far as the groups are alike",
+    "joint-glasso": ", shrunk by the penalties",
+}
 LAGGED = "weights are regression coefficients of standardised variables"
 SAMPLER = "a Gibbs sampler over Gaussian graphs, with a prior learned from the data,"
 AVERAGING = {  # outside the Gaussian family, by whether an edge is at a categorical variable

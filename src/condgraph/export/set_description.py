@@ -29,15 +29,11 @@ def model(result: Network | NetworkSet, unsaid: dict[str, Any]) -> str:
 
 
 def design(networks: NetworkSet, unsaid: dict[str, Any]) -> Iterator[str]:
-    """Whose rows the members are of."""
-    if any(network.directed for network in networks.values()):
-        if count := len(networks.subjects):
-            yield f"The rows came from {number_of(count, 'subject')}, each centred on their mean."
-        yield "No lag crossed a gap in time, a night or a subject."
-    elif networks.recipe is not None:
+    """Whose rows the members are of. For series, the treatment tells it."""
+    if networks.recipe is not None and not any(one.directed for one in networks.values()):
         column = unsaid.pop("groups", None)
         by = f" of {in_quotes(column)}" if isinstance(column, str) else ""
-        yield f"There is one for each group{by}, about that group's own means."
+        yield f"There is one for each group{by}, whose variables were centred on their own means."
 
 
 def outcome(networks: NetworkSet) -> Iterator[str]:
@@ -70,9 +66,7 @@ def _of_series(name: str, network: Network) -> str:
     kept = ""
     if (threshold := network.report.threshold) is not None and network.n_edges:
         kept = f", kept at a probability above {threshold:.3g}"
-        kept += " (a variable's effect on itself, above 0.5)" * (
-            network.directed and threshold != 0.5
-        )
+        kept += " (0.5 for those)" * (network.directed and threshold != 0.5)
     if network.directed:
         return f"{subject} has {lagged_effects(network)}{kept}; {phrases.LAGGED}."
     edges = f"{network.n_edges:,} of {number_of(n_possible(network), 'possible edge')}"
@@ -83,10 +77,15 @@ def _of_groups(networks: NetworkSet) -> str:
     counts = [network.n_edges for network in networks.values()]
     pairs = number_of(math.comb(len(networks.names), 2), "possible edge")
     text = f"Of {pairs}, the networks have from {min(counts):,} to {max(counts):,}"
+    first = next(iter(networks.values()))
     if len(networks) <= _MOST_LISTED:
         each = [f"{in_quotes(k)}{_rows(v)} has {v.n_edges:,}" for k, v in networks.items()]
         text = f"Of {pairs}, {listed(each, _MOST_LISTED)}"
-    return f"{text}{_weights(next(iter(networks.values())), '. Edge weights')}."
+    if kept := [x for one in networks.values() if (x := one.report.threshold) is not None]:
+        sizes = " to ".join(dict.fromkeys(f"{extreme(kept):.3g}" for extreme in (min, max)))
+        text += f", kept at a probability above {sizes}"
+    method = networks.recipe and networks.recipe.method
+    return f"{text}{_weights(first, '. Edge weights')}{phrases.SHRINKAGE.get(method, '')}."
 
 
 def _rows(network: Network) -> str:

@@ -33,8 +33,8 @@ SPECS: list[type[Spec]] = [
 _GAUSSIAN_ONLY = {*TREATMENT_KEYWORDS, "covariance"}
 _DISCRETE_ONLY = {"exposure"}
 _SETS = {  # the methods that give several networks, and their functions
-    **dict.fromkeys(("temporal", "graphical-var"), "learn_temporal"),
-    **dict.fromkeys(("groups", "joint-glasso"), "learn_groups"),
+    **dict.fromkeys(("temporal", "graphical-var"), "learn_temporal (fit --temporal)"),
+    **dict.fromkeys(("groups", "joint-glasso"), "learn_groups (fit --group)"),
 }
 
 

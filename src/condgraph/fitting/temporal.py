@@ -29,7 +29,7 @@ _PLANS: dict[str, type[SeriesPlan]] = {"temporal": AveragingPlan, "graphical-var
 _KEYWORDS = {
     *("method", "family", "subjects", "days", "time", "lags", "columns", "exclude", "transpose"),
     *("missing_values", "kinds", "covariates", "correlation", "face_value", "block_length"),
-    *("n_jobs", "random_state"),
+    *("metadata", "n_jobs", "random_state"),
 }
 _PENALTIES = {field.name for field in fields(GraphicalVARSpec)}
 _FEWEST_PAIRS = 10
