@@ -31,6 +31,7 @@ from .data.sources import load_example as load_example
 from .estimators.gaussian import BayesianGGM as BayesianGGM
 from .estimators.gaussian import GraphicalLasso as GraphicalLasso
 from .estimators.gaussian import StepwiseGGM as StepwiseGGM
+from .estimators.joint import JointGraphicalLasso as JointGraphicalLasso
 from .estimators.latent import LatentGraphicalLasso as LatentGraphicalLasso
 from .estimators.latent import LatentThresholding as LatentThresholding
 from .estimators.neighborhood import NeighborhoodSelection as NeighborhoodSelection

@@ -53,6 +53,7 @@ class Selection(TypedDict, total=False):
 
     selector: str
     alphas: Sequence[float]
+    joint_alphas: Sequence[float]
     scores: Sequence[float | None]
     n_edges: Sequence[int]
     node_alphas: Sequence[float | None]

@@ -1,6 +1,6 @@
 """What every estimator does, whichever method finds its graph."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
@@ -15,6 +15,7 @@ from condgraph.core.errors import InputError
 from condgraph.core.gaussian import GaussianModel, gaussian_model, is_model
 from condgraph.core.network import Network
 from condgraph.core.recipe import Correlation, Missing, Recipe, is_same
+from condgraph.covariance import Preprocessor
 from condgraph.data import as_table
 from condgraph.fitting.plan import prepare, warn_of
 from condgraph.fitting.registry import specs_named
@@ -26,7 +27,7 @@ from condgraph.tidying.rows import tidy_alike
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Estimator(BaseEstimator):  # type: ignore[misc]
+class RecipeEstimator(BaseEstimator):  # type: ignore[misc]
     """A `Recipe` in scikit-learn's form. A subclass names its method, and lists its options.
 
     Parameters
@@ -63,6 +64,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             and not is_same(value, field.default)
         }
         return Recipe.of(**{"method": self._method, "family": "gaussian"} | given)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Estimator(RecipeEstimator):
+    """An estimator of one network."""
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Fit to a table.
@@ -171,13 +177,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         dataset = self._same_columns(X, sample_weight, covariates=self.covariates)
-        rows, made = self._preprocessor.adjusted(dataset), self.network_.report.corrections
-        if "subjects" in made or ("trends" in made and not self._changes):
-            rows = rows - np.nanmean(rows, axis=0) + self.location_  # the fit had no one level
-        score = float(np.average(self._model().log_likelihood(rows), weights=dataset.weights))
-        if self._noise is not None:  # an unbiased estimate of the clean rows' score
-            score += float(np.vdot(self.precision_, self._noise)) / 2
-        return score
+        model, made = self._model(), self.network_.report.corrections
+        return mean_score(model, dataset, self._preprocessor, self._noise, made, self._changes)
 
     @property
     def precision_(self) -> Floats:
@@ -204,16 +205,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         network = self.network_ = fitted.network
         self.n_features_in_, self.alpha_ = len(network.names), network.report.alpha
         self.__dict__.pop("feature_names_in_", None)
-        if _has_names(X):
+        if has_names(X):
             self.feature_names_in_ = np.array(network.names, dtype=object)
         self._dense: dict[object, Floats] = {}
         self._changes = dict(source.changes) if isinstance(source, Dataset) else {}
         self._parts = dict(source.parts) if isinstance(source, Dataset) else {}
         if isinstance(evidence, Sample):
-            self.location_, covariance = network.node_parameters["mean"], evidence.covariance
-            self._noise, self._preprocessor = None, evidence.preprocessor
-            if evidence.treatment.corrects_noise:
-                self._noise = covariance.noise() * np.outer(covariance.sd, covariance.sd)
+            self.location_ = network.node_parameters["mean"]
+            self._noise, self._preprocessor = noise_in(evidence), evidence.preprocessor
             # Nodewise weights are not a model. Fitting one can be slow, so it waits for a use.
             self._spec = plan.spec
             self._model_or_sample = [network if is_model(network) else evidence.without_rows()]
@@ -240,7 +239,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         made = network.report.corrections.keys()
         is_named = isinstance(self.weights, str) and self.weights in getattr(X, "columns", ())
         reading["weights"] = self.weights if is_named and weights is None else weights
-        by_name = hasattr(self, "feature_names_in_") and _has_names(X)
+        by_name = hasattr(self, "feature_names_in_") and has_names(X)
         if by_name or (made and set(network.names) < set(table.names)):
             reading["columns"] = network.names
         if isinstance(subjects := network.recipe and network.recipe.subjects, str):
@@ -262,5 +261,30 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _has_names(data: Any) -> bool:
+def has_names(data: Any) -> bool:
     return isinstance(data, str) or hasattr(data, "columns") or hasattr(data, "__fspath__")
+
+
+def noise_in(sample: Sample) -> Floats | None:
+    """The covariance of the noise that was corrected for, in the data's units."""
+    if not sample.treatment.corrects_noise:
+        return None
+    return sample.covariance.noise() * np.outer(sample.covariance.sd, sample.covariance.sd)
+
+
+def mean_score(
+    model: GaussianModel,
+    dataset: Dataset,
+    preprocessor: Preprocessor,
+    noise: Floats | None,
+    made: Collection[str],
+    changes: Collection[str],
+) -> float:
+    """The mean log-likelihood of other rows, after a fit with these corrections `made`."""
+    rows = preprocessor.adjusted(dataset)
+    if "subjects" in made or ("trends" in made and not changes):
+        rows = rows - np.nanmean(rows, axis=0) + model.mean  # the fit had no one level
+    score = float(np.average(model.log_likelihood(rows), weights=dataset.weights))
+    if noise is not None:  # an unbiased estimate of the clean rows' score
+        score += float(np.vdot(model.dense_precision(), noise)) / 2
+    return score

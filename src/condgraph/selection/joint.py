@@ -1,0 +1,126 @@
+"""Choosing the penalties of a fit to several groups, by an EBIC that counts a shared edge once.
+
+Each fit is scored by the deviance of its groups' unpenalised refits. Every weight has a cost, as in
+BIC. What is paid for the search among graphs is paid once for each pair that has an edge anywhere,
+with a little more for saying which groups have it.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from condgraph.core.arrays import Floats
+from condgraph.core.protocols import Choice, Likelihood
+from condgraph.runtime import progress
+from condgraph.selection.ebic import _GridSearch, _Visit
+
+_RATIO = 0.92
+_LAST = int(math.log(1e-4, _RATIO))
+_LONGEST_STRIDE = 8
+# Of BIC's log n. Partial correlations are far smaller than the unit prior behind BIC expects.
+_WEIGHT_COST = 0.75
+
+
+def choose_jointly(lines: Sequence[Likelihood], sizes: Floats, gamma: float) -> Choice:
+    """The best fit on any of these lines of penalties, which go from the least joint to the most.
+
+    The search starts with the middle line, and moves to a neighbour for as long as that is better.
+    `sizes` are the groups' effective numbers of rows. The fits have `edge_counts`, one for each
+    group, and `pairs` gives each edge once for each group that has it.
+    """
+    searches: list[_LineSearch] = []
+
+    @cache
+    def score_on(line: int) -> float:
+        if not 0 <= line < len(lines):
+            return math.inf
+        rival = min((search.least.score for search in searches), default=math.inf)
+        searches.append(search := _LineSearch(lines[line], sizes, gamma, rival))
+        search.run()
+        return search.least.score
+
+    line = len(lines) // 2
+    for step in (1, -1):
+        while score_on(line) + 1e-6 >= score_on(line + step):  # so that a tie ends no search
+            line += step
+    best = min(searches, key=lambda search: search.least.score)
+    tried = [entry for search in searches for entry in search.tried]
+    record = {"selector": "EBIC", "gamma": float(gamma), "refit": True}
+    columns = map(list, zip(*tried, strict=True))
+    record |= zip(("alphas", "joint_alphas", "n_edges", "scores"), columns, strict=True)
+    return Choice(best.best, record, best.advice(), -best.least.score)
+
+
+def _log_choices(total: float, chosen: Any) -> Any:
+    return gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1)
+
+
+class _LineSearch(_GridSearch):
+    """One line of penalties. What cannot beat the `rival` score of another line is skipped."""
+
+    def __init__(self, model: Likelihood, sizes: Floats, gamma: float, rival: float) -> None:
+        super().__init__(model, True, _RATIO, _LAST)
+        self._gamma, self._rival, self._size = gamma, rival, max(model.n_variables, 1)
+        self._costs = np.maximum(_WEIGHT_COST * np.log(sizes), 2)
+        self._penalties: dict[float, tuple[float, float]] = {}
+
+    @property
+    def tried(self) -> list[tuple[float, float, int, float]]:
+        """Each fit's two penalties, number of edges and score."""
+        return [
+            (*self._penalties[self.alpha(index)], visit.edges, visit.score)
+            for index, visit in sorted(self.visits.items())
+            if visit.edges >= 0
+        ]
+
+    def fit(self, alpha: float) -> Any:
+        with progress.step("Choosing the penalties"):
+            point = self.model.fit(alpha)
+        self._penalties[alpha] = point.alpha, point.joint_alpha
+        return point
+
+    def complexity(self, point: Any) -> float:
+        n_groups, spreads = len(self._costs), np.unique(point.pairs(), return_counts=True)[1]
+        n_pairs = self._size * (self._size - 1) / 2
+        # How many pairs have an edge, under a prior that favours none, and which.
+        anywhere = 2 * math.log1p(len(spreads))
+        anywhere += _log_choices(n_pairs, min(len(spreads), n_pairs / 2))
+        # How many groups have each edge, under a flat prior on those numbers' shares, and which.
+        how_many = gammaln(len(spreads) + n_groups) - gammaln(n_groups)
+        how_many -= gammaln(np.bincount(spreads) + 1).sum()
+        which = _log_choices(n_groups, spreads).sum()
+        search = 4 * anywhere + 2 * (how_many + which)
+        return float(self._costs @ point.edge_counts + self._gamma * search)
+
+    def next_stride(self, stride: int, before: _Visit, now: _Visit) -> int:
+        n_groups = len(self._costs)
+        grown = now.edges > 1.2 * self.least.edges + max(self._size / 4, 10) * math.sqrt(n_groups)
+        if grown and now.score > before.score > self.least.score:
+            return 0
+        if now.edges == n_groups * self._size * (self._size - 1) // 2:
+            return 0
+        if now.edges == before.edges:
+            return min(2 * stride, _LONGEST_STRIDE)
+        return 3 if now.score < before.score else 1
+
+    def advice(self) -> list[str]:
+        densest = max(index for index, visit in self.visits.items() if visit.edges >= 0)
+        if self.least.edges == 0 < self.visits[densest].edges:
+            return [
+                "EBIC chose the empty graph in every group: no edge was worth its cost. A smaller "
+                "gamma is less strict."
+            ]
+        if densest < max(self.visits) and self.least == self.visits[densest]:
+            return [
+                "EBIC was still improving where denser graphs ceased to have an optimum, so the "
+                "networks are unreliable. Look for columns that determine each other, or add rows."
+            ]
+        return []
+
+    def _can_skip(self, sparse: _Visit, dense: _Visit, steps: int) -> bool:
+        is_beaten = dense.deviance + sparse.complexity > self._rival
+        return is_beaten or super()._can_skip(sparse, dense, steps)
