@@ -45,16 +45,31 @@ def debiased(
     return 2 * fitted + left, rows * errors.overlap[j, k] if len(errors.overlap) else rows
 
 
+def excess_variance(residuals: Floats, pairs: tuple[Integers, Integers]) -> Floats:
+    """The variance of the pairs' residual correlations, over what Gaussian rows would give.
+
+    Skewed ratings and shared outliers raise it, and would otherwise pass for differences.
+    """
+    j, k = pairs
+    scaled = residuals / np.sqrt(np.mean(residuals**2, axis=0) + 1e-300)
+    squares, count = scaled**2, len(scaled)
+    r, fourth = (scaled.T @ scaled)[j, k] / count, squares.T @ squares / count
+    skewed = (squares * scaled).T @ scaled / count
+    variance = fourth[j, k] * (1 + r**2 / 2) + r**2 / 4 * (fourth[j, j] + fourth[k, k])
+    variance -= r * (skewed[j, k] + skewed[k, j])
+    return np.asarray(variance / np.maximum(1 - r**2, 1e-6) ** 2)
+
+
 def probability_of_differing(estimates: Floats, weights: Floats, is_edge: Floats) -> Floats:
     """From arrays of shape (groups, pairs), and each pair's chance of an edge in some group."""
     logs = np.array([np.zeros(len(is_edge)), *_log_bayes_factors(estimates, weights + 1e-9)])
     factors = np.exp(logs - logs.max(axis=0))
     pseudo = np.r_[_PRIOR_EQUAL, np.full(len(logs) - 1, _PRIOR_DIFFERENT / (len(logs) - 1))]
-    counts = pseudo
-    for _ in range(_STEPS):
-        posterior = counts[:, np.newaxis] * factors
+    posterior = np.zeros_like(factors)
+    for _ in range(_STEPS):  # each pair's prior comes from the others, so none vouches for itself
+        counts = posterior * is_edge
+        posterior = ((counts.sum(axis=1) + pseudo)[:, np.newaxis] - counts) * factors
         posterior /= posterior.sum(axis=0)
-        counts = posterior @ is_edge + pseudo
     return np.asarray(is_edge * (1 - posterior[0]))
 
 

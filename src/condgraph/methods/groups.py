@@ -1,19 +1,20 @@
 """Bayesian model averaging for several groups, which borrow from each other what they share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from condgraph.core.arrays import Floats, Integers
+from condgraph.core.dataset import Dataset
 from condgraph.core.errors import whole_number
 from condgraph.core.network import Network
 from condgraph.covariance import Covariance
 from condgraph.methods.bayesian import BayesianMethod, BayesianSpec
-from condgraph.methods.differences import debiased, probability_of_differing
+from condgraph.methods.differences import debiased, excess_variance, probability_of_differing
 from condgraph.methods.sample import Sample
 from condgraph.runtime import progress
 from condgraph.runtime.memory import require_bytes
@@ -73,15 +74,19 @@ def fit_groups(samples: Mapping[str, Sample], spec: BayesianSpec) -> GroupFit:
     plausible = sparse.triu(anywhere.multiply(anywhere > _PLAUSIBLE), format="coo")
     pairs = plausible.row.astype(np.intp), plausible.col.astype(np.intp)
 
-    def differing(models: Sequence[Network]) -> Floats:
-        each = zip(map(_standardised_precision, models), *evidence, strict=False)
+    common = Posterior(plausible, np.mean([own.residual for own in posteriors], axis=0))
+    precision = _standardised_precision(_Member(pooled, spec, common).best_network())
+    excess = excess_variance(np.vstack([*map(_scores, groups)]) @ precision, pairs)
+    # A group's design effect may allow for that already.
+    worth = 1 / np.maximum(np.outer([own.independence for own in groups], excess), 1)
+
+    def differing(precisions: Iterable[Floats]) -> Floats:
+        each = zip(precisions, *evidence, strict=False)
         estimates, weights = np.stack([debiased(*own, pairs) for own in each], axis=1)
-        return probability_of_differing(estimates, weights, plausible.data)
+        return probability_of_differing(estimates, weights * worth, plausible.data)
 
     # The weights are those of the pooled rows, as far as nothing is seen to differ from them.
-    common = Posterior(plausible, np.mean([own.residual for own in posteriors], axis=0))
-    common_model = _Member(pooled, replace(spec, alpha=None), common).best_network()
-    apart = differing([common_model] * len(groups)).max(initial=0)
+    apart = differing([precision] * len(groups)).max(initial=0)
     networks = {}
     for g, (name, sample) in enumerate(samples.items()):
         progress.report("Fitting the groups' weights", g / len(groups))
@@ -97,7 +102,7 @@ def fit_groups(samples: Mapping[str, Sample], spec: BayesianSpec) -> GroupFit:
         {
             "source": np.array(names, object)[pairs[0]],
             "target": np.array(names, object)[pairs[1]],
-            "probability": differing(list(networks.values())).round(9),
+            "probability": differing(map(_standardised_precision, networks.values())).round(9),
         }
     )
     table = table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
@@ -169,6 +174,10 @@ def _posteriors(
         half = sparse.coo_array((upper[j, k], (order[j], order[k])), (size, size))
         posteriors.append(Posterior(half, residual))
     return posteriors, found.change
+
+
+def _scores(sample: Sample) -> Floats:
+    return np.nan_to_num(sample.covariance.held_out_scores(cast(Dataset, sample.dataset)))
 
 
 def _standardised_precision(network: Network) -> Floats:

@@ -29,8 +29,10 @@ from condgraph.solvers.bayesian.sharing import (
 _FIRST_RESPONSE = (0.9, 0.05, 0.05)
 _FIRST_CHANGE = 0.05
 _PRIOR_RESPONSES = 10.0  # pseudo-counts that shrink each group's responses to those of all
+_PRIOR_RATES, _PRIOR_STRENGTHS = 5.0, 50.0  # likewise, for its own edges
 _PRIOR_DEPARTURES = 0.1  # pseudo-count of changes, and of each way not to follow
-_REVISITED = 0.01  # a pair less probable than this in every chain waits for the next screening
+_FEW_GROUPS = 5
+_REVISITED = 1e-3  # a pair less probable than this in every chain waits for the next screening
 
 
 class GroupPosterior(NamedTuple):
@@ -91,6 +93,8 @@ class GroupSampler:
         self.present: Booleans = np.empty((0, count), np.bool_)
         self.probability = np.empty((0, count))
         self.n_sweeps = self.work = 0
+        # A pair is visited in all the chains, so the more groups, the less each may propose.
+        self._crowding = max(count / _FEW_GROUPS, 1)
 
     def _own_prior(self, g: int, n_samples: float) -> EdgePrior:
         """A chain's prior, as a view of as many of the strongest components as it would have."""
@@ -107,6 +111,7 @@ class GroupSampler:
         screens = not is_warm or self.n_sweeps % averaging.SCREEN_EVERY == 0
         self._visit(self._candidates() if screens else np.empty(0, np.intp))
         counts = self._resample()
+        _pool(counts.by_class[:-1], counts.by_strength)
         for g, prior in enumerate(self._priors):
             by_strength = counts.by_strength[g, :, -len(prior.strength) :]
             own = ExpectedCounts(counts.by_class[g], by_strength, by_strength)
@@ -116,16 +121,15 @@ class GroupSampler:
         self.n_sweeps += 1
 
     def _candidates(self) -> Integers:
-        """A pair is visited in all the chains, so the more groups, the less each may propose."""
         found, (count, size, _) = [], self._matrices.shape
         for g, prior in enumerate(self._priors):
-            prior = prior._replace(base=prior.base / (count - 1 if g < count - 1 else 1))
+            prior = prior._replace(base=prior.base / (self._crowding if g < count - 1 else 1))
             found.append(candidates(member.py_func(self.chains, g), self._matrices[g], prior, size))
         return np.concatenate(found)
 
     def _visit(self, keys: Integers) -> None:
         """From now on, visit these pairs and those that are present or plausible in some chain."""
-        kept = (self.present | (self.probability > _REVISITED)).any(axis=1)
+        kept = (self.present | (self.probability > _REVISITED * self._crowding)).any(axis=1)
         keys = np.union1d(keys, self.keys[kept])
         present = np.zeros((len(keys), len(self._matrices)), np.bool_)
         present[np.searchsorted(keys, self.keys[kept])] = self.present[kept]
@@ -176,6 +180,15 @@ def average_group_graphs(
     total /= kept
     probabilities = total.round(9, out=total).reshape(-1, size, size)
     return GroupPosterior(probabilities, (residual / kept).round(9), change / kept)
+
+
+def _pool(by_class: Floats, by_strength: Floats) -> None:
+    """A group's own edges are too few to show their rate and strengths: shrink them to the rest."""
+    typical = by_class.mean(axis=0) + 1e-12
+    by_class[:] = typical * (by_class.sum(axis=1, keepdims=True) + _PRIOR_RATES)
+    by_class /= typical.sum() + _PRIOR_RATES
+    every = by_strength.sum(axis=0)
+    by_strength[:-1] += every * min(_PRIOR_STRENGTHS / (every.sum() + 1e-12), 1)
 
 
 def _stacked(arrays: Sequence[Floats], neutral: float) -> Floats:
