@@ -50,12 +50,22 @@ def test_temporal_is_learn_temporal(run_fit, words, options):
 
 
 @pytest.mark.usefixtures("diary")
-def test_group_is_learn_groups(run_fit):
-    result = run_fit(
-        *["diary.csv", "--group", "site", "--metadata", "sheet.csv", "--exclude", "d,b", "-o", "net.json"]
-    )
+@pytest.mark.parametrize(
+    ("words", "options"),
+    [
+        ("", {}),
+        (
+            "--alpha 0.1 --set joint_alpha=0.05 --set penalty=fused",
+            {"method": "joint-glasso", "alpha": 0.1, "joint_alpha": 0.05, "penalty": "fused"},
+        ),
+    ],
+)
+def test_group_is_learn_groups(run_fit, words, options):
+    words += " --group site --metadata sheet.csv --exclude d,b,person --bootstrap 2 --jobs 1"
+    result = run_fit("diary.csv", *words.split(), "-o", "net.json")
     assert "Strongest edges of 'S'" in result.stdout
-    options = {"groups": "site", "metadata": "sheet.csv", "exclude": ["d", "b"]}
+    assert "Further settings" not in cg.methods_paragraph(cg.read_network("net.json"))
+    options |= {"groups": "site", "metadata": "sheet.csv", "exclude": ["d", "b", "person"]}
     assert_repeats(cg.learn_groups, cg.learn_groups("diary.csv", **options))
 
 

@@ -56,7 +56,7 @@ def test_the_intervals_are_the_quantiles_of_fits_to_drawn_people():
     assert_allclose([edge.low, edge.high], np.quantile(slopes, [tail, 1 - tail]), atol=1e-4)
     assert result.network.info["bootstrap"]["n_units"] == 8
     assert result.network["temporal"].edges()["low"][0] == edge.low
-    assert list(result.edges()["network"].unique())[0] == "temporal"
+    assert result.edges()["network"][0] == "temporal"
     assert "out_strength_low" in result.nodes()["temporal"]
     both = result["temporal"].edge_differences([("sleep", "mood"), ("mood", "sleep")]).iloc[0]
     assert (both["first"], both["second"], both["significant"]) == (
@@ -86,6 +86,9 @@ def test_groups_are_drawn_apart():
 
 
 def test_an_estimator_of_sets_is_repeated():
+    joint = cg.JointGraphicalLasso(0.1, 0.1)
+    result = cg.bootstrap_edges(joint, people(2, 50).drop(columns="beep"), 4, 1, groups="person")
+    assert list(result) == ["0", "1"]
     result = cg.bootstrap_edges(
         cg.GraphicalVAR(0.1, 0.1), people(5, 30), 4, n_jobs=1, subjects="person"
     )

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from condgraph.core.errors import one_of
 from condgraph.core.network_set import NetworkSet
 from condgraph.core.recipe import Recipe
-from condgraph.fitting.groups import prepare_groups
 from condgraph.fitting.plan import as_recipe, warn_of
+from condgraph.fitting.sets import fit_set
 from condgraph.runtime.parallel import using_cores
 
 
@@ -25,7 +26,7 @@ def learn_groups(
     groups : column name or array of shape (n_rows,), optional
         Each row's group, if there is one table.
     recipe : Recipe or NetworkSet, optional
-        Repeat this fit, with whatever the other keywords change.
+        Repeat this fit, be it `JointGraphicalLasso`'s, with whatever the other keywords change.
     **options
         Those of `learn_network` that describe the data, such as `columns`, `covariates`,
         `correlation` and `face_value`; and `sweeps`, `refit_weights` and `random_state`.
@@ -58,7 +59,7 @@ def learn_groups(
     """
     plan: Recipe = as_recipe(recipe, **options | ({} if groups is None else {"groups": groups}))
     with using_cores(plan.n_jobs):
-        dataset, fit = prepare_groups(data, plan)
-        networks = fit(dataset)
+        method = one_of(["groups", "bayesian", "joint-glasso"], plan.method or "groups", "method")
+        networks = fit_set(data, plan.changed(method=method.replace("bayesian", "groups"))).networks
     warn_of(networks.report.advice)
     return networks

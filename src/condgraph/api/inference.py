@@ -12,7 +12,8 @@ from condgraph.core.network_set import NetworkSet, members_of, set_in
 from condgraph.core.recipe import Recipe
 from condgraph.core.units import with_longer_blocks, within_each_subject
 from condgraph.fitting.plan import prepare_rows, recipe_on_rows, warn_of
-from condgraph.fitting.sets import PREPARED_BY
+from condgraph.fitting.registry import SET_METHODS
+from condgraph.fitting.sets import fit_set
 from condgraph.inference.bootstrap import FEW_UNITS, FEWEST_UNITS, Stability, bootstrap, stability
 from condgraph.inference.centrality import LOCAL, MEASURES, Centralities, communities_of
 from condgraph.inference.directed import DirectedCentralities, measures_for
@@ -271,9 +272,9 @@ def _fitted(
         options["subjects"] = clusters
     recipe = recipe_on_rows(estimator, random_state, **options)
     plan: Any
-    if may_be_set and recipe.method in PREPARED_BY:
-        dataset, plan = PREPARED_BY[recipe.method](data, recipe)
-        network = plan(dataset)
+    network: Network | NetworkSet
+    if may_be_set and recipe.method in SET_METHODS:
+        dataset, plan, network = fit_set(data, recipe)
     else:
         dataset, plan = prepare_rows(data, recipe)
         network = plan.fit(dataset).network

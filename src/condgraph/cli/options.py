@@ -139,7 +139,8 @@ class Fitting(Reading):
         str | None,
         _method(
             "bayesian (the default), glasso (the default with --alpha or --select), neighborhood, "
-            "stepwise, or for hidden variables latent or latent-thresholding."
+            "stepwise, or for hidden variables latent or latent-thresholding. With --group: "
+            "joint-glasso."
         ),
     ] = None
     alpha: Annotated[float | None, _method("The penalty, or the method's threshold.")] = None
@@ -198,6 +199,7 @@ def _as_kinds(options: list[str]) -> dict[str, str] | str:
 def _as_keywords(settings: list[str]) -> dict[str, Any]:
     """Each value is JSON, such as 0.5 or true, or else text."""
     from condgraph.fitting.registry import all_keywords
+    from condgraph.fitting.sets import KEYWORDS
 
     keywords = {}
     for name, equals, text in (setting.partition("=") for setting in settings):
@@ -207,7 +209,7 @@ def _as_keywords(settings: list[str]) -> dict[str, Any]:
         with suppress(ValueError):
             value = json.loads(text)
         keywords[name.replace("-", "_")] = value
-    check_known(keywords, all_keywords(), "option")
+    check_known(keywords, dict.fromkeys([*all_keywords(), *KEYWORDS]), "option")
     return keywords
 
 

@@ -56,4 +56,6 @@ class Several:
         if self.temporal:
             own: dict[str, Any] = {"days": self.day, "lags": self.lags}
             return cg.learn_temporal(table, **own | keywords)
-        return cg.learn_groups(table, **keywords | {"groups": self.group})
+        is_penalised = not keywords.keys().isdisjoint(("alpha", "joint_alpha", "penalty", "gamma"))
+        own = {"groups": self.group, "method": "joint-glasso" if is_penalised else None}
+        return cg.learn_groups(table, **own | keywords)

@@ -8,6 +8,7 @@ Wordings = Mapping[str, str | Mapping[Any, str]]
 
 READING: Wordings = {
     "transpose": {True: "The table had its variables in the rows."},
+    "metadata": "The sample sheet {} was joined to the table.",
     "columns": "We used the columns {}.",
     "exclude": "We left out {}.",
     "missing_values": "We read {} as missing.",

@@ -11,8 +11,9 @@ from condgraph.core.errors import InputError, check_known, quoted
 from condgraph.core.network import Network
 from condgraph.core.network_set import NetworkSet
 from condgraph.core.recipe import OfTable, Recipe
-from condgraph.data import as_table, dates
+from condgraph.data import dates
 from condgraph.data.cells import MissingValues, to_number
+from condgraph.data.sources import read_table
 from condgraph.fitting.corrections import with_corrections
 from condgraph.fitting.groups import read_groups, samples_of
 from condgraph.fitting.plan import Plan
@@ -128,7 +129,7 @@ def _in_order(dataset: Dataset, data: Any, recipe: Recipe) -> Dataset:
     if groups is None or is_categorical or None not in map(to_number, names):
         return dataset
     if np.ndim(groups) == 0:
-        table = as_table(data, transpose=recipe.transpose)
+        table = read_table(data, recipe.reading)
         column = table.position(str(groups))
         if table.categories.get(column) or column in table.value_labels:
             return dataset

@@ -32,7 +32,7 @@ SPECS: list[type[Spec]] = [
 
 _GAUSSIAN_ONLY = {*TREATMENT_KEYWORDS, "covariance"}
 _DISCRETE_ONLY = {"exposure"}
-_SETS = {  # the methods that give several networks, and their functions
+SET_METHODS = {  # the methods that give several networks, and their functions
     **dict.fromkeys(("temporal", "graphical-var"), "learn_temporal (fit --temporal)"),
     **dict.fromkeys(("groups", "joint-glasso"), "learn_groups (fit --group)"),
 }
@@ -42,11 +42,11 @@ def specs_named(method: str | None) -> list[type[Spec]]:
     """This method's spec for each group of families that it serves; with None, every spec."""
     if method is None:
         return SPECS
-    if method in _SETS:
+    if method in SET_METHODS:
         raise InputError(
             f"The method {method!r} gives several networks, and this function is for one. Use "
-            f"{_SETS[method]}, which repeats such a fit if it is given as recipe=, or resample it "
-            "with bootstrap_edges."
+            f"{SET_METHODS[method]}, which repeats such a fit if it is given as recipe=, or "
+            "resample it with bootstrap_edges."
         )
     name = one_of(dict.fromkeys(spec.name for spec in SPECS), method, "method")
     return [spec for spec in SPECS if spec.name == name]

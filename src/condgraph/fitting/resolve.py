@@ -37,11 +37,12 @@ class Resolved(NamedTuple):
 
 def asked_family(recipe: Recipe) -> FamilyName | None:
     """The family that the recipe names, or that its options imply. It decides how to read."""
+    specs = specs_named(recipe.method)
     if recipe.options:
         check_known(recipe.options, all_keywords(), "option")
     if recipe.family is not None:
         return recipe.family
-    others = [spec for spec in specs_named(recipe.method) if "gaussian" not in spec.families]
+    others = [spec for spec in specs if "gaussian" not in spec.families]
     is_open = any(recipe.keywords().keys() <= keywords_of(spec) for spec in others)
     is_qgraph = isinstance(recipe.select, str) and recipe.select.lower() == "qgraph"
     return None if is_open and not is_qgraph else "gaussian"

@@ -17,6 +17,7 @@ from condgraph.data.dates import holds_dates
 from condgraph.data.identifiers import MIN_SUBJECTS, SUBJECT_NAME, subject_codes
 from condgraph.data.rows import column_names, row_codes, row_times
 from condgraph.data.series import stacked
+from condgraph.data.sources import read_table
 from condgraph.data.table import Table
 from condgraph.tidying.columns import read_measurements
 from condgraph.tidying.design import NOT_OBSERVED
@@ -45,6 +46,8 @@ def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Seri
         raise InputError(f"This fit used {lost[0]}, which it has not kept. Give {lost[0]}= again.")
     if whose is not None and recipe.subjects is not None:
         raise InputError("Each table is one subject's already. Drop subjects, or give one table.")
+    table = read_table(table, reading)
+    reading.pop("metadata", None)
     given = {name: reading.pop(name, None) for name in ("days", "time")}
     named = [name for key in given.values() for name in column_names(table, "time", key) or ()]
     reading["exclude"] = [*as_list(recipe.exclude), *named]

@@ -93,7 +93,7 @@ def resample(
             return index
         j, k = targets[index], sources[index]
         place = ls.place_of(fits, j, k)
-        z, information, _, _ = _test(chain, matrix, j, k, int(place >= 0))
+        z, information, _, _ = _test(chain, matrix, j, k, 0)
         probability = 0.0
         if information > 0:
             odds = prior.base[0] * bayes_factor(prior, z, information, shares)
