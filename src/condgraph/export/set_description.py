@@ -84,7 +84,7 @@ def _of_groups(networks: NetworkSet) -> str:
     if kept := [x for one in networks.values() if (x := one.report.threshold) is not None]:
         sizes = " to ".join(dict.fromkeys(f"{extreme(kept):.3g}" for extreme in (min, max)))
         text += f", kept at a probability above {sizes}"
-    method = networks.recipe and networks.recipe.method
+    method = networks.recipe.method if networks.recipe else None
     return f"{text}{_weights(first, '. Edge weights')}{phrases.SHRINKAGE.get(method, '')}."
 
 
