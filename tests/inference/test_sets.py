@@ -75,6 +75,13 @@ def test_series_are_drawn_by_person_or_in_stretches(count, units):
     assert 0.45 < edge.low < edge.high < 0.8  # the true effect is 0.625
 
 
+def test_a_subjects_own_paragraph_tells_of_rows_and_shrinkage():
+    own = cg.learn_temporal(people(6, 40), subjects="person").subjects["0"]
+    text = cg.methods_paragraph(own)
+    assert "from 39 observations" in text
+    assert "by shrinking one subject's estimates towards the mean" in text
+
+
 def test_groups_are_drawn_apart():
     north, south = np.random.default_rng(0).normal(size=(2, 200, 3))
     north[:, 1] += north[:, 0]

@@ -196,10 +196,9 @@ def _method(network: Result, unsaid: Options) -> str:
     if correlation and correlation != "auto":  # whose choices the treatment has told
         text += f", applied to {phrases.CORRELATIONS.get(correlation, correlation)} correlations"
     if method == "bayesian" and report.family != "gaussian":
-        is_unordered = {
-            kind == "categorical" for kind in report.kinds.values() if kind != "constant"
-        }
-        text += ". " + " ".join(phrases.AVERAGING[kind] for kind in sorted(is_unordered))
+        kinds = set(report.kinds.values())
+        text += f", in which {phrases.SAMPLER} gives each edge a probability."
+        text += "".join(f" {words}" for of, words in phrases.AVERAGING.items() if kinds & {*of})
     elif method == "bayesian":
         text += f", in which {phrases.SAMPLER} gives each edge a probability."
     if rule := report.rule:
@@ -240,6 +239,7 @@ def _tuning(report: Report, unsaid: Options) -> str:
     wording = phrases.SELECTORS.get(selector, "")
     how = wording.format_map(selection) or selector
     if selection.get("gamma") is not None:
+        _take(unsaid, "gamma")
         how += " of the unpenalised refits" if selection.get("refit") else " of the penalised fits"
     _take(own, "n_jobs", "refit", *re.findall(r"{(\w+)", wording))
     own = {name: value for name, value in own.items() if value is not None}

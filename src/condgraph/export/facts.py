@@ -44,13 +44,13 @@ def facts(network: Network | NetworkSet) -> dict[str, str]:
 
 def treatment_of(result: Network | NetworkSet) -> list[str]:
     """What was done to the data. Of steps that each group took, one group stands for the rest."""
-    if result.report.treatment or isinstance(result, Network):
-        return list(result.report.treatment)
+    lines = list(result.report.treatment)
+    if isinstance(result, Network) or any(network.directed for network in result.values()):
+        return lines
     steps: dict[str, dict[str, str]] = {}
     for name, network in result.items():
         for line in network.report.treatment:
             steps.setdefault(" ".join(re.findall("[A-Za-z]+", line)[:3]), {}).setdefault(name, line)
-    lines = []
     for own in steps.values():
         (name, line), *others = own.items()
         which = f"{len(own):,} groups, such as" if others else "group"

@@ -81,15 +81,11 @@ SHRINKAGE: Mapping[str | None, str] = {
 }
 LAGGED = "weights are regression coefficients of standardised variables"
 SAMPLER = "a Gibbs sampler over Gaussian graphs, with a prior learned from the data,"
-AVERAGING = {  # outside the Gaussian family, by whether an edge is at a categorical variable
-    False: (
-        f"Among binary and numeric variables, {SAMPLER} gave each edge a probability. Weak edges "
-        "at a binary variable or a count were dropped unless the model's own likelihood bore them "
-        "out."
-    ),
-    True: (
-        "Edges at a categorical variable were screened by a group lasso, and got their "
-        "probabilities from Wilks's statistic."
+AVERAGING = {  # outside the Gaussian family, by the kinds of variable that it concerns
+    ("categorical",): "An edge at a categorical variable was tested as a whole table of effects.",
+    ("binary", "count", "categorical"): (
+        "Weak edges at a discrete variable were dropped unless the model's own likelihood bore "
+        "them out."
     ),
 }
 THRESHOLDS = {  # by whether it is at its cap

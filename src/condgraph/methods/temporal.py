@@ -16,7 +16,7 @@ from condgraph.methods.bayesian import best_threshold
 from condgraph.runtime.versions import SOFTWARE
 from condgraph.solvers.autoregression import by_subject
 
-_SHRUNK = "one subject's, shrunk towards the mean"
+_SHRUNK = "shrinking one subject's estimates towards the mean"
 
 
 def lag_names(lags: int) -> list[str]:
@@ -82,7 +82,7 @@ def subject_networks(
     for i, share in enumerate(np.minimum(real / (real + chance), rows / (rows + size))):
         precision = np.linalg.inv(centre + share * (own[i] - centre))
         weights = (np.eye(size) - _unit_diagonal((precision + precision.T) / 2)).round(9)
-        report = {"method": _SHRUNK, "n_samples": float(rows[i])}
+        report = {"method": _SHRUNK, "n_rows": len(parts[i]), "n_samples": float(rows[i])}
         networks = lagged_networks(names, slopes[i], report)
         described = networks["temporal"].report
         networks["contemporaneous"] = Network(names, sparse.csr_array(weights), described)
