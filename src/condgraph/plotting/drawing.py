@@ -159,6 +159,7 @@ class Drawing:
         """The same nodes in the same places, for another scene on other axes."""
         other = copy.copy(self)
         other._ax, other._scene, other._texts = ax, scene, []
+        other._radius *= 0.5 if len(self._points) > 60 else 1  # or they would hide the edges
         return other
 
     def draw(self, edge_style: EdgeStyle, rings: Floats | None) -> int:
