@@ -58,6 +58,7 @@ def test_members_share_positions_widths_and_one_key():
     (key,) = figure.findobj(Legend)
     assert key.get_texts()[0].get_text() == "Lagged effect or partial correlation"
     assert figure.get_suptitle() == "Diary"
+    assert cg.plotting.largest_weight(diary()) == 0.4
 
 
 def test_given_axes_are_used_and_counted():

@@ -11,7 +11,7 @@ import pandas as pd
 from condgraph.core.errors import InputError, number_at_least, quoted
 from condgraph.core.meaning import signs
 from condgraph.core.network import Network
-from condgraph.core.network_set import members_of
+from condgraph.core.network_set import NetworkSet, members_of
 from condgraph.core.wording import number_of, printable
 from condgraph.plotting import positions
 
@@ -111,7 +111,7 @@ def largest_weight(networks: Iterable[object]) -> float:
 
     Parameters
     ----------
-    networks : list of Network, NetworkSet or fitted estimators
+    networks : NetworkSet, or list of networks, sets or fitted estimators
 
     Returns
     -------
@@ -124,7 +124,8 @@ def largest_weight(networks: Iterable[object]) -> float:
     InputError
         If an item holds no network.
     """
-    return max(map(_largest, members_of(networks)), default=0) or 1.0
+    is_one = isinstance(networks, Network | NetworkSet)
+    return max(map(_largest, members_of([networks] if is_one else networks)), default=0) or 1.0
 
 
 def _largest(network: Network) -> float:
