@@ -40,7 +40,7 @@ class Series(NamedTuple):
 
 def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Series:
     """Read a table, or one for each subject. Rows without an answer only take up their time."""
-    table, whose = stacked(data, recipe.transpose)
+    table, whose = stacked(data, bool(recipe.transpose))
     reading: dict[str, Any] = recipe.reading | {"days": recipe.days, "transpose": False}
     if lost := [name for name, value in reading.items() if value is NOT_KEPT]:
         raise InputError(f"This fit used {lost[0]}, which it has not kept. Give {lost[0]}= again.")
