@@ -5,6 +5,7 @@ from . import plotting as plotting
 from . import simulate as simulate
 from .api.comparison import compare_networks as compare_networks
 from .api.contacts import contact_scores as contact_scores
+from .api.groups import learn_groups as learn_groups
 from .api.inference import bootstrap_edges as bootstrap_edges
 from .api.inference import case_dropping as case_dropping
 from .api.inference import node_table as node_table
@@ -32,6 +33,7 @@ from .data.sources import load_example as load_example
 from .estimators.gaussian import BayesianGGM as BayesianGGM
 from .estimators.gaussian import GraphicalLasso as GraphicalLasso
 from .estimators.gaussian import StepwiseGGM as StepwiseGGM
+from .estimators.joint import JointGraphicalLasso as JointGraphicalLasso
 from .estimators.latent import LatentGraphicalLasso as LatentGraphicalLasso
 from .estimators.latent import LatentThresholding as LatentThresholding
 from .estimators.neighborhood import NeighborhoodSelection as NeighborhoodSelection

@@ -8,6 +8,7 @@ Wordings = Mapping[str, str | Mapping[Any, str]]
 
 READING: Wordings = {
     "transpose": {True: "The table had its variables in the rows."},
+    "metadata": "The sample sheet {} was joined to the table.",
     "columns": "We used the columns {}.",
     "exclude": "We left out {}.",
     "missing_values": "We read {} as missing.",
@@ -15,6 +16,7 @@ READING: Wordings = {
     "weights": "Rows were weighted by {}.",
     "exposure": "Counts were modelled as rates, with {} as the exposure.",
     "subjects": "Subjects were identified by {}.",
+    "days": "Days were told apart by {}.",
     "time": "Rows were ordered in time by {}.",
     "groups": "Any folds and resamples were stratified by {}.",
     "block_length": "Any folds and resamples took blocks of {} consecutive rows.",
@@ -49,6 +51,10 @@ FITTING: Wordings = {
         "free": "Couplings between counts could have either sign.",
         "nonpositive": "Couplings between counts could not be positive.",
     },
+    "penalty": {
+        "group": "The joint penalty was the group lasso.",
+        "fused": "The joint penalty was the fused lasso, on successive groups.",
+    },
     "tol": "The solver's tolerance was {}.",
 }
 METHODS = {
@@ -59,12 +65,29 @@ METHODS = {
     "latent": "the latent graphical lasso (penalised likelihood with a sparse and a low-rank part)",
     "latent-thresholding": "thresholding the precision matrix into a sparse and a low-rank part",
     "tests": "testing partial correlations",
+    "temporal": "approximate Bayesian model averaging",
+    "graphical-var": "L1-penalised maximum likelihood (the graphical VAR)",
+    "groups": "approximate Bayesian model averaging, with a prior that learns how much the groups "
+    "share",
+    "joint-glasso": "the joint graphical lasso",
 }
-SAMPLER = "a Gibbs sampler, with a prior learned from the data, gives each edge a probability."
-CHECKED = (  # outside the Gaussian family
-    " Its tests are linear, so weak edges at a well-predicted discrete variable were dropped "
-    "unless the model's own likelihood bore them out."
-)
+MEMBERS = {
+    "contemporaneous": ", among the innovations,",
+    "between": ", among the subjects' means,",
+}
+SHRINKAGE: Mapping[str | None, str] = {
+    "groups": ", drawn towards those of the pooled rows as far as the groups are alike",
+    "joint-glasso": ", shrunk by the penalties",
+}
+LAGGED = "weights are regression coefficients of standardised variables"
+SAMPLER = "a Gibbs sampler over Gaussian graphs, with a prior learned from the data,"
+AVERAGING = {  # outside the Gaussian family, by the kinds of variable that it concerns
+    ("categorical",): "An edge at a categorical variable was tested as a whole table of effects.",
+    ("binary", "count", "categorical"): (
+        "Weak edges at a discrete variable were dropped unless the model's own likelihood bore "
+        "them out."
+    ),
+}
 THRESHOLDS = {  # by whether it is at its cap
     False: ", a threshold chosen from 0.2 to 0.5 by the expected Matthews correlation with the "
     "true graph",

@@ -2,7 +2,7 @@
 
 import warnings
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -12,6 +12,7 @@ import numpy as np
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import AdviceWarning, InputError
 from condgraph.core.network import Network, network_in
+from condgraph.core.network_set import set_in
 from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, OfTable, Recipe, names_columns
 from condgraph.data import is_tall, stream
 from condgraph.data.hints import DECLARE
@@ -107,7 +108,9 @@ def prepare(data: Any, recipe: Recipe, may_stream: bool = True) -> tuple[Dataset
     return prepare_rows(data, recipe)
 
 
-def prepare_rows(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
+def prepare_rows(
+    data: Any, recipe: Recipe, tidy: Callable[[Dataset, Recipe], Dataset] = tidied
+) -> tuple[Dataset, Plan]:
     """Read a whole table as the recipe's family needs it, and resolve the recipe for it."""
     if recipe.covariance:
         raise InputError("Resampling needs the rows. Give the table, not its covariance.")
@@ -133,7 +136,7 @@ def prepare_rows(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
     if family is None and "kinds" not in reading:
         dataset = with_rare_counts(dataset)
     plan = Plan.of(recipe.changed(**found), dataset)
-    return tidied(dataset, plan.recipe), plan
+    return tidy(dataset, plan.recipe), plan
 
 
 def as_recipe(given: Any, **keywords: Any) -> Recipe:
@@ -143,7 +146,7 @@ def as_recipe(given: Any, **keywords: Any) -> Recipe:
     """
     recipe = Recipe() if given is None else getattr(given, "recipe", given)
     if not isinstance(recipe, Recipe):
-        if (network := network_in(given)) is None:
+        if (network := set_in(given) or network_in(given, may_be_directed=True)) is None:
             raise InputError(
                 f"The estimator is a {type(given).__name__}. Give one such as GraphicalLasso(), "
                 "with the brackets, a fitted network, or None for learn_network's own choice."
@@ -151,7 +154,7 @@ def as_recipe(given: Any, **keywords: Any) -> Recipe:
         if (recipe := network.recipe) is None:
             raise InputError(
                 "This network records no fit that can be repeated. Give an estimator in its place, "
-                "or None with the options of learn_network."
+                "or None with the options of learn_network. For a member of a set, give the set."
             )
     return recipe.overridden(**keywords)
 
@@ -167,7 +170,7 @@ def recipe_on_rows(given: Any, random_state: int, **keywords: Any) -> Recipe:
     recipe = as_recipe(given)
     if recipe.covariance:
         recipe = recipe.changed(covariance=None, n_samples=None)
-    if not hasattr(given, "fit") and (network := network_in(given)) is not None:
+    if not hasattr(given, "fit") and not set_in(given) and (network := network_in(given)):
         recipe = recipe.changed(columns=network.names, exclude=None)
     return recipe.overridden(**keywords)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 
-from condgraph.core.errors import one_of
+from condgraph.core.errors import InputError, one_of
 from condgraph.core.recipe import SHARED_KEYWORDS, TREATMENT_KEYWORDS
 from condgraph.inference.pvalues import TestsSpec
 from condgraph.inference.residual_tests import FamilyTestsSpec
@@ -32,12 +32,22 @@ SPECS: list[type[Spec]] = [
 
 _GAUSSIAN_ONLY = {*TREATMENT_KEYWORDS, "covariance"}
 _DISCRETE_ONLY = {"exposure"}
+SET_METHODS = {  # the methods that give several networks, and their functions
+    **dict.fromkeys(("temporal", "graphical-var"), "learn_temporal (fit --temporal)"),
+    **dict.fromkeys(("groups", "joint-glasso"), "learn_groups (fit --group)"),
+}
 
 
 def specs_named(method: str | None) -> list[type[Spec]]:
     """This method's spec for each group of families that it serves; with None, every spec."""
     if method is None:
         return SPECS
+    if method in SET_METHODS:
+        raise InputError(
+            f"The method {method!r} gives several networks, and this function is for one. Use "
+            f"{SET_METHODS[method]}, which repeats such a fit if it is given as recipe=, or "
+            "resample it with bootstrap_edges."
+        )
     name = one_of(dict.fromkeys(spec.name for spec in SPECS), method, "method")
     return [spec for spec in SPECS if spec.name == name]
 
