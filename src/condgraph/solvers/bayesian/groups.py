@@ -4,8 +4,8 @@ Every group has a chain, with the single sampler's tests, screening and prior. S
 edges, in the pooled rows. `sharing` describes how they are coupled.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from condgraph.runtime import progress
 from condgraph.solvers import least_squares as ls
 from condgraph.solvers.bayesian import averaging
 from condgraph.solvers.bayesian.averaging import CorrelationNoise, candidates
-from condgraph.solvers.bayesian.gibbs import ExpectedCounts
+from condgraph.solvers.bayesian.gibbs import Chain, ExpectedCounts, Pairs, resample
 from condgraph.solvers.bayesian.prior import EdgePrior, initial_prior
 from condgraph.solvers.bayesian.sharing import (
     FOLLOWS,
@@ -31,8 +31,8 @@ _FIRST_CHANGE = 0.05
 _PRIOR_RESPONSES = 10.0  # pseudo-counts that shrink each group's responses to those of all
 _PRIOR_RATES, _PRIOR_STRENGTHS = 5.0, 50.0  # likewise, for its own edges
 _PRIOR_DEPARTURES = 0.1  # pseudo-count of changes, and of each way not to follow
-_FEW_GROUPS = 5
-_REVISITED = 1e-3  # a pair less probable than this in every chain waits for the next screening
+_NEGLIGIBLE = 1e-3  # a pair less probable than this waits for the next screening
+_PROMOTED = 10  # pairs per node
 
 
 class GroupPosterior(NamedTuple):
@@ -89,12 +89,10 @@ class GroupSampler:
             np.empty(count),
             np.empty(count, np.intp),
         )
-        self.keys: Integers = np.empty(0, np.intp)
-        self.present: Booleans = np.empty((0, count), np.bool_)
-        self.probability = np.empty((0, count))
+        # By chain and key, which is j p + k with j < k. A pair that is not visited has no chance.
+        self.present = np.zeros((count, size * size), np.bool_)
+        self.probability = np.zeros((count, size * size))
         self.n_sweeps = self.work = 0
-        # A pair is visited in all the chains, so the more groups, the less each may propose.
-        self._crowding = max(count / _FEW_GROUPS, 1)
 
     def _own_prior(self, g: int, n_samples: float) -> EdgePrior:
         """A chain's prior, as a view of as many of the strongest components as it would have."""
@@ -109,45 +107,62 @@ class GroupSampler:
         """Resample the edges and the candidates once in every chain, and refit the priors."""
         is_warm = self.n_sweeps >= averaging.WARM_UP
         screens = not is_warm or self.n_sweeps % averaging.SCREEN_EVERY == 0
-        self._visit(self._candidates() if screens else np.empty(0, np.intp))
-        counts = self._resample()
+        visits = self.present | (self.probability > _NEGLIGIBLE)
+        if screens:
+            self._add_candidates(visits)
+        self.probability[:] = 0
+        zeros = map(np.zeros_like, (self.prior.base, self.prior.weight, self.prior.response))
+        counts = SharingCounts(*zeros, changes=np.zeros(2))
+        self._resample_together(np.flatnonzero(visits[-1]), counts)
+        for g, own in enumerate(visits[:-1]):
+            self._resample_alone(g, np.flatnonzero(own & ~visits[-1]), counts)
         _pool(counts.by_class[:-1], counts.by_strength)
         for g, prior in enumerate(self._priors):
             by_strength = counts.by_strength[g, :, -len(prior.strength) :]
             own = ExpectedCounts(counts.by_class[g], by_strength, by_strength)
-            averaging.learn(member.py_func(self.chains, g), prior, own, is_warm)
+            averaging.learn(self._chain(g), prior, own, is_warm)
         if is_warm:
             self._learn_sharing(counts)
         self.n_sweeps += 1
 
-    def _candidates(self) -> Integers:
-        found, (count, size, _) = [], self._matrices.shape
+    def _add_candidates(self, visits: Booleans) -> None:
+        """Each chain's own; and as shared edges, also the pairs that most groups may have."""
+        size = self._matrices.shape[1]
         for g, prior in enumerate(self._priors):
-            prior = prior._replace(base=prior.base / (self._crowding if g < count - 1 else 1))
-            found.append(candidates(member.py_func(self.chains, g), self._matrices[g], prior, size))
-        return np.concatenate(found)
+            visits[g, candidates(self._chain(g), self._matrices[g], prior, size)] = True
+        expected = self.probability[:-1].sum(axis=0)
+        possible = np.flatnonzero(expected > _NEGLIGIBLE)
+        visits[-1, possible[np.argsort(-expected[possible])[: _PROMOTED * size]]] = True
 
-    def _visit(self, keys: Integers) -> None:
-        """From now on, visit these pairs and those that are present or plausible in some chain."""
-        kept = (self.present | (self.probability > _REVISITED * self._crowding)).any(axis=1)
-        keys = np.union1d(keys, self.keys[kept])
-        present = np.zeros((len(keys), len(self._matrices)), np.bool_)
-        present[np.searchsorted(keys, self.keys[kept])] = self.present[kept]
-        self.keys, self.present, self.probability = keys, present, np.empty(present.shape)
+    def _resample_together(self, keys: Integers, counts: SharingCounts) -> None:
+        present = np.ascontiguousarray(self.present[:, keys].T)
+        probability, uniforms = np.empty(present.shape), self._rng.random(present.shape)
+        state = self.prior, keys, present, probability, uniforms, counts, self._scratch
+        self._complete(lambda at: resample_shared(self.chains, self._matrices, *state, at), keys)
+        self.present[:, keys], self.probability[:, keys] = present.T, probability.T
 
-    def _resample(self) -> SharingCounts:
-        prior, index = self.prior, 0
-        zeros = map(np.zeros_like, (prior.base, prior.weight, prior.response))
-        counts = SharingCounts(*zeros, changes=np.zeros(2))
-        pairs = self.keys, self.present, self.probability, self._rng.random(self.present.shape)
-        while index < len(self.keys):
-            index, spent = resample_shared(
-                self.chains, self._matrices, prior, *pairs, counts, self._scratch, index
-            )
+    def _resample_alone(self, g: int, keys: Integers, counts: SharingCounts) -> None:
+        """Pairs that are surely not shared are updated as in a single network."""
+        matrix, prior = self._matrices[g], self._priors[g]
+        prior = prior._replace(weight=prior.weight.copy())  # the layout that is compiled
+        pairs = Pairs(*divmod(keys, len(matrix)), self.present[g, keys], np.empty(len(keys)))
+        own = ExpectedCounts(counts.by_class[g], *np.zeros((2, *prior.weight.shape)))
+        state = matrix, prior, pairs, self._rng.random(len(keys)), own
+        self._complete(lambda at: resample(self._chain(g), *state, at, None), keys)
+        self.present[g, keys], self.probability[g, keys] = pairs.present, pairs.probability
+        counts.by_strength[g, :, -len(prior.strength) :] += own.by_strength
+
+    def _complete(self, kernel: Callable[[int], tuple[int, int]], keys: Integers) -> None:
+        """Call a kernel until it has visited all the pairs, with more memory when it asks."""
+        index = 0
+        while index < len(keys):
+            index, spent = kernel(index)
             if not spent:
                 self.chains = self.chains._replace(fits=ls.enlarged(self.chains.fits))
             self.work += spent
-        return counts
+
+    def _chain(self, g: int) -> Chain:
+        return cast(Chain, vars(member)["py_func"](self.chains, g))
 
     def _learn_sharing(self, counts: SharingCounts) -> None:
         typical = counts.response.sum(axis=0) + _PRIOR_DEPARTURES
@@ -174,7 +189,7 @@ def average_group_graphs(
         progress.report("Averaging over graphs", sampler.n_sweeps / length)
         sampler.sweep()
         if sampler.n_sweeps > averaging.BURN_IN:
-            total[:, sampler.keys] += sampler.probability[:, :-1].T
+            total += sampler.probability[:-1]
             residual += sampler.chains.fits.variance.reshape(count, size)[:-1].clip(0, 1)
             change, kept = change + sampler.prior.change[0], kept + 1
     total /= kept
