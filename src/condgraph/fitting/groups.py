@@ -70,7 +70,7 @@ class GroupPlan:
     def __call__(self, dataset: Dataset) -> NetworkSet:
         with blas_threads_for(len(dataset.names)):
             samples = samples_of(dataset, self.plan, _checksum(dataset) != self.checksum)
-            fit = fit_groups(samples, cast(BayesianSpec, self.plan.spec))
+            fit = fit_groups(_in_order(samples), cast(BayesianSpec, self.plan.spec))
         first = next(iter(fit.networks.values()))
         report = Report(
             method=first.report.method,
@@ -87,6 +87,14 @@ class GroupPlan:
         recipe = self.plan.recipe.changed(method="groups")
         networks = NetworkSet(fit.networks, report, recipe=recipe, differences=fit.differences)
         return with_corrections(networks, dataset)
+
+
+def _in_order(samples: dict[str, Sample]) -> dict[str, Sample]:
+    """Labels that were merely sorted as text are put in the order of their numbers: w2, w10."""
+    if list(samples) != sorted(samples) or not all(name[:1].isalpha() for name in samples):
+        return samples
+    padded = {name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in samples}
+    return {name: samples[name] for name in sorted(samples, key=padded.__getitem__)}
 
 
 def _checksum(dataset: Dataset) -> int:

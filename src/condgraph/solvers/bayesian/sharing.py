@@ -62,7 +62,7 @@ class SharingCounts(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """For the pair at hand. The shared states are the edges, laid out as `weight`, and then none."""
+    """For one pair. The shared states are the edges, laid out as `weight`, and then none."""
 
     shares: Floats  # (2, strengths)
     likelihood: Floats  # (groups, states), to a scale for each group
@@ -193,12 +193,8 @@ def _filter(prior: SharingPrior, scratch: Scratch) -> None:
         weight = prior.weight[-1, state // width, state % width]
         stationary[state] = scratch.odds[-1] * stationary[none] * weight
     for g in range(len(scratch.own)):
-        likelihood, emission, forward = (
-            scratch.likelihood[g],
-            scratch.emission[g],
-            scratch.forward[g],
-        )
-        response, odds = prior.response[g], scratch.odds[g]
+        likelihood, emission = scratch.likelihood[g], scratch.emission[g]
+        forward, response, odds = scratch.forward[g], prior.response[g], scratch.odds[g]
         otherwise = response[LACKS] * likelihood[none] + response[REPLACES] * scratch.own[g]
         for state in range(none):
             emission[state] = response[FOLLOWS] * likelihood[state] + otherwise
@@ -248,12 +244,8 @@ def _smooth(
     for state in range(none + 1):
         backward[state] = 1
     for g in range(n_groups - 1, -1, -1):
-        likelihood, emission, forward = (
-            scratch.likelihood[g],
-            scratch.emission[g],
-            scratch.forward[g],
-        )
-        response, total = prior.response[g], 0.0
+        likelihood, emission = scratch.likelihood[g], scratch.emission[g]
+        forward, response, total = scratch.forward[g], prior.response[g], 0.0
         for state in range(none + 1):
             total += forward[state] * backward[state]
         shared = follows = per_emission = 0.0
