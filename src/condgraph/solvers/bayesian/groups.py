@@ -30,6 +30,7 @@ _FIRST_RESPONSE = (0.9, 0.05, 0.05)
 _FIRST_CHANGE = 0.05
 _PRIOR_RESPONSES = 10.0  # pseudo-counts that shrink each group's responses to those of all
 _PRIOR_RATES, _PRIOR_STRENGTHS = 5.0, 50.0  # likewise, for its own edges
+_PRIOR_EDGES = 0.25  # the pseudo-count in `learn_base`
 _PRIOR_DEPARTURES = 0.1  # pseudo-count of changes, and of each way not to follow
 _NEGLIGIBLE = 1e-3  # a pair less probable than this waits for the next screening
 _PROMOTED = 10  # pairs per node
@@ -165,6 +166,9 @@ class GroupSampler:
         return cast(Chain, vars(member)["py_func"](self.chains, g))
 
     def _learn_sharing(self, counts: SharingCounts) -> None:
+        # So that noise stays empty, the groups split one network's pseudo-count of edges.
+        own = counts.by_class[:-1].sum(axis=1, keepdims=True)
+        self.prior.base[:-1] *= (own + _PRIOR_EDGES / len(own)) / (own + _PRIOR_EDGES)
         typical = counts.response.sum(axis=0) + _PRIOR_DEPARTURES
         typical[FOLLOWS] += 1
         response = counts.response + _PRIOR_RESPONSES * typical / typical.sum()
