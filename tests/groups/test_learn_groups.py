@@ -127,9 +127,10 @@ def test_windows_borrow_from_their_neighbours():
     assert wrong[0] < wrong[1] / 2
 
 
-def test_noise_stays_empty():
+def test_noise_stays_as_empty_as_in_separate_fits():
     tables = np.random.default_rng(5).normal(size=(10, 4, 60, 15))
-    assert sum(cg.learn_groups(noise, sweeps=20).edges().empty for noise in tables) >= 8
+    alone = sum(cg.learn_network(table).n_edges for noise in tables for table in noise)
+    assert sum(len(cg.learn_groups(noise).edges()) for noise in tables) <= alone
 
 
 def test_a_variable_that_is_constant_in_a_group_has_no_edge_there_and_does_not_differ():

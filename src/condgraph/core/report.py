@@ -123,6 +123,7 @@ class Report(_Record):
     penalize_diagonal: bool = False
     joint_alpha: float | None = None
     lag_alpha: float | None = None
+    change_rate: float | None = None  # of the shared edges, from one group to the next
     rule: str | None = None
     threshold: float | None = None
     expected_false_edges: float | None = None

@@ -83,7 +83,7 @@ def tidied(dataset: Dataset, recipe: Recipe) -> Dataset:
 
 def with_corrections(network: Result, data: Dataset | Sample) -> Result:
     """The network, with the corrections that were made to its table in its report."""
-    dataset = data.dataset if isinstance(data, Sample) else data
+    dataset: Dataset | None = data.dataset if isinstance(data, Sample) else data
     if dataset is None or not dataset.corrections:
         return network
     return network.with_info(

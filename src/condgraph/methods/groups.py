@@ -52,7 +52,7 @@ class _Member(BayesianMethod):
         vars(self)["_posterior"] = posterior
 
     def best_network(self) -> Network:
-        return self.spec.at_best_threshold(self, "expected Matthews correlation").network  # type: ignore[no-any-return]
+        return self.spec.at_best_threshold(self, "expected Matthews correlation").network
 
 
 def fit_groups(samples: Mapping[str, Sample], spec: BayesianSpec) -> GroupFit:
@@ -158,7 +158,7 @@ def _posteriors(
     if len(order) < 2:
         return [Posterior(sparse.coo_array((size, size)), np.ones(size))] * len(groups), 0.0
     block = np.ix_(order, order)
-    matrices = np.ascontiguousarray(evidence.matrices[:, *block])
+    matrices = np.ascontiguousarray(evidence.matrices[:, block[0], block[1]])
     matrices *= np.where(pooled.covariance.correlations_among(order) == matrices[-1], 1, -1)
     errors = [
         CorrelationNoise(noise[order] if len(noise) else noise, pair[block] if len(pair) else pair)

@@ -83,12 +83,15 @@ class GroupSampler:
         self._priors = [self._own_prior(g, n) for g, n in enumerate(n_samples)]
         n_states = 2 * len(strength) + 1
         self._scratch = Scratch(
-            np.empty(shape),
-            *np.empty((3, count - 1, n_states)),
-            *np.empty((2, n_states)),
-            np.empty(count - 1),
-            np.empty(count),
-            np.empty(count, np.intp),
+            shares=np.empty(shape),
+            likelihood=np.empty((count - 1, n_states)),
+            emission=np.empty((count - 1, n_states)),
+            forward=np.empty((count - 1, n_states)),
+            stationary=np.empty(n_states),
+            backward=np.empty(n_states),
+            own=np.empty(count - 1),
+            odds=np.empty(count),
+            kind=np.empty(count, np.intp),
         )
         # By chain and key, which is j p + k with j < k. A pair that is not visited has no chance.
         self.present = np.zeros((count, size * size), np.bool_)
@@ -112,8 +115,8 @@ class GroupSampler:
         if screens:
             self._add_candidates(visits)
         self.probability[:] = 0
-        zeros = map(np.zeros_like, (self.prior.base, self.prior.weight, self.prior.response))
-        counts = SharingCounts(*zeros, changes=np.zeros(2))
+        counted = self.prior.base, self.prior.weight, self.prior.response, np.empty(2)
+        counts = SharingCounts(*map(np.zeros_like, counted))
         self._resample_together(np.flatnonzero(visits[-1]), counts)
         for g, own in enumerate(visits[:-1]):
             self._resample_alone(g, np.flatnonzero(own & ~visits[-1]), counts)
