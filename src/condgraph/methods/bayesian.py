@@ -15,6 +15,7 @@ from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
 from condgraph.methods.sample import Sample
 from condgraph.methods.spec import Fitted, Spec
 from condgraph.solvers.bayesian.averaging import (
+    NEARLY_SURE,
     CorrelationNoise,
     Posterior,
     average_graphs,
