@@ -208,7 +208,8 @@ def test_fused_groups_are_in_their_own_order_and_never_in_the_alphabets():
 def test_selection_finds_a_shared_chain(penalty, given):
     model = cg.JointGraphicalLasso(**given, penalty=penalty)
     found = model.fit(chains([50] * 6, 12)).precisions_ != 0
-    assert (found != (np.abs(np.subtract.outer(range(12), range(12))) <= 1)).mean() < 0.03
+    wrong = found != (np.abs(np.subtract.outer(range(12), range(12))) <= 1)
+    assert wrong.mean() < (0.1 if given else 0.03)  # a given penalty need not be a good one
     assert all(getattr(model, f"{name}_") == value for name, value in given.items())
     again = cg.JointGraphicalLasso(model.alpha_, model.joint_alpha_, penalty=penalty)
     assert_allclose(again.fit(chains([50] * 6, 12)).precisions_, model.precisions_, atol=5e-3)

@@ -25,6 +25,7 @@ from condgraph.methods.gaussian import Fit, GaussianMethod, ModelFit
 from condgraph.methods.penalty import as_penalty
 from condgraph.methods.sample import Sample
 from condgraph.runtime.memory import needed_bytes, require_bytes
+from condgraph.runtime.parallel import parallel_map
 from condgraph.runtime.versions import SOFTWARE
 from condgraph.selection.joint import choose_jointly
 from condgraph.solvers.glasso import Failure
@@ -35,6 +36,7 @@ _FUSED_RATIOS = (0.0, 0.1, 0.3, 1.0, 4.0)  # of joint_alpha to alpha
 _SEARCH_GAP = 1e-4  # for each group: enough to tell the graphs apart
 _EXTREME_SD = 1e60  # products of four of them must be doubles
 _ADVISED_GROUPS = 3
+_THREADED_FROM = 100  # variables; smaller refits spend their time in Python
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -216,7 +218,11 @@ class _Line:
 
     def refit(self, point: JointFit) -> JointFit:
         pairs = zip(self._method.groups, point.fits, strict=True)
-        return point._replace(fits=[group.refit(fit) for group, fit in pairs])
+        is_slow = self.n_variables >= _THREADED_FROM
+        fits = parallel_map(
+            lambda own: own[0].refit(own[1]), pairs, all_cores=is_slow, threads_only=True
+        )
+        return point._replace(fits=list(fits))
 
     def deviance(self, point: JointFit) -> float:
         pairs = zip(self._method.groups, point.fits, strict=True)

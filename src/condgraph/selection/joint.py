@@ -20,7 +20,8 @@ from condgraph.selection.ebic import _GridSearch, _Visit
 
 _RATIO = 0.92
 _LAST = int(math.log(1e-4, _RATIO))
-_LONGEST_STRIDE = 8
+_STRIDE, _LONGEST_STRIDE = 3, 8
+_LARGE = 1e6  # entries of all the groups' matrices; fits are then slow, and their scores smooth
 # Of BIC's log n. Partial correlations are far smaller than the unit prior behind BIC expects.
 _WEIGHT_COST = 0.75
 
@@ -40,7 +41,7 @@ def choose_jointly(lines: Sequence[Likelihood], sizes: Floats, gamma: float) -> 
             return math.inf
         rival = min((search.least.score for search in searches), default=math.inf)
         searches.append(search := _LineSearch(lines[line], sizes, gamma, rival))
-        search.run()
+        search.survey()
         return search.least.score
 
     line = len(lines) // 2
@@ -48,11 +49,12 @@ def choose_jointly(lines: Sequence[Likelihood], sizes: Floats, gamma: float) -> 
         while score_on(line) + 1e-6 >= score_on(line + step):  # so that a tie ends no search
             line += step
     best = min(searches, key=lambda search: search.least.score)
+    point = best.refined()
     tried = [entry for search in searches for entry in search.tried]
     record = {"selector": "EBIC", "gamma": float(gamma), "refit": True}
     columns = map(list, zip(*tried, strict=True))
     record |= zip(("alphas", "joint_alphas", "n_edges", "scores"), columns, strict=True)
-    return Choice(best.best, record, best.advice(), -best.least.score)
+    return Choice(point, record, best.advice(), -best.least.score)
 
 
 def _log_choices(total: float, chosen: Any) -> Any:
@@ -67,6 +69,18 @@ class _LineSearch(_GridSearch):
         self._gamma, self._rival, self._size = gamma, rival, max(model.n_variables, 1)
         self._costs = np.maximum(_WEIGHT_COST * np.log(sizes), 2)
         self._penalties: dict[float, tuple[float, float]] = {}
+        self._is_large = len(sizes) * self._size**2 > _LARGE
+
+    def survey(self) -> None:
+        """Find the line's minimum: in a large problem, only to within a stride."""
+        self._walk()
+        if not self._is_large:
+            self._bisect()
+
+    def refined(self) -> Any:
+        """The best point, after a survey."""
+        self._bisect()
+        return self.best
 
     @property
     def tried(self) -> list[tuple[float, float, int, float]]:
@@ -99,13 +113,14 @@ class _LineSearch(_GridSearch):
     def next_stride(self, stride: int, before: _Visit, now: _Visit) -> int:
         n_groups = len(self._costs)
         grown = now.edges > 1.2 * self.least.edges + max(self._size / 4, 10) * math.sqrt(n_groups)
-        if grown and now.score > before.score > self.least.score:
+        rising = now.score > before.score and (self._is_large or before.score > self.least.score)
+        if grown and rising:
             return 0
         if now.edges == n_groups * self._size * (self._size - 1) // 2:
             return 0
         if now.edges == before.edges:
             return min(2 * stride, _LONGEST_STRIDE)
-        return 3 if now.score < before.score else 1
+        return _STRIDE if self._is_large or now.score < before.score else 1
 
     def advice(self) -> list[str]:
         densest = max(index for index, visit in self.visits.items() if visit.edges >= 0)
@@ -123,4 +138,5 @@ class _LineSearch(_GridSearch):
 
     def _can_skip(self, sparse: _Visit, dense: _Visit, steps: int) -> bool:
         is_beaten = dense.deviance + sparse.complexity > self._rival
+        is_beaten |= self._is_large and self.least not in (sparse, dense)
         return is_beaten or super()._can_skip(sparse, dense, steps)

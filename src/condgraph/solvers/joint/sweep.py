@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from condgraph.core.arrays import Floats, Integers
+from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.runtime.jit import kernel
 from condgraph.solvers.joint.penalty import (
     Penalty,
@@ -49,13 +49,14 @@ class Column(NamedTuple):
     gram: Floats  # a stack, with its part of each W
     coef: Floats  # k, with a row for each place in the working set ...
     centre: Floats  # ... and s, over-relaxed ...
-    spread: Floats  # ... and the variances
+    spread: Floats  # ... and the variances ...
+    is_loaded: Booleans  # ... and whether that row of `gram` is
     product: Floats  # Wk, by place
     fitted: Floats  # Wk, by variable
     gradient: Floats
     excess: Floats  # three rows
-    rows: Integers  # one group's non-zero coefficients ...
-    values: Floats
+    rows: Integers  # where one group's coefficients are not 0 ...
+    values: Floats  # ... and their values
     vectors: Floats  # six rows with an entry per group, of which the first is t
     work: Floats
 
@@ -68,11 +69,12 @@ def allocate_column(n_groups: int, size: int, capacity: int) -> Column:
     """Workspace for working sets of up to `capacity` of `size` variables."""
     support, rows = np.zeros((2, size), np.uint32)
     coef, centre, spread = np.zeros((3, size, n_groups))
+    by_place = coef, centre, spread, np.zeros((size, n_groups), bool)
     product, fitted, gradient = (matrix_buffer(n_groups, size, np.float64) for _ in range(3))
     excess, values = matrix_buffer(3, size, np.float64), np.zeros(size)
     gram, vectors = stack_buffer(n_groups, min(capacity, size)), np.zeros((6, n_groups))
     small = excess, rows, values, vectors, prox_workspace(n_groups)
-    return Column(support, gram, coef, centre, spread, product, fitted, gradient, *small)
+    return Column(support, gram, *by_place, product, fitted, gradient, *small)
 
 
 @kernel
@@ -141,17 +143,26 @@ def _combine(column: Column, matrix: Floats, g: int, size: int, by_place: bool, 
 
 
 @kernel
+def _load_row(block: Block, column: Column, g: int, a: int, size: int) -> None:
+    """Rows of `gram` wait until they are needed: among many groups, most coefficients stay 0."""
+    source, row, support = block.dual[g, column.support[a]], column.gram[g, a], column.support
+    for b in range(size):
+        row[b] = source[support[b]]
+    for b in range(size, padded(size)):
+        row[b] = 0
+    column.is_loaded[a, g] = True
+
+
+@kernel
 def _load_problem(block: Block, column: Column, j: int, size: int, relaxation: float) -> None:
     support = column.support[:size]
     for g in range(len(block.weights)):
         old, target = block.dual[g, j], block.target[g, j]
         for a in range(size):
             k = support[a]
-            source, row = block.dual[g, k], column.gram[g, a]
-            for b in range(size):
-                row[b] = source[support[b]]
-            for b in range(size, padded(size)):
-                row[b] = 0
+            column.is_loaded[a, g] = False
+            if column.coef[a, g] != 0:
+                _load_row(block, column, g, a, size)
             column.centre[a, g] = old[k] + (target[k] - old[k]) / relaxation
             column.spread[a, g] = block.variances[g, k]
         _combine(column, column.gram[g], g, size, True, padded(size))
@@ -183,6 +194,8 @@ def _descend(
                 move = new[g] - coef[g]
                 if move != 0:
                     coef[g], largest = new[g], max(largest, move * move * spread[g] * unit[g])
+                    if not column.is_loaded[a, g]:
+                        _load_row(block, column, g, a, size)
                     own, row = product[g], column.gram[g, a]
                     for b in range(padded(size)):
                         own[b] += move * row[b]
