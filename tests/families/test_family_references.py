@@ -20,6 +20,13 @@ def test_isingfit_is_reproduced():
     assert_allclose(ours, theirs, atol=0.05)
 
 
+def test_isingfit_s_thresholds_are_the_regressions_own_intercepts():
+    table = pd.read_csv(shared_file("data/ability.csv")).dropna()
+    ours = cg.learn_network(table, select="isingfit").node_parameters["intercept"]
+    glmnet = [-1.7902, -0.2083, -1.3768, -1.3317, -1.8967, -1.3915, -2.0016]  # at the least EBIC
+    assert_allclose(ours[:7], glmnet, atol=1e-3)
+
+
 def test_ability_fits_with_its_gaps():
     network = cg.learn_network(shared_file("data/ability.csv"))
     assert network.info["family"] == "ising"

@@ -23,7 +23,7 @@ ROWS = chain_rows(120, 5, 0.4)
 
 
 def interval(draws):
-    return np.quantile(draws, [0.025, 0.975], axis=0)
+    return np.quantile(draws, [0.025, 0.975], axis=0, method="weibull")
 
 
 def width(result):

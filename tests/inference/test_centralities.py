@@ -36,6 +36,7 @@ def test_they_equal_those_of_qgraph():
     assert_allclose(table["betweenness"], [1, 2, 7, 2, 0])
     with_isolated = cg.node_table(kite(6))
     assert_array_equal(with_isolated["closeness"], 0)
+    assert_allclose(with_isolated["component_closeness"], [*closeness, 0], atol=1e-8)
     assert_allclose(with_isolated["betweenness"], [1, 2, 7, 2, 0, 0])
 
 
@@ -48,22 +49,29 @@ def test_they_follow_their_definitions(size, density, seed):
     signs, side = rng.choice([-1, 1], (size, size)), rng.integers(3, size=size)
     network = network_of(np.where(lengths, signs * 0.3 / np.maximum(lengths, 1), 0))
     graph, across = nx.from_numpy_array(lengths), side[:, np.newaxis] != side
-    distance, through = nx.floyd_warshall_numpy(graph) / 0.3, np.zeros((2, size))
+    positive = nx.from_numpy_array(lengths * (signs > 0))  # networktools deletes negative edges
+    distance, bridging = (nx.floyd_warshall_numpy(each) / 0.3 for each in (graph, positive))
+    through = np.zeros((2, size))
     for source, target in permutations(range(size), 2):
-        if np.isfinite(distance[source, target]):
-            ways = list(nx.all_shortest_paths(graph, source, target, weight="weight"))
-            for way in ways:
-                through[:, way[1:-1]] += np.array([[1], [across[source, target]]]) / len(ways)
+        counts = 1, across[source, target] / 2
+        for total, each, count in zip(through, (graph, positive), counts, strict=True):
+            if nx.has_path(each, source, target):
+                ways = list(nx.all_shortest_paths(each, source, target, weight="weight"))
+                for way in ways:
+                    total[way[1:-1]] += count / len(ways)
 
     table, weights = cg.node_table(network, communities=side), network.weights.toarray()
     assert_array_equal(table["degree"], (weights != 0).sum(axis=1))
     assert_allclose(table["bridge_strength"], np.abs(weights * across).sum(axis=1))
     assert_allclose(table["bridge_expected_influence"], (weights * across).sum(axis=1), atol=1e-12)
     assert_allclose(table[["betweenness", "bridge_betweenness"]].T, through)
-    for row, own, far in zip(table.itertuples(), distance, across, strict=True):
+    for row, own, bridges, other in zip(
+        table.itertuples(), distance, bridging, across, strict=True
+    ):
         assert row.closeness == pytest.approx(1 / own.sum() if size > 1 else 0)
         assert row.harmonic_closeness == pytest.approx((1 / own[own > 0]).sum())
-        assert row.bridge_closeness == pytest.approx(1 / own[far].mean() if far.any() else 0)
+        far = bridges[other & np.isfinite(bridges)]
+        assert row.bridge_closeness == pytest.approx(1 / far.mean() if len(far) else 0)
 
 
 def test_blocks_of_sources_add_up_on_any_number_of_cores(monkeypatch):

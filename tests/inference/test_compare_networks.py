@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import chain_rows, ignore_advice, with_gaps
-from scipy.stats import false_discovery_control
 from typer.testing import CliRunner
 
 import condgraph as cg
@@ -53,7 +52,10 @@ def test_every_pvalue_equals_that_of_a_plain_loop():
     ranges, edges = ranges[:, np.argsort(-ranges[0])], result.edges()
     assert len(edges) < 6  # the pairs that are left out must still count
     steps = [pvalue(ranges[:, rank:].max(axis=1), ranges[0, rank]) for rank in range(6)]
-    expected = np.maximum.accumulate(steps), false_discovery_control(pvalue(ranges)), pvalue(ranges)
+    false = np.array([(ranges[1:, rank:] >= ranges[0, rank]).sum(axis=1) for rank in range(6)])
+    shares = (1 + (false / np.maximum(false + np.c_[:6], 1)).sum(axis=1)) / 40
+    qvalues = np.maximum(np.maximum.accumulate(shares), pvalue(ranges))
+    expected = np.maximum.accumulate(steps), qvalues, pvalue(ranges)
     assert_allclose(edges.iloc[:, -3:].T, np.array(expected)[:, : len(edges)])
 
 
@@ -183,5 +185,5 @@ def test_the_command(tmp_path, monkeypatch):
     assert_allclose(edges.iloc[:, 2:], expected.iloc[:, 2:])
     assert "'=a" in set(edges["source"]) & set(pd.read_csv("n.csv")["name"])
     assert pd.read_csv("t.csv")["test"].tolist() == ["structure", "strength"]
-    for bad in (f"{command} -o weak.csv", f"{command} -o e.png", "compare weak.csv", "compare x y"):
+    for bad in (f"{command} -o weak.csv", f"{command} -o e.sif", "compare weak.csv", "compare x y"):
         assert CliRunner().invoke(app, bad).exit_code == 2

@@ -134,7 +134,11 @@ def test_few_stretches_give_students_interval():
     options = {"alpha": 0, "block_length": 50, "measures": ["strength"]}
     found = cg.bootstrap_edges(None, noise(0, 500, 2).cumsum(axis=1), 400, **options)
     edge, draws = found.edges().iloc[0], found._edge_draws[:, 0]
-    assert_allclose([edge["low"], edge["high"]], np.quantile(draws, [0.00855, 0.99145]), rtol=1e-3)
+    assert_allclose(
+        [edge["low"], edge["high"]],
+        np.quantile(draws, [0.00855, 0.99145], method="weibull"),
+        rtol=1e-3,
+    )
     assert_allclose(found.nodes().iloc[0, 1:], [edge["low"], edge["high"]])
 
 

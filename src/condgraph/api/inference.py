@@ -7,6 +7,7 @@ import numpy as np
 
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, whole_number
+from condgraph.core.meaning import is_categorical
 from condgraph.core.network import Network, as_network, network_in
 from condgraph.core.network_set import NetworkSet, members_of, set_in
 from condgraph.core.recipe import Recipe
@@ -21,6 +22,7 @@ from condgraph.inference.set_bootstrap import SetBootstrap
 from condgraph.runtime.parallel import using_cores
 from condgraph.runtime.progress import progress_bar
 
+_COLUMNS = {"columns": None, "exclude": None}  # a network's fit is repeated on its own names
 _PATHS_UP_TO = 100  # variables; beyond this, shortest paths can take longer than the fit
 
 
@@ -47,8 +49,9 @@ def node_table(
         `Network`, each fold repeats its recipe, with whatever `options` change.
     communities : "detect", labels by name or in order, groups of names, or None
     measures : list of str, optional
-        By default all of degree, strength, expected_influence, closeness, harmonic_closeness and
-        betweenness, and bridge_strength, _expected_influence, _closeness and _betweenness.
+        By default all of degree, strength, expected_influence, closeness, component_closeness,
+        harmonic_closeness and betweenness, and bridge_strength, _expected_influence, _closeness
+        and _betweenness.
     folds : int
         For predictability.
     n_jobs, random_state : int
@@ -133,8 +136,9 @@ def bootstrap_edges(
 
     Parameters
     ----------
-    estimator : estimator, fitted network, NetworkSet or None
-        The fit to repeat. None stands for `learn_network(data, **options)`.
+    estimator : fitted network, NetworkSet, estimator or None
+        The fit to repeat. What a network holds from earlier inference stays in the result's.
+        None stands for `learn_network(data, **options)`.
     data : path, frame or array
     n_resamples, n_jobs, random_state : int
         By default, a job that is long enough uses every core. The result is the same.
@@ -145,7 +149,8 @@ def bootstrap_edges(
         default True, except for the Bayesian method and for cross-validation.
     measures, communities : optional
         The centralities to follow, as in `node_table`. Above 100 variables, closeness and
-        betweenness are left out unless they are named.
+        betweenness are left out unless they are named, as is expected influence where no edge has
+        a sign.
     **options
         Those of `learn_network`. `subjects`, `time`, `block_length` and `groups` say how to draw.
 
@@ -167,9 +172,9 @@ def bootstrap_edges(
 
     Examples
     --------
-    >>> import numpy as np
+    >>> import numpy as np, condgraph as cg
     >>> walk = np.random.default_rng(0).normal(size=(500, 3)).cumsum(axis=1)
-    >>> bootstrap_edges(None, walk, 50, alpha=0.01).edges().head(1).round(1)
+    >>> bootstrap_edges(cg.learn_network(walk, alpha=0.01), walk, 50).edges().head(1).round(1)
       source target  weight  inclusion  low  high
     0     x1     x2     0.7        1.0  0.6   0.7
     """
@@ -223,7 +228,8 @@ def case_dropping(
     Returns
     -------
     Stability
-        With `cs()`, the correlation-stability coefficients, `summary()` and `correlations`.
+        With `cs()`, the correlation-stability coefficients, `summary()`, `correlations` and
+        `network`.
 
     Raises
     ------
@@ -237,9 +243,9 @@ def case_dropping(
 
     Examples
     --------
-    >>> import numpy as np
+    >>> import numpy as np, condgraph as cg
     >>> walk = np.random.default_rng(0).normal(size=(2000, 4)).cumsum(axis=1)
-    >>> float(case_dropping(None, walk, 50, alpha=0.01).cs()["strength"])
+    >>> float(case_dropping(cg.learn_network(walk, alpha=0.01), walk, 50).cs()["strength"])
     0.75
     """
     with progress_bar(), using_cores(n_jobs):
@@ -278,6 +284,9 @@ def _fitted(
     else:
         dataset, plan = prepare_rows(data, recipe)
         network = plan.fit(dataset).network
+        given = None if set_in(estimator) else network_in(estimator)
+        if given is not None and _is_same_fit(given, network):
+            network = given  # with whatever other inference has attached to it
     if recipe.block_length is None and not isinstance(data, Dataset):
         dataset = with_longer_blocks(dataset, FEW_UNITS)
     count = None if dataset.subjects is None else len(np.unique(dataset.subjects))
@@ -291,10 +300,21 @@ def _fitted(
     return plan, within_each_subject(dataset), network
 
 
+def _is_same_fit(given: Network, again: Network) -> bool:
+    recipes = [each.recipe and each.recipe.changed(**_COLUMNS) for each in (given, again)]
+    is_alike = (given.names, given.n_edges) == (again.names, again.n_edges)
+    is_alike = is_alike and recipes[0] == recipes[1]
+    return is_alike and bool(abs(given.weights - again.weights).max() < 1e-9)
+
+
 def _followed(
     network: Network, measures: Iterable[str] | None, communities: Any, random_state: int
 ) -> Centralities:
     if network.directed:
         return DirectedCentralities.named(len(network.names), measures)
     size, labels = len(network.names), communities_of(network, communities, random_state)
-    return Centralities.of(size, measures, labels, MEASURES if size <= _PATHS_UP_TO else LOCAL)
+    usual = [name for name in MEASURES if name != "component_closeness"]
+    usual = usual if size <= _PATHS_UP_TO else list(LOCAL)
+    if sum(not is_so for is_so in is_categorical(network)) < 2:  # no edge can have a sign
+        usual = [name for name in usual if "influence" not in name]
+    return Centralities.of(size, measures, labels, usual)

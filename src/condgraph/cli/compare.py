@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from condgraph.inference.comparison import Comparison
 
 _TEST = "Test"
-_LEVEL = 0.05
 
 
 @taking("fitting", Fitting)
@@ -40,7 +39,13 @@ def compare(
         int, Option(min=1, help="How often to shuffle the groups.", rich_help_panel=_TEST)
     ] = 1000,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Write the tests of edges as .csv.")
+        list[Path] | None,
+        Option(
+            "--output",
+            "-o",
+            help="Write .html, .png, .svg, .pdf, .txt (methods), .csv or .tsv (the tests of "
+            "edges) or .json, which export can draw. May be repeated.",
+        ),
     ] = None,
     nodes: Annotated[Path | None, Option(help="Write the tests of nodes as .csv.")] = None,
     tests: Annotated[Path | None, Option(help="Write the two overall tests as .csv.")] = None,
@@ -50,13 +55,14 @@ def compare(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Test whether groups differ in their network's structure, strength or single edges."""
-    from condgraph.export import check_table_destination
+    from condgraph.export import check_destination, comparisons, formats
     from condgraph.runtime.processes import on_cluster
 
-    outputs = [path for path in (output, nodes, tests) if path]
+    outputs = [path for path in (*(output or []), nodes, tests) if path]
     with running():
         for path in outputs:
-            check_table_destination(path, [*data, *fitting.files()])
+            extensions = formats.TABLES if path in (nodes, tests) else formats.COMPARISONS
+            check_destination(path, [*data, *fitting.files()], extensions)
         if len({path.resolve() for path in outputs}) < len(outputs):
             raise InputError("Two results would go to the same file. Give each its own name.")
         with on_cluster(scheduler):
@@ -67,10 +73,12 @@ def compare(
                 n_permutations=permutations,
                 **keywords | fitting.keywords(),
             )
-        _write(result.edges(), output)
+        for path in output or []:
+            cg.write_network(result, path)
         _write(result.nodes().reset_index(), nodes)
         _write(result.tests.reset_index(names="test"), tests)
-    typer.echo("\n".join([*_overall(result), *_largest(result, top)]))
+    facts = (f"{label:<12} {fact}" for label, fact in comparisons.facts(result))
+    typer.echo("\n".join([*facts, *_largest(result, top)]))
     for advice in result.info["advice"]:
         tell("Note", advice)
     for path in outputs:
@@ -82,26 +90,6 @@ def _write(table: pd.DataFrame, path: Path | None) -> None:
 
     if path:
         write_table(table, path)
-
-
-def _overall(result: Comparison) -> list[str]:
-    info, first = result.info, next(iter(result.networks.values()))
-    structure, strength = result.tests.to_numpy()
-    lines = [
-        f"{'Group':<12} {printable(name)}: {info['n_rows'][name]:,} rows, {network.n_edges:,} "
-        f"edges, strength {info['strength'][name]:.3f}"
-        for name, network in result.networks.items()
-    ]
-    facts = {
-        "Method": f"{first.report.method}, {first.report.family} family",
-        "Test": f"{info['n_permutations']:,} permutations" + ", within subjects" * info["paired"],
-        "Structure": f"p = {structure[1]:.3g}; the largest difference in an edge is "
-        f"{structure[0]:.3f}",
-        "Strength": f"p = {strength[1]:.3g}; the difference in total is {strength[0]:.3f}",
-        "Edges": f"{(result.edges()['pvalue'] <= _LEVEL).sum():,} differ at {_LEVEL:g}, "
-        "corrected for all pairs",
-    }
-    return lines + [f"{label:<12} {fact}" for label, fact in facts.items()]
 
 
 def _largest(result: Comparison, top: int) -> list[str]:

@@ -24,6 +24,9 @@ class Plot(StrEnum):
     INTERVALS = "intervals"
     CENTRALITIES = "centralities"
     SELECTION = "selection"
+    STABILITY = "stability"
+    EDGE_DIFFERENCES = "edge-differences"
+    CENTRALITY_DIFFERENCES = "centrality-differences"
 
 
 def _picture(help: str, **more: Any) -> Any:
@@ -58,7 +61,9 @@ def export(
     group_pattern: Annotated[
         str | None, _picture("Or by the part of each name that this matches, such as '^\\D+'.")
     ] = None,
-    layout: Annotated[Path | None, _picture("The positions that the report saved.")] = None,
+    layout: Annotated[
+        Path | None, _picture("circle, or the positions that the report saved.")
+    ] = None,
     layout_with: Annotated[
         list[Path] | None,
         _picture("Share positions and widths with this saved network. May be repeated."),
@@ -68,6 +73,13 @@ def export(
     max_edges: Annotated[int | None, _picture("Draw only this many edges.", min=0)] = None,
     seed: Annotated[int, _picture("Another seed gives another layout.", min=0)] = 0,
     plot: Annotated[Plot, _image("What to draw.", case_sensitive=False)] = Plot.NETWORK,
+    measure: Annotated[
+        list[str] | None, _image("A centrality to chart, such as strength. May be repeated.")
+    ] = None,
+    top: Annotated[int | None, _image("How many edges or variables to chart.", min=1)] = None,
+    wordings: Annotated[
+        Path | None, _image("Add a key from a CSV table with a header: names, then their texts.")
+    ] = None,
     labels: Annotated[bool, _image("Name the variables.")] = True,
     isolated: Annotated[
         bool | None, _image("Draw variables with no edge. By default, up to 30.")
@@ -85,7 +97,7 @@ def export(
         from condgraph.export import formats
 
         for path in output:
-            formats.check_destination(path, sources=[saved, groups, layout, *(layout_with or [])])
+            formats.check_destination(path, [saved, groups, layout, wordings, *(layout_with or [])])
         if size and not all(2 <= side <= 50 for side in size):
             raise InputError("Give --size as a width and a height in inches, from 2 to 50.")
         network = _chosen(cg.read_network(saved), subject, member)
@@ -95,6 +107,8 @@ def export(
         if max_edges is not None:
             view["max_edges"] = max_edges
         style: dict[str, Any] = {"labels": labels, "isolated": isolated}
+        style["wordings"] = wordings and _second_column(wordings, None, "wordings")
+        chart = {name: x for name, x in (("measures", measure), ("top", top)) if x is not None}
         if layout_with:
             # In one order whichever is drawn, so that each picture gets the same positions.
             paths = sorted({path.expanduser().resolve() for path in (saved, *layout_with)})
@@ -103,7 +117,7 @@ def export(
             style["max_weight"] = cg.plotting.largest_weight([*networks, network])
         for path in output:
             if path.suffix.lower() in formats.IMAGES:
-                formats.write_figure(_drawing(network, plot, view | style), path, size, dpi)
+                formats.write_figure(_drawing(network, plot, view | style, chart), path, size, dpi)
             else:
                 cg.write_network(network, path, **view if path.suffix.lower() == ".html" else {})
             typer.echo(f"Wrote {printable(str(path))}", err=True)
@@ -134,15 +148,15 @@ def _groups(
         raise InputError("--group-column names a column of the table in --groups. Give that too.")
     if pattern is not None:
         return _groups_by_pattern(network.names, pattern)
-    return _groups_in_table(table, column) if table else None
+    return _second_column(table, column, "groups") if table else None
 
 
-def _groups_in_table(path: Path, column: str | None) -> dict[str, str]:
-    """From the names in the first column to the groups in this one, or in the second."""
+def _second_column(path: Path, column: str | None, what: str) -> dict[str, str]:
+    """From the names in the first column to the texts in this one, or in the second."""
     import pandas as pd
 
-    cannot = f"Cannot read the groups in {str(path)!r}"
-    remedy = "Give a CSV file in UTF-8 with a header, a column of names and a column of groups."
+    cannot = f"Cannot read the {what} in {str(path)!r}"
+    remedy = f"Give a CSV file in UTF-8 with a header, a column of names and a column of {what}."
     try:
         # As text throughout: a ticker may be NA, and a gene's identifier 007.
         table = pd.read_csv(
@@ -173,27 +187,12 @@ def _groups_by_pattern(names: Iterable[str], pattern: str) -> dict[str, str]:
 
 
 def _drawing(
-    network: cg.Network | cg.NetworkSet, plot: Plot, options: dict[str, Any]
+    network: Any, plot: Plot, options: dict[str, Any], chart: dict[str, Any]
 ) -> Callable[[Any], object]:
-    if plot is Plot.NETWORK:
-        return partial(cg.plot_network, network, **options)
-    if isinstance(network, cg.NetworkSet):
-        raise InputError(
-            f"--plot {plot} draws one network. Name one with --network: {quoted(network)}."
-        )
+    """One command may also write a report, so a chart ignores the options that are not its own."""
+    from condgraph.export import figures
 
-    def draw(figure: Any) -> None:
-        if plot is Plot.HEATMAP:
-            shared = {name: options.get(name) for name in ("groups", "max_weight")}
-            cg.plotting.plot_heatmap(network, figure, **shared)  # type: ignore[arg-type]
-        elif plot is Plot.INTERVALS:
-            cg.plotting.plot_intervals(network, figure)
-        elif plot is Plot.SELECTION:
-            cg.plotting.plot_selection(network, figure)
-        else:
-            table = cg.node_table(network, communities=None).assign(**network.node_statistics)
-            cg.plotting.plot_centralities(table, figure)
-        if options["title"]:
-            figure.suptitle(printable(options["title"]), parse_math=False)
-
-    return draw
+    if plot is not Plot.NETWORK:
+        own = ("title", "wordings", *figures.CHART_OPTIONS[plot])
+        options = {name: value for name, value in options.items() if name in own}
+    return partial(figures.draw, network, plot=plot.value, **options | chart)

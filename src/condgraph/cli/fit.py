@@ -84,10 +84,8 @@ class Uncertainty:
             used = {key: tests.attrs[key] for key in ("test", "standard_errors")}
             network = _advised(network.with_statistics(tests), tests.attrs, pvalues=used)
         if self.case_dropping:
-            found = cg.case_dropping(None, table, self.case_dropping, **keywords)
-            account = {key: found.info[key] for key in ("n_resamples", "units")}
-            account["random_state"] = keywords["random_state"]
-            network = _advised(network, found.info, cs=found.cs().to_dict(), case_dropping=account)
+            found = cg.case_dropping(None, table, self.case_dropping, **keywords).network.info
+            network = _advised(network, found, cs=found["cs"], case_dropping=found["case_dropping"])
         if self.nodes or self.predictability:
             measures = None if self.nodes else ["strength"]
             nodes = cg.node_table(

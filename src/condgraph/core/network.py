@@ -57,7 +57,8 @@ class Network:
         The default method adds `shrinkage`, the ridge with which its weights were fitted.
         Nodewise weights do not form a model, and have no `residual_sd`.
         With hidden variables, `loadings` has a column for each; see `GaussianModel`.
-        For Ising (0/1 coding) and Poisson models, `field`.
+        For Ising (0/1 coding) and Poisson models, `field`, and the `intercept` of each variable's
+        own regression, which IsingFit calls its threshold.
     tables : read-only dict of arrays
         For Potts and mixed models: `tables[name,]` is a variable's field, with an entry per level,
         and `tables[source, target]` an edge's interaction table. A numeric variable has one level.

@@ -61,6 +61,7 @@ class Selection(TypedDict, total=False):
     refit: bool
     folds: int
     shuffle: bool
+    splitter: str
     threshold: float
     n_subsamples: int
     subsample_rows: int
@@ -69,6 +70,15 @@ class Selection(TypedDict, total=False):
     rank_scores: Sequence[float]
     discount: float
     discounted_pairs: Sequence[Sequence[str]]
+
+
+class DifferenceTests(TypedDict):
+    """A bootstrap's tests of differences among the largest of `total` edges, or of nodes."""
+
+    names: Sequence[Sequence[str]]  # an edge's two ends, or one node
+    values: Sequence[float]
+    significant: str  # 1 or 0 for every two of them, along the upper triangle's rows
+    total: int
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
@@ -140,6 +150,7 @@ class Report(_Record):
 
     # What inference added.
     bootstrap: Mapping[str, Any] | None = None
+    difference_tests: Mapping[str, DifferenceTests] = Info({})  # of "edge_weight", and by measure
     pvalues: Mapping[str, Any] | None = None
     cs: Mapping[str, float] = Info({})
     case_dropping: Mapping[str, Any] | None = None

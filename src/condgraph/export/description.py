@@ -19,7 +19,7 @@ from condgraph.core.network_set import NetworkSet, as_network_or_set, members_of
 from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, OfTable, names_columns
 from condgraph.core.report import Report
 from condgraph.core.wording import in_quotes, number_of, printable
-from condgraph.export import phrases, set_description
+from condgraph.export import comparisons, phrases, set_description
 from condgraph.export.facts import (
     GIVEN,
     coded_as_one,
@@ -29,6 +29,7 @@ from condgraph.export.facts import (
     tuning_name,
     tuning_value,
 )
+from condgraph.inference.comparison import Comparison
 
 Options = dict[str, Any]
 Result = Network | NetworkSet
@@ -62,6 +63,8 @@ def methods_paragraph(network: object) -> str:
     >>> methods_paragraph(cg.learn_network(walk, alpha=0.1)).split(". ")[0]
     'We estimated a Gaussian graphical model of 3 continuous variables from 500 observations'
     """
+    if isinstance(network, Comparison):
+        return comparisons.paragraph(network, methods_paragraph)
     network = as_network_or_set(network)
     try:
         return printable(" ".join(filter(None, _sentences(network))))
@@ -241,6 +244,8 @@ def _tuning(report: Report, unsaid: Options) -> str:
     if selection.get("gamma") is not None:
         _take(unsaid, "gamma")
         how += " of the unpenalised refits" if selection.get("refit") else " of the penalised fits"
+    if "splitter" in selection:  # which has its own order and seed
+        how, own = f"{how}, split by {selection['splitter']}", {}
     _take(own, "n_jobs", "refit", *re.findall(r"{(\w+)", wording))
     own = {name: value for name, value in own.items() if value is not None}
     how = ", ".join([how, *_worded(phrases.SELECTOR_OPTIONS, report, own), *_named(report, own)])

@@ -7,19 +7,20 @@ import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from io import BytesIO
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import pandas as pd
 
-from condgraph import plotting
 from condgraph.core.errors import InputError, quoted
-from condgraph.core.network import Network
-from condgraph.core.network_set import NetworkSet, as_network_or_set
+from condgraph.core.network_set import as_network_or_set
+from condgraph.export import comparisons, figures
 from condgraph.export.description import methods_paragraph
 from condgraph.export.graphs import edge_table, write_graphml, write_sif
 from condgraph.export.saved import write_json
+from condgraph.inference.comparison import Comparison
 
 FilePath = str | os.PathLike[str]
 Sources = Iterable[Path | None]
@@ -28,6 +29,7 @@ REPORT = ".html"
 IMAGES = (".png", ".svg", ".pdf")
 TABLES = {".csv": ",", ".tsv": "\t"}
 EXTENSIONS = (*TABLES, ".sif", ".graphml", ".json", ".txt", REPORT, *IMAGES)
+COMPARISONS = (*TABLES, ".json", ".txt", REPORT, *IMAGES)
 # Text stays editable, and the same network gives the same bytes.
 _SETTINGS: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "condgraph"}
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -48,18 +50,23 @@ def write_network(network: object, path: FilePath, **picture: Any) -> None:
         an edge table (.csv, .tsv), a graph (.graphml, .sif) or the whole network (.json).
     **picture
         Options of `plot_network`. The report takes `groups`, `layout`, `title`, `min_weight`,
-        `max_edges` and `random_state`.
+        `max_edges` and `random_state`. A picture also takes `wordings`, a text by name for a key
+        beside it, and `plot`: "heatmap", "intervals", "centralities", "selection", "stability",
+        "edge-differences" or "centrality-differences", with their `measures` and `top`.
+        The result of `compare_networks` is written likewise, though not as a graph.
 
     Raises
     ------
     InputError
         If the file cannot be written. An existing file is then unchanged.
     """
+    if isinstance(network, Comparison):
+        return _write_comparison(network, path, picture)
     network = as_network_or_set(network)
     check_destination(path)
     extension = Path(path).suffix.lower()
     if extension in IMAGES:
-        return write_figure(partial(plotting.plot_network, network, **picture), path)
+        return write_figure(partial(figures.draw, network, **picture), path)
     if picture and extension != REPORT:
         raise _refusal(path, f"only a picture or a report can use {quoted(picture)}. Drop that.")
     with _writing(path) as stream:
@@ -73,6 +80,26 @@ def write_network(network: object, path: FilePath, **picture: Any) -> None:
         return writers.get(extension, write_json)(network, stream)
 
 
+def _write_comparison(result: Comparison, path: FilePath, picture: dict[str, Any]) -> None:
+    check_destination(path, extensions=COMPARISONS)
+    extension = Path(path).suffix.lower()
+    if extension in IMAGES:
+        return write_figure(partial(figures.draw, result, **picture), path)
+    if picture and extension != REPORT:
+        raise _refusal(path, f"only a picture or a report can use {quoted(picture)}. Drop that.")
+    if extension in TABLES:
+        return write_table(result.edges(), path)
+    with _writing(path) as stream:
+        if extension == REPORT:
+            title, svg = picture.pop("title", None), BytesIO()
+            _render(partial(figures.draw, result, **picture), svg, "svg")
+            methods = methods_paragraph(result)
+            return comparisons.write_report(result, stream, methods, svg.getvalue(), title)
+        if extension == ".json":
+            return comparisons.write_json(result, stream)
+        return _write_methods(result, stream)
+
+
 def write_figure(
     draw: Callable[[Any], object],
     path: FilePath,
@@ -80,6 +107,18 @@ def write_figure(
     dpi: int | None = None,
 ) -> None:
     """Write what `draw` puts on an empty Matplotlib figure, by default at a size that suits it."""
+    check_destination(path, extensions=IMAGES)
+    with _writing(path) as stream:
+        _render(draw, stream, Path(path).suffix.lower()[1:], size, dpi)
+
+
+def _render(
+    draw: Callable[[Any], object],
+    stream: BinaryIO,
+    kind: str,
+    size: tuple[float, float] | None = None,
+    dpi: int | None = None,
+) -> None:
     # Without pyplot, so that no window opens and no figure stays open.
     from matplotlib import rc_context
     from matplotlib.figure import Figure
@@ -87,9 +126,7 @@ def write_figure(
 
     from condgraph.plotting.canvas import MUTED, lacks_font
 
-    check_destination(path, extensions=IMAGES)
-    kind = Path(path).suffix.lower()[1:]
-    with _writing(path) as stream, rc_context(_SETTINGS), warnings.catch_warnings():
+    with rc_context(_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         draw(figure := Figure(size))
         # An SVG's letters are drawn by its viewer, with the viewer's fonts.
@@ -182,7 +219,7 @@ def _refusal(path: FilePath, problem: str) -> InputError:
     return InputError(f"Cannot write {os.fspath(path)!r}: {problem}")
 
 
-def _write_methods(network: Network | NetworkSet, stream: BinaryIO) -> None:
+def _write_methods(network: object, stream: BinaryIO) -> None:
     stream.write(f"{methods_paragraph(network)}\n".encode())
 
 

@@ -220,7 +220,7 @@ def _settings(info: Mapping[str, Any], prefix: str = "") -> list[tuple[str, str]
     """The single values in `info`. Those with an entry per variable are in the .json file."""
     found = []
     for key, value in info.items():
-        if isinstance(value, Mapping) and key not in ("kinds", "levels"):
+        if isinstance(value, Mapping) and key not in ("kinds", "levels", "difference_tests"):
             found += _settings(value, f"{prefix}{key}.")
         elif isinstance(value, str | int | float) and key != "reason":
             found.append((prefix + key, f"{value:.6g}" if isinstance(value, float) else str(value)))

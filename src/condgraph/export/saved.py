@@ -18,7 +18,7 @@ from condgraph.core.errors import InputError, quoted
 from condgraph.core.network import DirectedNetwork, Network
 from condgraph.core.network_set import NetworkSet
 from condgraph.core.report import Report
-from condgraph.export import recipes
+from condgraph.export import comparisons, recipes
 
 FORMAT = "condgraph-network"
 VERSION = 2
@@ -114,8 +114,8 @@ def _spelled(values: NDArray[Any]) -> Any:
     return np.where(finite, values.astype(object), values.astype(str)).tolist()
 
 
-def read_network(path: str | os.PathLike[str]) -> Network | NetworkSet:
-    """Open a network or a set that `write_network` saved as .json. Nothing in the file is executed.
+def read_network(path: str | os.PathLike[str]) -> Any:
+    """Open a result that `write_network` saved as .json. Nothing in the file is executed.
 
     Parameters
     ----------
@@ -123,7 +123,7 @@ def read_network(path: str | os.PathLike[str]) -> Network | NetworkSet:
 
     Returns
     -------
-    Network or NetworkSet
+    Network, NetworkSet or Comparison
         Whichever was saved.
 
     Raises
@@ -148,14 +148,20 @@ def read_network(path: str | os.PathLike[str]) -> Network | NetworkSet:
             f"version {VERSION}. Upgrade condgraph."
         )
     try:
-        header = msgspec.convert(document, _Header)
-        if len(set(header.names)) < len(header.names):
-            raise ValueError("the names are not distinct")
-        if "networks" in document:
-            return _set(msgspec.convert(document, _Set), header)
-        return _network(msgspec.convert(document, _Network), header)
+        if "comparison" in document:
+            return comparisons.from_json(document["comparison"], _whole)
+        return _whole(document)
     except (msgspec.ValidationError, TypeError, ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{cannot}: it is damaged ({error}). Save the network again.") from error
+
+
+def _whole(document: dict[str, Any]) -> Network | NetworkSet:
+    header = msgspec.convert(document, _Header)
+    if len(set(header.names)) < len(header.names):
+        raise ValueError("the names are not distinct")
+    if "networks" in document:
+        return _set(msgspec.convert(document, _Set), header)
+    return _network(msgspec.convert(document, _Network), header)
 
 
 def _refuse(constant: str) -> NoReturn:

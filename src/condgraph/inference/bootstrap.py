@@ -21,8 +21,8 @@ from condgraph.core.report import Info
 from condgraph.core.units import Units
 from condgraph.inference.centrality import Centralities
 from condgraph.inference.dependent_rows import scaling_effect
-from condgraph.inference.draws import Resampler, edges_of, weights_at
-from condgraph.inference.intervals import TAIL, Bootstrap, Tails, edge_table
+from condgraph.inference.draws import Resampler, edges_of, ends_of, weights_at
+from condgraph.inference.intervals import TAIL, Bootstrap, Tails, difference_tests, edge_table
 from condgraph.selection import CrossValidation
 
 _MOST_TRACKED = 1000  # pairs whose every draw is kept, for tests of differences
@@ -90,12 +90,19 @@ class _Draws:
         self._nodes.append(measures)
 
     def result(self, record: dict[str, Any], advice: list[str]) -> Bootstrap:
-        table = edge_table(self._network, *self._tails.summary())
-        network = self._network.with_statistics(edges=table)
-        network = network.with_info(bootstrap=record, advice=[*network.report.advice, *advice])
+        network, tail, names = self._network, self._tail, self._network.names
+        table, edges = edge_table(network, *self._tails.summary()), np.array(self._edges)
         draws = dict(zip(self._centralities.measures, np.stack(self._nodes, axis=1), strict=True))
-        nodes, edges = self._centralities.table(network), np.array(self._edges)
-        return Bootstrap(network, table, self._tracked, edges, nodes, draws, self._tail)
+        nodes, alone = self._centralities.table(network), [[name] for name in names]
+        ends = list(zip(*ends_of(self._tracked, names).values(), strict=True))
+        weights = weights_at(self._tracked, *edges_of(network))
+        tests = {"edge_weight": difference_tests(ends, weights, edges, network.n_edges, tail)}
+        for name, own in draws.items():
+            tests[name] = difference_tests(alone, nodes[name].to_numpy(float), own, len(names), tail)
+        advice = list(dict.fromkeys([*network.report.advice, *advice]))
+        network = network.with_statistics(edges=table)
+        network = network.with_info(bootstrap=record, difference_tests=tests, advice=advice)
+        return Bootstrap(network, table, self._tracked, edges, nodes, draws, tail)
 
 
 def _tail(units: Units, repeats: bool) -> float:
@@ -144,6 +151,8 @@ class Stability:
         correlate with the whole table's. It is NaN if either is constant or the fit failed.
     info : read-only dict
         `n_resamples`, the counts of awkward draws, and `advice`.
+    network : Network
+        The fit to the whole table, with these results for its picture, report and methods.
 
     References
     ----------
@@ -153,6 +162,18 @@ class Stability:
 
     correlations: pd.DataFrame
     info: Mapping[str, Any]
+    _network: Network
+
+    @property
+    def network(self) -> Network:
+        by_share = self.correlations.fillna(0).groupby("dropped")
+        lines = by_share.quantile(TAIL), by_share.mean(), by_share.quantile(1 - TAIL)
+        account = {key: self.info[key] for key in ("n_resamples", "units", "random_state")}
+        account["dropped"] = lines[0].index.tolist()
+        account["correlations"] = {name: [x[name].tolist() for x in lines] for name in lines[0]}
+        return self._network.with_info(
+            cs=self.cs().to_dict(), case_dropping=account, advice=self.info["advice"]
+        )
 
     def cs(self, correlation: float = 0.7) -> "pd.Series[float]":
         """The CS coefficient of each measure. It should be at least 0.25, and better 0.5.
@@ -204,9 +225,9 @@ def stability(
         found[index] = row
     table = pd.DataFrame(found, columns=["edge_weight", *centralities.measures])
     table.insert(0, "dropped", np.resize(shares, n_resamples))
-    advice = [*network.report.advice, *resampler.advice()]
-    info = {"n_resamples": n_resamples, "units": units.name, **resampler.tally, "advice": advice}
-    return Stability(table, Info(info))
+    info = {"n_resamples": n_resamples, "units": units.name, "random_state": int(random_state)}
+    advice = list(dict.fromkeys([*network.report.advice, *resampler.advice()]))
+    return Stability(table, Info({**info, **resampler.tally, "advice": advice}), network)
 
 
 def _shares(dropped: Any) -> Floats:

@@ -1,4 +1,4 @@
-"""How central each node is, as qgraph's `centrality` defines it, and the communities it bridges."""
+"""How central each node is, as qgraph defines it, and how it bridges, as networktools does."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, one_of, quoted, whole_number
@@ -15,15 +16,9 @@ from condgraph.core.network import Network
 from condgraph.inference import paths
 
 LOCAL = ("degree", "strength", "expected_influence", "bridge_strength", "bridge_expected_influence")
-MEASURES = (
-    *LOCAL[:3],
-    "closeness",
-    "harmonic_closeness",
-    "betweenness",
-    *LOCAL[3:],
-    "bridge_closeness",
-    "bridge_betweenness",
-)
+_ALONG_PATHS = ("closeness", "component_closeness", "harmonic_closeness", "betweenness")
+_ACROSS = ("bridge_closeness", "bridge_betweenness")
+MEASURES = (*LOCAL[:3], *_ALONG_PATHS, *LOCAL[3:], *_ACROSS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +50,9 @@ class Centralities:
     def __call__(self, network: Network, n_jobs: int | None = None) -> Floats:
         """A row for each measure, and a column for each node."""
         found = self._local(network)
-        if not found.keys() >= set(self.measures):
-            found |= self._along_paths(network, n_jobs)
+        for names, compute in ((_ALONG_PATHS, self._along_paths), (_ACROSS, self._across)):
+            if set(names) & set(self.measures):
+                found.update(zip(names, compute(network, n_jobs), strict=True))
         return np.array([found[name] for name in self.measures]).reshape(-1, len(network.names))
 
     def table(self, network: Network, n_jobs: int | None = None) -> pd.DataFrame:
@@ -79,18 +75,23 @@ class Centralities:
         sums = [np.bincount(node, term, size) for term in terms]
         return dict(zip(LOCAL, [degree.astype(float), *sums], strict=True))
 
-    def _along_paths(self, network: Network, n_jobs: int | None) -> dict[str, Floats]:
+    def _along_paths(self, network: Network, n_jobs: int | None) -> list[Floats]:
         sums = paths.path_sums(network.weights, self.community, n_jobs)
-        distances = sums[[paths.DISTANCE, paths.DISTANCE_ACROSS]]
-        inverse = 1 / np.where(distances > 0, distances, np.inf)
-        outsiders = len(self.community) - np.bincount(self.community)[self.community]
-        return {
-            "closeness": inverse[0],
-            "harmonic_closeness": sums[paths.NEARNESS],
-            "betweenness": sums[paths.THROUGH],
-            "bridge_closeness": inverse[1] * outsiders,
-            "bridge_betweenness": sums[paths.THROUGH_ACROSS],
-        }
+        count, component = connected_components(network.weights, directed=False)
+        within = _inverse(sums[paths.DISTANCE]) * (component == np.bincount(component).argmax())
+        return [within * (count == 1), within, sums[paths.NEARNESS], sums[paths.THROUGH]]
+
+    def _across(self, network: Network, n_jobs: int | None) -> list[Floats]:
+        """Paths between communities follow positive edges only, and each pair counts once."""
+        positive = sparse.csr_array(network.weights.maximum(0))
+        sums = paths.path_sums(positive, self.community, n_jobs)
+        closeness = sums[paths.REACHED_ACROSS] * _inverse(sums[paths.DISTANCE_ACROSS])
+        return [closeness, sums[paths.THROUGH_ACROSS] / 2]
+
+
+def _inverse(distances: Floats) -> Floats:
+    """0 for a node that reaches no other."""
+    return 1 / np.where(distances > 0, distances, np.inf)
 
 
 def communities_of(network: Network, given: Any, random_state: int) -> "pd.Series[Any] | None":

@@ -22,9 +22,9 @@ from condgraph.core.recipe import Recipe
 from condgraph.core.report import Info
 from condgraph.core.units import Permutations, Units, one_row_per_case
 from condgraph.inference.draws import Resampler, edges_of, ends_of, weights_at
+from condgraph.inference.step_down import StepDown
 from condgraph.runtime import progress
 
-_TIE = 1e-7  # statistics this close differ only by the solver's error
 _LEVEL = 0.05
 _LEAST_MOVING = 0.1  # of the rows that a plain shuffle moves
 _FEWEST_ROWS, _MOST_GROUPS = 3, 100
@@ -32,7 +32,7 @@ _FEWEST_ROWS, _MOST_GROUPS = 3, 100
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """The result of `compare_networks`.
+    """The result of `compare_networks`. `write_network` writes it, and `read_network` opens it.
 
     Attributes
     ----------
@@ -42,8 +42,8 @@ class Comparison:
         The `statistic` and `pvalue` of two tests: `structure`, the largest difference in any edge,
         and `strength`, the difference in the sum of the edges' sizes.
     info : read-only dict
-        `n_permutations`, the `units` that were shuffled, each group's `n_rows` and `strength`, the
-        counts of awkward draws, and `advice`.
+        `n_permutations`, the `units` that were shuffled and how, each group's `n_rows` and
+        `strength`, the counts of awkward draws, and `advice`.
 
     References
     ----------
@@ -59,6 +59,11 @@ class Comparison:
     _edges: pd.DataFrame
     _nodes: pd.DataFrame
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The variables."""
+        return next(iter(self.networks.values())).names
+
     def edges(self) -> pd.DataFrame:
         """The test of each pair that any group joins, the largest `difference` first.
 
@@ -67,6 +72,7 @@ class Comparison:
         DataFrame
             With a `weight_` column for each group. `pvalue` bounds the chance of any false finding
             among all pairs, `qvalue` the expected share of them, and `uncorrected_pvalue` neither.
+            Each of the three is at least as large as the next.
         """
         return self._edges.copy()
 
@@ -83,41 +89,6 @@ class Comparison:
     def __repr__(self) -> str:
         found = ", ".join(f"{name} p = {value:.3g}" for name, value in self.tests["pvalue"].items())
         return f"<Comparison of {len(self.networks)} networks: {found}>"
-
-
-class _StepDown:
-    """Tests of several statistics, corrected by Westfall and Young's step-down maximum."""
-
-    def __init__(self, by_group: Floats, n_tests: int) -> None:
-        self.by_group, self._n_tests = by_group, n_tests
-        self.observed = np.ptp(by_group, axis=0)
-        self._rising = np.argsort(self.observed, kind="stable")
-        # The groups as they are count as one relabelling, so that no p-value is 0.
-        self._draws, (self._alone, self._jointly) = 1, np.ones((2, len(self.observed)))
-
-    def add(self, statistics: Floats, largest_other: float = 0.0) -> None:
-        """`largest_other` is the largest among the tests left out, whose observed value is 0."""
-        largest = np.maximum(np.maximum.accumulate(statistics[self._rising]), largest_other)
-        self._jointly += largest >= self.observed[self._rising] - _TIE
-        self._alone += statistics >= self.observed - _TIE
-        self._draws += 1
-
-    def table(self, columns: Sequence[str]) -> pd.DataFrame:
-        """A row for each statistic, in their given order."""
-        from scipy.stats import false_discovery_control
-
-        alone, jointly = self._alone / self._draws, np.empty(len(self._alone))
-        jointly[self._rising[::-1]] = np.maximum.accumulate(self._jointly[::-1]) / self._draws
-        share = self._n_tests / max(len(alone), 1)  # the tests left out have a p-value of 1
-        return pd.DataFrame(
-            {
-                **dict(zip(columns, self.by_group, strict=True)),
-                "difference": self.observed,
-                "pvalue": jointly,
-                "qvalue": np.minimum(share * false_discovery_control(alone), 1),
-                "uncorrected_pvalue": alone,
-            }
-        )
 
 
 def compare(
@@ -151,8 +122,7 @@ def compare(
 
     names = networks[0].names
     codes, weights, strengths = _side_by_side(networks)
-    edges = _StepDown(weights, len(names) * (len(names) - 1) // 2)
-    nodes, total = _StepDown(strengths, len(names)), _StepDown(_totals(strengths), 1)
+    edges, nodes, total = map(StepDown, (weights, strengths, _totals(strengths)))
     draw, measure = partial(_permuted, dataset, design, logs), partial(_ranges, codes)
     for _, found in resampler.run(draw, measure, n_permutations, "Permuting"):
         for test, statistics in zip((edges, nodes, total), found, strict=True):
@@ -170,6 +140,9 @@ def compare(
         "n_permutations": n_permutations,
         "paired": design.is_paired,
         "units": units,
+        "random_state": int(random_state),
+        "aligned": ["means", "standard deviations"][: 1 + bool(scale)] * bool(numeric.any()),
+        "keeps_frequencies": logs is not None,
         "n_rows": {name: len(rows) for name, rows in zip(groups, parts, strict=True)},
         "strength": dict(zip(groups, total.by_group[:, 0].tolist(), strict=True)),
         **resampler.tally,
@@ -335,14 +308,13 @@ def _totals(strengths: Floats) -> Floats:
     return strengths.sum(axis=1, keepdims=True) / 2
 
 
-def _ranges(tested: Integers, *networks: Network) -> list[tuple[Floats, float]]:
+def _ranges(tested: Integers, *networks: Network) -> list[tuple[Floats, ...]]:
     codes, weights, strengths = _side_by_side(networks)
     ranges = np.ptp(weights, axis=0)
-    largest_other = ranges[~np.isin(codes, tested, assume_unique=True)].max(initial=0)
     return [
-        (weights_at(tested, codes, ranges), largest_other),
-        (np.ptp(strengths, axis=0), 0.0),
-        (np.ptp(_totals(strengths), axis=0), 0.0),
+        (weights_at(tested, codes, ranges), ranges[~np.isin(codes, tested, assume_unique=True)]),
+        (np.ptp(strengths, axis=0),),
+        (np.ptp(_totals(strengths), axis=0),),
     ]
 
 

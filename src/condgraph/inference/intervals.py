@@ -1,6 +1,6 @@
 """What a bootstrap found: intervals for edges, for centralities and for their differences."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +11,13 @@ from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, one_of, quoted
 from condgraph.core.meaning import joint
 from condgraph.core.network import Network
+from condgraph.core.report import DifferenceTests
 from condgraph.inference.draws import edges_of, ends_of, weights_at
 
 TAIL = 0.025
 _BATCH = 100_000  # weights that may wait to be merged
 _MOST_COMPARED = 1000
+_MOST_DRAWN = 100  # edges or nodes, in a picture of their differences
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,7 +68,7 @@ class Bootstrap:
         """
         table: dict[str, Any] = {}
         for name, draws in self._node_draws.items():
-            low, high = np.quantile(draws, (self._tail, 1 - self._tail), axis=0)
+            low, high = np.quantile(draws, (self._tail, 1 - self._tail), axis=0, method="weibull")
             table |= {name: self._nodes[name], f"{name}_low": low, f"{name}_high": high}
         return pd.DataFrame(table, self._nodes.index)
 
@@ -155,6 +157,20 @@ class Bootstrap:
         return f"<Bootstrap: {len(self._edge_draws):,} resamples of {self.network!r}>"
 
 
+def difference_tests(
+    names: Sequence[Sequence[str]], values: Floats, draws: Floats, total: int, tail: float
+) -> DifferenceTests:
+    """Which of the largest of these edges or nodes differ, in a form that a saved network keeps."""
+    chosen = np.argsort(-np.abs(values), kind="stable")[: min(total, _MOST_DRAWN)]
+    tests = _differences([""] * len(chosen), values[chosen], draws[:, chosen], tail)
+    return {
+        "names": [list(names[j]) for j in chosen],
+        "values": values[chosen].tolist(),
+        "significant": "".join(np.where(tests["significant"], "1", "0")),
+        "total": total,
+    }
+
+
 def edge_table(network: Network, pairs: Integers, columns: dict[str, Floats]) -> pd.DataFrame:
     """The network's edges and these pairs, with the pairs' columns."""
     own = edges_of(network)
@@ -166,10 +182,18 @@ def edge_table(network: Network, pairs: Integers, columns: dict[str, Floats]) ->
     return pd.DataFrame(ends | {name: column[order] + 0.0 for name, column in table.items()})
 
 
+def _position(share: float, n_draws: int) -> float:
+    """A quantile's rank, counted from 0: R's type 6, as in bootnet.
+
+    A further draw falls below it with just that chance. NumPy's default is narrower.
+    """
+    return min(max(share * (n_draws + 1) - 1, 0), n_draws - 1)
+
+
 def _differences(labels: list[str], values: Floats, draws: Floats, tail: float) -> pd.DataFrame:
     (first, second), draws = np.triu_indices(len(labels), 1), np.ascontiguousarray(draws.T)
     # Sorting is quicker than the partial sorts of np.quantile.
-    position = np.multiply((tail, 1 - tail), draws.shape[1] - 1)
+    position = np.array([_position(share, draws.shape[1]) for share in (tail, 1 - tail)])
     below, above, bounds = position.astype(int), np.ceil(position).astype(int), [np.empty((0, 2))]
     for j in range(len(labels)):
         ranked = np.sort(draws[j] - draws[j + 1 :])
@@ -191,7 +215,7 @@ class Tails:
     """Exact percentiles of sparse draws, from each pair's count and its most extreme weights."""
 
     def __init__(self, most_draws: int, tail: float = TAIL) -> None:
-        self._tail, self._depth = tail, int(tail * (most_draws - 1)) + 2
+        self._tail, self._depth = tail, int(_position(tail, most_draws)) + 2
         self._pairs, self._counts, self._kept = np.empty((3, 0), np.intp)
         self._weights = np.empty(0)  # sorted by pair, and within each
         self._waiting: list[tuple[Integers, Floats]] = []
@@ -207,7 +231,7 @@ class Tails:
     def summary(self) -> tuple[Integers, dict[str, Floats]]:
         """The pairs that were ever an edge, with their `inclusion`, `low` and `high`."""
         self._merge()
-        position = self._tail * (self._n_draws - 1)
+        position = _position(self._tail, self._n_draws)
         rank, share = int(position), position % 1
         ends = self._kept.cumsum()
         sides = {"low": (ends - self._kept, 1), "high": (ends - 1, -1)}

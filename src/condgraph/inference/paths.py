@@ -15,8 +15,8 @@ from condgraph.core.errors import InputError
 from condgraph.runtime.jit import kernel
 from condgraph.runtime.parallel import parallel_map
 
-# The rows of the result: sums over the other nodes, and over those of other communities.
-DISTANCE, NEARNESS, THROUGH, DISTANCE_ACROSS, THROUGH_ACROSS = range(5)
+# The rows of the result: sums over the other nodes in reach, and over those of other communities.
+DISTANCE, NEARNESS, THROUGH, DISTANCE_ACROSS, THROUGH_ACROSS, REACHED_ACROSS = range(6)
 
 _TIE = 1 + 1e-13  # paths that differ only by rounding are equally short
 _STEPS_PER_CALL = 10**7
@@ -33,7 +33,7 @@ class _Graph(NamedTuple):
 def path_sums(
     weights: "sparse.csr_array[np.float64]", community: Integers, n_jobs: int | None = None
 ) -> Floats:
-    """The five sums for each node. A distance is infinite if any node is out of reach."""
+    """The six sums for each node."""
     size = len(community)
     ends = weights.indptr.astype(np.intp), weights.indices.astype(np.intp)
     graph = _Graph(*ends, 1 / np.abs(weights.data), community)
@@ -44,7 +44,7 @@ def path_sums(
     task, firsts = partial(_from_sources, graph, stride), range(0, size, stride)
     activity = "Finding shortest paths"
     parts = parallel_map(task, firsts, n_jobs, activity=activity, all_cores=True, threads_only=True)
-    return sum(parts, np.zeros((5, size)))
+    return sum(parts, np.zeros((6, size)))
 
 
 def _require_time(weights: "sparse.csr_array[np.float64]") -> None:
@@ -59,7 +59,7 @@ def _require_time(weights: "sparse.csr_array[np.float64]") -> None:
 
 def _from_sources(graph: _Graph, count: int, first: int) -> Floats:
     size, room = len(graph.community), len(graph.lengths) + 1
-    sums = np.zeros((5, size))
+    sums = np.zeros((6, size))
     buffers = np.empty((4, size)), np.empty(room), np.empty((3, room), np.intp)
     _add_sources(graph, first, min(first + count, size), *buffers, sums)
     return sums
@@ -82,13 +82,15 @@ def _add_sources(
             beyond[u] += share * (1 + beyond[v])
             beyond_across[u] += share * ((graph.community[v] != home) + beyond_across[v])
         for v in range(len(distance)):
-            if v != source:
-                sums[DISTANCE, source] += distance[v]
-                sums[NEARNESS, source] += 1 / distance[v]
-                sums[THROUGH, v] += beyond[v]
-                sums[THROUGH_ACROSS, v] += beyond_across[v]
+            if v == source or not paths[v]:
+                continue
+            sums[DISTANCE, source] += distance[v]
+            sums[NEARNESS, source] += 1 / distance[v]
+            sums[THROUGH, v] += beyond[v]
+            sums[THROUGH_ACROSS, v] += beyond_across[v]
             if graph.community[v] != home:
                 sums[DISTANCE_ACROSS, source] += distance[v]
+                sums[REACHED_ACROSS, source] += 1
 
 
 @kernel

@@ -57,6 +57,7 @@ def assemble(
         if codings[j].kind == "continuous":
             noise[own] = max(2 * found.loss, 1e-12)
             intercept[own] += mean[own] / scale[own]
+    own_intercepts = (intercept - coef @ (mean / scale)) / scale  # before the two ends must agree
     coef *= graph[np.ix_(owner, owner)] / noise[:, np.newaxis]
     couplings = _symmetric(coef) / np.outer(scale, scale)
     fields = intercept / (scale * noise) - couplings @ mean
@@ -64,6 +65,7 @@ def assemble(
     parameters, tables, strengths = {}, {}, couplings
     if family.name in ("ising", "poisson"):
         parameters["field"] = _by_variable(fields, owner, len(names))
+        parameters["intercept"] = _by_variable(own_intercepts, owner, len(names))
     else:
         tables = _tables(names, codings, graph, couplings, fields)
     if family.name == "mixed":

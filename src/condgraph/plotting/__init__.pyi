@@ -1,9 +1,13 @@
-from .charts import plot_centralities as plot_centralities
+from .centralities import plot_centralities as plot_centralities
 from .charts import plot_heatmap as plot_heatmap
 from .charts import plot_intervals as plot_intervals
 from .charts import plot_path as plot_path
 from .charts import plot_selection as plot_selection
+from .comparison import plot_comparison as plot_comparison
 from .network import plot_network as plot_network
 from .network import plot_networks as plot_networks
 from .positions import layout as layout
+from .resampling import plot_differences as plot_differences
+from .resampling import plot_stability as plot_stability
 from .scene import largest_weight as largest_weight
+from .wordings import add_wordings as add_wordings

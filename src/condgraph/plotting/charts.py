@@ -1,4 +1,4 @@
-"""Charts of a network: its heat map, penalty path, selection curve, intervals and centralities."""
+"""Charts of a network: its heat map, penalty path, selection curve and intervals."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -12,13 +12,14 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from condgraph.core.errors import InputError, number_at_least, quoted, whole_number
+from condgraph.core.errors import InputError, number_at_least, whole_number
 from condgraph.core.meaning import SIGN_COLORS, is_categorical, signs, weight_name
 from condgraph.core.network import Network, as_network
 from condgraph.core.report import Report
 from condgraph.core.wording import number_of
 from condgraph.plotting.canvas import MUTED, Target, as_text, panels, tidy
 from condgraph.plotting.labels import shortened
+from condgraph.plotting.rows import named_rows, pair_labels, size_for, top_note
 from condgraph.plotting.scene import INK, Groups, as_groups
 
 _SCALE = ["#7d2506", SIGN_COLORS["negative"], "white", SIGN_COLORS["positive"], "#0b2c52"]
@@ -29,7 +30,6 @@ _INTERVALS = {
     ("low", "high"): "bootstrap interval",
     ("partial_low", "partial_high"): "confidence interval of the test",
 }
-_CENTRALITIES = ("strength", "expected_influence", "closeness", "betweenness", "predictability")
 
 
 def plot_heatmap(
@@ -294,16 +294,14 @@ def plot_intervals(network: object, ax: Target = None, *, top: int = 40) -> Axes
             "--bootstrap 1000."
         )
     edges = network.edges().head(whole_number(1, top, "top")).sort_values("weight", ascending=False)
-    pairs = zip(edges["source"], edges["target"], strict=True)
-    short = dict(zip(network.names, shortened(network.names, 26), strict=True))
-    labels = [f"{short[a]} \N{EN DASH} {short[b]}" for a, b in pairs]
-    (ax,) = panels(ax, _size(labels, 4.6))
-    rows, colors = _rows(ax, labels), list(signs(network, edges).map(SIGN_COLORS))
+    labels = pair_labels(edges[["source", "target"]].to_numpy())
+    (ax,) = panels(ax, size_for(labels, 4.6))
+    rows, colors = named_rows(ax, labels), list(signs(network, edges).map(SIGN_COLORS))
     ax.hlines(rows, edges[bounds[0]], edges[bounds[1]], colors, linewidth=4, alpha=0.3)
     ax.scatter(edges["weight"], rows, 14, colors, zorder=3)
     ax.axvline(0, color=MUTED, linewidth=0.8)
     title = f"{weight_name(network).capitalize()}, with its {_INTERVALS[bounds]}"
-    ax.set_xlabel(title + _note(len(edges), network.n_edges, "edges"), size=8)
+    ax.set_xlabel(title + top_note(len(edges), network.n_edges, "edges"), size=8)
     if "inclusion" in edges:
         right = ax.secondary_yaxis("right")
         right.set_yticks(rows, [f"{share:.0%}" for share in edges["inclusion"]])
@@ -311,77 +309,3 @@ def plot_intervals(network: object, ax: Target = None, *, top: int = 40) -> Axes
         right.tick_params(length=0, labelsize=7, labelcolor=MUTED)
         right.spines[:].set_visible(False)
     return ax
-
-
-def plot_centralities(
-    table: pd.DataFrame, ax: Target = None, *, columns: Iterable[str] | None = None, top: int = 40
-) -> list[Axes]:
-    """Draw a panel per measure, with the variables in the order of the first.
-
-    Parameters
-    ----------
-    table : DataFrame
-        Indexed by name, such as the result of `node_table`.
-    ax : list of Matplotlib axes, optional
-        One for each measure.
-    columns : list of str, optional
-        By default strength, expected influence, closeness, betweenness and predictability.
-    top : int
-        How many variables to draw.
-
-    Returns
-    -------
-    list of matplotlib.axes.Axes
-
-    Raises
-    ------
-    InputError
-        If `columns` are not among the table's columns of numbers.
-
-    Examples
-    --------
-    >>> from matplotlib.figure import Figure
-    >>> table = pd.DataFrame({"strength": [0.2, 0.7]}, ["sleep", "mood"])
-    >>> [ax.get_title() for ax in plot_centralities(table, Figure().subplots())]
-    ['Strength']
-    """
-    if not isinstance(table, pd.DataFrame):
-        raise InputError("Give a table indexed by name, such as node_table(network).")
-    numeric = list(table.select_dtypes("number"))
-    if columns is None:
-        columns = [name for name in _CENTRALITIES if name in numeric] or list(map(str, numeric))
-    columns = [columns] if isinstance(columns, str) else list(columns)
-    if not columns or not set(columns) <= set(numeric):
-        raise InputError(f"Choose columns among the table's numbers: {quoted(numeric, 12)}.")
-    shown = table.sort_values(columns[0], ascending=False).head(whole_number(1, top, "top"))
-    labels = shortened(shown.index)
-    axes = panels(ax, _size(labels, 0.6 + 1.5 * len(columns)), len(columns))
-    for panel, column in zip(axes, columns, strict=True):
-        rows, values = _rows(panel, labels), shown[column]
-        colors = list(np.where(values < 0, SIGN_COLORS["negative"], SIGN_COLORS["positive"]))
-        panel.hlines(rows, 0, values, colors, linewidth=1, alpha=0.35)
-        panel.scatter(values, rows, 14, colors, zorder=3)
-        title = shortened([column])[0].replace("_", " ").capitalize()
-        panel.set_title(title, size=9, color=INK, **as_text([title]))
-        panel.tick_params(labelleft=panel is axes[0])
-        panel.locator_params("x", nbins=3)
-    axes[0].set_xlabel(_note(len(shown), len(table), "variables").strip(), size=7, color=MUTED)
-    return axes
-
-
-def _size(labels: list[str], width: float) -> tuple[float, float]:
-    longest = max(map(len, labels), default=0)
-    return width + 0.06 * longest, min(max(0.9 + 0.16 * len(labels), 2.6), 60)
-
-
-def _rows(ax: Axes, labels: list[str]) -> range:
-    """Name a row for each label, from the top down."""
-    rows = range(len(labels))
-    tidy(ax, "x")
-    ax.set_yticks(rows, labels, **as_text(labels))
-    ax.set_ylim(max(len(labels), 1) - 0.3, -0.7)
-    return rows
-
-
-def _note(shown: int, total: int, things: str) -> str:
-    return f"\nThe top {shown:,} of {total:,} {things}" if shown < total else ""

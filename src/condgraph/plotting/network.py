@@ -20,13 +20,13 @@ from condgraph.plotting import positions
 from condgraph.plotting.canvas import MUTED, Target, as_text, panels
 from condgraph.plotting.drawing import (
     FONT_SIZE,
-    Drawing,
     EdgeStyle,
     add_key,
     edge_entries,
     group_entries,
 )
 from condgraph.plotting.labels import shortened, with_levels, wrapped
+from condgraph.plotting.ring import drawing_of
 from condgraph.plotting.scene import INK, Groups, Scene, largest_weight, strongest_edges
 
 _FEW = 30  # variables with no edge; more would crowd out the rest
@@ -96,7 +96,7 @@ def plot_network(
         Colours the variables: names to groups, groups to lists of names, or a group per variable.
     layout : DataFrame, mapping, array or path, optional
         An (x, y) per variable, such as a shared `plotting.layout(first, second)`, or the file that
-        the report's Save layout wrote.
+        the report's Save layout wrote. "circle" places them in a ring, group by group.
     labels : bool, mapping or list
         Other texts for some names, or the only names to label. Beyond 600 variables, True labels
         the 40 strongest.
@@ -226,7 +226,7 @@ def _draw(
             continue
         # The first panel's choice of labels, or their margins would differ.
         texts = _labels(style.labels, scenes[0] if is_alike else scene, network, most)
-        drawing = Drawing(each, scene, box - (0, foot), texts, loops)
+        drawing = drawing_of(each, scene, box - (0, foot), texts, loops)
         labelled, crowded_out = len(texts), max(drawing.draw(edge_style, shares), crowded_out)
 
     if style.labels is True and 0 < labelled < len(scenes[0].nodes):

@@ -1,4 +1,4 @@
-"""Where each variable goes: a seeded force layout, with isolated variables in rows below it."""
+"""Where each variable goes: a seeded force layout with isolated variables below it, or a circle."""
 
 import json
 import math
@@ -90,10 +90,31 @@ def given_layout(positions: object, names: pd.Index) -> pd.DataFrame:
     return table
 
 
-def read_layout(path: str | os.PathLike[str], names: pd.Index) -> pd.DataFrame:
+def named_layout(
+    name: str | os.PathLike[str], names: pd.Index, group: pd.Categorical
+) -> pd.DataFrame:
+    """The layout "circle", or that in a file."""
+    return _circle(names, group.codes) if os.fspath(name) == "circle" else _read_layout(name, names)
+
+
+def _circle(names: pd.Index, group: Integers) -> pd.DataFrame:
+    """Clockwise from the top in the input's order, group by group, with a gap after each group."""
+    group = group % (group.max() + 2)  # variables in none come last
+    order = np.argsort(group, kind="stable")
+    gap = max(len(names) / 50, 0.6) * bool(np.ptp(group))
+    along = np.arange(len(names)) + gap * np.cumsum(np.diff(group[order], prepend=group.min()) > 0)
+    radius = (along[-1] + 1 + gap) / (2 * math.pi)
+    points = radius * np.column_stack([np.sin(along / radius), np.cos(along / radius)])
+    return pd.DataFrame(points, names[order], ["x", "y"]).loc[names]
+
+
+def _read_layout(path: str | os.PathLike[str], names: pd.Index) -> pd.DataFrame:
     """The positions of those variables that are in a file saved by the report."""
     cannot = f"Cannot read the layout in {os.fspath(path)!r}"
-    remedy = "Give two numbers per variable, or the file from Save layout in this network's report."
+    remedy = (
+        'Give "circle", two numbers per variable, or the file from Save layout in this '
+        "network's report."
+    )
     try:
         saved = json.loads(Path(path).expanduser().read_bytes())
         found = {name: saved[printable(name)] for name in names if printable(name) in saved}

@@ -34,6 +34,16 @@ class NodeStyle(NamedTuple):
     shape: int
 
 
+def group_looks(groups: Iterable[str]) -> list[NodeStyle]:
+    """One for each group, and last, at -1, that of a variable in none."""
+    looks = []
+    for index, name in enumerate(groups):
+        shape, color = divmod(index, len(_LIGHT + _DARK))
+        ink = INK if color < len(_LIGHT) else "white"
+        looks.append(NodeStyle(printable(name), (_LIGHT + _DARK)[color], ink, shape))
+    return [*looks, NodeStyle("", _PLAIN, INK, 0)]
+
+
 @dataclass(frozen=True)
 class Scene:
     """The part of a network that is drawn, and a note on what was left out.
@@ -65,7 +75,7 @@ class Scene:
         group = as_groups(groups, names)
         if isinstance(layout, str | os.PathLike):
             # The report of a large network places only the ends of the strongest edges.
-            layout = positions.read_layout(layout, names)
+            layout = positions.named_layout(layout, names, group)
             edges = edges[edges[["source", "target"]].isin(layout.index).all(axis=1).cummin()]
             isolated = isolated and len(layout) == len(names)
         shown = names.isin(edges["source"]) | names.isin(edges["target"]) | isolated
@@ -92,13 +102,7 @@ class Scene:
 
     @property
     def looks(self) -> list[NodeStyle]:
-        """One for each group, and last, at -1, that of a variable in none."""
-        looks = []
-        for index, name in enumerate(self.groups.categories):
-            shape, color = divmod(index, len(_LIGHT + _DARK))
-            ink = INK if color < len(_LIGHT) else "white"
-            looks.append(NodeStyle(printable(name), (_LIGHT + _DARK)[color], ink, shape))
-        return [*looks, NodeStyle("", _PLAIN, INK, 0)]
+        return group_looks(self.groups.categories)
 
 
 def shared_faintest(scenes: Iterable[Scene]) -> float:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from operator import methodcaller
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -26,6 +27,16 @@ _QUARTERS = np.array([-3, -2, -1, 1, 2, 3]) / 4  # steps of the grid, around its
 _BATCH = 3  # penalties that each subsample is fitted at in one go
 _REFINED = 7  # points between the last stable penalty and the first unstable one
 _FEW_ROWS, _FEW_VARIABLES = 30, 20
+Split = tuple[Integers, Integers]  # the rows to fit, and those to score
+
+
+@runtime_checkable
+class Splitter(Protocol):
+    """What is needed of scikit-learn's cross-validators, such as `TimeSeriesSplit`."""
+
+    def get_n_splits(self) -> int: ...
+
+    def split(self, X: Any, *, groups: Any) -> Iterable[tuple[Integers, Integers]]: ...
 
 
 @dataclass(frozen=True)
@@ -38,8 +49,9 @@ class CrossValidation:
 
     Parameters
     ----------
-    folds : int, default 5
-        Each holds whole subjects, or else a stretch of time, if the data have those.
+    folds : int or scikit-learn splitter, default 5
+        Each holds whole subjects, or else a stretch of time, if the data have those. A splitter,
+        such as `TimeSeriesSplit`, gets the rows in time order, and any subjects as its `groups`.
     shuffle : bool, default True
         If False, each fold is a block of successive rows, as a time series needs.
     random_state : int, default 0
@@ -52,27 +64,22 @@ class CrossValidation:
     hierarchical, or phylogenetic structure. Ecography 40, 913-929.
     """
 
-    folds: int = 5
+    folds: int | Splitter = 5
     shuffle: bool = True
     random_state: int = 0
     n_jobs: int | None = None
 
     def __post_init__(self) -> None:
-        whole_number(2, self.folds, "folds")
+        if not isinstance(self.folds, Splitter) or isinstance(self.folds, type):
+            whole_number(2, self.folds, "folds")
         whole_number(0, self.random_state, "random_state")
 
     def choose(self, method: AnyMethod) -> Choice:
         """The fit to all the rows at the penalty with the best held-out score."""
         units = _units_of(method, "Cross-validation")
         n_rows, size = units.dataset.values.shape
-        if n_rows < max(self.folds, 6):
-            raise InputError(
-                f"{self.folds}-fold cross-validation needs at least {max(self.folds, 6)} rows, and "
-                f"the table has {n_rows}. Use fewer folds, or EBIC."
-            )
-        shuffle = self.shuffle and units.name != "blocks"
-        rng = np.random.default_rng(self.random_state) if shuffle else None
-        folds = units.folds(self.folds, rng)
+        folds, record = self._splits(units)
+        n_held_out = sum(len(test) for _, test in folds)
         scores: dict[float, float] = {}
 
         def evaluate(alphas: list[float]) -> float:
@@ -80,7 +87,7 @@ class CrossValidation:
             held_out = partial(_held_out, method, units, alphas)
             activity = f"Cross-validating down to {alphas[-1]:.2g}"
             total = np.sum([*parallel_map(held_out, folds, self.n_jobs, activity=activity)], axis=0)
-            scores.update(zip(alphas, (total / n_rows).tolist(), strict=True))
+            scores.update(zip(alphas, (total / n_held_out).tolist(), strict=True))
             return max(sorted(scores, reverse=True), key=scores.__getitem__)
 
         top = method.largest_alpha
@@ -100,9 +107,41 @@ class CrossValidation:
             best = evaluate(nearby := [best * _CV_RATIO**0.25])
 
         alphas = [alpha for alpha in sorted(scores, reverse=True) if math.isfinite(scores[alpha])]
-        record = {"selector": "cross-validation", "folds": len(folds), "shuffle": shuffle}
+        record = {"selector": "cross-validation", "folds": len(folds), **record}
         record |= {"alphas": alphas, "scores": [scores[alpha] for alpha in alphas]}
         return Choice(fit_from(method, best), record, [], scores[best])
+
+    def _splits(self, units: Units) -> tuple[list[Split], dict[str, Any]]:
+        """Each fold's training and held-out rows, and how they were chosen."""
+        table, n_rows = units.dataset, len(units.rows)
+        if isinstance(self.folds, Splitter):
+            rows = (
+                np.arange(n_rows) if table.time is None else np.argsort(table.time, kind="stable")
+            )
+            subjects = (
+                table.subjects if table.original_subjects is None else table.original_subjects
+            )
+            try:
+                splits = [
+                    *self.folds.split(rows, groups=None if subjects is None else subjects[rows])
+                ]
+            except (ValueError, TypeError) as error:
+                raise InputError(
+                    f"{self.folds} cannot split these {n_rows:,} rows: {error} Change it, or give "
+                    "folds as a number."
+                ) from error
+            name = " ".join(str(self.folds).split())
+            return [(rows[train], rows[test]) for train, test in splits], {"splitter": name}
+        if n_rows < max(self.folds, 6):
+            raise InputError(
+                f"{self.folds}-fold cross-validation needs at least {max(self.folds, 6)} rows, and "
+                f"the table has {n_rows}. Use fewer folds, or EBIC."
+            )
+        shuffle = self.shuffle and units.name != "blocks"
+        folds = units.folds(
+            self.folds, np.random.default_rng(self.random_state) if shuffle else None
+        )
+        return [(np.delete(np.arange(n_rows), test), test) for test in folds], {"shuffle": shuffle}
 
 
 def _is_levelling(scores: list[float]) -> bool:
@@ -110,9 +149,9 @@ def _is_levelling(scores: list[float]) -> bool:
     return scores[-1] - scores[-2] < (scores[-2] - scores[-3]) / 2
 
 
-def _held_out(method: AnyMethod, units: Units, alphas: list[float], rows: Integers) -> Floats:
-    """The total score of `rows` under fits to the others; minus infinity where there is none."""
-    train, test = units.split(rows)
+def _held_out(method: AnyMethod, units: Units, alphas: list[float], split: Split) -> Floats:
+    """The held-out rows' total score at each penalty; minus infinity where there is no fit."""
+    (train, test), rows = map(units.dataset.take, split), split[1]
     trained = method.on(train)
     scores = measure_path(trained, alphas, trained.scorer(test))
     weights = units.dataset.weights

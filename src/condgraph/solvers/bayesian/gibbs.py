@@ -186,8 +186,8 @@ def evidence(
     chain: Chain, matrix: Floats, j: int, k: int, wanted: tuple[int, int]
 ) -> tuple[float, float]:
     """The pair's z-score, and its mean per unit of strength: 0 if neither end can tell."""
-    z_j, root_j, j_given_own, k_given_js = _test(chain, matrix, j, k, wanted[0])
-    z_k, root_k, k_given_own, j_given_ks = _test(chain, matrix, k, j, wanted[1])
+    z_j, root_j, j_given_own, k_given_js = predictor_test(chain, matrix, j, k, wanted[0])
+    z_k, root_k, k_given_own, j_given_ks = predictor_test(chain, matrix, k, j, wanted[1])
     if root_j == 0 and root_k == 0:
         return 0.0, 0.0
     w_j, w_k, information = _combination(
@@ -211,7 +211,7 @@ def _combination(
 
 
 @kernel
-def _test(
+def predictor_test(
     chain: Chain, matrix: Floats, j: int, k: int, wanted: int
 ) -> tuple[float, float, float, float]:
     """Test k in j's regression: z, the root of the effective n, and both conditional variances.

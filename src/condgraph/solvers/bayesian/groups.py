@@ -70,18 +70,18 @@ class GroupSampler:
             np.zeros(size, np.intp),
             np.empty((2, size)),
         )
-        strength = initial_prior(size, n_samples[-1]).strength
-        shape = (2, len(strength))
+        pooled = initial_prior(size, n_samples[-1])
+        shape = pooled.weight.shape
         self.prior = SharingPrior(
             np.empty((count, 2)),
             np.ones((count, size)),
             np.zeros((count, *shape)),
-            EdgePrior(np.ones(2), np.ones(size), strength, np.ones(shape), len(strength)),
+            pooled._replace(weight=np.ones(shape), n_faint=shape[1]),
             np.tile(_FIRST_RESPONSE, (count - 1, 1)),
             np.array([_FIRST_CHANGE]),
         )
         self._priors = [self._own_prior(g, n) for g, n in enumerate(n_samples)]
-        n_states = 2 * len(strength) + 1
+        n_states = pooled.weight.size + 1
         self._scratch = Scratch(
             shares=np.empty(shape),
             likelihood=np.empty((count - 1, n_states)),
@@ -96,6 +96,7 @@ class GroupSampler:
         # By chain and key, which is j p + k with j < k. A pair that is not visited has no chance.
         self.present = np.zeros((count, size * size), np.bool_)
         self.probability = np.zeros((count, size * size))
+        self._listed = np.empty(size, np.intp)
         self.n_sweeps = self.work = 0
 
     def _own_prior(self, g: int, n_samples: float) -> EdgePrior:
@@ -104,8 +105,13 @@ class GroupSampler:
         width = min(len(own.strength), len(prior.flat.strength))
         weight = prior.weight[g, :, -width:]
         prior.base[g], weight[:] = own.base, own.weight[:, -width:]
-        strength = prior.flat.strength[-width:]
-        return EdgePrior(prior.base[g], prior.attachment[g], strength, weight, own.n_faint)
+        return own._replace(
+            base=prior.base[g],
+            attachment=prior.attachment[g],
+            strength=prior.flat.strength[-width:],
+            weight=weight,
+            n_faint=max(own.n_faint - (len(own.strength) - width), 0),
+        )
 
     def sweep(self) -> None:
         """Resample the edges and the candidates once in every chain, and refit the priors."""
@@ -122,9 +128,10 @@ class GroupSampler:
             self._resample_alone(g, np.flatnonzero(own & ~visits[-1]), counts)
         _pool(counts.by_class[:-1], counts.by_strength)
         for g, prior in enumerate(self._priors):
-            by_strength = counts.by_strength[g, :, -len(prior.strength) :]
+            by_strength = counts.by_strength[g, :, -len(prior.strength) :].copy()
             own = ExpectedCounts(counts.by_class[g], by_strength, by_strength)
-            averaging.learn(self._chain(g), prior, own, is_warm)
+            averaging.learn(self._chain(g), packed := _packed(prior), own, is_warm, self._listed)
+            prior.weight[:] = packed.weight
         if is_warm:
             self._learn_sharing(counts)
         self.n_sweeps += 1
@@ -147,8 +154,7 @@ class GroupSampler:
 
     def _resample_alone(self, g: int, keys: Integers, counts: SharingCounts) -> None:
         """Pairs that are surely not shared are updated as in a single network."""
-        matrix, prior = self._matrices[g], self._priors[g]
-        prior = prior._replace(weight=prior.weight.copy())  # the layout that is compiled
+        matrix, prior = self._matrices[g], _packed(self._priors[g])
         pairs = Pairs(*divmod(keys, len(matrix)), self.present[g, keys], np.empty(len(keys)))
         own = ExpectedCounts(counts.by_class[g], *np.zeros((2, *prior.weight.shape)))
         state = matrix, prior, pairs, self._rng.random(len(keys)), own
@@ -202,6 +208,11 @@ def average_group_graphs(
     total /= kept
     probabilities = total.round(9, out=total).reshape(-1, size, size)
     return GroupPosterior(probabilities, (residual / kept).round(9), change / kept)
+
+
+def _packed(prior: EdgePrior) -> EdgePrior:
+    """With its weights in the layout that is compiled."""
+    return prior._replace(weight=prior.weight.copy())
 
 
 def _pool(by_class: Floats, by_strength: Floats) -> None:

@@ -10,7 +10,7 @@ from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime import progress
 from condgraph.runtime.jit import kernel
 from condgraph.solvers import least_squares as ls
-from condgraph.solvers.bayesian.gibbs import Chain, _test
+from condgraph.solvers.bayesian.gibbs import Chain, predictor_test
 from condgraph.solvers.bayesian.prior import (
     EdgePrior,
     bayes_factor,
@@ -93,8 +93,7 @@ def resample(
             return index
         j, k = targets[index], sources[index]
         place = ls.place_of(fits, j, k)
-        chain.degree[j] = fits.size[j] - int(place >= 0)  # no predictor is ever omitted
-        z, information, _, _ = _test(chain, matrix, j, k, 0)
+        z, information, _, _ = predictor_test(chain, matrix, j, k, 0)
         probability = 0.0
         if information > 0:
             odds = prior.base[0] * bayes_factor(prior, z, information, shares)
