@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from condgraph.core.dataset import Dataset, DesignEffect
 from condgraph.core.network import Network
@@ -83,16 +83,16 @@ def tidied(dataset: Dataset, recipe: Recipe) -> Dataset:
 
 def with_corrections(network: Result, data: Dataset | Sample) -> Result:
     """The network, with the corrections that were made to its table in its report."""
-    dataset = data.dataset if isinstance(data, Sample) else data
+    dataset: Dataset | None = data.dataset if isinstance(data, Sample) else data
     if dataset is None or not dataset.corrections:
         return network
-    entries = {
-        "corrections": dict(dataset.corrections),
-        "discounted_rows": {name: rows for name, rows in dataset.discounted.items() if rows},
-        "treatment": [*_lines(dataset, routine=True), *network.report.treatment],
-        "advice": [*advice_on_corrections(dataset), *network.report.advice],
-    }
-    return network.with_info(**entries)
+    corrected = network.with_info(
+        corrections=dict(dataset.corrections),
+        discounted_rows={name: rows for name, rows in dataset.discounted.items() if rows},
+        treatment=[*_lines(dataset, routine=True), *network.report.treatment],
+        advice=[*advice_on_corrections(dataset), *network.report.advice],
+    )
+    return cast(Result, corrected)
 
 
 def advice_on_corrections(dataset: Dataset | None) -> list[str]:
