@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from condgraph.core.dataset import Dataset, DesignEffect
 from condgraph.core.network import Network
@@ -86,13 +86,13 @@ def with_corrections(network: Result, data: Dataset | Sample) -> Result:
     dataset: Dataset | None = data.dataset if isinstance(data, Sample) else data
     if dataset is None or not dataset.corrections:
         return network
-    corrected = network.with_info(
-        corrections=dict(dataset.corrections),
-        discounted_rows={name: rows for name, rows in dataset.discounted.items() if rows},
-        treatment=[*_lines(dataset, routine=True), *network.report.treatment],
-        advice=[*advice_on_corrections(dataset), *network.report.advice],
-    )
-    return cast(Result, corrected)
+    entries = {
+        "corrections": dict(dataset.corrections),
+        "discounted_rows": {name: rows for name, rows in dataset.discounted.items() if rows},
+        "treatment": [*_lines(dataset, routine=True), *network.report.treatment],
+        "advice": [*advice_on_corrections(dataset), *network.report.advice],
+    }
+    return network.with_info(**entries)
 
 
 def advice_on_corrections(dataset: Dataset | None) -> list[str]:

@@ -70,7 +70,11 @@ def probability_of_differing(estimates: Floats, weights: Floats, is_edge: Floats
         counts = posterior * is_edge
         posterior = ((counts.sum(axis=1) + pseudo)[:, np.newaxis] - counts) * factors
         posterior /= posterior.sum(axis=0)
-    return np.asarray(is_edge * (1 - posterior[0]))
+    # Nor may a lone edge of one group vouch, in the sampler's prior, for such edges being common.
+    differs = is_edge * (1 - posterior[0])
+    others = differs.sum() - differs + _PRIOR_DIFFERENT / len(weights)
+    discount = others / (others + 1)
+    return np.asarray(differs * discount / (is_edge * discount + 1 - is_edge))
 
 
 def _log_bayes_factors(estimates: Floats, weights: Floats) -> Iterator[Floats]:
