@@ -98,7 +98,9 @@ class _Draws:
         weights = weights_at(self._tracked, *edges_of(network))
         tests = {"edge_weight": difference_tests(ends, weights, edges, network.n_edges, tail)}
         for name, own in draws.items():
-            tests[name] = difference_tests(alone, nodes[name].to_numpy(float), own, len(names), tail)
+            tests[name] = difference_tests(
+                alone, nodes[name].to_numpy(float), own, len(names), tail
+            )
         advice = list(dict.fromkeys([*network.report.advice, *advice]))
         network = network.with_statistics(edges=table)
         network = network.with_info(bootstrap=record, difference_tests=tests, advice=advice)

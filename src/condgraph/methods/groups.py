@@ -115,7 +115,7 @@ def _evidence(groups: Sequence[Sample], spec: BayesianSpec, order: Integers) -> 
     matrices, rows = np.zeros((len(groups) + 1, size, size)), np.zeros((size, size))
     counts, errors, noises, worth = [], [], np.zeros(size), np.zeros((size, size))
     for matrix, sample in zip(matrices, groups, strict=False):
-        count, (noise, overlap) = BayesianMethod(sample, spec).noise(order)
+        count, (noise, overlap, _) = BayesianMethod(sample, spec).noise(order)
         matrix[:], varies = sample.covariance.shared_correlation, ~sample.covariance.constant
         seen = np.outer(varies, varies)
         if not varies.all():
@@ -162,7 +162,7 @@ def _posteriors(
     matrices *= np.where(pooled.covariance.correlations_among(order) == matrices[-1], 1, -1)
     errors = [
         CorrelationNoise(noise[order] if len(noise) else noise, pair[block] if len(pair) else pair)
-        for noise, pair in evidence.errors
+        for noise, pair, _ in evidence.errors
     ]
     sweeps, rng = whole_number(1, spec.sweeps, "sweeps"), np.random.default_rng(spec.random_state)
     found = average_group_graphs(matrices, evidence.n_samples, errors, sweeps, rng)

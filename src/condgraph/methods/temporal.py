@@ -22,8 +22,8 @@ _SHRUNK = "shrinking one subject's estimates towards the mean"
 
 
 class _Detectable(BayesianMethod):
-    def _noise(self, order: Integers) -> tuple[float, CorrelationNoise]:
-        n_samples, errors = super()._noise(order)
+    def noise(self, order: Integers) -> tuple[float, CorrelationNoise]:
+        n_samples, errors = super().noise(order)
         return n_samples, errors._replace(hides_edges=False)
 
 
