@@ -9,7 +9,7 @@ from harness import correlation, duration, print_header, print_row, seconds, tab
 
 import condgraph as cg
 
-# The smallest penalty, as a share of the largest.
+# The smallest penalty, as a share of the largest. The solver was tuned on the first seven.
 CASES = {
     "stocks": 0.05,
     "scrna": 0.1,
@@ -18,6 +18,10 @@ CASES = {
     "gene_khan": 0.2,
     "gene_riboflavin": 0.2,
     "gene_prostate": 0.2,
+    "gene_eye": 0.05,
+    "big5": 0.1,
+    "fmri_nyu_gordon333": 0.1,
+    "brca_counts": 0.1,
 }
 
 

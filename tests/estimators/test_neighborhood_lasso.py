@@ -64,6 +64,22 @@ def test_the_certificate_is_the_true_kkt_residual(R):
         assert_allclose(solution.variance, (residuals @ R @ residuals.T).diagonal(), atol=1e-10)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_no_variable_off_the_shortlists_breaks_its_condition(seed):
+    rng = np.random.default_rng(seed)
+    rows = factor_rows(int(rng.integers(15, 90)), 200)
+    rows[:, -60:] = rows[:, [0]] + 10.0 ** -(2 * seed) * rng.normal(size=(len(rows), 60))
+    R, alphas = correlation(rows), [0.8, 0.5, 0.45, 0.1, 0.3]
+    for alpha, (B, solution) in zip(alphas, solve(R, alphas, 1e-7), strict=True):
+        assert kkt_residual(R, B, alpha) <= solution.violation + 1e-12 < 1.1e-7
+
+
+def test_a_violation_too_small_for_single_precision_is_found():
+    R = np.eye(3)
+    R[0, 1:] = R[1:, 0] = 0.5, 0.1 + 1e-9
+    assert solve(R, [0.1], 1e-12)[0][0][0, 2] == pytest.approx(1e-9, rel=1e-5)
+
+
 def test_a_node_can_have_hundreds_of_predictors():
     R = correlation(factor_rows(400, 160))
     B, _ = solve(R, [0.2, 0.0005])[1]

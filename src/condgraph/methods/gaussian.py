@@ -30,6 +30,7 @@ from condgraph.runtime.versions import SOFTWARE
 from condgraph.solvers.glasso import Failure, Solution
 from condgraph.solvers.least_squares import DETERMINED
 from condgraph.solvers.linalg.sparse import Sparse, partial_correlations
+from condgraph.solvers.nodewise.joining import joined_precision
 
 _MOMENTS_UP_TO = 2500  # variables; beyond this, held-out rows with gaps get no p x p matrix
 _BY_REGRESSION = (
@@ -97,20 +98,11 @@ class NodewiseFit(Fit):
     @classmethod
     def of(cls, coef: Sparse, variance: Floats, both_ends: bool, **fields: Any) -> Self:
         """Average the two ends' estimates of K_jk, which are -coef_jk / variance_j."""
-        size, variance = len(variance), np.maximum(variance, DETERMINED)
-        rows = coef.rows()
-        # With half of the diagonal at the start of each row.
-        values = np.insert(coef.values / (-2 * variance[rows]), coef.starts[:-1], 0.5 / variance)
-        columns = np.insert(coef.columns, coef.starts[:-1], np.arange(size))
-        halves = Sparse(values, columns, coef.starts + np.arange(size + 1)).to_scipy()
-        mirrored = halves.T.tocsr()
-        halves = mirrored.T.tocsr()  # transposing is the quickest way to sort
-        joined = halves + mirrored
-        if both_ends:
-            joined = joined.multiply(halves.multiply(mirrored).astype(bool))
+        variance = np.maximum(variance, DETERMINED)
+        precision = joined_precision(coef, variance, both_ends)
         # Each edge is in two regressions, so the pseudo-likelihood counts it twice.
         deviance = float(np.log(variance).sum()) / 2
-        return cls(precision=Sparse.from_scipy(joined), deviance=deviance, coef=coef, **fields)
+        return cls(precision=precision, deviance=deviance, coef=coef, **fields)
 
 
 class GaussianMethod:

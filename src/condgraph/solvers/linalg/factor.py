@@ -29,6 +29,17 @@ class Shortlists(NamedTuple):
     ceiling: Floats  # no product off the list is larger
 
 
+def allocate_shortlists(count: int, length: int, floor: float) -> Shortlists:
+    """Empty lists, which will keep at least the `length` largest products above `floor`."""
+    shape = count, 2 * length + _CHUNK
+    return Shortlists(
+        np.empty(shape, np.uint32),
+        np.empty(shape, np.float32),
+        np.zeros(count, np.intp),
+        np.full(count, floor, np.float32),
+    )
+
+
 class Factor:
     """The factor Z of a correlation matrix R = Z Z'.
 
@@ -79,13 +90,7 @@ class Factor:
 
     def shortlists(self, vectors: Floats, own: Integers, floor: float, length: int) -> Shortlists:
         """At least the `length` largest products above `floor`, leaving out each vector's `own`."""
-        shape = len(vectors), 2 * length + _CHUNK
-        lists = Shortlists(
-            np.empty(shape, np.uint32),
-            np.empty(shape, np.float32),
-            np.zeros(len(vectors), np.intp),
-            np.full(len(vectors), floor, np.float32),
-        )
+        lists = allocate_shortlists(len(vectors), length, floor)
         for first, tile in self.tiles(vectors):
             _collect(tile, first, own, lists)
         return lists
@@ -103,16 +108,23 @@ def _collect(tile: Floats, first: int, own: Integers, lists: Shortlists) -> None
     for row in range(len(tile)):
         if first <= own[row] < first + tile.shape[1]:
             tile[row, own[row] - first] = np.nan
-        for start in range(0, tile.shape[1], _CHUNK):
-            chunk, size = tile[row, start : start + _CHUNK], lists.size[row]
-            if _count_above(chunk, lists.ceiling[row]):
-                for i in range(len(chunk)):
-                    lists.columns[row, size] = first + start + i
-                    lists.products[row, size] = chunk[i]
-                    size += abs(chunk[i]) > lists.ceiling[row]
-                lists.size[row] = size
-                if size + _CHUNK > lists.columns.shape[1]:
-                    _halve(lists, row)
+        extend_shortlist(lists, row, tile[row], first)
+
+
+@kernel
+def extend_shortlist(lists: Shortlists, row: int, products: Floats, first: int) -> None:
+    """Add the products with the variables from `first` on, passing over NaN."""
+    columns, listed = lists.columns[row], lists.products[row]
+    for start in range(0, len(products), _CHUNK):
+        chunk, ceiling = products[start : start + _CHUNK], lists.ceiling[row]
+        if _count_above(chunk, ceiling):
+            size = np.uintp(lists.size[row])
+            for i in range(len(chunk)):
+                columns[size], listed[size] = first + start + i, chunk[i]
+                size += np.uintp(abs(chunk[i]) > ceiling)
+            lists.size[row] = size
+            if lists.size[row] + _CHUNK > len(columns):
+                _halve(lists, row)
 
 
 @kernel
@@ -127,7 +139,9 @@ def _count_above(values: Floats, cut: np.float32) -> np.float32:
 def _halve(lists: Shortlists, row: int) -> None:
     """Keep the larger half of a shortlist, and among ties at the cut the first."""
     columns, products = lists.columns[row], lists.products[row, : lists.size[row]]
-    low, high, half = lists.ceiling[row], np.float32(2), (len(columns) - _CHUNK) // 2
+    low, high, half = lists.ceiling[row], np.float32(0), (len(columns) - _CHUNK) // 2
+    for product in products:
+        high = max(high, abs(product))
     for _ in range(16):
         middle = np.float32((low + high) / 2)
         low, high = (middle, high) if _count_above(products, middle) > half else (low, middle)

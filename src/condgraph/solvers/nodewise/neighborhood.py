@@ -1,7 +1,8 @@
 """The neighbourhood lasso: each variable's lasso regression on the others.
 
 From a correlation matrix, a node runs through a whole path of penalties at once, while the rows
-that it reads are in the cache.
+that it reads are in the cache. It goes by pivots as far as they serve, and then by coordinate
+descent.
 
 From a `Factor`, a lasso is solved on a shortlist of the variables most correlated with its
 residual. Moving the residual by d moves no other correlation by more than |d|, so the optimality
@@ -25,15 +26,23 @@ from condgraph.solvers.lasso import (
     allocate_regressions,
     list_violators,
     refine,
+    resized,
     solve_lasso,
 )
 from condgraph.solvers.linalg.dense import combine_rows, dot
 from condgraph.solvers.linalg.factor import BAND, Factor, Shortlists
 from condgraph.solvers.linalg.sparse import Sparse
+from condgraph.solvers.nodewise.pivoting import (
+    MOST_ACTIVE,
+    ActiveSet,
+    Correlations,
+    allocate_active_set,
+    solve_by_pivots,
+    start_from,
+)
 
 _ACTIVITY = "Regressing each variable"
 _NODES_PER_TASK = 64
-_FIRST_CAPACITY = 128
 _MAX_ROUNDS = 200
 _WORK_PER_CALL = 300_000_000
 _FLOOR = 0.7  # of the penalty: variables above it are listed in case they enter
@@ -65,7 +74,7 @@ def solve_nodewise(
 ) -> list[NodewiseSolution]:
     """Minimise  b'Rb / 2 - R_j'b + alpha |b|_1  for each node j and each penalty, in turn."""
     firsts = range(0, len(correlation), _NODES_PER_TASK)
-    solve = partial(_task, correlation, alphas, warm, tolerance)
+    solve = partial(_task, _in_both_precisions(correlation), alphas, warm, tolerance)
     tasks = list(parallel_map(solve, firsts, n_jobs, activity=_ACTIVITY))
     sizes = np.hstack([np.diff(task.starts) for task in tasks])
     starts = np.hstack([np.zeros((len(alphas), 1), np.intp), sizes.cumsum(axis=1)])
@@ -80,79 +89,127 @@ def solve_nodewise(
     return [NodewiseSolution(coef(a), variance[a], float(violation[a])) for a in range(len(alphas))]
 
 
-def _task(matrix: Floats, alphas: Floats, warm: Sparse, tolerance: float, first: int) -> _Results:
-    """Solve the path for the nodes from `first`, with ever more capacity until it suffices."""
-    size = len(matrix)
-    count = min(_NODES_PER_TASK, size - first)
-    capacity = max(_FIRST_CAPACITY, 2 * int(np.diff(warm.starts[first : first + count + 1]).max()))
+def _in_both_precisions(matrix: Floats) -> Correlations:
+    single = matrix.astype(np.float32)
+    return Correlations(matrix, single, float(max(single.max(), -single.min())) * 2.0**-24)
+
+
+def _task(
+    matrix: Correlations, alphas: Floats, warm: Sparse, tolerance: float, first: int
+) -> _Results:
+    """Solve the path for the nodes from `first`."""
+    size = len(matrix.double)
+    count, state = min(_NODES_PER_TASK, size - first), allocate_active_set(size)
+    capacity = max(MOST_ACTIVE, 2 * int(np.diff(warm.starts[first : first + count + 1]).max()))
+    capacity, node, regressions = min(capacity, size), 0, None
+    results = _Results(
+        np.empty((len(alphas), count * capacity)),
+        np.empty((len(alphas), count * capacity), np.uint32),
+        np.zeros((len(alphas), count + 1), np.intp),
+        np.empty((len(alphas), count)),
+        np.zeros(len(alphas)),
+    )
     while True:
-        capacity = min(capacity, size)
-        results = _Results(
-            np.empty((len(alphas), count * capacity)),
-            np.empty((len(alphas), count * capacity), np.uint32),
-            np.zeros((len(alphas), count + 1), np.intp),
-            np.empty((len(alphas), count)),
-            np.zeros(len(alphas)),
-        )
-        regressions = allocate_regressions(1, size, capacity, np.float64)
-        done = 0
-        while 0 <= done < count:
-            progress.report(_ACTIVITY)  # where a worker thread learns of Ctrl-C
-            done = _solve_nodes(matrix, alphas, warm, tolerance, first, done, regressions, results)
-        if done == count:
-            used = results.starts[:, -1].max()
-            values, columns = results.values[:, :used].copy(), results.columns[:, :used].copy()
-            return results._replace(values=values, columns=columns)
-        capacity *= 4
+        progress.report(_ACTIVITY)  # where a worker thread learns of Ctrl-C
+        node, a = _pivot_nodes(matrix, alphas, warm, tolerance, first, node, state, results)
+        if node == count:
+            return _with_space(results, results.starts[:, -1].max())
+        regressions = regressions or allocate_regressions(1, size, capacity, np.float64)
+        last = Sparse(*(part[a - 1] for part in results[:3])) if a else warm
+        begin, end = last.starts[node if a else first + node :][:2]
+        regressions.size[0] = used = end - begin
+        regressions.support[0, :used] = last.columns[begin:end]
+        regressions.coef[0, :used] = last.values[begin:end]
+        problem = matrix.double, alphas, tolerance, first, node
+        while (a := _descend_node(*problem, a, regressions, results)) < len(alphas):
+            progress.report(_ACTIVITY)
+            if regressions.size[0] == capacity < size:
+                capacity = min(4 * capacity, size)
+                regressions = resized(regressions, capacity, np.float64)
+                results = _with_space(results, count * capacity)
+        node += 1
+
+
+def _with_space(results: _Results, space: int) -> _Results:
+    """A copy with so many entries for each penalty."""
+    used, shape = results.starts.max(), (len(results.starts), space)
+    values, columns = np.empty(shape), np.empty(shape, np.uint32)
+    values[:, :used], columns[:, :used] = results.values[:, :used], results.columns[:, :used]
+    return results._replace(values=values, columns=columns)
 
 
 @kernel
-def _solve_nodes(
-    matrix: Floats,
+def _pivot_nodes(
+    matrix: Correlations,
     alphas: Floats,
     warm: Sparse,
     tolerance: float,
     first: int,
     done: int,
+    state: ActiveSet,
+    results: _Results,
+) -> tuple[int, int]:
+    """Fill `results` from node `done`. Return the node and the penalty at which pivots gave up."""
+    for node in range(done, results.variance.shape[1]):
+        j = first + node
+        own = slice(warm.starts[j], warm.starts[j + 1])
+        if not start_from(state, matrix.double, j, warm.columns[own], warm.values[own]):
+            return node, 0
+        for a in range(len(alphas)):
+            later = alphas[min(a + 1, len(alphas) - 1)]
+            violation = solve_by_pivots(state, matrix, j, alphas[a], later, tolerance)
+            if violation == np.inf:
+                return node, a
+            size, variance = state.sizes[0], 1.0
+            for k in range(size):
+                variance -= state.coef[k] * (state.target[k] + state.gradient[k])
+            _record(results, a, node, state.variables[:size], state.coef, variance, violation)
+    return results.variance.shape[1], 0
+
+
+@kernel
+def _descend_node(
+    matrix: Floats,
+    alphas: Floats,
+    tolerance: float,
+    first: int,
+    node: int,
+    done: int,
     regressions: Regressions,
     results: _Results,
 ) -> int:
-    """Fill `results` from row `done`; return how many are done, or -1 if capacity is too small.
+    """Fill one node's `results` from penalty `done`, and return how many are done.
 
-    It returns early so that Ctrl-C is heard.
+    It returns early if the working set needs more space, and so that Ctrl-C is heard.
     """
     size, support, coef = len(matrix), regressions.support[0], regressions.coef[0]
-    work = 0
-    for node in range(done, results.variance.shape[1]):
+    j, work = first + node, 0
+    for i in range(size):
+        regressions.target[i] = matrix[j, i]
+    used = regressions.size[0]
+    combine_rows(matrix, support[:used], coef, 0, size, regressions.fitted)
+    for a in range(done, len(alphas)):
         if work > _WORK_PER_CALL:
-            return node
-        j = first + node
-        start, regressions.size[0] = warm.starts[j], warm.starts[j + 1] - warm.starts[j]
-        for k in range(regressions.size[0]):
-            support[k], coef[k] = warm.columns[start + k], warm.values[start + k]
+            return a
         for i in range(size):
-            regressions.target[i], regressions.fitted[i] = matrix[j, i], 0
-
-        for a in range(len(alphas)):
-            for i in range(size):
-                regressions.bound[i] = alphas[a]
-            if a > 0 or regressions.size[0] == 0:  # the last fit shows which are about to enter
-                list_violators(regressions, 0, j, 0, size, tolerance)
-            accuracy, violation = tolerance / 2, np.inf
-            for _ in range(_MAX_ROUNDS):
-                converged, spent = refine(regressions, 0, matrix, j, 0, size, accuracy)
-                work += spent
-                violation = _violation(regressions, alphas[a])
-                if not converged and regressions.size[0] == len(support) < size:
-                    return -1
-                if converged and violation > tolerance:
-                    accuracy /= 4
-                elif converged or not abs(regressions.variance[0]) < 1e6:  # done, or diverging
-                    break
-            _record(regressions, results, a, node)
-            if not violation <= results.violation[a]:
-                results.violation[a] = violation if violation < np.inf else np.inf
-    return results.variance.shape[1]
+            regressions.bound[i] = alphas[a]
+        list_violators(regressions, 0, j, 0, size, tolerance)  # those about to enter
+        accuracy, violation = tolerance / 2, np.inf
+        for _ in range(_MAX_ROUNDS):
+            converged, spent = refine(regressions, 0, matrix, j, 0, size, accuracy)
+            work += spent
+            violation = _violation(regressions, alphas[a])
+            if not converged and regressions.size[0] == len(support) < size:
+                return a
+            if converged and violation > tolerance:
+                accuracy /= 4
+            elif converged or not abs(regressions.variance[0]) < 1e6:  # done, or diverging
+                break
+        used, variance = regressions.size[0], 1.0
+        for k in range(used):
+            variance += coef[k] * (regressions.fitted[support[k]] - 2 * matrix[j, support[k]])
+        _record(results, a, node, support[:used], coef, variance, violation)
+    return len(alphas)
 
 
 @inlined
@@ -168,15 +225,23 @@ def _violation(regressions: Regressions, alpha: float) -> float:
 
 
 @inlined
-def _record(regressions: Regressions, results: _Results, a: int, node: int) -> None:
-    count, variance = results.starts[a, node], 1.0
-    for k in range(regressions.size[0]):
-        i, coef = regressions.support[0, k], regressions.coef[0, k]
-        if coef != 0:
-            results.values[a, count], results.columns[a, count] = coef, i
-            variance += coef * (regressions.fitted[i] - 2 * regressions.target[i])
+def _record(
+    results: _Results,
+    a: int,
+    node: int,
+    support: Integers,
+    coef: Floats,
+    variance: float,
+    violation: float,
+) -> None:
+    count = results.starts[a, node]
+    for k in range(len(support)):
+        if coef[k] != 0:
+            results.values[a, count], results.columns[a, count] = coef[k], support[k]
             count += 1
     results.starts[a, node + 1], results.variance[a, node] = count, variance
+    if not violation <= results.violation[a]:
+        results.violation[a] = violation if violation < np.inf else np.inf
 
 
 class _Band(NamedTuple):
