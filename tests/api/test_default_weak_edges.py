@@ -68,7 +68,7 @@ def test_few_coarse_answers_give_as_good_a_graph_as_their_normal_scores():
         return np.corrcoef(network.weights.toarray()[pairs] != 0, truth[pairs] != 0)[0, 1]
 
     gains = []
-    for seed in range(8):
+    for seed in range(40):  # one seed's gain has a standard deviation of 0.02
         rows, truth = weak_edges(250, seed)
         answers = np.digitize(rows / rows.std(axis=0), [0, 0.8, 1.4])
         latent, plain = (

@@ -32,7 +32,7 @@ def chain_on(edges):
         ls.add_neighbour(fits, R, j, k)
     marks, vectors = np.zeros(SIZE, np.intp), np.empty((2, SIZE))
     return gibbs.Chain(
-        fits, fits.size.copy(), float(N_ROWS), *CorrelationNoise(), SIZE, marks, vectors
+        fits, fits.size.copy(), float(N_ROWS), *CorrelationNoise()[:2], SIZE, marks, vectors
     )
 
 

@@ -21,7 +21,6 @@ from condgraph.covariance.preprocessing import Scores
 from condgraph.solvers.linalg.dense import is_definite
 
 _AMPLE = 50  # rows per variable
-_ROWS_TO_CORRECT = 150, 400  # none, and all
 _DECISIVE = 3.5  # standard errors: about where an edge is decided
 _HARMLESS, _HARMFUL = 0.25, 0.75  # standard errors of a false edge: no correction, and all of it
 
@@ -72,8 +71,7 @@ def _share_to_correct(covariance: Covariance, noise: Floats) -> Floats:
     """From 0 to 1, by the false edge that a column's noise would put between two neighbours.
 
     That is about the noise times the square of its strongest edge. A column has no
-    neighbours if chance explains all of its correlations. With few rows the amplified sampling
-    error costs more than the bias, so less is corrected.
+    neighbours if chance explains all of its correlations.
     """
     size, rows = len(noise), covariance.uncertainty.rows
     ridge = size / rows
@@ -82,7 +80,7 @@ def _share_to_correct(covariance: Covariance, noise: Floats) -> Floats:
     harm = noise * _strongest(inverse) ** 2 * math.sqrt(rows)
     share: Floats = np.clip((harm - _HARMLESS) / (_HARMFUL - _HARMLESS), 0, 1)
     share *= np.clip(_strongest(covariance.matrix) * math.sqrt(rows) - _DECISIVE, 0, 1)
-    return share * np.interp(rows, _ROWS_TO_CORRECT, (0, 1))
+    return share
 
 
 def _strongest(matrix: Floats) -> Floats:

@@ -46,7 +46,7 @@ def draw(
             raise InputError(f"A comparison has no {plot} plot. Draw its network or centralities.")
         if isinstance(result, NetworkSet) and plot != "centralities":
             raise InputError(
-                f"The {plot} plot draws one network. Name one (--network): {quoted(result)}."
+                f"The {plot} plot draws one network. Name one with --network: {quoted(result)}."
             )
         title = options.pop("title", None)
         if unused := [name for name in options if name not in CHART_OPTIONS[plot]]:
