@@ -53,7 +53,9 @@ def test_the_intervals_are_the_quantiles_of_fits_to_drawn_people():
     edge = result["temporal"].edges().iloc[0]
     assert (edge.source, edge.target, edge.inclusion) == ("sleep", "mood", 1)
     tail = result["temporal"]._tail
-    assert_allclose([edge.low, edge.high], np.quantile(slopes, [tail, 1 - tail]), atol=1e-4)
+    assert_allclose(
+        [edge.low, edge.high], np.quantile(slopes, [tail, 1 - tail], method="weibull"), atol=1e-4
+    )
     assert result.network.info["bootstrap"]["n_units"] == 8
     assert result.network["temporal"].edges()["low"][0] == edge.low
     assert result.edges()["network"][0] == "temporal"

@@ -28,6 +28,7 @@ from condgraph.solvers.bayesian.gibbs import (
 from condgraph.solvers.bayesian.prior import (
     EdgePrior,
     initial_prior,
+    is_pervasive,
     learn_attachment,
     learn_base,
     learn_strengths,
@@ -47,7 +48,7 @@ _CANDIDATES = 16  # per node, and twice the mean degree besides
 _CLOSE = 8  # times as many variables two steps away are looked at, in a wide table
 _MIN_LOG_ODDS = -7.0
 _FEW_PAIRS = 300  # visiting so many costs less than screening them
-_DENSE_UP_TO = 500  # variables: larger graphs are too sparse for strays to matter
+_DENSE_UP_TO = 500  # variables: larger graphs are too sparse for faint edges and strays to matter
 _MIXERS = tuple(map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)))
 _SCREEN_ENTRIES, _SCREEN_WORK = 2**19, 1e9  # in one kernel call, so that Ctrl-C is heard
 
@@ -108,9 +109,7 @@ class Sampler:
         self._n_scalar = size if widths is None else int(np.count_nonzero(widths == 1))
         wide, others = np.nonzero(np.tri(n_nodes - self._n_scalar, n_nodes, self._n_scalar - 1))
         self._block_keys = others * size + wide + self._n_scalar
-        self.prior = initial_prior(n_nodes, n_samples, errors.hides_edges)
-        if not isinstance(source, Factor) and size <= _DENSE_UP_TO:
-            self.prior.relatedness[:] = _relatedness(source, n_samples, errors, widths)
+        self.prior = prior_for(source, n_samples, errors, widths)
         self.keys: Integers = np.empty(0, np.intp)
         self.pairs = Pairs(self.keys, self.keys, np.empty(0, np.bool_), np.empty(0))
         self.n_sweeps = self.work = self.n_kept = 0
@@ -209,19 +208,28 @@ def average_graphs(
     return posterior
 
 
-def _relatedness(
-    matrix: Floats, n_samples: float, errors: CorrelationNoise, widths: Integers | None
-) -> Floats:
-    """That of each node's most related column, judged with the noise left in."""
-    if len(errors.noise):
-        matrix = (matrix + np.diag(errors.noise)) / np.sqrt(np.outer(*[1 + errors.noise] * 2))
+def prior_for(
+    source: Floats | Factor,
+    n_samples: float,
+    errors: CorrelationNoise,
+    widths: Integers | None = None,
+) -> EdgePrior:
+    """The initial prior. It allows for faint edges and strays only if dependence is pervasive."""
+    size = len(source.rows if isinstance(source, Factor) else source)
+    n_nodes = size if widths is None else len(widths)
+    if isinstance(source, Factor) or size > _DENSE_UP_TO:
+        return initial_prior(n_nodes, n_samples, faint=False)
+    if len(errors.noise):  # chance is judged with the noise left in
+        source = (source + np.diag(errors.noise)) / np.sqrt(np.outer(*[1 + errors.noise] * 2))
+    if not is_pervasive(source[:n_nodes, :n_nodes], n_samples):
+        return initial_prior(n_nodes, n_samples, faint=False)
+    prior = initial_prior(n_nodes, n_samples, errors.hides_edges)
     worth = np.median(errors.overlap, axis=1) if len(errors.overlap) else 1.0
-    columns = relatedness(matrix, n_samples, worth)
-    if widths is None:
-        return columns
-    nodes = columns[: len(widths)]
-    np.maximum.at(nodes, np.arange(len(widths)).repeat(widths - 1), columns[len(widths) :])
-    return nodes
+    columns = relatedness(source, n_samples, worth)
+    prior.relatedness[:] = columns[:n_nodes]
+    if widths is not None:  # a node is as related as its most related column
+        np.maximum.at(prior.relatedness, np.arange(n_nodes).repeat(widths - 1), columns[n_nodes:])
+    return prior
 
 
 @kernel

@@ -13,7 +13,7 @@ from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.runtime import progress
 from condgraph.solvers import least_squares as ls
 from condgraph.solvers.bayesian import averaging
-from condgraph.solvers.bayesian.averaging import CorrelationNoise, candidates
+from condgraph.solvers.bayesian.averaging import CorrelationNoise, candidates, prior_for
 from condgraph.solvers.bayesian.gibbs import Chain, ExpectedCounts, Pairs, resample
 from condgraph.solvers.bayesian.prior import EdgePrior, initial_prior
 from condgraph.solvers.bayesian.sharing import (
@@ -28,10 +28,12 @@ from condgraph.solvers.bayesian.sharing import (
 
 _FIRST_RESPONSE = (0.9, 0.05, 0.05)
 _FIRST_CHANGE = 0.05
+_FIRST_OWN = 0.2  # the odds of a group's own edge during the warm-up, over the usual ones
 _PRIOR_RESPONSES = 10.0  # pseudo-counts that shrink each group's responses to those of all
 _PRIOR_RATES, _PRIOR_STRENGTHS = 5.0, 50.0  # likewise, for its own edges
 _PRIOR_EDGES = 0.25  # the pseudo-count in `learn_base`
 _PRIOR_DEPARTURES = 0.1  # pseudo-count of changes, and of each way not to follow
+_PRIOR_FOLLOWS = 15.0  # or shared edges that every group lacks, which no data rule out, multiply
 _NEGLIGIBLE = 1e-3  # a pair less probable than this waits for the next screening
 _PROMOTED = 10  # pairs per node
 
@@ -70,7 +72,7 @@ class GroupSampler:
             np.zeros(size, np.intp),
             np.empty((2, size)),
         )
-        pooled = initial_prior(size, n_samples[-1])
+        pooled = prior_for(matrices[-1], n_samples[-1], errors[-1])
         shape = pooled.weight.shape
         self.prior = SharingPrior(
             np.empty((count, 2)),
@@ -80,7 +82,8 @@ class GroupSampler:
             np.tile(_FIRST_RESPONSE, (count - 1, 1)),
             np.array([_FIRST_CHANGE]),
         )
-        self._priors = [self._own_prior(g, n) for g, n in enumerate(n_samples)]
+        self._priors = [self._own_prior(g, n, pooled.n_faint > 0) for g, n in enumerate(n_samples)]
+        self.prior.base[:-1] *= _FIRST_OWN
         n_states = pooled.weight.size + 1
         self._scratch = Scratch(
             shares=np.empty(shape),
@@ -99,9 +102,9 @@ class GroupSampler:
         self._listed = np.empty(size, np.intp)
         self.n_sweeps = self.work = 0
 
-    def _own_prior(self, g: int, n_samples: float) -> EdgePrior:
+    def _own_prior(self, g: int, n_samples: float, faint: bool) -> EdgePrior:
         """A chain's prior, as a view of as many of the strongest components as it would have."""
-        prior, own = self.prior, initial_prior(self._matrices.shape[1], n_samples)
+        prior, own = self.prior, initial_prior(self._matrices.shape[1], n_samples, faint)
         width = min(len(own.strength), len(prior.flat.strength))
         weight = prior.weight[g, :, -width:]
         prior.base[g], weight[:] = own.base, own.weight[:, -width:]
@@ -134,6 +137,8 @@ class GroupSampler:
             prior.weight[:] = packed.weight
         if is_warm:
             self._learn_sharing(counts)
+        else:  # once a large group has made the edges its own, none would become shared
+            self.prior.base[:-1] *= _FIRST_OWN
         self.n_sweeps += 1
 
     def _add_candidates(self, visits: Booleans) -> None:
@@ -179,7 +184,7 @@ class GroupSampler:
         own = counts.by_class[:-1].sum(axis=1, keepdims=True)
         self.prior.base[:-1] *= (own + _PRIOR_EDGES / len(own)) / (own + _PRIOR_EDGES)
         typical = counts.response.sum(axis=0) + _PRIOR_DEPARTURES
-        typical[FOLLOWS] += 1
+        typical[FOLLOWS] += _PRIOR_FOLLOWS
         response = counts.response + _PRIOR_RESPONSES * typical / typical.sum()
         self.prior.response[:] = response / response.sum(axis=1, keepdims=True)
         changes = counts.changes[1] + _PRIOR_DEPARTURES

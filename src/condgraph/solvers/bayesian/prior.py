@@ -21,6 +21,7 @@ from condgraph.runtime.jit import inlined, kernel
 _NEGLIGIBLE = 0.03  # a partial correlation
 _FAINTEST, _DETECTABLE = 0.5, 2.5  # standard errors: the range of the weakest component
 _DENSE, _DENSE_EXCESS = 0.12, 0.05  # shares of the pairs: all edges, and those beyond a tree
+_PERVASIVE = 0.4  # the share of pairs; in questionnaires of 250 rows it is 0.45 to 1
 _RIDGE = 1e-6
 _TRACE = 1e-12  # keeps the logarithm of a weight finite
 _FEW_PAIRS, _FEW_ROWS = 50, 50  # too few to show that
@@ -67,6 +68,16 @@ def initial_prior(n_variables: int, n_samples: float, faint: bool = True) -> Edg
         np.ones(n_variables),
         np.ones(n_variables),
     )
+
+
+def is_pervasive(correlation: Floats, n_samples: float) -> bool:
+    """Whether many pairs are correlated, as they are where each has many faint paths between them.
+
+    Otherwise a prior that allows for a dense graph can talk itself into one.
+    """
+    size = len(correlation)
+    n_correlated = np.count_nonzero(np.abs(correlation) * np.sqrt(n_samples) > 2) - size
+    return bool(n_correlated > _PERVASIVE * size * (size - 1))
 
 
 def relatedness(correlation: Floats, n_samples: float, worth: Floats | float) -> Floats:
