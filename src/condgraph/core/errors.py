@@ -38,7 +38,7 @@ def quoted(names: Iterable[object], limit: int = 5) -> str:
     >>> quoted("abcd", limit=2)
     "'a', 'b' and 2 more"
     """
-    return listed([in_quotes(str(name)) for name in names], limit)
+    return listed([in_quotes(str(x)) if k < limit else "" for k, x in enumerate(names)], limit)
 
 
 def listed(phrases: list[str], limit: int = 5) -> str:
