@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from imperfect_tables import chain_correlation, estimate, in_units, with_gaps_by_values
 from numpy.testing import assert_allclose, assert_array_equal
@@ -55,14 +55,15 @@ def test_em_maximises_the_likelihood(spoil):
 
 
 @settings(max_examples=40)
-@given(st.integers(1, 40), st.floats(0.05, 0.95), st.floats(0, 1), st.integers(0, 999))
+@given(st.integers(1, 70), st.floats(0.05, 0.95), st.floats(0, 1), st.integers(0, 999))
+@example(640, 0.937, 0.1, 0)  # on both sides of the size at which LAPACK takes over
 def test_the_fills_are_the_conditional_moments(size, share, density, seed):
     rng = np.random.default_rng(seed)
     upper = np.triu(rng.normal(size=(size, size)) * (rng.random((size, size)) < density), 1)
     precision = upper + upper.T + (0.3 - np.linalg.eigvalsh(upper + upper.T)[0]) * np.eye(size)
     matrix, mean = np.linalg.inv(precision), rng.normal(size=size)
-    missing = (rng.random((4, size)) < share)[rng.integers(4, size=9)]
-    rows = IncompleteRows.of(rng.normal(size=(size, 9)), ~missing.T, np.ones(9, bool))
+    missing = (rng.random((14, size)) < share)[rng.integers(14, size=23)]
+    rows = IncompleteRows.of(rng.normal(size=(size, 23)), ~missing.T, np.ones(23, bool))
     expected, total = rows.values.copy(), np.zeros((size, size))
     for row, gaps in zip(expected, rows.missing.repeat(np.diff(rows.starts), axis=0), strict=True):
         slopes = np.linalg.solve(matrix[np.ix_(~gaps, ~gaps)], matrix[np.ix_(~gaps, gaps)]).T

@@ -35,7 +35,8 @@ _AMPLE = 5  # rows per variable, for the pair that has the fewest
 _MOST_ROUNDS, _MOST_PENALISED_ROUNDS = 200, 6
 _ACCURACY = 1e-4  # for a round's largest change, on the scale of correlations
 _SETTLED = 0.5  # standard errors: the same for the means and deviations under a penalty
-_PARTS, _PARTS_FROM = 4, 400_000  # cells; the parts of a table run on threads
+_PARTS, _PARTS_FROM = 4, 200_000  # cells; the parts of a table run on threads
+_SMALL = 600  # variables: each part's own matrices take little memory
 # Of sqrt(log p) standard errors: less lets in false edges, and more hides true ones.
 _PENALTY, _PENALTY_BEFORE_REFIT = 0.6, 1.5
 _TOLERANCE = 1e-3
@@ -228,7 +229,8 @@ class _Rows:
                 more = _sums(complete, None if weights is None else weights[is_complete])
                 self.complete_sums = (*map(add, self.complete_sums, more), 0)
         if isinstance(scores.values, np.ndarray):  # rows on disk are read again in every round
-            n_parts = _PARTS if size * n_rows >= max(_PARTS_FROM, _PARTS * size**2) else 1
+            has_room = size <= _SMALL or n_rows >= _PARTS * size
+            n_parts = _PARTS if has_room and size * n_rows >= _PARTS_FROM else 1
             ends = [n_rows * part // n_parts for part in range(n_parts + 1)]
             self._held = list(_on_threads(self._read, [slice(*pair) for pair in pairwise(ends)]))
 

@@ -2,6 +2,8 @@
 
 Under a precision K and a mean u, the missing cells m of a row x have the covariance C = inv(K_mm).
 Whatever they hold, adding C (K u - K x)_m makes them their conditional means.
+
+The blocks K_mm are small and many, so each place of a vector register inverts one of its own.
 """
 
 from typing import NamedTuple, Self
@@ -9,19 +11,24 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.core.matrices import invert_definite
 from condgraph.runtime.jit import inlined, kernel
-from condgraph.solvers.linalg.dense import combine_rows, dot, matrix_buffer
+from condgraph.solvers.linalg.dense import dot, matrix_buffer
+from condgraph.solvers.linalg.vectors import WIDTH, filled, load, store
 
 _WORK_PER_CALL = 10**9
+_PANEL = 8  # pivots that share a pass over the block
+_CACHED = 48  # rows of `right` that fit in the nearest cache
+_LAPACK_FROM = 600  # missing cells in a row
 
 
 class IncompleteRows(NamedTuple):
-    """Rows with missing cells, sorted so that equal patterns of missingness are adjacent."""
+    """Rows with missing cells, sorted by their number of those and then by their pattern."""
 
     values: Floats
     missing: Booleans  # a row per pattern
     starts: Integers  # each pattern's first row, and then the number of rows
-    max_missing: int  # in one row
+    counts: Integers  # of each pattern's missing cells
     weights: Floats  # of the rows
 
     @classmethod
@@ -31,39 +38,51 @@ class IncompleteRows(NamedTuple):
         """The `chosen` rows of a table that is held with a row of `columns` per variable."""
         missing = np.logical_not(seen.T, order="C")
         packed, order = np.packbits(missing, axis=1), np.flatnonzero(chosen)
-        order = order[np.lexsort(packed[order].T)]
+        counts = len(seen) - seen.sum(axis=0, dtype=np.min_scalar_type(len(seen)))
+        order = order[np.lexsort([*packed[order].T, counts[order]])]
         is_first = np.ones(len(order) + 1, bool)
         is_first[1:-1] = np.diff(packed[order], axis=0).any(axis=1)
         starts = np.flatnonzero(is_first)
-        patterns = missing[order[starts[:-1]]]
-        max_missing = int(patterns.sum(axis=1).max(initial=1))
+        firsts, values = order[starts[:-1]], np.ascontiguousarray(columns.T[order])
         weights = np.ones(len(order)) if weights is None else weights[order]
-        return cls(np.ascontiguousarray(columns.T[order]), patterns, starts, max_missing, weights)
+        return cls(values, missing[firsts], starts, counts[firsts].astype(np.intp), weights)
 
 
 class _Scratch(NamedTuple):
-    block: Floats  # K_mm, then its factor, then C
-    cells: Integers
-    picked: Integers
-    weights: Floats
-    row: Floats
+    """For `WIDTH` patterns at once, which are the last axis of the arrays of numbers."""
+
+    block: Floats  # the lower triangle of K_mm, and then of -C
+    left: Floats  # updates that `block` has yet to get: it stands for block - left @ right.T
+    right: Floats
+    cells: Integers  # a row per pattern
 
 
 def impute_missing(rows: IncompleteRows, mean: Floats, precision: Floats) -> Floats:
     """Write conditional means into the missing cells; return their covariances' weighted sum."""
-    size, max_missing = len(mean), rows.max_missing
-    indices, numbers = np.empty((2, size), np.uint32), np.empty((2, size))
-    scratch = _Scratch(matrix_buffer(max_missing, max_missing, np.float64), *indices, *numbers)
-    # The factor of a sparse K_mm stays sparser if variables with few neighbours come first.
-    order = np.argsort(np.count_nonzero(precision, axis=1), kind="stable").astype(np.uint32)
+    size, n_small = len(mean), int(np.searchsorted(rows.counts, _LAPACK_FROM))
+    most = int(rows.counts[:n_small].max(initial=1))
+    block, left, right = (_vectors(most, length) for length in (most, _PANEL, _PANEL))
+    scratch = _Scratch(block, left, right, np.empty((WIDTH, size + 1), np.uint32))
     potential, half = precision @ mean, np.zeros((size, size))
-    step = max(_WORK_PER_CALL // max_missing**3, 1)
-    for first in range(0, len(rows.missing), step):
-        last = min(first + step, len(rows.missing))
-        _impute(rows, first, last, order, precision, potential, scratch, half)
+    step = WIDTH * max(_WORK_PER_CALL // most**3, 1)
+    for first in range(0, n_small, step):
+        _impute(rows, first, min(first + step, n_small), precision, potential, scratch, half)
     half += half.T
     np.fill_diagonal(half, half.diagonal() / 2)
+    for pattern in range(n_small, len(rows.counts)):
+        cells, own = np.flatnonzero(rows.missing[pattern]), slice(*rows.starts[pattern:][:2])
+        covariance = invert_definite(precision[np.ix_(cells, cells)])
+        assert covariance is not None  # the precision is definite
+        gradient = potential[cells] - rows.values[own] @ precision[cells].T
+        rows.values[own, cells] += gradient @ covariance
+        half[np.ix_(cells, cells)] += rows.weights[own].sum() * covariance
     return half
+
+
+def _vectors(rows: int, columns: int) -> Floats:
+    """An aligned matrix of vectors. Rows of odd length spread a column over the cache's sets."""
+    length = rows * (columns | 1) * WIDTH
+    return matrix_buffer(1, length, np.float64)[0, :length].reshape(rows, -1, WIDTH)
 
 
 @kernel
@@ -71,66 +90,111 @@ def _impute(
     rows: IncompleteRows,
     first: int,
     last: int,
-    order: Integers,
     precision: Floats,
     potential: Floats,
     scratch: _Scratch,
     half: Floats,
 ) -> None:
     """Impute the patterns first:last, and add one triangle of each row's C to `half`."""
-    block, cells, gradient = scratch.block, scratch.cells, scratch.row
-    for pattern in range(first, last):
-        count, start, stop = 0, rows.starts[pattern], rows.starts[pattern + 1]
-        for j in order:
-            cells[count] = j
-            count += rows.missing[pattern, j]
-        for a in range(count):
-            source, target, later = precision[cells[a]], block[a, a:count], cells[a:count]
-            for b in range(len(later)):
-                target[b] = source[later[b]]
-        _factor(scratch, count)
-        _invert(scratch, count)
-        weight = 0.0
-        for i in range(start, stop):
-            weight += rows.weights[i]
-        for a in range(count):
-            source, target, later = block[a, a:count], half[cells[a]], cells[a:count]
-            for b in range(len(later)):
-                target[later[b]] += weight * source[b]
-        for i in range(start, stop):
-            for a in range(count):
-                gradient[a] = potential[cells[a]] - dot(precision[cells[a]], rows.values[i])
-            for a in range(count):
-                rows.values[i, cells[a]] += dot(gradient[:count], block[a])
+    block, vectors, cells = scratch.block, scratch.left, scratch.cells
+    for batch in range(first, last, WIDTH):
+        used, starts, counts = min(WIDTH, last - batch), rows.starts[batch:], rows.counts[batch:]
+        size, longest = counts[used - 1], 0
+        for place in range(used):
+            count, missing = np.uintp(0), rows.missing[batch + place]
+            for j in range(len(missing)):
+                cells[place, count] = j
+                count += np.uintp(missing[j])
+            longest = max(longest, starts[place + 1] - starts[place])
 
+        for a in range(size):
+            for b in range(a + 1):  # the identity pads a smaller block
+                store(block, a, b, filled(a == b))
+            for place in range(used):
+                if a < counts[place]:
+                    source, own = precision[cells[place, a]], cells[place]
+                    for b in range(a + 1):
+                        block[a, b, place] = source[own[b]]
+        _invert(scratch, size)
 
-@inlined
-def _factor(scratch: _Scratch, size: int) -> None:
-    """Overwrite the upper triangle with U, where the block is U' inv(diag U) U, skipping zeros."""
-    block, picked, weights = scratch.block, scratch.picked, scratch.weights
-    for a in range(size):
-        count = 0
-        for k in range(a):
-            picked[count], weights[count] = k, block[k, a] * block[k, k]
-            count += block[k, a] != 0
-        combine_rows(block, picked[:count], weights, a, size, scratch.row)
-        target, change = block[a, a:size], scratch.row[a:size]
-        for b in range(len(target)):
-            target[b] -= change[b]
-        target[0] = 1 / target[0]  # the diagonal is kept inverted
+        for place in range(used):
+            weight, own = 0.0, cells[place]
+            for i in range(starts[place], starts[place + 1]):
+                weight += rows.weights[i]
+            for a in range(counts[place]):
+                target = half[own[a]]
+                for b in range(a + 1):
+                    target[own[b]] -= weight * block[a, b, place]
+
+        for i in range(longest):  # each pattern's i-th row
+            for a in range(size):
+                store(vectors, a, 0, filled(0))
+            for place in range(used):
+                if starts[place] + i < starts[place + 1]:
+                    row = rows.values[starts[place] + i]
+                    for a in range(counts[place]):
+                        j = cells[place, a]
+                        vectors[a, 0, place] = dot(precision[j], row) - potential[j]
+            _multiply(block, size, vectors)
+            for place in range(used):
+                if starts[place] + i < starts[place + 1]:
+                    row = rows.values[starts[place] + i]
+                    for a in range(counts[place]):
+                        row[cells[place, a]] += vectors[a, 1, place]
 
 
 @inlined
 def _invert(scratch: _Scratch, size: int) -> None:
-    """From the factor to the whole inverse, last row first, by Takahashi's equations."""
-    block, picked, weights = scratch.block, scratch.picked, scratch.weights
-    for a in range(size - 1, -1, -1):
-        row, count = block[a], 0
-        for k in range(a + 1, size):
-            picked[count], weights[count] = k, -row[k] * row[a]
-            count += row[k] != 0
-        combine_rows(block, picked[:count], weights, a + 1, size, row)
-        for k in range(count):
-            row[a] += weights[k] * row[picked[k]]
-        for k in range(a + 1, size):
-            block[k, a] = row[k]
+    """Replace the block by minus its inverse, by the sweep operator on each variable in turn.
+
+    A sweep clears the pivot's row and column, and subtracts an outer product.
+    """
+    block, left, right, zero = scratch.block, scratch.left, scratch.right, filled(0)
+    for first in range(0, size, _PANEL):
+        for a in range(size):
+            for t in range(_PANEL):
+                store(left, a, t, zero)
+                store(right, a, t, zero)
+        for t in range(min(_PANEL, size - first)):
+            k = first + t
+            for a in range(size):
+                entry = load(block, max(a, k), min(a, k))
+                for s in range(t):
+                    entry = entry - load(left, a, s) * load(right, k, s)
+                store(right, a, t, entry)
+                store(block, max(a, k), min(a, k), zero)
+            scale = filled(1) / load(right, k, t)
+            for s in range(t):
+                store(left, k, s, zero)
+                store(right, k, s, zero)
+            store(right, k, t, filled(-1))
+            for a in range(size):
+                store(left, a, t, scale * load(right, a, t))
+        for start in range(0, size, _CACHED):
+            for a in range(start, size):
+                _update(scratch, a, start, min(start + _CACHED, a + 1))
+
+
+@inlined
+def _update(scratch: _Scratch, a: int, start: int, stop: int) -> None:
+    """Subtract left @ right.T from a part of row `a`, with that row of `left` in registers."""
+    block, left, right = scratch.block, scratch.left, scratch.right
+    l0, l1, l2, l3 = load(left, a, 0), load(left, a, 1), load(left, a, 2), load(left, a, 3)
+    l4, l5, l6, l7 = load(left, a, 4), load(left, a, 5), load(left, a, 6), load(left, a, 7)
+    for b in range(start, stop):
+        entry = load(block, a, b) - l0 * load(right, b, 0) - l1 * load(right, b, 1)
+        entry = entry - l2 * load(right, b, 2) - l3 * load(right, b, 3)
+        entry = entry - l4 * load(right, b, 4) - l5 * load(right, b, 5)
+        store(block, a, b, entry - l6 * load(right, b, 6) - l7 * load(right, b, 7))
+
+
+@inlined
+def _multiply(block: Floats, size: int, vectors: Floats) -> None:
+    """Set the second column of `vectors` to the symmetric block times their first."""
+    for a in range(size):
+        given = load(vectors, a, 0)
+        total = load(block, a, a) * given
+        for b in range(a):
+            total = total + load(block, a, b) * load(vectors, b, 0)
+            store(vectors, b, 1, load(vectors, b, 1) + load(block, a, b) * given)
+        store(vectors, a, 1, total)
