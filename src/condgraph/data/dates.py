@@ -17,6 +17,8 @@ DATE_WORD = re.compile(
     r"(?i:(?<![a-z])(date|datetime|timestamp|scheduled|submitted)(?![a-z]))|[a-z]Date$"
 )
 DAY_NUMBERS = ((10_000, 60_000), (19_000_101, 21_000_101))  # a spreadsheet's, and 20240131
+UNIX_NAME = re.compile(r"time|date|stamp|epoch|unix|_at$|^ts$", re.IGNORECASE)
+UNIX_SECONDS = (1e9, 2.2e9)  # from 2001 to 2039
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = re.compile(
     r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -31,6 +33,8 @@ DURATION_NAME = re.compile(
     re.IGNORECASE,
 )
 YEAR_LAST = re.compile(r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b")
+# Such names are ambiguous, and the local time is the one that tells the nights.
+ZONE_NAME = re.compile(r"(?<=[\dMm]) +(?![AP]M$)[A-Z]{2,5}$")
 DAY = pd.Timedelta(days=1)
 
 
@@ -50,11 +54,22 @@ def _is_date(cell: object) -> bool:
 
 def holds_day_numbers(name: str, values: Floats) -> bool:
     """Whether a column of numbers is dates, by its name alone or by its name and its range."""
+    if UNIX_NAME.search(name) and unix_days(values) is not values:
+        return True
     if not DATE_WORD.search(name):
         return False
     return bool(DATE_NAME.fullmatch(name)) or any(
         not ((values < low) | (values > high)).any() for low, high in DAY_NUMBERS
     )
+
+
+def unix_days(values: Floats) -> Floats:
+    """Unix times in seconds or milliseconds as days since 1970, and other numbers as they are."""
+    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    for per_second in (1, 1000):
+        if UNIX_SECONDS[0] <= low / per_second <= high / per_second <= UNIX_SECONDS[1]:
+            return values / (86_400 * per_second)
+    return values
 
 
 def to_days(cells: Cells, missing: MissingValues, subject: str, remedy: str = "") -> Floats | None:
@@ -132,7 +147,7 @@ def _calendar_days(dates: list[object], subject: str, remedy: str) -> Floats:
         year = match[3] if len(match[3]) == 4 else datetime.datetime.strptime(match[3], "%y").year
         return f"{year}-{month:0>2}-{day:0>2}"
 
-    rewritten = [YEAR_LAST.sub(year_first, text) for text in texts]
+    rewritten = [ZONE_NAME.sub("", YEAR_LAST.sub(year_first, text)) for text in texts]
     moments = pd.to_datetime(rewritten, errors="coerce", utc=True, format="mixed")
     if not (valid := moments.year > 1).all():  # pandas puts Jan-24 in the year 1
         refuse(texts[valid.argmin()], "is not a valid date, or is not written like the others")

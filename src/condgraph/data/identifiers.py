@@ -17,7 +17,8 @@ UNIT_NAME = re.compile(
 SUBJECT_NAME = re.compile(
     r"(subj(ect)?|participant|respondent|(?P<noun>person|patient|individual|user|animal|mouse|rat))"
     r"([ ._-]?(?P<suffix>id|no|nr|num|number|code|name|label))?|sub|[psu]?id|ppn?|ppid|usubjid"
-    r"|(sub|child|student|pupil|worker|pat|pt|pp)[ ._-]?id|id[ ._-]?(subject|person|participant)",
+    r"|(sub|connection|child|student|pupil|worker|pat|pt|pp)[ ._-]?id"
+    r"|id[ ._-]?(subject|person|participant)",
     re.IGNORECASE,
 )
 IDENTIFIER_NAME = re.compile(
@@ -35,7 +36,13 @@ PLATFORMS = {
     r"record_id|redcap_.+": r"redcap_.+|.+_(complete|timestamp)",
     r"Complete\?": r"Complete\?|Event Name|Survey (Identifier|Timestamp)|Repeat Inst\w+",  # REDCap
     r"numOtus|numASVs": r"label|numOtus|numASVs",  # mothur
+    r"timeStampSent": (  # m-Path
+        r"legacyCode|code|alias|initials|accountCode|.+BeepId|questionList(Name|Label)"
+        r"|fromProtocolName|originalTimeStampSent|timeZoneOffset|deltaUTC"
+    ),
+    r"Issued Time": r"Device ID|Duration \(minutes\)|Location",  # Ethica
 }
+REMARK_NAME = re.compile(r"(.*[ ._-])?(comments?|remarks?|feedback|notes)", re.IGNORECASE)
 TICKED_NUMBERS = re.compile(r"\d\d?(,\d\d?){2,}")
 SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 # In a shorter table, 1, 2, 3, ... may well be a variable.
@@ -55,10 +62,12 @@ def holds_text_identifiers(name: str, parsed: Parsed) -> bool:
     return len(words) > max(2, parsed.n_numbers) and not all(map(QUANTITY.fullmatch, words))
 
 
-def holds_free_text(parsed: Parsed) -> bool:
+def holds_free_text(name: str, parsed: Parsed) -> bool:
     """Whether the column is remarks, or the boxes ticked in a question that allows several."""
     counts = Counter(parsed.words)
     if any(map(TICKED_NUMBERS.fullmatch, counts)):
+        return True
+    if counts and REMARK_NAME.fullmatch(name) and min(counts.values()) == 1:
         return True
     if len(counts) <= MAX_LEVELS or parsed.n_numbers > len(parsed.words):
         return False
@@ -67,7 +76,9 @@ def holds_free_text(parsed: Parsed) -> bool:
     boxes = {box.strip() for word in counts for box in re.split(r"[,;&|]", word)}
     n_single = sum(count == 1 for count in counts.values())
     is_choices = 2 * len(boxes) < len(counts) and not boxes.isdisjoint(counts)
-    return is_choices or 2 * n_single > len(parsed.words)
+    # Few people fill in an optional box, and many of them write "no" or "none".
+    is_optional = 4 * len(parsed.words) < len(parsed.numbers) and 2 * n_single > len(counts)
+    return is_choices or is_optional or 2 * n_single > len(parsed.words)
 
 
 def check_no_summary_row(table: Table) -> None:
@@ -90,7 +101,7 @@ def row_name_columns(table: Table) -> list[int]:
 
 
 def bookkeeping_columns(names: tuple[str, ...]) -> list[int]:
-    """The columns in which Qualtrics, REDCap or mothur describes each row."""
+    """The columns in which a program such as Qualtrics or REDCap describes each row."""
     found: list[int] = []
     for sign, added in PLATFORMS.items():
         if any(map(re.compile(sign).fullmatch, names)):

@@ -25,7 +25,15 @@ from condgraph.data.cells import (
     parse_column,
     text_error,
 )
-from condgraph.data.dates import CLOCK, DATE, holds_dates, holds_durations, to_days, to_hours
+from condgraph.data.dates import (
+    CLOCK,
+    DATE,
+    holds_dates,
+    holds_durations,
+    to_days,
+    to_hours,
+    unix_days,
+)
 from condgraph.data.identifiers import holds_named_subjects, holds_repeated_identifiers
 from condgraph.data.kinds import LABELLED_KINDS, declared_kinds
 from condgraph.data.sources import as_table
@@ -186,7 +194,7 @@ def row_codes(
 def row_times(
     table: Table, time: object, missing: MissingValues, option: str = "time", may_lack: bool = False
 ) -> Floats:
-    """Numbers as they are, and dates, clock times and durations in days.
+    """Numbers as they are, and dates, Unix times, clock times and durations in days.
 
     Of several columns, such as day and prompt, each divides a step of the one before.
     """
@@ -206,7 +214,7 @@ def row_times(
                 f"{subject} holds {odd[:40]!r} on {table.place(row)}. Write every time in one way: "
                 "as a number, a date such as 2024-01-31, a time such as 14:30, or the two together."
             )
-        values, _ = _numbers(table, option, time, missing)
+        values = unix_days(_numbers(table, option, time, missing)[0])
     _require(table, np.where(np.isnan(values) & may_lack, 0, values), subject)
     return values
 

@@ -12,14 +12,14 @@ from condgraph.data.sources import as_table
 from condgraph.data.table import Table
 
 
-def stacked(data: Any, transpose: bool) -> tuple[Table, "pd.Categorical[str] | None"]:
-    """One table and, if `data` holds a table for each subject, whose each row is."""
+def stacked(data: Any, transpose: bool) -> "tuple[Table, pd.Categorical[str]] | None":
+    """If `data` holds a table for each subject: them as one, and whose each row is."""
     if isinstance(data, list | tuple) or getattr(data, "ndim", 2) == 3:
         parts = dict(enumerate(data))
     else:
         parts = dict(data) if isinstance(data, Mapping) else {}
     if not any(isinstance(part, str | PathLike) or np.ndim(part) == 2 for part in parts.values()):
-        return as_table(data, transpose=transpose), None
+        return None
     tables = {str(label): as_table(part, transpose=transpose) for label, part in parts.items()}
     (first, model), *_ = tables.items()
     for label, table in tables.items():

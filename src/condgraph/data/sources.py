@@ -18,6 +18,7 @@ from condgraph.data.files import read_file
 from condgraph.data.headers import closing_prices
 from condgraph.data.metadata import joined, names_columns_of, with_columns
 from condgraph.data.orientation import oriented, transposed
+from condgraph.data.prices import by_ticker
 from condgraph.data.table import Table, from_array, from_narwhals, from_pandas
 
 EXAMPLES = ("breast-cancer", "wine", "diabetes", "iris")
@@ -77,6 +78,11 @@ def read_table(data: object, reading: Mapping[str, Any]) -> Table:
         is_chosen = not {*columns, *exclude}.isdisjoint(table.names)
         if isinstance(data, pd.DataFrame) and not (is_chosen or table.former_columns):
             table = _prices_only(table, data.columns)
+        is_by_row = any(
+            not _names(reading[o]) for o in PER_ROW_KEYWORDS if reading.get(o) is not None
+        )
+        if sheet is None and not is_by_row:
+            table = by_ticker(table, {*columns, *exclude, *named})
     return table if sheet is None else joined(table, sheet, named)
 
 

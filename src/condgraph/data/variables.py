@@ -126,7 +126,7 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
             found["truths"].append(j)
         elif parsed.words and j in doubtful and identifiers.holds_text_identifiers(name, parsed):
             found["identifiers"].append(j)
-        elif j in doubtful and not is_categorical and identifiers.holds_free_text(parsed):
+        elif j in doubtful and not is_categorical and identifiers.holds_free_text(name, parsed):
             found["free text"].append(j)
         else:
             if not is_categorical:

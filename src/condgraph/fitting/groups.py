@@ -147,7 +147,7 @@ def read_groups(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
         table, notes = read_table(data, recipe.reading), []
         recipe = recipe.changed(transpose=None, metadata=None)
     recipe, more = _without_design_columns(table, recipe)
-    dataset, plan = prepare_rows(table, recipe, _tidied_by_group)
+    dataset, plan = prepare_rows(table, recipe, _tidied_by_group, "left out")
     # What was found in these data is found again in others.
     own = {"columns", "exclude", "transpose", "metadata"}
     own |= {name for name in ROW_OPTIONS if getattr(recipe, name) is not getattr(given, name)}

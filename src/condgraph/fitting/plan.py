@@ -25,7 +25,7 @@ from condgraph.methods.spec import Fitted, Spec
 from condgraph.runtime import progress
 from condgraph.runtime.parallel import blas_threads_for, one_blas_thread
 from condgraph.selection import EBIC
-from condgraph.tidying.columns import read_measurements
+from condgraph.tidying.columns import Categories, read_measurements
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,10 @@ def prepare(data: Any, recipe: Recipe, may_stream: bool = True) -> tuple[Dataset
 
 
 def prepare_rows(
-    data: Any, recipe: Recipe, tidy: Callable[[Dataset, Recipe], Dataset] = tidied
+    data: Any,
+    recipe: Recipe,
+    tidy: Callable[[Dataset, Recipe], Dataset] = tidied,
+    categories: Categories | None = None,
 ) -> tuple[Dataset, Plan]:
     """Read a whole table as the recipe's family needs it, and resolve the recipe for it."""
     if recipe.covariance:
@@ -131,7 +134,7 @@ def prepare_rows(
     }
     corrections = corrections_of(recipe)
     dataset, found = read_measurements(
-        data, corrections, categories=family != "gaussian", **reading
+        data, corrections, categories=categories or family != "gaussian", **reading
     )
     if family is None and "kinds" not in reading:
         dataset = with_rare_counts(dataset)

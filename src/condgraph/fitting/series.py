@@ -40,13 +40,14 @@ class Series(NamedTuple):
 
 def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Series:
     """Read a table, or one for each subject. Rows without an answer only take up their time."""
-    table, whose = stacked(data, bool(recipe.transpose))
-    reading: dict[str, Any] = recipe.reading | {"days": recipe.days, "transpose": False}
+    data, whose = stacked(data, bool(recipe.transpose)) or (data, None)
+    reading: dict[str, Any] = recipe.reading | {"days": recipe.days}
     if lost := [name for name, value in reading.items() if value is NOT_KEPT]:
         raise InputError(f"This fit used {lost[0]}, which it has not kept. Give {lost[0]}= again.")
     if whose is not None and recipe.subjects is not None:
         raise InputError("Each table is one subject's already. Drop subjects, or give one table.")
-    table = read_table(table, reading)
+    table = read_table(data, reading if whose is None else reading | {"transpose": False})
+    reading["transpose"] = False
     reading.pop("metadata", None)
     given = {name: reading.pop(name, None) for name in ("days", "time")}
     named = [name for key in given.values() for name in column_names(table, "time", key) or ()]
@@ -58,7 +59,9 @@ def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Seri
         reading["subjects"] = whose
     elif recipe.subjects is None and "subjects" in corrections:
         found = _few_subjects(table, variables | {*map(str, reading["exclude"])})
-    dataset, recognised = read_measurements(table, corrections, categories=False, **reading | found)
+    dataset, recognised = read_measurements(
+        table, corrections, categories="left out", **reading | found
+    )
     dataset, found = dataset.with_positions(), found | recognised
     missing, series = MissingValues.including(recipe.missing_values), series_of(dataset)
     who = (reading | found).get("subjects")

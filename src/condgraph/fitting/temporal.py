@@ -22,6 +22,7 @@ from condgraph.tidying import outliers, series
 from condgraph.tidying.lagged import predecessors, with_trends
 from condgraph.tidying.multilevel import within_scores
 from condgraph.tidying.order import lag_one
+from condgraph.tidying.rows import tidy_rows
 from condgraph.tidying.screening import FEWEST_ROWS, Screen, series_of, with_numbers
 from condgraph.tidying.timeline import NIGHT, Timeline
 
@@ -104,6 +105,7 @@ def _tidied(
     has_several = len(dataset.names) > 1
     if has_several and "outliers" in corrections:
         dataset = outliers.without_flat_rows(Screen(dataset))
+    dataset = tidy_rows(dataset, {"depth"}.intersection(corrections), True, is_gaussian=True)
     if has_several and "trends" in corrections:
         memory = lag_one(within_scores(dataset, "pearson").values)
         if np.quantile(memory, 0.75) > _WANDERING:

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
@@ -19,9 +20,11 @@ from condgraph.data.cells import (
     as_label,
     as_list,
     code_levels,
+    distinct_cells,
     parse_column,
     to_number,
 )
+from condgraph.data.dates import holds_day_numbers
 from condgraph.data.hints import DECLARE, NO_ANSWER, looks_like_covariance
 from condgraph.data.identifiers import bookkeeping_columns, row_name_columns
 from condgraph.data.kinds import LABELLED_KINDS, SPELLINGS, column_kinds
@@ -30,8 +33,9 @@ from condgraph.data.rows import ROW_OPTIONS, column_names, row_codes
 from condgraph.data.sources import read_table
 from condgraph.data.table import Table
 from condgraph.tidying.categories import with_categories
-from condgraph.tidying.codes import find_codes
+from condgraph.tidying.codes import CODES, find_codes
 from condgraph.tidying.design import constant_within, find_subjects, find_time, index_days
+from condgraph.tidying.ratings import rating_order
 from condgraph.tidying.totals import Total, find_totals
 
 STATUS = re.compile(
@@ -39,13 +43,16 @@ STATUS = re.compile(
     r"|not[ _](shown|displayed)",
     re.IGNORECASE,
 )
+_MOST_ANSWERS = 15
 BEYOND_LIMIT = re.compile(
     r"[<>≤≥]=?\s*(\d*\.?\d+(e-?\d+)?|L?LO[DQ]|M?DL|ULOQ)|BDL|BLQ", re.IGNORECASE
 )
+Categories = bool | Literal["left out"]
+"""Whether the model takes unordered categories, refuses them, or does without their columns."""
 
 
 def read_measurements(
-    data: object, corrections: Collection[str], *, categories: bool, **reading: Any
+    data: object, corrections: Collection[str], *, categories: Categories, **reading: Any
 ) -> tuple[Dataset, dict[str, Any]]:
     """Read a table as `as_dataset` does, with those of the `corrections` that concern its columns.
 
@@ -66,23 +73,29 @@ def read_measurements(
             reading[option] = as_list(reading[option])
     table = read_table(data, reading)
     reading |= {"transpose": False, "metadata": None}
+    if categories == "left out" and "categories" not in corrections:
+        categories = False
     if not (table.numbers.size and corrections):
-        return as_dataset(table, categories=categories, **reading), {}
+        return as_dataset(table, categories=bool(categories), **reading), {}
     columns = _Columns(table, reading)
     if "matrix" in corrections:
         columns.refuse_matrix()
     if "codes" in corrections:
         columns.blank_codes()
+        columns.read_answers()
     if "subjects" in corrections:
         columns.take_subjects()
     if "counters" in corrections:
         columns.take_counters()
     if "totals" in corrections:
         columns.leave_out_totals()
+    if categories == "left out":
+        return columns.without_categories(columns.dataset(True)), columns.found
     dataset, kinds = columns.dataset(categories), reading.get("kinds") or {}
     if categories and "categories" in corrections and isinstance(kinds, Mapping):
         # A Dataset's kinds may have been declared.
-        dataset, names = with_categories(dataset, table.names if table.dataset else map(str, kinds))
+        declared = table.names if table.dataset else [*map(str, kinds), *dataset.labels]
+        dataset, names = with_categories(dataset, declared)
         if names:
             columns.found["kinds"] = {**kinds, **dict.fromkeys(names, "categorical")}
     return dataset, columns.found
@@ -101,6 +114,7 @@ class _Columns:
         self.values, self.words, self.censored = _numbers(table, self.missing)
         roles = {o: column_names(table, o, reading.get(o)) or [] for o in ROW_OPTIONS}
         self.covariates = {j for j, name in enumerate(names) if name in roles["covariates"]}
+        self.groups = {j for j, name in enumerate(names) if name in roles["groups"]}
         taken = {name for role in roles.values() for name in role}
         kinds, counts = reading.get("kinds"), Counter(names)
         wanted = {*map(str, reading.get("columns") or ())}
@@ -119,6 +133,8 @@ class _Columns:
         self.left_out: list[int] = []
         self.sentences: list[tuple[str, str]] = []
         self.gaps: dict[int, Counter[str]] = {}
+        self.word_gaps: dict[int, Counter[str]] = {}  # in the columns that remain text
+        self.ratings: list[int] = []
         self.subjects: Integers | None = table.dataset.subjects if table.dataset else None
         self.index_time: Floats | None = None
         if reading.get("subjects") is not None:
@@ -153,7 +169,9 @@ class _Columns:
         codes = find_codes(self.values)
         for j, labels in table.value_labels.items():
             codes.setdefault(j, set()).update(c for c in labels if NO_ANSWER.search(labels[c]))
-        for j in used.intersection(codes):
+        for j in self.groups.intersection(codes):  # a group may well be called 9 or 99
+            codes[j] = {code for code in codes[j] if code < 0}
+        for j in (used | self.groups).intersection(codes):
             if (is_code := np.isin(self.values[:, j], list(codes[j]))).any():
                 if self.values is table.numbers:
                     self.values = self.values.copy()
@@ -169,6 +187,40 @@ class _Columns:
             example, names = self.censored[censored[0]], quoted(table.names[j] for j in censored)
             sentence = f"Read cells such as {example!r} in {names} as beyond a detection limit."
             self.sentences.append(("codes", sentence))
+
+    def read_answers(self) -> None:
+        """In columns of words, make gaps of codes such as -99, and give ratings their order."""
+        table, answers = self.table, {}
+        used = (self.covariates | self.groups).union(self.chosen).intersection(table.unparsed)
+        for j in sorted(used.difference(table.categories)):
+            if np.isnan(self.values[:, j]).all() and table.unparsed[j].dtype.kind not in "mM":
+                distinct = distinct_cells(table.unparsed[j])[1]
+                if all(isinstance(cell, str) for cell in distinct):
+                    answers[j] = [cell for cell in distinct if not self.missing.match(cell)]
+        rated = {
+            j: {word.strip() for word in words if not _is_no_answer(word)}
+            for j, words in answers.items()
+            if j in self.chosen and j not in self.categorical and len(words) <= _MOST_ANSWERS
+        }
+        orders = [*filter(None, map(rating_order, {tuple(sorted(x)) for x in rated.values()}))]
+        orders.sort(key=lambda order: (-len(order), order))
+        for j, words in answers.items():
+            # Some levels may not occur in an item, so the longest scale with its answers counts.
+            order = next((x for x in orders if rated.get(j) and rated[j] <= {*x}), None)
+            gaps = [word for word in words if (_is_no_answer if order else _is_code)(word)]
+            if not order and any(to_number(w) is not None for w in words if w not in gaps):
+                continue
+            cells = pd.Series(table.unparsed[j], dtype=object)
+            if gaps:
+                is_gap = cells.isin(gaps)
+                self.word_gaps[j] = Counter(x if _is_code(x) else repr(x) for x in cells[is_gap])
+                cells = cells.mask(is_gap)
+                table = replace(table, unparsed=table.unparsed | {j: cells.to_numpy()})
+            if order:
+                table = replace(table, categories={**table.categories, j: order})
+                self.values[:, j] = cells.str.strip().map({x: i for i, x in enumerate(order)})
+                self.ratings.append(j)
+        self.table = table
 
     def take_subjects(self) -> None:
         """Recognise the subjects, and leave out what never varies within one."""
@@ -207,6 +259,7 @@ class _Columns:
             elif -1 not in time:
                 self.found["time"] = names[0] if len(names) == 1 else names
         numbered = [j for j in counters if j not in table.unparsed]
+        numbered = [j for j in numbered if not holds_day_numbers(table.names[j], self.values[:, j])]
         self._leave_out("counters", numbered, "Left out {}: counters are not variables.")
         self.chosen = [j for j in self.chosen if j not in counters]
 
@@ -229,9 +282,19 @@ class _Columns:
             reading["exclude"] = [*as_list(reading.get("exclude")), *names]
         if self.index_time is not None:
             reading["time"] = self.index_time
+        ratings = [j for j in self.ratings if j in self.chosen]
+        if ratings and isinstance(kinds := reading.get("kinds") or {}, Mapping):
+            reading["kinds"] = {**{table.names[j]: "ordinal" for j in ratings}, **kinds}
         dataset = as_dataset(table, categories=categories, **reading)
-        if changed := [j for j in sorted(self.gaps) if self.gaps[j] and j not in self.left_out]:
-            cells = sum((self.gaps[j] for j in changed), Counter[str]())
+        if ratings:
+            dataset = dataset.corrected(
+                "codes",
+                f"Read the answers in {quoted(table.names[j] for j in ratings)} as ratings, such "
+                f"as {' < '.join(map(repr, table.categories[ratings[0]]))}.",
+            )
+        gaps = self.word_gaps | self.gaps
+        if changed := [j for j in sorted(gaps) if gaps[j] and j not in self.left_out]:
+            cells = sum((gaps[j] for j in changed), Counter[str]())
             dataset = dataset.corrected(
                 "codes",
                 f"Read {listed(sorted(cells))} as missing, in {number_of(cells.total(), 'cell')} "
@@ -246,6 +309,21 @@ class _Columns:
         for name, sentence in self.sentences:
             dataset = dataset.corrected(name, sentence)
         return dataset
+
+    def without_categories(self, dataset: Dataset) -> Dataset:
+        """The dataset without its columns of text, unless they have two levels or an order."""
+        text = [
+            name
+            for name, kind in zip(dataset.names, dataset.kinds, strict=True)
+            if kind == "categorical" or (kind == "constant" and name in dataset.labels)
+        ]
+        if not text:
+            return dataset
+        free = {self.table.names[j] for j in self.free}
+        if not free.issuperset(text) or len(dataset.names) - len(text) < 2:
+            return self.dataset(categories=False)  # whose error names the cell
+        sentence = f"Left out {quoted(text)}: this model takes no unordered categories."
+        return as_dataset(dataset, exclude=text, categories=True).corrected("categories", sentence)
 
     def _leave_out(self, correction: str, columns: list[int], sentence: str) -> None:
         if columns := [j for j in self.chosen if j in columns and j in self.free]:
@@ -297,6 +375,14 @@ def _numbers(
                     values[parsed.word_rows, j] = [stand_ins.get(w, np.nan) for w in parsed.words]
                     censored[j] = next(iter(limits))
     return values, words, censored
+
+
+def _is_code(word: str) -> bool:
+    return (number := to_number(word)) is not None and number <= -9 and number in CODES
+
+
+def _is_no_answer(word: str) -> bool:
+    return bool(_is_code(word) or NO_ANSWER.search(word) or STATUS.fullmatch(word))
 
 
 def _stand_in(cell: re.Match[str], numbers: Floats) -> float:

@@ -211,7 +211,8 @@ def _days(table: Table, values: Floats, column: int) -> Floats | None:
         return index_days(table)
     name, cells, missing = table.names[column], table.unparsed.get(column), MissingValues()
     if cells is None:
-        return values[:, column] if dates.holds_day_numbers(name, values[:, column]) else None
+        numbers = values[:, column]
+        return dates.unix_days(numbers) if dates.holds_day_numbers(name, numbers) else None
     is_clock = "time" in name.lower() and dates.CLOCK.fullmatch(str(cells[0]))
     if not is_clock and not (dates.holds_dates(cells[:HEAD_ROWS], missing)):
         return None

@@ -1,0 +1,146 @@
+"""Tables as survey, diary and price tools export them give the fit of their tidy twins."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import condgraph as cg
+from condgraph.tidying.ratings import rating_order
+
+pytestmark = pytest.mark.filterwarnings("ignore::condgraph.AdviceWarning")
+OFTEN = np.array(["Never", "Rarely", "Sometimes", "Often", "Always"], object)
+
+
+def assert_same(first, second):
+    assert first.names == second.names
+    assert first.n_edges > 0
+    np.testing.assert_allclose(first.weights.toarray(), second.weights.toarray(), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        "Strongly disagree|Somewhat disagree|Neither agree nor disagree|Agree|Strongly agree",
+        "Disagree strongly|Disagree a little|Neutral|Agree a little|Agree strongly",
+        "Strongly disagree|Disagree|Neutral",
+        "Not at all|Several days|More than half the days|Nearly every day",
+        "Not at all|A little bit|Moderately|Quite a bit|Extremely",
+        "Not at all important|Slightly important|Very important|Extremely important",
+        "Very Inaccurate|Moderately Inaccurate|Slightly Accurate|Very Accurate",
+        "None|Mild|Moderate|Severe",
+        "Poor|Fair|Good|Very good|Excellent",
+        "0 - Never|1 - Sometimes|2 - Often",
+        "1 (calm)|2|3|4|5 (tense)",
+    ],
+)
+def test_a_scale_is_put_in_order(scale):
+    assert rating_order(sorted(scale.split("|"))) == tuple(scale.split("|"))
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        "1 - White|2 - Black|3 - Asian",
+        "Never|Former|Current",
+        "employed|unemployed|retired",
+        "Agree|Disagree",
+        "No college|Some college|Graduate",
+        "Not very likely|Neutral|Very likely",
+    ],
+)
+def test_other_labels_have_no_order(levels):
+    assert rating_order(levels.split("|")) is None
+
+
+@pytest.fixture(scope="module")
+def survey():
+    rng = np.random.default_rng(0)
+    scores = cg.simulate.gaussian("chain", 6, 400).data
+    numbers = scores.apply(np.digitize, bins=[-1.2, -0.4, 0.4, 1.2]).add_prefix("q")
+    total, words = numbers.sum(axis=1) + 6, numbers.map(OFTEN.__getitem__)
+    numbers["sex"] = (scores.iloc[:, 0] + rng.normal(size=400) > 0) * 1
+    words["sex"] = np.where(numbers["sex"], "Male", "Female")
+    is_gap = rng.random(numbers.shape) < 0.02
+    words = words.astype(object).mask(is_gap, "-99").assign(total=total)
+    words["comments"] = ["no"] * 20 + ["too long", "fine"] + [None] * 378
+    return numbers.mask(is_gap), words
+
+
+def test_answers_in_words_give_the_network_of_their_numbers(survey):
+    numbers, words = survey
+    network = cg.learn_network(words)
+    assert_same(network, cg.learn_network(numbers))
+    assert "'total'" in network.report.corrections["totals"]
+    assert_same(network, cg.learn_network(words, recipe=network))
+    declared = cg.learn_network(words, kinds={words.columns[0]: "categorical"}, exclude="total")
+    assert declared.report.kinds[words.columns[0]] == "categorical"
+
+
+def test_groups_take_words_and_no_missing_code_is_a_group(survey):
+    numbers, words = survey
+    expected = cg.learn_groups(numbers, groups="sex")
+    in_words = cg.learn_groups(words.assign(town=[*"abcd"] * 100), groups="sex")
+    assert list(in_words) == ["Female", "Male"]
+    assert_same(in_words["Male"], expected["1"])
+    assert "Left out 'town'" in in_words.report.corrections["categories"]
+    assert list(cg.learn_groups(numbers.fillna(-99), groups="sex")) == ["0", "1"]
+    with pytest.raises(cg.InputError, match="'town' holds 'a'"):
+        cg.learn_groups(numbers.assign(town=[*"abcd"] * 100), groups="sex", columns=["town", "qx0"])
+
+
+@pytest.fixture(scope="module")
+def diary():
+    rng = np.random.default_rng(0)
+    index = pd.MultiIndex.from_product(map(range, (14, 6, 5)), names=["person", "day", "beep"])
+    values = rng.normal(size=(len(index), 3))
+    values[1:, 1] += 0.6 * values[:-1, 0]
+    values[rng.random(len(index)) < 0.2] = np.nan
+    table = pd.DataFrame(values, index, [*"abc"]).reset_index()
+    hours = 24 * table.day + 2 * table.beep + rng.random(len(table)) / 10
+    moments = pd.Timestamp("2024-04-01 09:00") + pd.to_timedelta(hours, "h")
+    return table, moments, cg.learn_temporal(table)
+
+
+@pytest.mark.parametrize("tool", ["m-Path", "Ethica", "milliseconds"])
+def test_a_diary_export_has_the_lags_of_its_days_and_prompts(diary, tool):
+    table, moments, expected = diary
+    seconds = (moments - pd.Timestamp(0)) // pd.Timedelta(seconds=1)
+    text = moments.dt.strftime("%Y-%m-%d %H:%M:%S CEST")
+    added = {
+        "m-Path": {
+            "connectionId": table.person + 230_000,
+            "questionListName": "Daily",
+            "timeStampSent": seconds,
+            "timeStampStop": (seconds + 60 + table.beep**2).where(table.a.notna()),
+        },
+        "Ethica": {
+            "Name": table.person.map("P{}".format),
+            "Issued Time": text,
+            "Duration (minutes)": 1 + table.b.abs(),
+            "Location": "Unknown",
+            "company": ["alone", "family", "friends"] * (len(table) // 3),
+        },
+        "milliseconds": {"person": table.person, "timestamp": 1000 * seconds},
+    }
+    found = cg.learn_temporal(table[[*"abc"]].assign(**added[tool]))
+    assert_same(found["temporal"], expected["temporal"])
+
+
+def test_series_of_counts_are_turned_joined_and_freed_of_depth():
+    rng = np.random.default_rng(0)
+    rates = np.exp(4 + rng.normal(size=(20, 240)) + rng.normal(size=240))
+    samples = [f"S{i}" for i in range(240)]
+    counts = pd.DataFrame(rng.poisson(rates), [f"OTU_{j}" for j in range(20)], samples)
+    sheet = pd.DataFrame({"id": samples, "host": np.arange(240) // 20, "week": np.arange(240) % 20})
+    found = cg.learn_temporal(counts, metadata=sheet[::-1], subjects="host", time="week")
+    assert found.names == tuple(counts.index)
+    assert found["contemporaneous"].n_edges == 0
+
+
+def test_prices_with_a_row_per_ticker_and_day_are_read_by_ticker():
+    returns = cg.simulate.gaussian("chain", 4, 300).data
+    wide = 100 * np.exp(0.01 * returns.cumsum())
+    wide.insert(0, "Date", pd.bdate_range("2022-01-03", periods=300).astype(str))
+    long = wide.melt("Date", var_name="Ticker", value_name="Close").assign(Volume=range(1200))
+    assert_same(cg.learn_network(long), cg.learn_network(wide))
+    assert cg.learn_network(long, columns=["Close", "Volume"]).names == ("Close", "Volume")
