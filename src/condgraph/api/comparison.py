@@ -70,6 +70,13 @@ def compare_networks(
         If the groups differ in their columns, one is too small to fit, or a row's levels give its
         group away.
 
+    Notes
+    -----
+    A subject's rows are shuffled among the groups that it is in, and one seen in a single group
+    moves whole. A text column whose every level lies in one group is taken for the subjects. A
+    column that is constant within each group is left out; if that is the subject, the test is about
+    those subjects alone. Paired stretches of time are swapped only with those at the same place.
+
     References
     ----------
     van Borkulo et al. (2023). Comparing network structures on three aspects: a permutation test.

@@ -66,6 +66,13 @@ def contact_scores(
     ConvergenceError
         If the solver stops short, as it may under a very small `ridge`.
 
+    Notes
+    -----
+    In A2M and A3M, lower-case letters and "." are insertions, and are left out. Elsewhere case is
+    ignored. A table's columns before the first with letters name the sequences. A sequence's weight
+    is 1 over the number of its near-copies, itself included. The couplings take 68 bytes x
+    (positions x letters)^2.
+
     Examples
     --------
     >>> sequences = [a + b + c + a for a in "ACGU" for b in "ACGU" for c in "ACGU"]

@@ -165,6 +165,15 @@ def bootstrap_edges(
     InputError
         If there are fewer than 4 rows, subjects or blocks to draw, or no resample can be fitted.
 
+    Notes
+    -----
+    In a draw, a constant variable's edges count as absent, a missing rare level is left out, and a
+    likelihood with no maximum gets a small ridge. A draw is replaced up to ten times.
+
+    A stretch of time is by default 8 times the design effect of the slower pairs, up to an eighth
+    of the rows, and is doubled as far as that leaves 20 stretches. At face value it is the square
+    root of the number of rows.
+
     References
     ----------
     Epskamp, Borsboom and Fried (2018). Estimating psychological networks and their accuracy.

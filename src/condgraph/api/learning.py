@@ -18,8 +18,7 @@ def learn_network(data: Any, *, recipe: Any = None, **options: Any) -> Network:
     """Learn which variables depend on each other directly.
 
     The columns decide the family. The default keeps the edges that are probable given the data, as
-    `BayesianGGM` does, with the family's own weights. For categorical data, strongly coupled binary
-    data and Poisson counts with an exposure it is `NeighborhoodSelection`. `network.info` says why.
+    `BayesianGGM` does, with the family's own weights. `network.info` says what was chosen, and why.
 
     Parameters
     ----------

@@ -68,6 +68,20 @@ def edge_pvalues(
     InputError
         If no test is valid, as for log-ratios or a correction for noise.
 
+    Notes
+    -----
+    A variable's neighbours are those that its scaled lasso chooses, and its edges with a posterior
+    probability above 0.8. The search costs log p degrees of freedom. At face value, the jackknife
+    leaves out whole `subjects` or stretches of `time`. A given `n_samples` replaces every pair's
+    design effect.
+
+    Outside the Gaussian family, a pair is tested on the rows that have both, and its neighbours'
+    gaps are imputed. "exact" then fits two regressions for every pair, so it suits narrow tables
+    only. In a mixed table with ordinal columns, pairs of continuous, ordinal and common binary
+    columns get the Gaussian tests. Numbers beside a binary column whose rarer answer is under 15%,
+    or under sqrt(10 / n), are tested as mixed: its latent correlations would cost every other pair
+    its power.
+
     References
     ----------
     Benjamini and Hochberg (1995). Controlling the false discovery rate. JRSS B 57(1).

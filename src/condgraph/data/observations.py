@@ -88,6 +88,16 @@ def as_dataset(
     InputError
         If the data or an option cannot be used. The message names the place and the remedy.
 
+    Notes
+    -----
+    - Text in a code page other than Unicode's and Windows-1252 is read with garbled names.
+    - A first line of numbers is data, unless they look like labels such as years.
+    - With no other clue, 1,200 is a fraction among semicolons, and otherwise an error. So are dates
+      that all could be day or month first.
+    - Stata's labels are lost if two values share one. BIOM and 10x files ignore `transpose`.
+    - An index of 0, 1, 2, ... means position, unless the other side reorders or selects from it.
+    - Covariates must leave 2 degrees of freedom, and take under 4 GB.
+
     Examples
     --------
     >>> dataset = as_dataset([[1.5, 0], [2.25, 1], [-99, 1], [0.5, 0]], missing_values=-99)

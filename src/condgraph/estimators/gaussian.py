@@ -41,6 +41,15 @@ class BayesianGGM(Estimator):
     network_, precision_, covariance_, location_
         As for `GraphicalLasso`.
 
+    Notes
+    -----
+    The weights are the maximum likelihood fit on the graph after each variance is multiplied by 1 +
+    r, scaled back to the data's variances. So the model is positive definite and has the same
+    edges. A variable's r, in `node_parameters["shrinkage"]`, is 1.2 v sum(P (1 - P)) / sqrt(n): P
+    runs over its pairs' probabilities, v is the share of its variance that its neighbours leave,
+    and n is the effective number of rows. Very wide tables whose weights come from regressions are
+    not shrunk.
+
     References
     ----------
     The sampler is this library's own. The manual's page on methods describes it.
@@ -113,6 +122,17 @@ class GraphicalLasso(Estimator):
     n_iter_ : int
         Sweeps over the variables, in the last fit.
 
+    Notes
+    -----
+    The gap is computed from `precision_` alone, so anyone can check it. The solver uses its own
+    dual point only when that inverse is lost to rounding, and to refit over 500 variables. The
+    certificate's `constraint_active` says whether `max_eigenvalue` binds; if so, each step takes an
+    eigendecomposition.
+
+    With no `alpha` or `select`, the graph is refitted with no penalty if the first principal
+    component's variance is over twice what the fit and chance explain. If that keeps under 90% of
+    its standard deviation, the penalty is lowered until the fit does.
+
     References
     ----------
     Friedman, Hastie and Tibshirani (2008). Sparse inverse covariance estimation with the graphical
@@ -173,6 +193,12 @@ class StepwiseGGM(Estimator):
         The thresholds used. `alpha_` is `forward_`.
     network_, precision_, covariance_, location_
         As for `GraphicalLasso`.
+
+    Notes
+    -----
+    Ties go to the first pair. A search that cycles, or has made five moves for each edge and
+    variable, is stopped with a note. An indefinite matrix is shrunk just enough to make it
+    definite.
 
     References
     ----------

@@ -63,6 +63,16 @@ class LatentGraphicalLasso(_Decomposing):
     precision_, covariance_, location_, dual_gap_, n_iter_
         As for `GraphicalLasso`.
 
+    Notes
+    -----
+    The default `rank_penalty` is just above the value at which one more factor would enter, which
+    shrinks the factors least and so leaves the fewest false edges. A factor that improves the
+    deviance by less than about p log n is not counted. `network_.info["selection"]` lists the
+    `discounted_pairs`. Because of those, giving `alpha_` back yields another fit.
+
+    A singular S has an optimum whenever `alpha` is positive. An indefinite one needs both penalties
+    to be large enough. With `refit_weights` the maximum is a local one.
+
     References
     ----------
     Chandrasekaran, Parrilo and Willsky (2012). Latent variable graphical model selection via convex
@@ -138,6 +148,12 @@ class LatentThresholding(_Decomposing):
     threshold_ : float
     network_, covariance_, location_
         As for `GraphicalLasso`.
+
+    Notes
+    -----
+    To choose the threshold, factors are fitted to the small partial correlations, and every pair is
+    tested against them at a false discovery rate of 2%. Every entry of the low-rank part must be
+    smaller than the edges. Strong factors in a small table break that, however many rows there are.
 
     References
     ----------

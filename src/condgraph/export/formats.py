@@ -59,6 +59,12 @@ def write_network(network: object, path: FilePath, **picture: Any) -> None:
     ------
     InputError
         If the file cannot be written. An existing file is then unchanged.
+
+    Notes
+    -----
+    A replaced file keeps its permissions and links. Control characters that a format cannot hold
+    are spelled out. In a picture, a name of over 80 letters is shortened, and a PNG or PDF says if
+    no installed font has a letter.
     """
     if isinstance(network, Comparison):
         return _write_comparison(network, path, picture)

@@ -1,4 +1,9 @@
-"""Work in other processes: forked copies of this one, joblib's workers, or a Dask cluster."""
+"""Work in other processes: forked copies of this one, joblib's workers, or a Dask cluster.
+
+A small fit spends about half of its time in Python, where threads would wait for each other. So
+resamples go to processes, if that repays their start. On Linux, a process with one Python thread is
+forked, which shares its data and compiled code. Elsewhere, as in a notebook, joblib's serve.
+"""
 
 import multiprocessing
 import operator

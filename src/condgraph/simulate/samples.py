@@ -136,6 +136,12 @@ def sample(
     InputError
         If the model is not a joint distribution, or the rows would not fit in memory.
 
+    Notes
+    -----
+    Chains that still remember their state after 256 sweeps give an `AdviceWarning`: the model has
+    modes that they rarely leave, so the rows are dependent and the modes may have the wrong shares.
+    `exact` lists at most 2**24 states.
+
     Examples
     --------
     >>> sample(np.array([[4.0, 0], [0, 1]]), 10_000).std(axis=0).round(1)

@@ -1,4 +1,10 @@
-"""Find the columns that say whose row it is and when it was observed."""
+"""Find the columns that say whose row it is and when it was observed.
+
+Subjects are named like `id` or `participant` and repeat; or have at least 12 labels that come in
+runs, or between which the other variables differ in no order. A counter is named like `day` or
+`beep` and runs in sequence, or counts up and starts again. Up to three counters or dates are the
+time, if they give each row of a subject its own.
+"""
 
 import re
 from collections.abc import Collection, Sequence

@@ -1,4 +1,8 @@
-"""Rows that would count for too much: one answer throughout, outliers and wild days."""
+"""Rows that would count for too much: one answer throughout, outliers and wild days.
+
+An outlier is over five robust standard deviations out: in Mahalanobis distance, along a leading
+component, or to one side in all columns or their logarithms, as with the wrong units.
+"""
 
 import math
 from functools import lru_cache

@@ -2,6 +2,9 @@
 
 A regression proposes a column's parts. They are accepted only if they reproduce it row by row, up
 to rounding, so a variable that is merely well predicted stays.
+
+A total may be weighted or prorated, and must be reproduced in 98% of the rows. Copies of a column,
+and the parts of a constant sum, stay. With over three columns per row there is no search.
 """
 
 import re
