@@ -1,4 +1,4 @@
-"""The tables and figures of docs/imperfect-data.md. The arguments are the seeds."""
+"""What each correction gains, for docs/calibration.md. The arguments are the seeds."""
 
 import sys
 from functools import partial

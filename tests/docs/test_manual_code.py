@@ -29,6 +29,19 @@ def make_diary(path):
     rows.assign(person=steps // 40, day=steps // 5 % 8, beep=steps % 5).to_csv(path, index=False)
 
 
+def make_reads(path):
+    reads = np.exp(4 + cg.simulate.gaussian("chain", 12, 100).data).round().astype(int)
+    reads.rename(index="S{}".format).T.to_csv(path, sep="\t", index_label="#OTU ID")
+
+
+def make_sample_sheet(path):
+    Path(path).write_text("sample,batch\n" + "".join(f"S{i},{'AB'[i % 2]}\n" for i in range(100)))
+
+
+def make_prices(path):
+    np.exp(0.01 * cg.simulate.gaussian("chain", 5, 200).data.cumsum()).to_csv(path, index=False)
+
+
 def make_network(path):
     cg.write_network(cg.simulate.gaussian("chain", 5, 10).network, path)
 
@@ -40,6 +53,9 @@ def make_precision(path):
 # Files that stand for the reader's own, where a page does not make them.
 STAND_INS = {
     **dict.fromkeys(["survey.csv", "before.csv", "after.csv", "a.csv", "b.csv"], make_table),
+    "otus.tsv": make_reads,
+    "samples.csv": make_sample_sheet,
+    "prices.csv": make_prices,
     **dict.fromkeys(["net.json", "men.json", "women.json"], make_network),
     "diary.csv": make_diary,
     "precision.csv": make_precision,
