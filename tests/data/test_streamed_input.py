@@ -113,3 +113,12 @@ def test_tall_means_many_cells_in_many_rows(tmp_path, monkeypatch, name):
         assert is_tall(path) == (values.size > limit)
     monkeypatch.setattr(files, "TALL_CELLS", 1000)
     assert not is_tall(save(pd.DataFrame(values.reshape(-1, 100)[:200]).add_prefix("v"), path))
+
+
+def test_a_column_whose_type_changes_between_chunks_is_read_as_in_one(tmp_path, monkeypatch):
+    rows = [f"{k % 7 / 4},{k if k < 50 else 'NA'},{k % 3 if k != 58 else ' ?'}" for k in range(60)]
+    (path := tmp_path / "late.csv").write_text("a,b,c\n" + "\n".join(rows))
+    whole = as_dataset(path, missing_values=["?"])
+    monkeypatch.setattr("condgraph.data.text.CHUNK_CELLS", 30)
+    np.testing.assert_array_equal(as_dataset(path, missing_values=["?"]).values, whole.values)
+    assert np.isnan(whole.values).sum() == 11

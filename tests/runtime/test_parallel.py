@@ -15,7 +15,13 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import condgraph as cg
 from condgraph.runtime import parallel, progress
-from condgraph.runtime.parallel import blas_threads_for, one_blas_thread, parallel_map, using_cores
+from condgraph.runtime.parallel import (
+    blas_threads_for,
+    map_ahead,
+    one_blas_thread,
+    parallel_map,
+    using_cores,
+)
 
 
 def blas_threads():
@@ -170,3 +176,30 @@ def test_an_unusable_number_of_jobs_is_refused(n_jobs):
         pass
     with pytest.raises(cg.InputError, match="Give a number of cores"):
         list(parallel_map(str, range(3), n_jobs))
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_mapping_ahead_keeps_the_order_of_results_and_errors(cores):
+    def items():
+        yield from range(7)
+        raise KeyError
+
+    with using_cores(cores):
+        results = map_ahead(lambda x: x * x, items())
+        assert [next(results) for _ in range(7)] == [x * x for x in range(7)]
+        with pytest.raises(KeyError):
+            next(results)
+        results = map_ahead(lambda x: 6 // (6 - x), items())
+        assert [next(results) for _ in range(6)] == [1, 1, 1, 2, 3, 6]
+        with pytest.raises(ZeroDivisionError):
+            next(results)
+
+
+def test_mapping_ahead_reads_only_a_few_items_early_and_leaves_no_thread():
+    items, before = iter(range(100)), threading.active_count()
+    with using_cores(2):
+        results = map_ahead(abs, items)
+        assert (next(results), next(items), next(results)) == (0, 1, 2)
+        results.close()
+    assert next(items) <= 5
+    assert threading.active_count() <= before

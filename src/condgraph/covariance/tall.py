@@ -13,6 +13,7 @@ import numpy as np
 from condgraph.core.arrays import Floats, Integers
 from condgraph.covariance.margins import level_means
 from condgraph.runtime.jit import kernel
+from condgraph.runtime.parallel import blas_threads_for
 
 _BATCH_CELLS = 2_500_000
 _BINS, _REACH = 2048, 8  # a histogram spans this many standard deviations on each side
@@ -37,7 +38,8 @@ def plain_moments(
             columns = np.subtract(block.T, origin[:, np.newaxis], order="C")
             if not _scale_and_count(columns, 1 / unit, totals, counts):
                 return None
-        products += columns @ columns.T
+        with blas_threads_for(size, len(block)):  # idle ones would spin while the file is parsed
+            products += columns @ columns.T
         n_rows += len(block)
     for histogram in counts if must_be_normal else ():
         bins = np.flatnonzero(histogram)

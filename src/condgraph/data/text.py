@@ -8,7 +8,6 @@ import csv
 import gzip
 import io
 import re
-import warnings
 from bisect import bisect
 from collections import deque
 from collections.abc import Iterator
@@ -34,6 +33,7 @@ from condgraph.data.layout import (
     is_comment,
 )
 from condgraph.data.table import Table, block_rows, default_names, from_pandas
+from condgraph.runtime.parallel import map_ahead
 
 GZIP_SIGNATURE = b"\x1f\x8b"
 # A table of numbers has too few letters to tell one legacy code page from another.
@@ -43,7 +43,7 @@ SAMPLE_BYTES, SAMPLE_LINES, SAMPLE_CHARACTERS = 2**23, 60, 10_000
 LINE_START = re.compile(rf"(?:[^{DELIMITERS}\n]*[{DELIMITERS}]+){{,300}}[^{DELIMITERS}\n]*")
 Lines = Iterator[tuple[int, str]]
 
-PIECE_CHARACTERS = 2**16
+PIECE_CHARACTERS, CHUNK_CELLS = 2**16, 2**19
 WIDE_COLUMNS = 300
 
 
@@ -143,11 +143,14 @@ def _tables(text: TextIO, block_cells: int | None, as_text: bool) -> Iterator[Ta
     delimiter = _delimiter(text)
     layout = find_layout(first_rows(_rows(text, delimiter)), delimiter)
     text.seek(0)
-    for block in checked_blocks(text, delimiter, layout, block_cells):
+
+    def table(block: Block) -> Table:
         line_numbers = np.concatenate(block.lines)
         n_empty = bisect(block.empty_lines, line_numbers.max(initial=0))
         body = parse_block(block, delimiter, layout, as_text)
-        yield layout.apply(body, line_numbers, n_empty, block.end)
+        return layout.apply(body, line_numbers, n_empty, block.end)
+
+    return map_ahead(table, checked_blocks(text, delimiter, layout, block_cells))
 
 
 @dataclass
@@ -288,19 +291,23 @@ def parse_block(block: Block, delimiter: str, layout: Layout, as_text: bool) -> 
         "keep_default_na": False,
         "na_values": [*GAP_WORDS, *map(str.upper, GAP_WORDS), "NaN"],
     }
-    with block.body, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+    with block.body:
         if as_text:
             return _columns(block.body, width, options | {"dtype": str})
         if width > max(WIDE_COLUMNS, block.n_rows):
             with suppress(ValueError):  # there is text beyond the first column
                 return _wide_numbers(block, width, options)
-        # Reading in pieces saves memory, but takes time for every column of every piece.
-        return _columns(block.body, width, options | {"low_memory": block.n_rows > width})
+        return _columns(block.body, width, options)
 
 
 def _columns(text: io.BytesIO, width: int, options: dict[str, Any]) -> Table:
     text.seek(0)
-    frame = pd.read_csv(text, names=range(width), **options)
+    # Chunks stay in the cache, but each takes time for every column. With `low_memory` pandas would
+    # choose them, and warn if a column's type changes, which no thread can safely silence.
+    n_rows = max(CHUNK_CELLS // width, width)
+    chunks = pd.read_csv(text, names=range(width), chunksize=n_rows, low_memory=False, **options)
+    with chunks:
+        frame = pd.concat(chunks, ignore_index=True)
     # Words that pandas took for booleans get the same note as any other yes or no.
     for column in frame.select_dtypes(bool):
         frame[column] = frame[column].astype(str)

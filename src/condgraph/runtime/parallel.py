@@ -4,11 +4,12 @@ Only one level is parallel at a time: inside a worker, maps are serial and BLAS 
 """
 
 import threading
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, partial
-from itertools import takewhile
+from itertools import islice, takewhile
 from numbers import Integral
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -23,6 +24,7 @@ Result = TypeVar("Result")
 # another process has one of the cores.
 _THREADED_FROM = 1500
 _THREADED_PRODUCT_FROM = 5e8  # multiplications; a product needs little coordination
+_MOST_AHEAD = 4  # each result takes memory, and the caller's share of the work is serial
 
 _cores: ContextVar[int | None] = ContextVar("cores", default=None)
 
@@ -83,6 +85,50 @@ def parallel_map(
     # With the BLAS limit set here, the single calls need not set and lift it.
     with progress.keeping_interrupts(), one_blas_thread(), closing(results):
         yield from _reported(results, len(items), activity)
+
+
+def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """The built-in `map`, with a few results prepared on threads while the caller uses the last.
+
+    It is for a stream of large items, such as a file's blocks. The first comes without reading
+    ahead, since many callers want no more. An error from `items` is raised in its turn.
+    """
+    items, workers = iter(items), min(_worker_count(None, True, None), _MOST_AHEAD)
+    yield from map(function, items if workers == 1 else islice(items, 1))
+    running: deque[tuple[threading.Thread, list[Any]]] = deque()
+    failure: Exception | None = None
+
+    def work(item: Item, outcome: list[Any]) -> None:
+        try:
+            outcome += [function(item), None]
+        except BaseException as error:
+            outcome += [None, error]
+
+    def start(count: int) -> None:
+        nonlocal failure
+        try:
+            for item in islice(items, 0 if failure else count):
+                outcome: list[Any] = []
+                thread = threading.Thread(None, work, "condgraph", (item, outcome), daemon=True)
+                thread.start()
+                running.append((thread, outcome))
+        except Exception as error:
+            failure = error
+
+    try:
+        start(workers)
+        while running:
+            running[0][0].join()
+            result, error = running.popleft()[1]
+            if error is not None:
+                raise error
+            start(1)
+            yield result
+        if failure:
+            raise failure
+    finally:
+        for thread, _ in running:
+            thread.join()
 
 
 def _reported(results: Iterator[Result], total: int, activity: str | None) -> Iterator[Result]:
