@@ -14,7 +14,8 @@ from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.matrices import invert_definite
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.solvers.linalg.dense import dot, matrix_buffer
-from condgraph.solvers.linalg.vectors import WIDTH, filled, load, store
+from condgraph.solvers.linalg.vectors import NARROW, filled_narrow, store
+from condgraph.solvers.linalg.vectors import load_narrow as load
 
 _WORK_PER_CALL = 10**9
 _PANEL = 8  # pivots that share a pass over the block
@@ -49,7 +50,7 @@ class IncompleteRows(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    """For `WIDTH` patterns at once, which are the last axis of the arrays of numbers."""
+    """For `NARROW` patterns at once, which are the last axis of the arrays of numbers."""
 
     block: Floats  # the lower triangle of K_mm, and then of -C
     left: Floats  # updates that `block` has yet to get: it stands for block - left @ right.T
@@ -62,9 +63,9 @@ def impute_missing(rows: IncompleteRows, mean: Floats, precision: Floats) -> Flo
     size, n_small = len(mean), int(np.searchsorted(rows.counts, _LAPACK_FROM))
     most = int(rows.counts[:n_small].max(initial=1))
     block, left, right = (_vectors(most, length) for length in (most, _PANEL, _PANEL))
-    scratch = _Scratch(block, left, right, np.empty((WIDTH, size + 1), np.uint32))
+    scratch = _Scratch(block, left, right, np.empty((NARROW, size + 1), np.uint32))
     potential, half = precision @ mean, np.zeros((size, size))
-    step = WIDTH * max(_WORK_PER_CALL // most**3, 1)
+    step = NARROW * max(_WORK_PER_CALL // most**3, 1)
     for first in range(0, n_small, step):
         _impute(rows, first, min(first + step, n_small), precision, potential, scratch, half)
     half += half.T
@@ -81,8 +82,8 @@ def impute_missing(rows: IncompleteRows, mean: Floats, precision: Floats) -> Flo
 
 def _vectors(rows: int, columns: int) -> Floats:
     """An aligned matrix of vectors. Rows of odd length spread a column over the cache's sets."""
-    length = rows * (columns | 1) * WIDTH
-    return matrix_buffer(1, length, np.float64)[0, :length].reshape(rows, -1, WIDTH)
+    length = rows * (columns | 1) * NARROW
+    return matrix_buffer(1, length, np.float64)[0, :length].reshape(rows, -1, NARROW)
 
 
 @kernel
@@ -97,8 +98,8 @@ def _impute(
 ) -> None:
     """Impute the patterns first:last, and add one triangle of each row's C to `half`."""
     block, vectors, cells = scratch.block, scratch.left, scratch.cells
-    for batch in range(first, last, WIDTH):
-        used, starts, counts = min(WIDTH, last - batch), rows.starts[batch:], rows.counts[batch:]
+    for batch in range(first, last, NARROW):
+        used, starts, counts = min(NARROW, last - batch), rows.starts[batch:], rows.counts[batch:]
         size, longest = counts[used - 1], 0
         for place in range(used):
             count, missing = np.uintp(0), rows.missing[batch + place]
@@ -109,7 +110,7 @@ def _impute(
 
         for a in range(size):
             for b in range(a + 1):  # the identity pads a smaller block
-                store(block, a, b, filled(a == b))
+                store(block, (a, b), filled_narrow(block, a == b))
             for place in range(used):
                 if a < counts[place]:
                     source, own = precision[cells[place, a]], cells[place]
@@ -128,7 +129,7 @@ def _impute(
 
         for i in range(longest):  # each pattern's i-th row
             for a in range(size):
-                store(vectors, a, 0, filled(0))
+                store(vectors, (a, 0), filled_narrow(block, 0))
             for place in range(used):
                 if starts[place] + i < starts[place + 1]:
                     row = rows.values[starts[place] + i]
@@ -149,27 +150,28 @@ def _invert(scratch: _Scratch, size: int) -> None:
 
     A sweep clears the pivot's row and column, and subtracts an outer product.
     """
-    block, left, right, zero = scratch.block, scratch.left, scratch.right, filled(0)
+    block, left, right = scratch.block, scratch.left, scratch.right
+    zero = filled_narrow(block, 0)
     for first in range(0, size, _PANEL):
         for a in range(size):
             for t in range(_PANEL):
-                store(left, a, t, zero)
-                store(right, a, t, zero)
+                store(left, (a, t), zero)
+                store(right, (a, t), zero)
         for t in range(min(_PANEL, size - first)):
             k = first + t
             for a in range(size):
-                entry = load(block, max(a, k), min(a, k))
+                entry = load(block, (max(a, k), min(a, k)))
                 for s in range(t):
-                    entry = entry - load(left, a, s) * load(right, k, s)
-                store(right, a, t, entry)
-                store(block, max(a, k), min(a, k), zero)
-            scale = filled(1) / load(right, k, t)
+                    entry = entry - load(left, (a, s)) * load(right, (k, s))
+                store(right, (a, t), entry)
+                store(block, (max(a, k), min(a, k)), zero)
+            scale = 1 / load(right, (k, t))
             for s in range(t):
-                store(left, k, s, zero)
-                store(right, k, s, zero)
-            store(right, k, t, filled(-1))
+                store(left, (k, s), zero)
+                store(right, (k, s), zero)
+            store(right, (k, t), filled_narrow(block, -1))
             for a in range(size):
-                store(left, a, t, scale * load(right, a, t))
+                store(left, (a, t), scale * load(right, (a, t)))
         for start in range(0, size, _CACHED):
             for a in range(start, size):
                 _update(scratch, a, start, min(start + _CACHED, a + 1))
@@ -179,22 +181,22 @@ def _invert(scratch: _Scratch, size: int) -> None:
 def _update(scratch: _Scratch, a: int, start: int, stop: int) -> None:
     """Subtract left @ right.T from a part of row `a`, with that row of `left` in registers."""
     block, left, right = scratch.block, scratch.left, scratch.right
-    l0, l1, l2, l3 = load(left, a, 0), load(left, a, 1), load(left, a, 2), load(left, a, 3)
-    l4, l5, l6, l7 = load(left, a, 4), load(left, a, 5), load(left, a, 6), load(left, a, 7)
+    l0, l1, l2, l3 = load(left, (a, 0)), load(left, (a, 1)), load(left, (a, 2)), load(left, (a, 3))
+    l4, l5, l6, l7 = load(left, (a, 4)), load(left, (a, 5)), load(left, (a, 6)), load(left, (a, 7))
     for b in range(start, stop):
-        entry = load(block, a, b) - l0 * load(right, b, 0) - l1 * load(right, b, 1)
-        entry = entry - l2 * load(right, b, 2) - l3 * load(right, b, 3)
-        entry = entry - l4 * load(right, b, 4) - l5 * load(right, b, 5)
-        store(block, a, b, entry - l6 * load(right, b, 6) - l7 * load(right, b, 7))
+        entry = load(block, (a, b)) - l0 * load(right, (b, 0)) - l1 * load(right, (b, 1))
+        entry = entry - l2 * load(right, (b, 2)) - l3 * load(right, (b, 3))
+        entry = entry - l4 * load(right, (b, 4)) - l5 * load(right, (b, 5))
+        store(block, (a, b), entry - l6 * load(right, (b, 6)) - l7 * load(right, (b, 7)))
 
 
 @inlined
 def _multiply(block: Floats, size: int, vectors: Floats) -> None:
     """Set the second column of `vectors` to the symmetric block times their first."""
     for a in range(size):
-        given = load(vectors, a, 0)
-        total = load(block, a, a) * given
+        given = load(vectors, (a, 0))
+        total = load(block, (a, a)) * given
         for b in range(a):
-            total = total + load(block, a, b) * load(vectors, b, 0)
-            store(vectors, b, 1, load(vectors, b, 1) + load(block, a, b) * given)
-        store(vectors, a, 1, total)
+            total = total + load(block, (a, b)) * load(vectors, (b, 0))
+            store(vectors, (b, 1), load(vectors, (b, 1)) + load(block, (a, b)) * given)
+        store(vectors, (a, 1), total)

@@ -16,13 +16,13 @@ import numpy as np
 from condgraph.core.arrays import Floats, Index, Integers
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.solvers.linalg.dense import (
-    LANES,
     cholesky,
     clip,
     combine_rows,
     lapack_arguments,
     matrix_buffer,
 )
+from condgraph.solvers.linalg.vectors import LANES
 
 # Stepping through the coordinates by a prime visits each once. Changing the prime every pass is
 # as good as shuffling, which on correlated variables needs far fewer passes than a fixed order.

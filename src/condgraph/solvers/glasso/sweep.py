@@ -15,8 +15,9 @@ from condgraph.core.arrays import Floats, Index, Integers
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.solvers.glasso.dual import Box, load_bound, load_target
 from condgraph.solvers.lasso import Regressions, refine
-from condgraph.solvers.linalg.dense import LANES, clip
+from condgraph.solvers.linalg.dense import clip
 from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
+from condgraph.solvers.linalg.vectors import LANES
 
 Schedule: TypeAlias = Any  # an array of one record with these fields, which a kernel can change
 

@@ -9,8 +9,7 @@ from scipy import linalg
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime.jit import inlined, kernel
-
-LANES = 16  # single-precision numbers in a cache line, and in the widest vector register
+from condgraph.solvers.linalg.vectors import LANES
 
 
 def matrix_buffer(rows: int, columns: int, dtype: type[np.floating]) -> Floats:

@@ -11,7 +11,6 @@ import numpy as np
 from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.solvers.linalg.dense import (
-    LANES,
     cholesky,
     combine_rows,
     invert_cholesky,
@@ -19,6 +18,7 @@ from condgraph.solvers.linalg.dense import (
     matrix_buffer,
 )
 from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
+from condgraph.solvers.linalg.vectors import LANES
 
 _SMALLEST_CORE = 96
 _MAX_NEIGHBOURS = 96
