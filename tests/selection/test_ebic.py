@@ -140,7 +140,7 @@ def test_the_graph_that_is_scored_is_the_exact_graph_of_its_penalty(seed):
 
 
 @both_scores
-def test_the_account_lists_the_penalties_tried_and_they_are_few(refit):
+def test_the_account_lists_the_penalties_tried(refit):
     model = cg.GraphicalLasso(select=cg.EBIC(0.25, refit)).fit(chain_rows(300, 20))
     account = model.network_.info["selection"]
     assert (account["selector"], account["gamma"], account["refit"]) == ("EBIC", 0.25, refit)
@@ -150,7 +150,7 @@ def test_the_account_lists_the_penalties_tried_and_they_are_few(refit):
     steps = np.log(np.divide(account["alphas"], account["alphas"][0])) / np.log(RATIO)
     assert_allclose(steps, steps.round(), atol=1e-9)
     assert (np.diff(steps) > 0).all()
-    assert len(steps) < 60
+    assert len(steps) < 60 if refit else len(steps) == 100  # a small problem's are all estimated
 
 
 def weak_second_pair():
@@ -228,3 +228,38 @@ def test_a_singular_covariance_is_valid_input(refit):
 def test_a_bad_gamma_is_refused_at_once(gamma):
     with pytest.raises(cg.InputError, match=r"gamma is .*the default is 0\.5"):
         cg.EBIC(gamma)
+
+
+def survey(seed):
+    rng = np.random.default_rng(seed)
+    size, n_rows = int(rng.integers(2, 41)), int(rng.choice([60, 300, 3000]))
+    rows = factor_rows(n_rows, size, int(rng.integers(1, 6)), rng.choice([0.7, 1, 2]), seed)
+    return rows * rng.uniform(0.1, 10, size)
+
+
+@ignore_advice
+@pytest.mark.parametrize("seed", range(12))
+def test_the_estimates_of_a_small_path_match_its_solutions_and_choose_their_best(seed):
+    rows = survey(seed)
+    n_rows, size = rows.shape
+    S, cost = correlation(rows), np.log(n_rows) + 2 * np.log(size)
+    model = cg.GraphicalLasso(select="qgraph").fit(rows)
+    account = model.network_.info["selection"]
+    path = cg.GraphicalLasso(tol=TIGHT).path(rows, account["alphas"])
+    precisions = [standard_precision(network, rows.std(axis=0)) for network in path]
+    scores = np.array([ebic(S, K, n_rows, 0.5, refit=False) for K in precisions])
+    doubtful = [network.n_edges for network in path] - np.array(account["n_edges"])
+    assert len(path) == 100 or np.linalg.cond(S) > 50  # then the ordinary search takes over
+    assert doubtful.min() >= 0
+    assert_allclose(account["scores"] + cost * doubtful, scores, atol=1e-4 * n_rows * size)
+    assert model.alpha_ == account["alphas"][scores.argmin()]
+
+
+@ignore_advice
+def test_a_covariance_in_other_units_has_the_same_estimates_but_for_a_constant():
+    S, sd = correlation(survey(0)), np.linspace(0.1, 30, survey(0).shape[1])
+    plain, scaled = (
+        cg.GraphicalLasso(select="qgraph").fit_covariance(matrix, 500).network_.info["selection"]
+        for matrix in (S, S * np.outer(sd, sd))
+    )
+    assert np.ptp(np.subtract(plain["scores"], scaled["scores"])) < 0.1

@@ -29,9 +29,11 @@ from condgraph.runtime.memory import require_memory
 from condgraph.selection import EBIC, descending
 from condgraph.selection.named import scores_penalised_fits
 from condgraph.solvers.glasso import Failure, Solution, solve_bounded
+from condgraph.solvers.glasso.preview import Preview, preview
 from condgraph.solvers.linalg.dense import is_definite
 
 _PRECISE_GAP = 1e-9  # the gap at which edges stop changing, on the real tables tried
+_PREVIEW_UP_TO = 48  # variables; beyond this, solving a third of the grid is as quick
 _EXTREME_SD = 1e152  # its square is still a double
 _KEPT_SD = 0.9  # of a common factor's
 _TO_UNDO = "To undo: select='ebic' (--select ebic)."
@@ -95,6 +97,17 @@ class GraphicalLassoMethod(GaussianMethod):
         if isinstance(result, Failure):
             raise self._explain(result, alpha)
         return ModelFit.of(result, alpha, self.tol, advice=self._advice_on_units)
+
+    def preview(self, alphas: Floats) -> Preview | None:
+        """Estimates along a grid down from `largest_alpha`, if the problem is small and plain."""
+        spec, covariance = self.spec, self.covariance
+        is_plain = spec.standardize and not spec.penalize_diagonal
+        is_plain = is_plain and self._weights is None and self._ceiling is None
+        if not is_plain or len(covariance.names) > _PREVIEW_UP_TO:
+            return None
+        if (found := preview(covariance.shared_correlation, alphas)) is None:
+            return None
+        return found._replace(deviance=found.deviance + np.log(covariance.variances).sum())
 
     def _bounded(self, alpha: float, ceiling: float, free: Solution | Failure) -> ModelFit:
         """The fit under the spectral constraint, which is the `free` one if that obeys it."""

@@ -3,28 +3,32 @@
 As the penalty falls, the deviance falls and the graph grows, but for a few edges. So no point
 between two others scores much below the deviance of the denser one plus the complexity term of the
 sparser one, and most of the grid can be skipped. On a very irregular path, that can miss a slightly
-better point.
+better point. Where a method can estimate the whole of qgraph's grid at once, the estimates rule
+points out instead.
 """
 
 import heapq
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
+import numpy as np
 from scipy.special import chdtrc, chdtri
 
 from condgraph.core.errors import ConvergenceError, NoOptimumError, number_at_least
 from condgraph.core.protocols import AnyMethod, Choice, Likelihood, Separable
 from condgraph.runtime import progress
 from condgraph.selection.search import SMALLEST_SHARE
+from condgraph.solvers.glasso.preview import Preview
 
 _LONGEST_STRIDE = 8
 _LEAVING = 0.04  # the share of the edges that may leave the graph within such a stride
 _LAST = 99  # qgraph's and glmnet's grids have 100 points
 _QGRAPH_RATIO = 0.01 ** (1 / _LAST)
+_QGRAPH_GRID = np.array([_QGRAPH_RATIO**index for index in range(_LAST + 1)])
 _SMALL = 64  # variables
 _TINY = 6  # variables: an edge that vanishes at one penalty can decide, so all are tried
 
@@ -74,13 +78,8 @@ class EBIC:
             return Choice(method.combine(points), record, [])
         search = _GraphSearch(cast(Likelihood, method), self.gamma, self.refit)
         best = search.run()
-        solved = {
-            index: visit for index, visit in sorted(search.visits.items()) if visit.edges >= 0
-        }
-        record["alphas"] = [search.alpha(index) for index in solved]
-        record["n_edges"] = [visit.edges for visit in solved.values()]
-        record["scores"] = [visit.score for visit in solved.values()]
-        return Choice(best, record, search.advice(max(solved)), -search.least.score)
+        record |= zip(("alphas", "n_edges", "scores"), search.account(), strict=True)
+        return Choice(best, record, search.advice(), -search.least.score)
 
 
 class _Visit(NamedTuple):
@@ -100,11 +99,14 @@ class _GridSearch(ABC):
 
     def __init__(self, model: Likelihood, refit: bool, ratio: float, last: int) -> None:
         self.model, self.refit, self._ratio = model, refit, ratio
-        self.least_deviance = model.least_deviance(refit)
         self._top = model.largest_alpha
         self._last = last if self._top > 0 else 0
         self.visits: dict[int, _Visit] = {}
         self._at = 0
+
+    @cached_property
+    def least_deviance(self) -> float:
+        return self.model.least_deviance(self.refit)
 
     @abstractmethod
     def fit(self, alpha: float) -> Any: ...
@@ -157,13 +159,13 @@ class _GridSearch(ABC):
             point = self.fit(self.alpha(index))
             scored = self.model.refit(point) if self.refit else point
         except (NoOptimumError, ConvergenceError):
-            if index == 0:
+            if not self.visits:
                 raise
             visit = _Visit(-1, self.least_deviance, 0.0, math.inf)
         else:
             deviance, complexity = self.model.deviance(scored), self.complexity(scored)
             visit = _Visit(point.n_edges, deviance, complexity, deviance + complexity)
-            if index == 0 or self._improves(visit, index):
+            if not self.visits or self._improves(visit, index):
                 self.best, self.least, self._at = point, visit, index
         self.visits[index] = visit
         return visit
@@ -201,6 +203,33 @@ class _GraphSearch(_GridSearch):
         self._size = max(model.n_variables, 1)
         self._edge_cost = math.log(model.n_samples) + 4 * gamma * math.log(self._size)
         self.slack = 2 * self._edge_cost
+        self._estimates: tuple[list[int], list[float]] | None = None  # of edges, and of scores
+
+    def run(self) -> Any:
+        preview = getattr(self.model, "preview", None) if self._last and not self.refit else None
+        if preview is None or (ahead := preview(self._top * _QGRAPH_GRID)) is None:
+            return super().run()
+        self._visit_contenders(ahead)
+        return self.best
+
+    def _visit_contenders(self, ahead: Preview) -> None:
+        """Solve the points whose estimates could be the least, most promising first."""
+        scores = self.model.n_samples * ahead.deviance + self._edge_cost * ahead.edges
+        floors = scores - self.model.n_samples * ahead.error
+        for index in floors.argsort().tolist():
+            if self.visits and floors[index] > self.least.score:
+                break
+            if (visit := self._visit(index)).edges >= 0:
+                ahead.edges[index], scores[index] = visit.edges, visit.score
+        self._estimates = ahead.edges.tolist(), scores.tolist()
+
+    def account(self) -> tuple[tuple[float, ...], ...]:
+        """The penalties that were scored, from the largest down, their edges and their scores."""
+        if self._estimates:
+            return tuple(map(tuple, ((self._top * _QGRAPH_GRID).tolist(), *self._estimates)))
+        visits = sorted(self.visits.items())
+        solved = [(self.alpha(index), x.edges, x.score) for index, x in visits if x.edges >= 0]
+        return tuple(zip(*solved, strict=True))
 
     def fit(self, alpha: float) -> Any:
         done = 1 - 0.93 ** len(self.visits)  # a search takes about 30 fits
@@ -220,21 +249,24 @@ class _GraphSearch(_GridSearch):
         slowly = to_the_end or now.edges - before.edges < self._size
         return min(2 * stride, _LONGEST_STRIDE) if slowly else max(stride // 2, 1)
 
-    def advice(self, densest: int) -> list[str]:
-        edges = self.best.n_edges
-        if edges == 0 < self.visits[densest].edges:
+    def advice(self) -> list[str]:
+        edges, densest = self.best.n_edges, max(k for k, x in self.visits.items() if x.edges >= 0)
+        most = self.visits[densest].edges
+        if self._estimates:
+            densest, most = _LAST, self._estimates[0][-1]
+        if edges == 0 < most:
             return [
                 "EBIC chose the empty graph: no edge was worth its cost. A smaller gamma is less "
                 "strict. The scores are in the network's info, under selection."
             ]
-        if edges != self.visits[densest].edges or self._is_complete(edges):
+        if edges != most or self._is_complete(edges):
             return []
         if edges and not self.refit and densest == _LAST:
             return [
                 "EBIC was best at the dense end of qgraph's grid, so many edges may be false. "
                 "EBIC(refit=True) (--select ebic) finds sparser graphs."
             ]
-        if densest == max(self.visits):
+        if densest >= max(self.visits):
             return []
         return [
             "EBIC was still improving where denser graphs ceased to have an optimum, so the "
