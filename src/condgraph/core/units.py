@@ -143,6 +143,8 @@ class Units:
 
     def _rows_of(self, drawn: Integers, rng: np.random.Generator | None = None) -> Integers:
         """These units' rows. With `rng`, each series is a circle that is cut at new places."""
+        if self.name == "rows":
+            return self.rows[drawn]
         sizes, ends, rows = self.sizes[drawn], self.sizes.cumsum(), self.rows
         if self.name == "blocks" and rng is not None:
             series = np.split(rows, [ends[own[-1]] for own in self.strata[:-1]])

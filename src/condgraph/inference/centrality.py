@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, one_of, quoted, whole_number
@@ -63,8 +62,8 @@ class Centralities:
 
     def _local(self, network: Network) -> dict[str, Floats]:
         weights, size = network.weights, len(network.names)
-        degree = np.diff(weights.indptr)
-        node = np.repeat(np.arange(size), degree)
+        degree = weights.indptr[1:] - weights.indptr[:-1]
+        node = np.arange(size).repeat(degree)
         across = self.community[node] != self.community[weights.indices]
         unsigned = np.array(is_categorical(network), bool)
         sizes, signed = (
@@ -77,9 +76,9 @@ class Centralities:
 
     def _along_paths(self, network: Network, n_jobs: int | None) -> list[Floats]:
         sums = paths.path_sums(network.weights, self.community, n_jobs)
-        count, component = connected_components(network.weights, directed=False)
+        component = sums[paths.COMPONENT].astype(np.intp)
         within = _inverse(sums[paths.DISTANCE]) * (component == np.bincount(component).argmax())
-        return [within * (count == 1), within, sums[paths.NEARNESS], sums[paths.THROUGH]]
+        return [within * (not component.any()), within, sums[paths.NEARNESS], sums[paths.THROUGH]]
 
     def _across(self, network: Network, n_jobs: int | None) -> list[Floats]:
         """Paths between communities follow positive edges only, and each pair counts once."""

@@ -93,7 +93,7 @@ class Resampler:
 def edges_of(network: Network) -> tuple[Integers, Floats]:
     """Each edge's code, source x p + target, in increasing order, and its weight."""
     weights, size = network.weights, len(network.names)
-    sources = np.repeat(np.arange(size), np.diff(weights.indptr))
+    sources = np.arange(size).repeat(weights.indptr[1:] - weights.indptr[:-1])
     upper = (sources < weights.indices) | network.directed
     return (sources * size + weights.indices)[upper], weights.data[upper]
 
@@ -106,8 +106,10 @@ def ends_of(codes: Integers, names: tuple[str, ...]) -> dict[str, Any]:
 
 def weights_at(wanted: Integers, codes: Integers, weights: Floats) -> Floats:
     """The weights of these pairs, which are 0 where there is no edge."""
-    places = np.searchsorted(codes, wanted)
-    return np.append(weights, 0)[places] * (np.append(codes, -1)[places] == wanted)
+    if not len(codes):
+        return np.zeros(len(wanted))
+    places = np.minimum(codes.searchsorted(wanted), len(codes) - 1)
+    return np.where(codes[places] == wanted, weights[places], 0.0)
 
 
 def _events(report: Report, levels: dict[str, int]) -> Iterator[str]:
@@ -126,4 +128,6 @@ def _constant(values: Floats) -> int:
     """The number of constant columns. The first rows rule out nearly all the others."""
     for rows in (32, None):
         values = values[:, ~(np.fmin.reduce(values[:rows]) < np.fmax.reduce(values[:rows]))]
+        if not values.size:
+            break
     return values.shape[1]

@@ -17,6 +17,7 @@ from condgraph.runtime.parallel import parallel_map
 
 # The rows of the result: sums over the other nodes in reach, and over those of other communities.
 DISTANCE, NEARNESS, THROUGH, DISTANCE_ACROSS, THROUGH_ACROSS, REACHED_ACROSS = range(6)
+COMPONENT = 6  # and then the first node of the node's component
 
 _TIE = 1 + 1e-13  # paths that differ only by rounding are equally short
 _STEPS_PER_CALL = 10**7
@@ -33,9 +34,9 @@ class _Graph(NamedTuple):
 def path_sums(
     weights: "sparse.csr_array[np.float64]", community: Integers, n_jobs: int | None = None
 ) -> Floats:
-    """The six sums for each node."""
+    """The six sums for each node, and its component."""
     size = len(community)
-    ends = weights.indptr.astype(np.intp), weights.indices.astype(np.intp)
+    ends = weights.indptr.astype(np.uintp), weights.indices.astype(np.uintp)
     graph = _Graph(*ends, 1 / np.abs(weights.data), community)
     stride = max(_STEPS_PER_CALL // (weights.nnz + size + 1), 1)
     if stride >= size:
@@ -44,7 +45,7 @@ def path_sums(
     task, firsts = partial(_from_sources, graph, stride), range(0, size, stride)
     activity = "Finding shortest paths"
     parts = parallel_map(task, firsts, n_jobs, activity=activity, all_cores=True, threads_only=True)
-    return sum(parts, np.zeros((6, size)))
+    return sum(parts, np.zeros((COMPONENT + 1, size)))
 
 
 def _require_time(weights: "sparse.csr_array[np.float64]") -> None:
@@ -59,7 +60,7 @@ def _require_time(weights: "sparse.csr_array[np.float64]") -> None:
 
 def _from_sources(graph: _Graph, count: int, first: int) -> Floats:
     size, room = len(graph.community), len(graph.lengths) + 1
-    sums = np.zeros((6, size))
+    sums = np.zeros((COMPONENT + 1, size))
     buffers = np.empty((4, size)), np.empty(room), np.empty((3, room), np.intp)
     _add_sources(graph, first, min(first + count, size), *buffers, sums)
     return sums
@@ -81,9 +82,11 @@ def _add_sources(
             share = paths[u] / paths[v]
             beyond[u] += share * (1 + beyond[v])
             beyond_across[u] += share * ((graph.community[v] != home) + beyond_across[v])
+        sums[COMPONENT, source] = source
         for v in range(len(distance)):
             if v == source or not paths[v]:
                 continue
+            sums[COMPONENT, source] = min(sums[COMPONENT, source], v)
             sums[DISTANCE, source] += distance[v]
             sums[NEARNESS, source] += 1 / distance[v]
             sums[THROUGH, v] += beyond[v]
@@ -106,16 +109,17 @@ def _search(
         _pop(keys, heap, waiting)
         if paths[v]:  # it was reached by a shorter way
             continue
-        paths[v] = v == source
+        here, count = distance[v], 1.0 if v == source else 0.0
         for edge in range(graph.starts[v], graph.starts[v + 1]):
             u, length = graph.neighbours[edge], graph.lengths[edge]
-            if distance[v] + length < distance[u]:
-                distance[u] = distance[v] + length
+            if here + length < distance[u]:
+                distance[u] = here + length
                 _push(keys, heap, waiting, distance[u], u)
                 waiting += 1
-            elif distance[u] + length <= _TIE * distance[v] and paths[u]:
-                paths[v] += paths[u]
+            elif distance[u] + length <= _TIE * here and paths[u]:
+                count += paths[u]
                 nearer[steps], farther[steps], steps = u, v, steps + 1
+        paths[v] = count
     return steps
 
 
