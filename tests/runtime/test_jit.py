@@ -1,8 +1,10 @@
 """Kernels are compiled again when they must be, and only then."""
 
+import gc
 import importlib
 import sys
 
+import numba
 import numpy as np
 import pytest
 
@@ -88,3 +90,22 @@ def test_numba_still_obeys_its_undocumented_options(load):
     assert "cfunc." not in code
     assert "@NRT_incref(" not in code
     assert not first.overloads[first.signatures[0]].target_context.enable_nrt
+
+
+@jit.kernel
+def entry(values, index):
+    return values[index]
+
+
+@jit.kernel
+def both_ends(values):
+    return entry(values, 0) + entry(values, -1)
+
+
+def test_a_kernel_that_another_calls_is_compiled_once_and_gets_no_machine_code():
+    values = np.arange(1.0, 4)
+    assert numba.njit(lambda own: both_ends(own))(values) == 4
+    (result,) = entry._part.overloads.values()
+    assert not result.library.get_pointer_to_function(result.fndesc.mangled_name)
+    assert entry(values, 1) == 2  # from Python it is compiled in full
+    assert gc.isenabled()

@@ -16,6 +16,7 @@ import numba
 from numba.core import event
 
 from condgraph.core.arrays import Floats
+from condgraph.runtime.dispatchers import Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -68,10 +69,13 @@ def _cached(function: Function, options: dict[str, Any]) -> Function:
     # Numba notices edits to a kernel's own file only. Its cache files are named after the function.
     key = _sources_digest(function.__module__) + json.dumps(options, default=sorted)
     function.__qualname__ += "_" + hashlib.sha256(key.encode()).hexdigest()[:8]
+    if numba.config.DISABLE_JIT:
+        return function
+    compiled = Kernel(function, targetoptions=options | {"nopython": True})
     try:
-        compiled = numba.njit(function, cache=True, **options)
+        compiled.enable_caching()
     except RuntimeError:  # no writable cache folder
-        return cast(Function, numba.njit(function, **options))
+        return cast(Function, compiled)
     # Numba has no public way to survive a failed write. Should it rename this, kernels still run.
     with suppress(AttributeError):
         store = compiled._cache
