@@ -1,5 +1,8 @@
 """`condgraph fit --temporal` and `--group` give what the library gives."""
 
+from pathlib import Path
+
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -78,7 +81,7 @@ def test_group_is_learn_groups(run_fit, words, options):
         ("--group d --day b", "Add --temporal"),
         ("--temporal --pvalues", "--pvalues is for a single network"),
         ("--temporal --fdr 0.1", "--fdr is for a single network"),
-        ("--group d --case-dropping 20", "--case-dropping is for a single network"),
+        ("--group d --predictability", "--predictability is for a single network"),
         ("--group d --covariance", "--covariance is for a single network"),
         ("--temporal --rule or", "no use for 'rule'"),
         ("--group d --family ising", "Gaussian"),
@@ -88,3 +91,38 @@ def test_group_is_learn_groups(run_fit, words, options):
 def test_options_that_make_no_sense_are_refused(run_fit, words, message):
     result = run_fit("diary.csv", *words.split())
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+
+
+@pytest.mark.usefixtures("diary")
+def test_a_set_keeps_its_notes_and_all_its_resampling_for_the_charts(run_fit):
+    words = "--temporal --day d --time b --bootstrap 3 --case-dropping 10 --jobs 1 -o net.json"
+    result = run_fit("diary.csv", *words.split())
+    assert "Took 'person' for the column of subjects" in result.stderr
+    saved = cg.read_network("net.json")
+    assert saved["temporal"].report.cs["out_strength"] > 0
+    assert " in 'contemporaneous'" in cg.methods_paragraph(saved).split("case dropping")[1]
+    expected = {
+        "intervals": "sleep \N{RIGHTWARDS ARROW} energy",
+        "edge-differences": "sleep \N{RIGHTWARDS ARROW} energy",
+        "heatmap": "Predictor",
+        "stability": "Out strength",
+        "centralities": "Out strength",
+    }
+    for plot, text in expected.items():
+        drawn = saved if plot == "centralities" else saved["temporal"]
+        cg.write_network(drawn, "chart.svg", plot=plot)
+        assert text in Path("chart.svg").read_text("utf-8")
+
+
+@pytest.mark.usefixtures("diary")
+def test_replicates_have_the_subjects_of_the_first_table(run_fit):
+    table = pd.read_csv("diary.csv")
+    names = table.columns[:-3]
+    table[names] += 0.1 * np.random.default_rng(0).normal(size=table[names].shape)
+    table.to_csv("again.csv", index=False)
+    words = "--replicate again.csv --subject person --exclude d,b --predictability -o net.json"
+    run_fit("diary.csv", *words.split())
+    network = cg.read_network("net.json")
+    assert network.names == tuple(names)
+    assert "Subjects were identified" in cg.methods_paragraph(network)
+    assert "5-fold cross-validation" in cg.methods_paragraph(network)

@@ -22,6 +22,11 @@ def network():
     return cg.Network(tuple("abcd"), sparse.csr_array(WEIGHTS), info, {"mean": np.arange(4.0)})
 
 
+def test_names_cannot_repeat():
+    with pytest.raises(cg.InputError, match="repeated: 'a'"):
+        cg.Network(tuple("abca"), WEIGHTS)
+
+
 def test_edges_are_listed_once_and_strongest_first(network):
     assert network.edges().to_dict("list") == {
         "source": ["b", "a"],

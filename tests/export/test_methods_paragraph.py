@@ -123,5 +123,5 @@ def test_the_command_line_writes_it_with_its_inference(run_fit):
     assert run_fit(*line.split()).exit_code == 0
     text = Path("m.txt").read_text("utf-8")
     assert text == cg.methods_paragraph(cg.read_network("n.json")) + "\n"
-    for phrase in ("On 10 ever smaller subsamples", "for strength", "predictability", "seed 3"):
+    for phrase in ("on 10 ever smaller subsamples", "for strength", "predictability", "seed 3"):
         assert phrase in text

@@ -144,7 +144,7 @@ def test_the_paragraph_tells_what_was_done_to_all_groups_or_to_one():
     steps = {"north": ["Gaps were filled.", "Ranks were used."], "south": ["Gaps were filled."]}
     members = {name: one.with_info(treatment=steps[name]) for name, one in sites().items()}
     text = cg.methods_paragraph(cg.NetworkSet(members, cg.Report(n_rows=50, n_samples=50)))
-    assert "observations. Gaps were filled. In group 'north': Ranks were used." in text
+    assert "observations. Gaps were filled. In group 'north', ranks were used." in text
 
 
 def test_a_set_with_no_edge_goes_to_every_format():

@@ -104,11 +104,19 @@ def test_an_estimator_of_sets_is_repeated():
     assert result.network.recipe.method == "graphical-var"
 
 
+@pytest.mark.filterwarnings("ignore::condgraph.AdviceWarning")
+def test_dropping_all_subjects_but_one_leaves_no_network_between_them():
+    table = people(5, 30)
+    fit = cg.learn_temporal(table, subjects="person")
+    result = cg.case_dropping(fit, table, 2, n_jobs=1, dropped=[0.2, 0.8])
+    assert list(result.cs()) == list(fit)
+    assert result["between"].correlations.iloc[1, 1:].isna().all()
+
+
 @pytest.mark.parametrize(
     "use",
     [
         lambda fit, table: cg.learn_network(table, recipe=fit),
-        lambda fit, table: cg.case_dropping(fit, table),
         lambda fit, table: cg.node_table(fit, table),
         lambda fit, table: cg.compare_networks(table, table, estimator=fit),
     ],
@@ -126,7 +134,6 @@ def test_functions_for_one_fit_name_the_function_for_a_set(use):
     "use",
     [
         cg.ising_parameters,
-        cg.plotting.plot_heatmap,
         cg.diagnostics.model_existence,
         cg.diagnostics.spikiness,
         lambda given: cg.simulate.sample(given, 5),

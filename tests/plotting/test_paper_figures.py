@@ -143,7 +143,11 @@ def test_the_command_draws_them_from_a_saved_network(resampled, tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     cg.write_network(resampled[1], "net.json")
     (tmp_path / "items.csv").write_text("name,text\nb1,Costs $5 or $6\nother,Unused\n")
+    (tmp_path / "export.csv").write_text(
+        f"{','.join(resampled[1].network.names)}\nAsked first,b\n1,2\n"
+    )
     for options, text in {
+        "--wordings export.csv": "Asked first",
         "--plot stability --measure degree": "Degree",
         "--plot edge-differences --top 2": "The top 2 of",
         "--plot centrality-differences": "Strength",

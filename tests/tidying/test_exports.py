@@ -76,6 +76,45 @@ def test_answers_in_words_give_the_network_of_their_numbers(survey):
     assert declared.report.kinds[words.columns[0]] == "categorical"
 
 
+def test_a_network_of_words_reads_writes_and_scores_words(survey, tmp_path):
+    numbers, words = survey
+    items = list(numbers.columns[:6])
+    estimator = cg.BayesianGGM().fit(words[items])
+    some = (numbers.iloc[:, 0] > 1).to_numpy()  # so that two levels do not occur
+    expected = cg.BayesianGGM().fit(numbers[items]).score(numbers.loc[some, items])
+    assert estimator.score(words.loc[some, items]) == pytest.approx(expected)
+    cg.write_network(cg.learn_network(words), tmp_path / "saved.json")
+    network = cg.read_network(tmp_path / "saved.json")
+    mixed = cg.learn_network(words.assign(town=[*"abcd"] * 100))
+    for fit in (network, mixed):
+        filled = cg.model.fill_missing(fit, words.assign(town="a").replace("-99", None))
+        assert {*filled["qx0"]} == {*OFTEN}
+    assert {*cg.model.sample(network, 200)["qx0"]} == {*OFTEN}
+    assert ". We read -99 as missing" in cg.methods_paragraph(network)
+
+
+def test_an_item_with_two_answers_keeps_its_order_when_the_fit_is_repeated(survey):
+    words = survey[1].drop(columns="total")
+    words["qx0"] = np.where(words["qx0"].isin(OFTEN[3:]), "Always", "Rarely")
+    network = cg.learn_network(words)
+    assert network.weights[0, 1] * cg.learn_network(survey[0]).weights[0, 1] > 0
+    assert_same(network, cg.learn_network(words, recipe=network))
+
+
+def test_signs_within_subjects_refer_to_a_named_level(diary):
+    table = diary[0].dropna().assign(company=lambda x: np.where(x.a > x.c, "others", "alone"))
+    for fit in (cg.learn_network(table), cg.learn_temporal(table)):
+        assert "'others' in 'company'" in cg.methods_paragraph(fit)
+
+
+def test_a_pair_that_is_hardly_seen_is_undecided():
+    table = cg.simulate.gaussian("chain", 5, 300).data
+    table["few"] = np.r_[np.random.default_rng(0).normal(size=4), np.full(296, np.nan)]
+    tests = cg.edge_pvalues(table, negligible=0.2)
+    assert {*tests.query("target == 'few'").verdict} == {"undecided"}
+    assert "absent" in {*tests.verdict}
+
+
 def test_groups_take_words_and_no_missing_code_is_a_group(survey):
     numbers, words = survey
     expected = cg.learn_groups(numbers, groups="sex")
@@ -101,7 +140,7 @@ def diary():
     return table, moments, cg.learn_temporal(table)
 
 
-@pytest.mark.parametrize("tool", ["m-Path", "Ethica", "milliseconds"])
+@pytest.mark.parametrize("tool", ["m-Path", "Ethica", "milliseconds", "expired", "started"])
 def test_a_diary_export_has_the_lags_of_its_days_and_prompts(diary, tool):
     table, moments, expected = diary
     seconds = (moments - pd.Timestamp(0)) // pd.Timedelta(seconds=1)
@@ -121,6 +160,8 @@ def test_a_diary_export_has_the_lags_of_its_days_and_prompts(diary, tool):
             "company": ["alone", "family", "friends"] * (len(table) // 3),
         },
         "milliseconds": {"person": table.person, "timestamp": 1000 * seconds},
+        "expired": {"person": table.person, "answered": text.where(table.a.notna(), "Expired")},
+        "started": {"person": table.person, "start_time": seconds.where(table.a.notna())},
     }
     found = cg.learn_temporal(table[[*"abc"]].assign(**added[tool]))
     assert_same(found["temporal"], expected["temporal"])
@@ -142,5 +183,6 @@ def test_prices_with_a_row_per_ticker_and_day_are_read_by_ticker():
     wide = 100 * np.exp(0.01 * returns.cumsum())
     wide.insert(0, "Date", pd.bdate_range("2022-01-03", periods=300).astype(str))
     long = wide.melt("Date", var_name="Ticker", value_name="Close").assign(Volume=range(1200))
-    assert_same(cg.learn_network(long), cg.learn_network(wide))
+    assert_same(network := cg.learn_network(long), cg.learn_network(wide))
+    assert "We used each ticker's Close" in cg.methods_paragraph(network)
     assert cg.learn_network(long, columns=["Close", "Volume"]).names == ("Close", "Volume")

@@ -9,16 +9,16 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, whole_number
 from condgraph.core.meaning import is_categorical
 from condgraph.core.network import Network, as_network, network_in
-from condgraph.core.network_set import NetworkSet, members_of, set_in
+from condgraph.core.network_set import NetworkSet, set_in
 from condgraph.core.recipe import Recipe
 from condgraph.core.units import with_longer_blocks, within_each_subject
 from condgraph.fitting.plan import prepare_rows, recipe_on_rows, warn_of
 from condgraph.fitting.registry import SET_METHODS
 from condgraph.fitting.sets import fit_set
-from condgraph.inference.bootstrap import FEW_UNITS, FEWEST_UNITS, Stability, bootstrap, stability
+from condgraph.inference.bootstrap import FEW_UNITS, FEWEST_UNITS, bootstrap, stability
 from condgraph.inference.centrality import LOCAL, MEASURES, Centralities, communities_of
 from condgraph.inference.directed import DirectedCentralities, measures_for
-from condgraph.inference.set_bootstrap import SetBootstrap
+from condgraph.inference.set_bootstrap import SetBootstrap, SetStability
 from condgraph.runtime.parallel import using_cores
 from condgraph.runtime.progress import progress_bar
 
@@ -103,6 +103,7 @@ def node_table(
             from condgraph.inference.predictability import predictability
 
             table["predictability"] = predictability(plan, dataset, folds, n_jobs, random_state)
+            table.attrs["predictability_folds"] = folds
     return table
 
 
@@ -189,25 +190,18 @@ def bootstrap_edges(
     """
     n_resamples = whole_number(1, n_resamples, "n_resamples")
     with progress_bar(), using_cores(n_jobs):
-        plan, dataset, network = _fitted(estimator, data, clusters, random_state, options, True)
-        is_set = isinstance(network, NetworkSet)
-        followed = [
-            _followed(
-                one, measures_for(one, measures) if is_set else measures, communities, random_state
-            )
-            for one in members_of([network])
-        ]
+        plan, dataset, network = _fitted(estimator, data, clusters, random_state, options)
         results = bootstrap(
             plan,
             dataset,
             network,
             n_resamples=n_resamples,
             replace=replace,
-            centralities=followed,
+            centralities=_each_followed(network, measures, communities, random_state),
             n_jobs=n_jobs,
             random_state=random_state,
         )
-    result = SetBootstrap.of(network, results) if is_set else results[0]
+    result = SetBootstrap.of(network, results) if isinstance(network, NetworkSet) else results[0]
     warn_of(result.network.report.advice)
     return result
 
@@ -224,7 +218,7 @@ def case_dropping(
     measures: Iterable[str] | None = None,
     communities: Any = None,
     **options: Any,
-) -> Stability:
+) -> Any:
     """Repeat a whole fit on ever fewer cases, and see whether the centralities keep their order.
 
     Parameters
@@ -236,9 +230,9 @@ def case_dropping(
 
     Returns
     -------
-    Stability
+    Stability or SetStability
         With `cs()`, the correlation-stability coefficients, `summary()`, `correlations` and
-        `network`.
+        `network`. For a set, a mapping with such a result for each member, `cs()` and `network`.
 
     Raises
     ------
@@ -259,17 +253,18 @@ def case_dropping(
     """
     with progress_bar(), using_cores(n_jobs):
         plan, dataset, network = _fitted(estimator, data, clusters, random_state, options)
-        result = stability(
+        results = stability(
             plan,
             dataset,
             network,
             n_resamples=n_resamples,
             dropped=dropped,
-            centralities=_followed(network, measures, communities, random_state),
+            centralities=_each_followed(network, measures, communities, random_state),
             n_jobs=n_jobs,
             random_state=random_state,
         )
-    warn_of(result.info["advice"])
+    result = SetStability.of(network, results) if isinstance(network, NetworkSet) else results[0]
+    warn_of(result.network.report.advice)
     return result
 
 
@@ -279,7 +274,6 @@ def _fitted(
     clusters: Any,
     random_state: int,
     options: dict[str, Any],
-    may_be_set: bool = False,
 ) -> tuple[Any, Dataset, Any]:
     if clusters is not None:
         if options.get("subjects") is not None:
@@ -288,8 +282,10 @@ def _fitted(
     recipe = recipe_on_rows(estimator, random_state, **options)
     plan: Any
     network: Network | NetworkSet
-    if may_be_set and recipe.method in SET_METHODS:
+    if recipe.method in SET_METHODS:
         dataset, plan, network = fit_set(data, recipe)
+        if (several := set_in(estimator)) and _is_same_set(several, network):
+            network = several
     else:
         dataset, plan = prepare_rows(data, recipe)
         network = plan.fit(dataset).network
@@ -314,6 +310,19 @@ def _is_same_fit(given: Network, again: Network) -> bool:
     is_alike = (given.names, given.n_edges) == (again.names, again.n_edges)
     is_alike = is_alike and recipes[0] == recipes[1]
     return is_alike and bool(abs(given.weights - again.weights).max() < 1e-9)
+
+
+def _is_same_set(given: NetworkSet, again: NetworkSet) -> bool:
+    is_alike = list(given) == list(again) and given.recipe == again.recipe
+    return is_alike and all(map(_is_same_fit, given.values(), again.values()))
+
+
+def _each_followed(
+    fitted: Network | NetworkSet, measures: Iterable[str] | None, communities: Any, seed: int
+) -> list[Centralities]:
+    if isinstance(fitted, Network):
+        return [_followed(fitted, measures, communities, seed)]
+    return [_followed(x, measures_for(x, measures), communities, seed) for x in fitted.values()]
 
 
 def _followed(

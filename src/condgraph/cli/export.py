@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -78,7 +78,8 @@ def export(
     ] = None,
     top: Annotated[int | None, _image("How many edges or variables to chart.", min=1)] = None,
     wordings: Annotated[
-        Path | None, _image("Add a key from a CSV table with a header: names, then their texts.")
+        Path | None,
+        _image("Add a key from a CSV table of names and their texts, or from a Qualtrics export."),
     ] = None,
     labels: Annotated[bool, _image("Name the variables.")] = True,
     isolated: Annotated[
@@ -107,7 +108,7 @@ def export(
         if max_edges is not None:
             view["max_edges"] = max_edges
         style: dict[str, Any] = {"labels": labels, "isolated": isolated}
-        style["wordings"] = wordings and _second_column(wordings, None, "wordings")
+        style["wordings"] = wordings and _second_column(wordings, None, "wordings", network.names)
         chart = {name: x for name, x in (("measures", measure), ("top", top)) if x is not None}
         if layout_with:
             # In one order whichever is drawn, so that each picture gets the same positions.
@@ -151,9 +152,16 @@ def _groups(
     return _second_column(table, column, "groups") if table else None
 
 
-def _second_column(path: Path, column: str | None, what: str) -> dict[str, str]:
-    """From the names in the first column to the texts in this one, or in the second."""
+def _second_column(
+    path: Path, column: str | None, what: str, names: Collection[str] = ()
+) -> dict[str, str]:
+    """From the names in the first column to the texts in this one, or in the second.
+
+    If the header has these `names` instead, as a survey's export does, the texts are below them.
+    """
     import pandas as pd
+
+    from condgraph.data.cells import to_number
 
     cannot = f"Cannot read the {what} in {str(path)!r}"
     remedy = f"Give a CSV file in UTF-8 with a header, a column of names and a column of {what}."
@@ -169,6 +177,8 @@ def _second_column(path: Path, column: str | None, what: str) -> dict[str, str]:
     if column is not None and column not in table:
         raise InputError(f"{cannot}: it has no column {column!r}. Choose from {quoted(table)}.")
     cells = table.fillna("").map(str.strip)
+    if len(cells) and table.columns.isin(names).sum() > cells.iloc[:, 0].isin(names).sum() + 1:
+        return {str(name): text for name, text in cells.iloc[0].items() if to_number(text) is None}
     pairs = zip(cells.iloc[:, 0], cells[column or table.columns[1]], strict=True)
     return {name: group for name, group in pairs if group}
 

@@ -97,7 +97,6 @@ class Uncertainty:
     def networks(self, several: Several, table: Any, keywords: dict[str, Any]) -> "NetworkSet":
         """The same for a set of networks."""
         several.refuse(
-            case_dropping=self.case_dropping,
             pvalues=self.pvalues,
             fdr=self.fdr is not None,
             predictability=self.predictability,
@@ -106,6 +105,8 @@ class Uncertainty:
         networks = several.networks(table, self._drawing(keywords))
         if self.bootstrap:
             networks = cg.bootstrap_edges(networks, table, self.bootstrap, **running).network
+        if self.case_dropping:
+            networks = cg.case_dropping(networks, table, self.case_dropping, **running).network
         if not self.nodes:
             return networks
         tables = cg.node_table(networks, **running)
@@ -216,13 +217,14 @@ def _combined(tables: list[Any], fitting: dict[str, Any]) -> tuple[Any, dict[str
     if not fitting.keys().isdisjoint(("noise", "reliability")):
         raise InputError("--replicate estimates the noise. Drop --noise and --reliability.")
     reading = {name: fitting.pop(name) for name in _READING if name in fitting}
-    if names := fitting.get("covariates"):  # from the first table: they may be text
+    roles = ("covariates", "subjects", "time", "weights")
+    if named := {role: fitting[role] for role in roles if fitting.get(role)}:
         from condgraph.data import as_dataset
 
-        first = as_dataset(
-            tables[0], covariates=names, metadata=fitting.pop("metadata", None), **reading
-        )
-        fitting["covariates"], reading["columns"] = first.covariates, first.names
+        # From the first table. They are not measured again, and may be text.
+        first = as_dataset(tables[0], **named, metadata=fitting.pop("metadata", None), **reading)
+        fitting |= {role: getattr(first, role) for role in named}
+        reading["columns"] = first.names
     table, noise = cg.combine_replicates(tables, **reading)
     return table, fitting | {"noise": noise}
 

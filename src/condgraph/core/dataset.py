@@ -34,6 +34,8 @@ class Dataset:
         What reading changed or left out, as sentences for the user.
     labels : dict
         For each column of text, its levels in order. Its values are positions among them.
+    former_labels : dict
+        The levels of those that became continuous, as when each subject's mean was removed.
     weights, log_exposure : arrays of shape (n_rows,), optional
         Each row's weight, and the offset of its counts. They follow the rows through resampling.
     covariates : array of shape (n_rows, n_terms), optional
@@ -94,6 +96,18 @@ class Dataset:
     discounted: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     design_effect: DesignEffect = DesignEffect()  # noqa: RUF009  (it is immutable)
     group_effects: tuple[DesignEffect, ...] = ()
+    former_labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def scales(self) -> dict[str, tuple[str, ...]]:
+        """The named levels of the columns that count upwards along them."""
+        known, columns = (
+            {**self.former_labels, **self.labels},
+            zip(self.names, self.kinds, strict=True),
+        )
+        return {
+            n: known[n] for n, k in columns if n in known and k not in ("categorical", "constant")
+        }
 
     def take(self, rows: Integers) -> Self:
         """The same columns on some of the rows. Every array has an entry per row, and follows."""

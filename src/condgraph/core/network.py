@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from itertools import chain
@@ -69,7 +70,7 @@ class Network:
     Raises
     ------
     InputError
-        If `weights` is not a finite, symmetric matrix with a row for each name.
+        If `weights` is not a finite, symmetric matrix with a row for each name, or names repeat.
     """
 
     directed: ClassVar[bool] = False
@@ -100,6 +101,9 @@ class Network:
                 f"weights has shape {weights.shape}, and there are {len(names):,} names. Give a "
                 "square matrix with a row for each name."
             )
+        if len(set(names)) < len(names):
+            repeated = [name for name, count in Counter(names).items() if count > 1]
+            raise InputError(f"Names are repeated: {quoted(repeated)}. Give each variable its own.")
         weights = self._checked(weights, names)
         given = node_parameters, tables, edge_statistics, node_statistics
         parts = {name: Info(part or {}) for name, part in zip(_PARTS, given, strict=True)}
@@ -213,6 +217,8 @@ class Network:
         for values in chain.from_iterable(part.values() for part in added.values()):
             values.flags.writeable = False
         changed = self._with(**{key: Info(getattr(self, key) | new) for key, new in added.items()})
+        if nodes is not None and (folds := nodes.attrs.get("predictability_folds")):
+            changed = changed.with_info(predictability_folds=int(folds))
         if nodes is None or (words := nodes.select_dtypes(exclude="number").reindex(names)).empty:
             return changed
         texts = words.astype("string").fillna("").rename(columns=str).to_dict("list")

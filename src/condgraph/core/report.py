@@ -154,4 +154,5 @@ class Report(_Record):
     pvalues: Mapping[str, Any] | None = None
     cs: Mapping[str, float] = Info({})
     case_dropping: Mapping[str, Any] | None = None
+    predictability_folds: int | None = None
     node_labels: Mapping[str, Sequence[str]] = Info({})  # such as communities, in the nodes' order

@@ -23,3 +23,9 @@ def in_quotes(text: str) -> str:
 def number_of(number: int, noun: str) -> str:
     """A number with its noun, such as "1 edge" or "1,200 edges"."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def in_groups(names: list[str], sentence: str) -> str:
+    """A sentence about the first of these groups, which stands for the like in the others."""
+    others = f" (and similarly in {number_of(len(names) - 1, 'other')})" * (len(names) > 1)
+    return f"In group {in_quotes(names[0])}{others}, {sentence[:1].lower()}{sentence[1:]}"

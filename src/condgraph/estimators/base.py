@@ -21,6 +21,7 @@ from condgraph.fitting.plan import prepare, warn_of
 from condgraph.fitting.registry import specs_named
 from condgraph.methods.sample import Sample
 from condgraph.methods.spec import Fitted
+from condgraph.model.rows import with_positions
 from condgraph.runtime.parallel import blas_threads_for, using_cores
 from condgraph.tidying.columns import read_measurements
 from condgraph.tidying.rows import tidy_alike
@@ -237,6 +238,8 @@ class Estimator(RecipeEstimator):
         """Other rows, with the corrections that changed what the fit's columns stand for."""
         network, table = self.network_, read_table(X, reading | {"weights": self.weights})
         made = network.report.corrections.keys()
+        if network.report.family == "gaussian":
+            table = with_positions(table, network.report.levels)
         is_named = isinstance(self.weights, str) and self.weights in getattr(X, "columns", ())
         reading["weights"] = self.weights if is_named and weights is None else weights
         by_name = hasattr(self, "feature_names_in_") and has_names(X)

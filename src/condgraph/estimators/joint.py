@@ -12,13 +12,14 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, check_known
 from condgraph.core.gaussian import GaussianModel
 from condgraph.core.network_set import NetworkSet
-from condgraph.data import as_table
+from condgraph.data.sources import read_table
 from condgraph.estimators.base import RecipeEstimator, has_names, mean_score, noise_in
 from condgraph.fitting.groups import samples_of, split_groups
 from condgraph.fitting.joint import prepare_covariances, prepare_joint
 from condgraph.fitting.plan import warn_of
 from condgraph.fitting.pooling import by_name, is_table
 from condgraph.methods.sample import Sample
+from condgraph.model.rows import with_positions
 from condgraph.tidying.columns import read_measurements
 from condgraph.tidying.rows import tidy_alike
 
@@ -212,7 +213,8 @@ class JointGraphicalLasso(RecipeEstimator):
 
     def _read(self, data: Any, groups: Any) -> Dataset:
         """Other rows, with the fit's columns and with what belongs to each row."""
-        table, names, recipe = as_table(data), self.networks_.names, self._recipe_of_fit
+        table, names, recipe = read_table(data, {}), self.networks_.names, self._recipe_of_fit
+        table = with_positions(table, next(iter(self.networks_.values())).report.levels)
         reading = {"covariates": self.covariates, "groups": groups, "kinds": recipe.kinds}
         for option in ("weights", "subjects", "time"):
             if isinstance(column := getattr(recipe, option), str) and column in table.names:

@@ -28,6 +28,7 @@ from condgraph.export.facts import (
     treatment_of,
     tuning_name,
     tuning_value,
+    with_cs,
 )
 from condgraph.inference.comparison import Comparison
 
@@ -35,6 +36,7 @@ Options = dict[str, Any]
 Result = Network | NetworkSet
 _MOST_NAMES = 12
 _ADJUSTED = "The variables were adjusted for"
+_BARE_VERB = re.compile(r"(?:^|(?<=\. ))(Read|Left|Used)(?= )")  # as notes begin
 _GAPS = re.compile(
     r"([\d,]+ cells? \([\d.]+%\)) (?:is|are) missing.*?(No row was dropped.*?\.(?= |$)|$)"
 )
@@ -172,7 +174,9 @@ def _treatment(network: Result, unsaid: Options) -> Iterator[str]:
         yield "The table was taken at face value, with no automatic corrections."
     elif off:
         yield f"These automatic corrections were turned off: {_plain(off)}."
-    yield from corrections
+    prices = [note for note in report.advice if note.startswith("Used each ")]
+    for text in (*prices, *corrections):
+        yield _BARE_VERB.sub(lambda verb: f"We {verb[0].lower()}", text)
     if "covariates" in unsaid:
         names = _value("covariates", unsaid.pop("covariates"), report)
         is_told = any(line.startswith(_ADJUSTED) for line in steps)
@@ -294,12 +298,15 @@ def _inference(network: Result, unsaid: Options) -> Iterator[str]:
             f"{_units(account)}, which gave each edge a 95% interval and the share of resamples "
             "that contain it. These describe stability, and are not tests."
         )
-    if report.cs:
+    if dropped := with_cs(network):
         draws = "ever smaller subsamples"
-        if account := report.case_dropping:
+        if account := next(iter(dropped.values())).case_dropping:
             draws = f"{account['n_resamples']:,} {draws} of {_units(account)}"
-        values = ", ".join(f"{x:.2f} for {name.replace('_', ' ')}" for name, x in report.cs.items())
-        yield (f"On {draws} (case dropping), the correlation stability coefficient was {values}.")
+        values = "; ".join(
+            ", ".join(f"{x:.2f} for {name.replace('_', ' ')}" for name, x in own.cs.items()) + where
+            for where, own in dropped.items()
+        )
+        yield f"In case dropping, on {draws}, the correlation stability coefficient was {values}."
     if account := report.pvalues:
         errors = ", with jackknife standard errors" * (
             account.get("standard_errors") == "jackknife"
@@ -312,9 +319,10 @@ def _inference(network: Result, unsaid: Options) -> Iterator[str]:
             _take(unsaid, "alpha", "test")
             yield f"Edges are the pairs with q at most {fdr:g}."
     if any("predictability" in member.node_statistics for member in members_of([network])):
+        folds = f"{report.predictability_folds}-fold " * bool(report.predictability_folds)
         yield (
             "Each variable's predictability is its R-squared or, if it is discrete, its accuracy "
-            "above chance, on held-out rows in a cross-validation of the whole estimation."
+            f"above chance, on held-out rows in a {folds}cross-validation of the whole estimation."
         )
 
 

@@ -9,7 +9,7 @@ from condgraph.core.meaning import MODELS, UNSIGNED, higher_levels, is_categoric
 from condgraph.core.network import Network
 from condgraph.core.network_set import NetworkSet
 from condgraph.core.report import Report, Selection
-from condgraph.core.wording import in_quotes, number_of, printable
+from condgraph.core.wording import in_groups, in_quotes, number_of, printable
 
 GIVEN: Selection = {"selector": "given"}
 _MOST_LISTED = 6  # members
@@ -24,7 +24,10 @@ def facts(network: Network | NetworkSet) -> dict[str, str]:
     columns: dict[str, list[str]] = {}
     for name, kind in report.kinds.items() if report.family == "mixed" else ():
         columns.setdefault(f" {kind}", []).append(name)
-    cs = ", ".join(f"{printable(name)} {value:.2f}" for name, value in report.cs.items())
+    cs = "\n".join(
+        printable(", ".join(f"{name} {value:.2f}" for name, value in own.cs.items()) + where)
+        for where, own in with_cs(network).items()
+    )
     levels = coded_as_one(network, 8)
     signs = levels and f"They refer to {levels}.", UNSIGNED * any(is_categorical(network))
     lines = {
@@ -42,6 +45,13 @@ def facts(network: Network | NetworkSet) -> dict[str, str]:
     return {label: line for label, line in lines.items() if line}
 
 
+def with_cs(result: Network | NetworkSet) -> dict[str, Report]:
+    """The reports that have CS coefficients, by the words that say which member's they are."""
+    if isinstance(result, Network):
+        return {"": result.report} if result.report.cs else {}
+    return {f" in {in_quotes(name)}": one.report for name, one in result.items() if one.report.cs}
+
+
 def treatment_of(result: Network | NetworkSet) -> list[str]:
     """What was done to the data. Of steps that each group took, one group stands for the rest."""
     lines = list(result.report.treatment)
@@ -52,10 +62,9 @@ def treatment_of(result: Network | NetworkSet) -> list[str]:
         for line in network.report.treatment:
             steps.setdefault(" ".join(re.findall("[A-Za-z]+", line)[:3]), {}).setdefault(name, line)
     for own in steps.values():
-        (name, line), *others = own.items()
-        which = f"{len(own):,} groups, such as" if others else "group"
+        line = next(iter(own.values()))
         is_shared = [*own.values()] == [line] * len(result)
-        lines.append(line if is_shared else f"In {which} {in_quotes(name)}: {line}")
+        lines.append(line if is_shared else in_groups(list(own), line))
     return lines
 
 

@@ -65,11 +65,17 @@ def _chart(result: Any, figure: Any, plot: str, measures: Any = None, **options:
         networks = result.networks if isinstance(result, Comparison) else set_in(result)
         networks = networks or {"": result}
         tables = {name: _nodes(network, groups) for name, network in networks.items()}
+        if measures and any(network.directed for network in networks.values()):
+            # A name such as strength stands for both of its directions too.
+            columns = dict.fromkeys(name for table in tables.values() for name in table)
+            own = ([x for x in (f"in_{m}", f"out_{m}", m) if x in columns] or [m] for m in measures)
+            measures = [name for names in own for name in names]
         plotting.plot_centralities(tables, figure, columns=measures, **options)
     elif plot == "stability":
         plotting.plot_stability(result, figure, measures=measures)
     elif plot.endswith("differences"):
-        measure, *more = measures or ["edge_weight" if plot == "edge-differences" else "strength"]
+        usual = "out_strength" if result.directed else "strength"
+        measure, *more = measures or ["edge_weight" if plot == "edge-differences" else usual]
         if more:
             raise InputError("A plot of differences shows one measure. Draw each on its own.")
         plotting.plot_differences(result, figure, measure=measure, **options)

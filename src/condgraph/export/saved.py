@@ -256,7 +256,10 @@ def _check_model(report: Report, names: tuple[str, ...], parameters: dict[str, F
     if any(len(labels) != len(names) for labels in report.node_labels.values()):
         raise ValueError("info['node_labels'] does not have one label per name")
     if report.family == "gaussian":
-        if "levels" in vars(report) and {*map(report.kinds.get, report.levels)} != {"binary"}:
+        kinds = {*map(report.kinds.get, report.levels)}
+        if "levels" in vars(report) and not (
+            kinds and kinds <= {"binary", "ordinal", "continuous"}
+        ):
             raise ValueError("it has levels, but info['family'] is not discrete")
         return
     for name in names:

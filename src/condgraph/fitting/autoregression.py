@@ -30,6 +30,7 @@ from condgraph.tidying.lagged import Pairs
 from condgraph.tidying.multilevel import numbers, rounding_noise, subject_means, within_scores
 from condgraph.tidying.rows import tidy_rows
 from condgraph.tidying.screening import series_of
+from condgraph.tidying.timeline import NIGHT
 
 _FEWEST_SUBJECTS = 6  # for a network among their means
 _MOST_NOISE = 0.5  # the share of the means' variance that may be sampling error
@@ -61,6 +62,9 @@ class SeriesPlan:
                     "from. Adjust for fewer covariates, or give more rows."
                 )
             fitted = self._fit(dataset, scores, pairs).with_recipe(self.recipe)
+        if levels := dataset.scales:
+            members = {name: one.with_info(levels=levels) for name, one in fitted.items()}
+            fitted = replace(fitted, networks=members).with_info(levels=levels)
         own = fitted.report
         fitted = fitted.with_info(
             family="gaussian",
@@ -84,10 +88,12 @@ class SeriesPlan:
         return correction in corrections_of(self.recipe)
 
     def _treatment(self, dataset: Dataset, scores: Scores, pairs: Pairs) -> list[str]:
+        has_nights = bool((np.diff(np.asarray(dataset.time)) >= NIGHT).any())
+        seams = ["a subject"] * (dataset.subjects is not None) + ["a night"] * has_nights
         sentences = [
             f"Of {len(dataset.values):,} answered rows, {len(pairs.series):,} were predicted from "
-            f"the {number_of(self.lags, 'row')} before. No lag crosses a subject, a night or an "
-            "unanswered prompt."
+            f"the {'row' if self.lags == 1 else f'{self.lags} rows'} before. No lag crosses "
+            f"{', '.join(seams)}{' or ' * bool(seams)}a gap in the series."
         ]
         if scores.ranked.any():
             names = quoted(compress(dataset.names, scores.ranked), 3)
@@ -154,7 +160,8 @@ class AveragingPlan(SeriesPlan):
         )
         report = self._report(names, model, noise)
         report["treatment"] += [
-            f"Of the innovations: {x}" for x in mean.report.corrections.values()
+            f"Among the innovations, {x[0].lower()}{x[1:]}"
+            for x in mean.report.corrections.values()
         ]
         if series_of(dataset).any():
             memory = float(np.clip(np.median(slopes.diagonal()), 0, 0.9))

@@ -19,7 +19,7 @@ from condgraph.core.network import Network
 from condgraph.core.network_set import NetworkSet
 from condgraph.core.recipe import NOT_KEPT, OfTable, Recipe
 from condgraph.core.report import Report
-from condgraph.core.wording import number_of
+from condgraph.core.wording import in_groups, number_of
 from condgraph.covariance.weights import n_cases, without_weightless_rows
 from condgraph.data.cells import MissingValues, as_list, code_levels
 from condgraph.data.rows import ROW_OPTIONS, column_names, row_codes
@@ -107,11 +107,7 @@ def _advice(networks: Mapping[str, Network]) -> list[str]:
     for name, network in networks.items():
         for text in network.report.advice:
             alike.setdefault(re.sub(r"'[^']*'|[\d\W]", "", text), []).append((name, text))
-    return [f"In {_which([name for name, _ in own])}: {own[0][1]}" for own in alike.values()]
-
-
-def _which(names: list[str]) -> str:
-    return f"{f'{len(names):,} groups, such as' if len(names) > 1 else 'group'} {names[0]!r}"
+    return [in_groups([name for name, _ in own], own[0][1]) for own in alike.values()]
 
 
 def read_groups(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
@@ -301,5 +297,5 @@ def _joined(whole: Dataset, parts: dict[str, Dataset]) -> Dataset:
     for correction in dict.fromkeys(name for part in tables for name in part.corrections):
         if made := [name for name, part in parts.items() if part.corrections.get(correction)]:
             sentence = parts[made[0]].corrections[correction]
-            joined = joined.corrected(correction, f"In {_which(made)}: {sentence}")
+            joined = joined.corrected(correction, in_groups(made, sentence))
     return joined

@@ -12,14 +12,14 @@ from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, quoted
 from condgraph.core.recipe import NOT_KEPT, Recipe
-from condgraph.data.cells import MissingValues, as_list
-from condgraph.data.dates import holds_dates
+from condgraph.data.cells import MissingValues, as_list, distinct_cells
+from condgraph.data.dates import holds_dates, holds_day_numbers
 from condgraph.data.identifiers import MIN_SUBJECTS, SUBJECT_NAME, subject_codes
 from condgraph.data.rows import column_names, row_codes, row_times
 from condgraph.data.series import stacked
 from condgraph.data.sources import read_table
 from condgraph.data.table import Table
-from condgraph.tidying.columns import read_measurements
+from condgraph.tidying.columns import STATUS, read_measurements
 from condgraph.tidying.design import NOT_OBSERVED
 from condgraph.tidying.screening import series_of
 from condgraph.tidying.timeline import Timeline, nights_in, timeline
@@ -63,9 +63,11 @@ def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Seri
         table, corrections, categories="left out", **reading | found
     )
     dataset, found = dataset.with_positions(), found | recognised
-    missing, series = MissingValues.including(recipe.missing_values), series_of(dataset)
+    declared = MissingValues.including(recipe.missing_values)
+    missing = MissingValues.including([*as_list(recipe.missing_values), *_statuses(table)])
+    series = series_of(dataset)
     who = (reading | found).get("subjects")
-    labels = () if who is None else row_codes(table, "subjects", who, missing)[1]
+    labels = () if who is None else row_codes(table, "subjects", who, declared)[1]
 
     def read(option: str, key: Any) -> Floats:
         return row_times(table, key, missing, option, may_lack=True)[dataset.positions]
@@ -74,12 +76,17 @@ def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Seri
     if "counters" in corrections:
         others = [name for name in table.names if name not in {*dataset.names, *named}]
         if time is None and dataset.time is None:
-            time = _first(others, lambda name: _holds_moments(table, name, read))
+            time = _first(others, lambda name: _holds_moments(table, name, missing, read))
         if days is None:
             days = _first(others, lambda name: _holds_days(name, read, series))
     taken = {option: key for option, key in (("days", days), ("time", time)) if key is not None}
     taken = {option: key for option, key in taken.items() if given[option] is None}
     notes = [f"Took {quoted(as_list(key))} for the {option}." for option, key in taken.items()]
+    if time is None and dataset.time is None and days is None and who is not None and whose is None:
+        notes.append(
+            "Found no column of times, so each subject's rows were taken in their order, with no "
+            "nights. If there is one, give it as time (--time)."
+        )
     dataset = replace(dataset, notes=(*dataset.notes, *notes))
     moments = _counted(series) if dataset.time is None else dataset.time
     moments = moments if time is None else read("time", time)
@@ -91,6 +98,12 @@ def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Seri
     if when.day is None and isinstance(time, str) and _DAY_NAME.fullmatch(time):
         when = when._replace(day=row_times(table, time, missing, may_lack=True)[dataset.positions])
     return Series(dataset, when, labels, found | taken)
+
+
+def _statuses(table: Table) -> set[str]:
+    """The words, such as "Expired", that stand where an unanswered prompt's time would."""
+    cells = (cell for column in table.unparsed.values() for cell in distinct_cells(column)[1])
+    return {cell for cell in cells if isinstance(cell, str) and STATUS.fullmatch(cell)}
 
 
 def _few_subjects(table: Table, taken: Collection[str]) -> dict[str, Any]:
@@ -124,10 +137,16 @@ def _first(names: list[str], holds: Callable[[str], bool]) -> str | None:
     return None
 
 
-def _holds_moments(table: Table, name: str, read: Callable[[str, str], Floats]) -> bool:
+def _holds_moments(
+    table: Table, name: str, missing: MissingValues, read: Callable[[str, str], Floats]
+) -> bool:
     """Whether these are dates with times of day, which unanswered prompts may lack."""
-    cells = table.unparsed.get(table.position(name))
-    if cells is None or NOT_OBSERVED.search(name) or not holds_dates(cells, MissingValues()):
+    cells = table.cells(column := table.position(name))
+    if column in table.unparsed:
+        is_dated = holds_dates(cells, missing)
+    else:
+        is_dated = holds_day_numbers(name, cells)
+    if not is_dated or NOT_OBSERVED.search(name):
         return False
     moments = read("time", name)
     return len(np.unique(moments[moments % 1 > 0])) > np.isfinite(moments).sum() / 2

@@ -16,7 +16,6 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError, whole_number
 from condgraph.core.network import Network
 from condgraph.core.network_set import NetworkSet, members_of
-from condgraph.core.protocols import Procedure
 from condgraph.core.report import Info
 from condgraph.core.units import Units
 from condgraph.inference.centrality import Centralities
@@ -205,31 +204,40 @@ class Stability:
 
 
 def stability(
-    procedure: Procedure,
+    procedure: Callable[[Dataset], Any],
     dataset: Dataset,
-    network: Network,
+    fitted: Network | NetworkSet,
     *,
     n_resamples: int,
     dropped: Iterable[float] | None,
-    centralities: Centralities,
+    centralities: list[Centralities],
     n_jobs: int | None,
     random_state: int,
-) -> Stability:
-    """Compare `network` with fits that drop each share of the rows in turn; see `case_dropping`."""
+) -> list[Stability]:
+    """Compare each network with fits that drop each share of the rows; see `case_dropping`."""
     units = Units.of(dataset).at_least(FEWEST_UNITS, "Resampling")
     resampler = Resampler(procedure, units.dataset, n_jobs, random_state)
     shares = _shares(dropped)
     n_resamples = whole_number(len(shares), n_resamples, "n_resamples")
     draw = partial(_subsample, units, shares)
-    measure = partial(_correlations, centralities, centralities(network), *edges_of(network))
-    found = np.full((n_resamples, 1 + len(centralities.measures)), np.nan)
-    for index, row in resampler.run(draw, measure, n_resamples, "Dropping cases"):
-        found[index] = row
-    table = pd.DataFrame(found, columns=["edge_weight", *centralities.measures])
-    table.insert(0, "dropped", np.resize(shares, n_resamples))
+    members = dict(zip(_by_name(fitted), centralities, strict=True))
+    whole = {k: (members[k], members[k](x), *edges_of(x)) for k, x in _by_name(fitted).items()}
+    found = [np.full((n_resamples, 1 + len(own.measures)), np.nan) for own in centralities]
+    for index, rows in resampler.run(
+        draw, partial(_agreement, whole), n_resamples, "Dropping cases"
+    ):
+        for name, own in zip(members, found, strict=True):
+            own[index] = rows.get(name, np.nan)
     info = {"n_resamples": n_resamples, "units": units.name, "random_state": int(random_state)}
-    advice = list(dict.fromkeys([*network.report.advice, *resampler.advice()]))
-    return Stability(table, Info({**info, **resampler.tally, "advice": advice}), network)
+    results = []
+    for network, followed, own in zip(members_of([fitted]), centralities, found, strict=True):
+        table = pd.DataFrame(own, columns=["edge_weight", *followed.measures])
+        table.insert(0, "dropped", np.resize(shares, n_resamples))
+        advice = list(dict.fromkeys([*network.report.advice, *resampler.advice()]))
+        results.append(
+            Stability(table, Info({**info, **resampler.tally, "advice": advice}), network)
+        )
+    return results
 
 
 def _shares(dropped: Any) -> Floats:
@@ -243,6 +251,17 @@ def _subsample(units: Units, shares: Floats, index: int, rng: np.random.Generato
     return [units.dataset.take(units.subsample(1 - shares[index % len(shares)], rng))]
 
 
+def _agreement(
+    whole: dict[str, tuple[Centralities, Floats, Integers, Floats]], fitted: Network | NetworkSet
+) -> dict[str, list[float]]:
+    """Each member's correlations. With one subject left, there is none between subjects."""
+    return {name: _correlations(*whole[name], one) for name, one in _by_name(fitted).items()}
+
+
+def _by_name(fitted: Network | NetworkSet) -> Mapping[str, Network]:
+    return {"": fitted} if isinstance(fitted, Network) else fitted
+
+
 def _correlations(
     centralities: Centralities, nodes: Floats, codes: Integers, weights: Floats, network: Network
 ) -> list[float]:
@@ -250,7 +269,7 @@ def _correlations(
     either = np.union1d(codes, own[0])
     edges = weights_at(either, codes, weights), weights_at(either, *own)
     return [
-        _correlation(*edges, size * (size - 1) // 2),
+        _correlation(*edges, size**2 if network.directed else math.comb(size, 2)),
         *map(partial(_correlation, count=size), nodes, centralities(network)),
     ]
 

@@ -52,9 +52,22 @@ def pvalue_table(
     `attrs` holds the `test`, the source of its `standard_errors`, and `advice`.
     """
     tests, attrs = run_tests(sample, test, n_jobs, random_state)
-    table = ranked(sample.covariance.names, tests)
+    table = ranked(sample.covariance.names, _no_surer_than_seen(tests, sample.dataset))
     table.attrs = attrs | {"advice": _advice_on(sample, table)}
     return table
+
+
+def _no_surer_than_seen(tests: Tests, dataset: Dataset | None) -> Tests:
+    """Widen the intervals of pairs that are seen together in a handful of rows.
+
+    Other columns can explain those rows entirely, which leaves an estimate near 0 in every fold.
+    """
+    if dataset is None or dataset.weights is not None or not np.isnan(dataset.values).any():
+        return tests
+    seen = (~np.isnan(dataset.values)).astype(np.float32)
+    together = (seen.T @ seen)[np.triu_indices(seen.shape[1], 1)]
+    least = special.ndtri(_UPPER) / np.sqrt(np.maximum(together - 3, _ROUNDING))
+    return tests._replace(margins=np.maximum(tests.margins, least * (together < len(seen) / 2)))
 
 
 def run_tests(

@@ -82,7 +82,8 @@ def assemble(
     entries |= {
         "n_rows": len(dataset.values),
         "kinds": dict(zip(names, kinds, strict=True)),
-        "levels": {
+        "levels": dataset.scales
+        | {
             names[j]: dataset.level_names(j, coding.levels)
             for j, coding in enumerate(codings)
             if coding.kind not in ("continuous", "count")

@@ -157,9 +157,8 @@ class Sample:
                 f"Allowing for {self._losses(dataset)}, the {n_rows:,} rows are "
                 f"worth {count:,} complete, independent Gaussian ones: the effective sample size.",
             )
-        columns = zip(dataset.names, dataset.kinds, strict=True)
-        if texts := [name for name, kind in columns if kind == "binary" and name in dataset.labels]:
-            entries["levels"] = {name: dataset.labels[name] for name in texts}
+        if levels := dataset.scales:
+            entries["levels"] = levels
         return entries | {
             "n_rows": self.preprocessor.n_rows,
             "kinds": Info(dict(zip(dataset.names, dataset.kinds, strict=True))),

@@ -103,6 +103,18 @@ def read_rows(
     )
 
 
+def with_positions(table: Table, levels: Mapping[str, Sequence[str]]) -> Table:
+    """The table with a fit's positions in place of these levels' words, and gaps for others."""
+    columns = [j for j in table.unparsed if table.names[j] in levels]
+    numbers = table.numbers.copy() if columns else table.numbers
+    for j in columns:
+        positions = _positions(table.unparsed[j], levels[table.names[j]])
+        numbers[:, j] = np.where(positions == _UNKNOWN, np.nan, positions)
+    unparsed = {j: cells for j, cells in table.unparsed.items() if j not in columns}
+    categories = {j: order for j, order in table.categories.items() if j not in columns}
+    return replace(table, numbers=numbers, unparsed=unparsed, categories=categories)
+
+
 def cells_of(table: Table, name: str) -> Cells:
     """A column as the user wrote it."""
     column = table.position(name)
@@ -164,10 +176,14 @@ def column_of(network: Network, j: int, values: Floats) -> Any:
 
 
 def labelled(network: Network, drawn: pd.DataFrame) -> pd.DataFrame:
-    """Drawn rows, with a Gaussian network's binary text columns cut so as to keep their shares."""
+    """Drawn rows, with a Gaussian network's columns of text as levels. Two keep their shares."""
     if isinstance(model := network.model, PairwiseModel):
         return drawn
     for name, levels in network.report.levels.items():
+        if len(levels) > 2:
+            places = drawn[name].round().clip(0, len(levels) - 1).astype(np.intp)
+            drawn[name] = pd.Categorical.from_codes(places, pd.Index(levels), ordered=True)
+            continue
         share = model.mean[j := network.names.index(name)]
         cut = share - np.sqrt(model.covariance[j, j]) * special.ndtri(share)
         codes = drawn[name] > (0.5 if drawn[name].isin((0, 1)).all() else cut)  # a given one stays

@@ -23,6 +23,7 @@ from condgraph.plotting.rows import (
 )
 from condgraph.plotting.scene import INK, Groups, as_groups, group_looks
 
+_LAGGED = ("in_strength", "out_strength", "strength", "expected_influence")
 _PLAIN = ("strength", "expected_influence", "closeness", "betweenness", "predictability")
 _BRIDGING = (
     *("strength", "expected_influence"),
@@ -72,8 +73,9 @@ def plot_centralities(
     tables = dict(table) if isinstance(table, Mapping) else {"": table}
     if not tables or not all(isinstance(each, pd.DataFrame) for each in tables.values()):
         raise InputError("Give a table indexed by name, such as node_table(network).")
-    whole = pd.concat(tables.values(), join="inner")
-    columns = _columns(whole, columns, _PLAIN if groups is None else _BRIDGING)
+    whole = pd.concat(tables.values())
+    usual = _LAGGED if _LAGGED[0] in whole else _PLAIN if groups is None else _BRIDGING
+    columns = _columns(whole, columns, usual)
     ranking = whole[columns[0]].groupby(level=0, sort=False).mean()
     group = pd.Series(as_groups(groups, ranking.index.map(str)), ranking.index)
     names = ranking.sort_values(ascending=False, kind="stable").index[: whole_number(1, top, "top")]
@@ -89,7 +91,9 @@ def plot_centralities(
     looks = group_looks(group.cat.categories)
     for panel, column in zip(axes, columns, strict=True):
         rows = np.array(named_rows(panel, labels))
-        values = np.array([each[column].reindex(names) for each in tables.values()], float)
+        values = np.array(
+            [each.reindex(names, columns=[column])[column] for each in tables.values()], float
+        )
         if len(tables) > 1:
             _series(panel, rows, values)
         elif groups is None:
@@ -127,8 +131,11 @@ def plot_centralities(
 def _series(ax: Axes, rows: Any, values: Any) -> None:
     """Each network's value, and a line across them."""
     ax.hlines(rows, np.fmin.reduce(values), np.fmax.reduce(values), MUTED, linewidth=0.8)
+    drawn = np.isfinite(values).any(axis=1)
+    # Equal values would hide each other.
+    shifts = (drawn.cumsum() - (drawn.sum() + 1) / 2) * min(0.16, 0.6 / len(values))
     for index, own in enumerate(values):
-        ax.plot(own, rows, lw=0, ms=4, **series_style(index))
+        ax.plot(own, rows + shifts[index], lw=0, ms=4, **series_style(index))
 
 
 def _columns(table: pd.DataFrame, given: Iterable[str] | None, usual: Iterable[str]) -> list[str]:

@@ -73,13 +73,14 @@ def plot_heatmap(
     >>> ax.images[0].get_array().shape
     (3, 3)
     """
-    network = as_network(network)
+    network = as_network(network, may_be_directed=True)
     names = pd.Index(network.names)
     group = as_groups(groups, names)
     strongest = np.argsort(-abs(network.weights).sum(axis=1), kind="stable")
     order = np.sort(strongest[: whole_number(1, max_variables, "max_variables")])
     if cluster and len(order) > 2:
         sizes = abs(network.weights[order][:, order].toarray())
+        sizes = np.maximum(sizes, sizes.T)
         tree = hierarchy.linkage(squareform(sizes.max() - sizes, checks=False), "average")
         order = order[hierarchy.leaves_list(tree)]
     order = order[np.argsort(group.codes[order], kind="stable")]
@@ -103,7 +104,11 @@ def plot_heatmap(
     if not labels and groups is not None:
         ticks = (starts + np.append(starts[1:], len(order)) - 1) / 2
         labels = shortened(("" if pd.isna(name) else name for name in group[order][starts]), 30)
-    ax.axline((0, 0), slope=1, color=MUTED, linewidth=0.5)
+    if network.directed:
+        ax.set_ylabel("Predictor", size=8)
+        ax.set_xlabel("Predicted variable", size=8)
+    else:
+        ax.axline((0, 0), slope=1, color=MUTED, linewidth=0.5)
     for start in starts[1:]:
         ax.axhline(start - 0.5, color=MUTED, linewidth=0.5)
         ax.axvline(start - 0.5, color=MUTED, linewidth=0.5)
@@ -286,7 +291,7 @@ def plot_intervals(network: object, ax: Target = None, *, top: int = 40) -> Axes
     >>> len(plot_intervals(judged, Figure().subplots()).get_yticks())
     2
     """
-    network = as_network(network)
+    network = as_network(network, may_be_directed=True)
     bounds = next((pair for pair in _INTERVALS if {*pair} <= {*network.edge_statistics}), None)
     if bounds is None:
         raise InputError(
@@ -294,7 +299,7 @@ def plot_intervals(network: object, ax: Target = None, *, top: int = 40) -> Axes
             "--bootstrap 1000."
         )
     edges = network.edges().head(whole_number(1, top, "top")).sort_values("weight", ascending=False)
-    labels = pair_labels(edges[["source", "target"]].to_numpy())
+    labels = pair_labels(edges[["source", "target"]].to_numpy(), directed=network.directed)
     (ax,) = panels(ax, size_for(labels, 4.6))
     rows, colors = named_rows(ax, labels), list(signs(network, edges).map(SIGN_COLORS))
     ax.hlines(rows, edges[bounds[0]], edges[bounds[1]], colors, linewidth=4, alpha=0.3)

@@ -14,7 +14,7 @@ from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, number_at_least, quoted, whole_number
 from condgraph.core.meaning import ARROWS, UNSIGNED, shared_weight_name
 from condgraph.core.network import Network, as_network
-from condgraph.core.network_set import set_in
+from condgraph.core.network_set import NetworkSet, set_in
 from condgraph.core.wording import number_of, printable
 from condgraph.plotting import positions
 from condgraph.plotting.canvas import MUTED, Target, as_text, panels
@@ -133,6 +133,9 @@ def plot_network(
     if not isinstance(several := set_in(network) or network, Mapping) or not several:
         return _draw({title or "": as_network(network, may_be_directed=True)}, ax, view, style)[0]
     members = {str(name): as_network(one, may_be_directed=True) for name, one in several.items()}
+    column = several.recipe and several.recipe.groups if isinstance(several, NetworkSet) else None
+    if isinstance(column, str) and not any(name[:1].isalpha() for name in members):
+        members = {f"{column} = {name}": one for name, one in members.items()}  # and not just 1
     if layout is None:
         view = view._replace(layout=positions.layout(*members.values(), random_state=random_state))
     return _draw(members, ax, view, style, title)

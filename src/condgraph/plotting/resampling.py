@@ -19,7 +19,7 @@ from condgraph.plotting.scene import INK
 
 _USUAL = (
     *("edge_weight", "strength", "expected_influence", "closeness", "betweenness"),
-    *("bridge_strength", "bridge_expected_influence"),
+    *("bridge_strength", "bridge_expected_influence", "in_strength", "out_strength"),
 )
 _DAMAGED = "The network's record of its resampling is damaged. Fit it again."
 
@@ -57,7 +57,7 @@ def plot_stability(
     >>> plot_stability(stability, Figure())[-1].get_xlabel()
     'Cases dropped'
     """
-    report = as_network(network).report
+    report = as_network(network, may_be_directed=True).report
     account = report.case_dropping or {}
     if "correlations" not in account:
         raise InputError(
@@ -135,7 +135,7 @@ def plot_differences(
     >>> plot_differences(boot, Figure(), measure="strength").images[0].get_array().shape
     (4, 4)
     """
-    network = as_network(network)
+    network = as_network(network, may_be_directed=True)
     if not (tests := network.report.difference_tests):
         raise InputError(
             "This network has no tests of differences. Give the result of bootstrap_edges, or fit "
@@ -150,7 +150,7 @@ def plot_differences(
         raise InputError(_DAMAGED)
     order = np.argsort(-values[: whole_number(1, top, "top")], kind="stable")
     cells, values, names = cells[np.ix_(order, order)], values[order], found["names"]
-    labels = pair_labels((names[j] for j in order), 26 if of_edges else 40)
+    labels = pair_labels((names[j] for j in order), 26 if of_edges else 40, network.directed)
     diagonal = 2 + (values < 0)
     if of_edges:
         unordered = {

@@ -22,12 +22,15 @@ def series_style(index: int) -> dict[str, Any]:
     return {"color": _COLORS[index % len(_COLORS)], "marker": _MARKERS[index % len(_MARKERS)]}
 
 
-def pair_labels(pairs: Iterable[Sequence[str]], longest: int = 26) -> list[str]:
+def pair_labels(
+    pairs: Iterable[Sequence[str]], longest: int = 26, directed: bool = False
+) -> list[str]:
     """A label for each edge's two ends, or for each single name."""
     pairs = list(pairs)
     names = list(dict.fromkeys(name for pair in pairs for name in pair))
     short = dict(zip(names, shortened(names, longest), strict=True))
-    return [" \N{EN DASH} ".join(short[name] for name in pair) for pair in pairs]
+    joint = " \N{RIGHTWARDS ARROW} " if directed else " \N{EN DASH} "
+    return [joint.join(short[name] for name in pair) for pair in pairs]
 
 
 def measure_title(measure: object) -> str:

@@ -120,9 +120,8 @@ class _Columns:
         wanted = {*map(str, reading.get("columns") or ())}
         wanted |= {*map(str, kinds if isinstance(kinds, Mapping) else ())}
         declared = kinds if isinstance(kinds, Mapping) else dict.fromkeys(names, kinds)
-        self.categorical = {
-            j for j, n in enumerate(names) if SPELLINGS.get(str(declared.get(n))) in LABELLED_KINDS
-        }
+        self.kinds = [SPELLINGS.get(str(declared.get(name))) for name in names]
+        self.categorical = {j for j, kind in enumerate(self.kinds) if kind in LABELLED_KINDS}
         ignored = {*row_name_columns(table), *bookkeeping_columns(names)}
         ignored = {j for j in ignored if names[j] not in wanted}
         chosen = choose_columns(table, reading.get("columns"), reading.get("exclude"))
@@ -200,7 +199,7 @@ class _Columns:
         rated = {
             j: {word.strip() for word in words if not _is_no_answer(word)}
             for j, words in answers.items()
-            if j in self.chosen and j not in self.categorical and len(words) <= _MOST_ANSWERS
+            if j in self.chosen and self.kinds[j] != "categorical" and len(words) <= _MOST_ANSWERS
         }
         orders = [*filter(None, map(rating_order, {tuple(sorted(x)) for x in rated.values()}))]
         orders.sort(key=lambda order: (-len(order), order))

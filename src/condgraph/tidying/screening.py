@@ -254,4 +254,5 @@ def with_numbers(dataset: Dataset, columns: Integers, numbers: Floats) -> Datase
     values[:, columns], kinds[columns] = numbers, "continuous"
     changed = {dataset.names[j] for j in columns}
     labels = {name: levels for name, levels in dataset.labels.items() if name not in changed}
-    return replace(dataset, values=values, kinds=tuple(kinds), labels=labels)
+    former = {name: levels for name, levels in dataset.scales.items() if name not in labels}
+    return replace(dataset, values=values, kinds=tuple(kinds), labels=labels, former_labels=former)
