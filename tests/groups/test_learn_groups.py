@@ -10,7 +10,7 @@ from condgraph.core.units import Units
 from condgraph.fitting.groups import prepare_groups
 from condgraph.methods.differences import debiased, excess_variance
 from condgraph.solvers.bayesian import sharing
-from condgraph.solvers.bayesian.averaging import CorrelationNoise
+from condgraph.solvers.bayesian.gibbs import CorrelationNoise
 from condgraph.solvers.bayesian.groups import GroupSampler
 
 pytestmark = pytest.mark.filterwarnings("ignore::condgraph.AdviceWarning")

@@ -9,15 +9,16 @@ from numpy.testing import assert_allclose
 from oracles import correlation, factor_rows
 from scipy import stats
 
+from condgraph.runtime.parallel import using_cores
 from condgraph.solvers import least_squares as ls
 from condgraph.solvers.bayesian import gibbs
-from condgraph.solvers.bayesian.averaging import CorrelationNoise, screen
 from condgraph.solvers.bayesian.prior import (
     bayes_factor,
     initial_prior,
     learn_attachment,
     learn_strengths,
 )
+from condgraph.solvers.bayesian.screening import candidates, screen
 
 N_ROWS, SIZE = 60, 9
 R = np.ascontiguousarray(correlation(factor_rows(N_ROWS, SIZE, noise=2)))
@@ -27,13 +28,10 @@ CLOSE = (GRAPH @ GRAPH) & ~np.eye(SIZE, dtype=bool)
 
 
 def chain_on(edges):
-    fits = ls.allocate_least_squares(SIZE)
+    chain = gibbs.empty_chain(SIZE, N_ROWS, gibbs.CorrelationNoise())
     for j, k in np.argwhere(adjacency(edges, SIZE)).tolist():
-        ls.add_neighbour(fits, R, j, k)
-    marks, vectors = np.zeros(SIZE, np.intp), np.empty((2, SIZE))
-    return gibbs.Chain(
-        fits, fits.size.copy(), float(N_ROWS), *CorrelationNoise()[:2], SIZE, marks, vectors
-    )
+        ls.add_neighbour(chain.fits, R, j, k)
+    return chain._replace(degree=chain.fits.size.copy())
 
 
 def mixture_bayes_factor(prior, z, information):
@@ -120,9 +118,30 @@ def test_the_screen_is_the_score_test_plus_the_prior_log_odds():
         expected[j, k] = (
             score / 2 + log_base[int(CLOSE[j, k])] + log_attachment[j] + log_attachment[k]
         )
-    out = np.empty((SIZE - 1, SIZE))
+    out = np.empty((SIZE - 1, SIZE), np.float32)
     screen(chain_on(EDGES), R, log_attachment, log_base, 1, np.empty(SIZE, np.intp), out)
-    assert_allclose(out, expected[1:], atol=1e-10)
+    assert_allclose(out, expected[1:], rtol=1e-6, atol=1e-6)
+
+
+def test_candidates_are_the_same_on_any_number_of_cores():
+    size = 1300
+    matrix = np.ascontiguousarray(correlation(factor_rows(N_ROWS, size, noise=2)))
+    chain, found = gibbs.empty_chain(size, N_ROWS, gibbs.CorrelationNoise()), []
+    for j in range(size):
+        ls.add_neighbour(chain.fits, matrix, j, (j + 1) % size)
+    for cores in (1, 2):
+        with using_cores(cores):
+            found.append(candidates(chain, matrix, initial_prior(size, N_ROWS), size).tolist())
+    assert len(found[0]) > size
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("k", [2, 8])
+def test_noise_in_residuals_is_that_of_their_coefficients(k):
+    noise, given = np.linspace(0.1, 0.9, SIZE), sorted(set(neighbours(EDGES, 0)) - {k})
+    _, _, *variances = gibbs.predictor_test(chain_on(EDGES)._replace(noise=noise), R, 0, k, 0)
+    residuals = regression(R, 0, given), regression(R, k, given)
+    assert_allclose(variances, [u @ (R + np.diag(noise)) @ u for u in residuals])
 
 
 @pytest.mark.parametrize(("degrees", "slope"), [([2] * 20, -1), ([19] + [1] * 19, 1)])

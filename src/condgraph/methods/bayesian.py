@@ -16,10 +16,10 @@ from condgraph.methods.sample import Sample
 from condgraph.methods.spec import Fitted, Spec
 from condgraph.solvers.bayesian.averaging import (
     NEARLY_SURE,
-    CorrelationNoise,
     Posterior,
     average_graphs,
 )
+from condgraph.solvers.bayesian.gibbs import CorrelationNoise
 from condgraph.solvers.linalg.dense import is_definite
 from condgraph.solvers.linalg.factor import Factor
 from condgraph.solvers.linalg.sparse import Sparse

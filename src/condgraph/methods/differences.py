@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from condgraph.core.arrays import Floats, Integers
-from condgraph.solvers.bayesian.averaging import CorrelationNoise
+from condgraph.solvers.bayesian.gibbs import CorrelationNoise
 
 _SIZES = (2.0, 4.0, 8.0, 16.0)  # of a difference, in standard errors: less cannot be told from none
 _PRIOR_EQUAL, _PRIOR_DIFFERENT = 5.0, 0.25  # pseudo-counts of edges

@@ -18,7 +18,8 @@ from condgraph.methods.differences import debiased, excess_variance, probability
 from condgraph.methods.sample import Sample
 from condgraph.runtime import progress
 from condgraph.runtime.memory import require_bytes
-from condgraph.solvers.bayesian.averaging import CorrelationNoise, Posterior
+from condgraph.solvers.bayesian.averaging import Posterior
+from condgraph.solvers.bayesian.gibbs import CorrelationNoise
 from condgraph.solvers.bayesian.groups import average_group_graphs
 
 _MATRICES_PER_GROUP = 5

@@ -17,7 +17,8 @@ from condgraph.methods.bayesian import BayesianMethod, BayesianSpec
 from condgraph.methods.coding import row_weights
 from condgraph.methods.pair_worth import given_coincidences, given_shared_doubt
 from condgraph.methods.sample import Sample
-from condgraph.solvers.bayesian.averaging import CorrelationNoise, Posterior, average_graphs
+from condgraph.solvers.bayesian.averaging import Posterior, average_graphs
+from condgraph.solvers.bayesian.gibbs import CorrelationNoise
 from condgraph.solvers.linalg.factor import Factor
 
 _RARE = 10  # rows

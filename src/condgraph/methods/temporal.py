@@ -16,7 +16,7 @@ from condgraph.methods.bayesian import BayesianMethod, BayesianSpec, best_thresh
 from condgraph.methods.sample import Sample
 from condgraph.runtime.versions import SOFTWARE
 from condgraph.solvers.autoregression import by_subject
-from condgraph.solvers.bayesian.averaging import CorrelationNoise
+from condgraph.solvers.bayesian.gibbs import CorrelationNoise
 
 _SHRUNK = "shrinking one subject's estimates towards the mean"
 

@@ -13,6 +13,14 @@ from condgraph.runtime.jit import inlined, kernel
 from condgraph.runtime.memory import require_bytes
 from condgraph.solvers.linalg.factor import entry
 from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
+from condgraph.solvers.linalg.vectors import (
+    NARROW,
+    filled_narrow,
+    find,
+    load_first_narrow,
+    store_first,
+    total,
+)
 
 DETERMINED = 1e-9  # a variable with less variance than this left is a function of the others
 _FIRST_CAPACITY = 8
@@ -51,6 +59,11 @@ def allocate_least_squares(n_variables: int, max_neighbours: int | None = None) 
     size, variance = np.zeros(n_variables, np.intp), np.ones(n_variables)
     cross, solved = np.empty((2, n_variables))
     return LeastSquares(size, capacity, offset, variance, members, numbers, usage, cross, solved)
+
+
+def with_room(fits: LeastSquares) -> LeastSquares:
+    """The same regressions, in pools that are sure to take one more edge."""
+    return fits if vars(has_room)["py_func"](fits) else enlarged(fits)
 
 
 def enlarged(fits: LeastSquares) -> LeastSquares:
@@ -115,14 +128,11 @@ def inverse_row(fits: LeastSquares, j: int, a: int) -> Floats:
     return fits.numbers[start : start + fits.size[j]]
 
 
-@inlined
+@kernel
 def place_of(fits: LeastSquares, j: int, k: int) -> int:
     """Where k is among j's neighbours, or -1."""
-    members = neighbours(fits, j)
-    for a in range(len(members)):
-        if members[a] == k:
-            return a
-    return -1
+    place: int = find(fits.members, fits.offset[j] >> MEMBER_SHIFT, fits.size[j], k)
+    return place
 
 
 @kernel
@@ -130,21 +140,23 @@ def conditional(
     fits: LeastSquares, matrix: Floats, j: int, k: int
 ) -> tuple[float, float, float, int]:
     """Given j's neighbours other than k: cov(j, k), var(j), var(k), and how many those are."""
-    members, coef, place = neighbours(fits, j), coefficients(fits, j), place_of(fits, j, k)
+    numbers, block, size, width = fits.numbers, fits.offset[j], fits.size[j], fits.capacity[j]
+    first, cross = block >> MEMBER_SHIFT, fits.cross
+    place = place_of(fits, j, k)
     if place >= 0:
-        other = 1 / inverse_row(fits, j, place)[place]
-        own = fits.variance[j] + coef[place] ** 2 * other
-        return coef[place] * other, own, other, len(members) - 1
+        coef, other = numbers[block + place], 1 / numbers[block + (place + 1) * width + place]
+        return coef * other, fits.variance[j] + coef * coef * other, other, size - 1
     shared, other = entry(matrix, k, j), 1.0
-    for a in range(len(members)):
-        fits.cross[a] = entry(matrix, k, members[a])
-    for a in range(len(members)):
-        row, total = inverse_row(fits, j, a), 0.0
-        for b in range(len(row)):
-            total += row[b] * fits.cross[b]
-        fits.solved[a] = total
-        shared, other = shared - coef[a] * fits.cross[a], other - total * fits.cross[a]
-    return shared, fits.variance[j], other, len(members)
+    for a in range(size):
+        cross[a] = entry(matrix, k, fits.members[np.uintp(first + a)])
+    for b in range(0, size, NARROW):
+        coef, solved = load_first_narrow(numbers, block + b, size - b), filled_narrow(cross, 0)
+        for a in range(size):
+            solved += cross[a] * load_first_narrow(numbers, block + (a + 1) * width + b, size - b)
+        store_first(fits.solved, b, size - b, solved)
+        own = load_first_narrow(cross, b, size - b)
+        shared, other = shared - total(coef * own), other - total(solved * own)
+    return shared, fits.variance[j], other, size
 
 
 @kernel
@@ -155,13 +167,12 @@ def add_neighbour(fits: LeastSquares, matrix: Floats, j: int, k: int) -> bool:
         return False
     if size == fits.capacity[j]:
         _relocate(fits, j)
-    fits.size[j] += 1
-    coef, direction = coefficients(fits, j), fits.solved
-    neighbours(fits, j)[size], coef[size], direction[size] = k, 0, -1
-    last = inverse_row(fits, j, size)
-    for a in range(size + 1):
-        last[a] = inverse_row(fits, j, a)[size] = 0
-    _update(fits, j, direction, 1 / other, -shared / other)
+    block, width = fits.offset[j], fits.capacity[j]
+    fits.members[(block >> MEMBER_SHIFT) + size], fits.solved[size], fits.size[j] = k, -1, size + 1
+    _update(fits, j, size, 1 / other, -shared / other)
+    for b in range(0, size + 1, NARROW):
+        last = load_first_narrow(fits.solved, b, size + 1 - b) * (-1 / other)
+        store_first(fits.numbers, block + (size + 1) * width + b, size + 1 - b, last)
     fits.variance[j] -= shared * shared / other
     return True
 
@@ -169,41 +180,50 @@ def add_neighbour(fits: LeastSquares, matrix: Floats, j: int, k: int) -> bool:
 @kernel
 def remove_neighbour(fits: LeastSquares, j: int, place: int) -> None:
     """Remove the neighbour at this place; the last one takes it."""
-    coef, row, last = coefficients(fits, j), inverse_row(fits, j, place), fits.size[j] - 1
-    for a in range(len(row)):
-        fits.solved[a] = row[a]
-    fits.variance[j] += coef[place] ** 2 / row[place]
-    _update(fits, j, fits.solved, -1 / row[place], -coef[place] / row[place])
-    members, moved = neighbours(fits, j), inverse_row(fits, j, last)
-    members[place], coef[place] = members[last], coef[last]
-    for a in range(len(row)):
-        row[a] = moved[a]
-    for a in range(len(row)):
-        other = inverse_row(fits, j, a)
-        other[place] = other[last]
-    fits.size[j] = last
+    numbers, block, size, width = fits.numbers, fits.offset[j], fits.size[j], fits.capacity[j]
+    row, first, last = block + (place + 1) * width, block >> MEMBER_SHIFT, size - 1
+    coef, pivot = numbers[block + place], numbers[row + place]
+    for b in range(0, size, NARROW):
+        store_first(fits.solved, b, size - b, load_first_narrow(numbers, row + b, size - b))
+    _update(fits, j, size, -1 / pivot, -coef / pivot)
+    for b in range(0, size, NARROW):
+        moved = load_first_narrow(numbers, block + size * width + b, size - b)
+        store_first(numbers, row + b, size - b, moved)
+    for a in range(size):
+        numbers[np.uintp(block + a * width + place)] = numbers[np.uintp(block + a * width + last)]
+    fits.members[first + place], fits.size[j] = fits.members[first + last], last
+    fits.variance[j] += coef * coef / pivot
 
 
 @kernel
-def _update(fits: LeastSquares, j: int, direction: Floats, weight: float, step: float) -> None:
-    """Add weight d d' to the inverse, and step d to the coefficients."""
-    coef = coefficients(fits, j)
-    for a in range(len(coef)):
-        coef[a] += step * direction[a]
-        row, factor = inverse_row(fits, j, a), weight * direction[a]
-        for b in range(len(row)):
-            row[b] += factor * direction[b]
+def _update(fits: LeastSquares, j: int, known: int, weight: float, step: float) -> None:
+    """With d in `solved`, add step d to the coefficients and weight d d' to the inverse.
+
+    Only its first `known` rows change, and entries beyond so many columns count as 0.
+    """
+    numbers, size, width = fits.numbers, fits.size[j], fits.capacity[j]
+    for b in range(0, size, NARROW):
+        direction, at = load_first_narrow(fits.solved, b, size - b), fits.offset[j] + b
+        store_first(
+            numbers, at, size - b, load_first_narrow(numbers, at, known - b) + step * direction
+        )
+        for a in range(known):
+            at += width
+            change = weight * (fits.solved[a] * direction)  # in this order, it is symmetric
+            store_first(numbers, at, size - b, load_first_narrow(numbers, at, known - b) + change)
 
 
-@inlined
+@kernel
 def _relocate(fits: LeastSquares, j: int) -> None:
     """Move node j's full block to the end of the pools, with up to twice the capacity."""
     old, size, new = fits.offset[j], fits.capacity[j], fits.usage[_USED]
-    capacity, members = min(2 * size, fits.usage[_LIMIT]), neighbours(fits, j)
-    for b in range(size):
-        fits.members[(new >> MEMBER_SHIFT) + b] = members[b]
-        for a in range(size + 1):
-            fits.numbers[new + a * capacity + b] = fits.numbers[old + a * size + b]
+    capacity = min(2 * size, fits.usage[_LIMIT])
+    for a in range(size + 1):
+        if a < size:
+            fits.members[(new >> MEMBER_SHIFT) + a] = fits.members[(old >> MEMBER_SHIFT) + a]
+        for b in range(0, size, NARROW):
+            row = load_first_narrow(fits.numbers, old + a * size + b, size - b)
+            store_first(fits.numbers, new + a * capacity + b, size - b, row)
     fits.offset[j], fits.capacity[j] = new, capacity
     fits.usage[_USED] = new + capacity * (capacity + 1)
     fits.usage[LARGEST] = max(fits.usage[LARGEST], capacity)

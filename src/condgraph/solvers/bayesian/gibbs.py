@@ -21,12 +21,33 @@ from condgraph.solvers.bayesian.blocks import (
     correlate_given,
     set_neighbour,
 )
-from condgraph.solvers.bayesian.prior import EdgePrior, bayes_factor
-from condgraph.solvers.least_squares import DETERMINED, LeastSquares
+from condgraph.solvers.bayesian.prior import EdgePrior, bayes_factor, count_shares
+from condgraph.solvers.least_squares import DETERMINED, MEMBER_SHIFT, LeastSquares
+from condgraph.solvers.linalg.vectors import (
+    NARROW,
+    gather_first_narrow,
+    load_first_narrow,
+    prefetch,
+    total,
+)
 
 _NEGLIGIBLE_ODDS = 1e-3  # posterior odds
 _MAX_WIDENING = 1.5  # a hub's edges are individually weak, yet no less real
-_WORK_PER_CALL = 300_000_000
+WORK_PER_CALL = 300_000_000
+_CACHED_UP_TO = 700  # variables: the entries of a larger matrix are fetched ahead
+_AHEAD = 3  # pairs
+
+
+class CorrelationNoise(NamedTuple):
+    """How much noisier the correlations are than those of complete rows.
+
+    A column seen in a share s of the rows acts as if it had added noise of variance 1 / s - 1.
+    Regression does not remove that noise, so it matters most where residuals are small.
+    """
+
+    noise: Floats = np.empty(0)
+    overlap: Floats = np.empty((0, 0), np.float32)  # each pair's rows, over those expected
+    hides_edges: bool = True  # a dense graph is expected to have edges that are fainter still
 
 
 class Chain(NamedTuple):
@@ -39,7 +60,19 @@ class Chain(NamedTuple):
     overlap: Floats
     max_predictors: int
     marks: Integers  # scratch, one per node
-    vectors: Floats
+    vector: Floats
+
+
+def empty_chain(size: int, n_samples: float, errors: CorrelationNoise) -> Chain:
+    """The state with no edges."""
+    most, (degree, marks) = most_predictors(n_samples), np.zeros((2, size), np.intp)
+    fits, noise = ls.allocate_least_squares(size, most), (errors.noise, errors.overlap)
+    return Chain(fits, degree, float(n_samples), *noise, most, marks, np.empty(size))
+
+
+def most_predictors(n_samples: float) -> int:
+    """With more predictors than this, a search finds perfect fits by chance."""
+    return max(int((n_samples - 4) / 3), 1)
 
 
 class Pairs(NamedTuple):
@@ -77,9 +110,11 @@ def resample(
     """
     fits, degree, attachment, work = chain.fits, chain.degree, prior.attachment, 0
     for index in range(start, len(uniforms)):
-        if work > _WORK_PER_CALL or not ls.has_room(fits):
+        if work > WORK_PER_CALL or not ls.has_room(fits):
             return index, work
         j, k, was = pairs.first[index], pairs.second[index], int(pairs.present[index])
+        if matrix.shape[1] == len(matrix) > _CACHED_UP_TO and index + 3 * _AHEAD < len(uniforms):
+            _fetch_ahead(fits, matrix, pairs, index)
         work += 500 + fits.size[j] ** 2 + fits.size[k] ** 2
         kind = int(share_a_neighbour(chain, j, k))
         odds = prior.base[kind] * attachment[degree[j] - was] * attachment[degree[k] - was]
@@ -92,9 +127,7 @@ def resample(
         probability = float(was) if information == 0 else 0.0
         if information > 0 and (z * z > 60 or odds * np.exp(0.5 * z * z) > _NEGLIGIBLE_ODDS):
             probability = 1 - 1 / (1 + odds * bayes_factor(prior, z, information, counts.shares))
-            for sign in range(2):
-                for q in range(len(prior.strength)):
-                    counts.by_strength[sign, q] += probability * counts.shares[sign, q]
+            count_shares(counts.by_strength, counts.shares, probability)
         if blocks is not None:  # noqa: SIM102  (Numba prunes only the plain test)
             if not is_scalar:
                 width = blocks.width[j] + blocks.width[k]
@@ -116,7 +149,21 @@ def resample(
     return len(uniforms), work
 
 
-@inlined
+@kernel
+def _fetch_ahead(fits: LeastSquares, matrix: Floats, pairs: Pairs, index: int) -> None:
+    """Ask for the memory that later pairs will need, each part after that which locates it."""
+    block = fits.offset[pairs.second[index + 3 * _AHEAD]]
+    prefetch(fits.members, block >> MEMBER_SHIFT)
+    j, k, size = pairs.first[index + _AHEAD], pairs.second[index + _AHEAD], len(matrix)
+    prefetch(matrix, k * size + j)
+    for a in range(fits.size[j]):
+        prefetch(matrix, k * size + fits.members[(fits.offset[j] >> MEMBER_SHIFT) + a])
+    for a in range(fits.size[k]):
+        prefetch(matrix, j * size + fits.members[(fits.offset[k] >> MEMBER_SHIFT) + a])
+        prefetch(fits.numbers, fits.offset[k] + (a + 1) * fits.capacity[k])
+
+
+@kernel
 def set_predictor(chain: Chain, matrix: Floats, node: int, other: int, present: bool) -> None:
     """Put `other` into the node's regression, if that has room, or take it out."""
     fits = chain.fits
@@ -181,7 +228,7 @@ def _block_probability(
     return probability
 
 
-@inlined
+@kernel
 def evidence(
     chain: Chain, matrix: Floats, j: int, k: int, wanted: tuple[int, int]
 ) -> tuple[float, float]:
@@ -230,35 +277,37 @@ def predictor_test(
         return 0.0, 0.0, own + own_noise, other + other_noise
     spread = (own + own_noise) * (other + other_noise)
     explained = min(shared * shared / spread, 1 - DETERMINED) if other > DETERMINED else 0.0
-    z = np.copysign(np.sqrt(-rows * np.log1p(-explained)), shared)
+    z = np.copysign(np.sqrt(-rows * np.log(1 - explained)), shared)
     return z, np.sqrt(rows * own * other / spread), own + own_noise, other + other_noise
 
 
 @kernel
 def _noise_in_residuals(chain: Chain, j: int, k: int) -> tuple[float, float]:
     """What the columns' noise adds to the variances of j and k, given j's other neighbours."""
-    members, coef = ls.neighbours(chain.fits, j), ls.coefficients(chain.fits, j)
-    own, other, place = chain.noise[j], chain.noise[k], ls.place_of(chain.fits, j, k)
-    row = ls.inverse_row(chain.fits, j, max(place, 0))
-    for a in range(len(members)):
-        if a != place:
-            of_k = chain.fits.solved[a] if place < 0 else -row[a] / row[place]
-            of_j = coef[a] if place < 0 else coef[a] + coef[place] * of_k
-            own += chain.noise[members[a]] * of_j * of_j
-            other += chain.noise[members[a]] * of_k * of_k
+    fits, place = chain.fits, ls.place_of(chain.fits, j, k)
+    block, size, own, other = fits.offset[j], fits.size[j], chain.noise[j], chain.noise[k]
+    slopes, row, scale, coef = fits.solved, 0, 1.0, 0.0
+    if place >= 0:  # k's slopes are in its row of the inverse, with -1 for itself
+        slopes, row, other = fits.numbers, block + (place + 1) * fits.capacity[j], 0.0
+        scale, coef = -1 / slopes[row + place], fits.numbers[block + place]
+    for b in range(0, size, NARROW):
+        noise = gather_first_narrow(
+            chain.noise, fits.members, (block >> MEMBER_SHIFT) + b, size - b
+        )
+        of_k = scale * load_first_narrow(slopes, row + b, size - b)
+        of_j = load_first_narrow(fits.numbers, block + b, size - b) + coef * of_k
+        own += total(noise * of_j * of_j)
+        other += total(noise * of_k * of_k)
     return own, other
 
 
-@inlined
+@kernel
 def share_a_neighbour(chain: Chain, j: int, k: int) -> bool:
-    for node in ls.neighbours(chain.fits, j):
-        chain.marks[node] = 1
-    shared = 0
-    for node in ls.neighbours(chain.fits, k):
-        shared += chain.marks[node]
-    for node in ls.neighbours(chain.fits, j):
-        chain.marks[node] = 0
-    return shared > 0
+    fits = chain.fits
+    for node in ls.neighbours(fits, k):  # noqa: SIM110  (kernels have no generators)
+        if ls.place_of(fits, j, node) >= 0:
+            return True
+    return False
 
 
 @kernel
@@ -270,6 +319,8 @@ def list_two_steps_away(chain: Chain, j: int, out: Integers) -> int:
             if not chain.marks[k]:
                 out[count], chain.marks[k] = k, 1
                 count += 1
+        if count == len(out) - 1:  # as it soon is in a dense graph
+            break
     chain.marks[j] = 0
     for k in out[:count]:
         chain.marks[k] = 0

@@ -13,9 +13,17 @@ from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.runtime import progress
 from condgraph.solvers import least_squares as ls
 from condgraph.solvers.bayesian import averaging
-from condgraph.solvers.bayesian.averaging import CorrelationNoise, candidates, prior_for
-from condgraph.solvers.bayesian.gibbs import Chain, ExpectedCounts, Pairs, resample
+from condgraph.solvers.bayesian.averaging import prior_for
+from condgraph.solvers.bayesian.gibbs import (
+    Chain,
+    CorrelationNoise,
+    ExpectedCounts,
+    Pairs,
+    most_predictors,
+    resample,
+)
 from condgraph.solvers.bayesian.prior import EdgePrior, initial_prior
+from condgraph.solvers.bayesian.screening import candidates
 from condgraph.solvers.bayesian.sharing import (
     FOLLOWS,
     Chains,
@@ -25,6 +33,7 @@ from condgraph.solvers.bayesian.sharing import (
     member,
     resample_shared,
 )
+from condgraph.solvers.bayesian.sweeps import BURN_IN, WARM_UP, learn
 
 _FIRST_RESPONSE = (0.9, 0.05, 0.05)
 _FIRST_CHANGE = 0.05
@@ -61,7 +70,7 @@ class GroupSampler:
     ) -> None:
         self._matrices, self._rng = matrices, rng
         count, size, _ = matrices.shape
-        max_predictors = np.array([min(averaging.most_predictors(n), size) for n in n_samples])
+        max_predictors = np.array([min(most_predictors(n), size) for n in n_samples])
         self.chains = Chains(
             ls.allocate_least_squares(count * size, int(max_predictors.max())),
             np.zeros((count, size), np.intp),
@@ -70,7 +79,7 @@ class GroupSampler:
             _stacked([own.overlap for own in errors], 1),
             max_predictors,
             np.zeros(size, np.intp),
-            np.empty((2, size)),
+            np.empty(size),
         )
         pooled = prior_for(matrices[-1], n_samples[-1], errors[-1])
         shape = pooled.weight.shape
@@ -118,7 +127,7 @@ class GroupSampler:
 
     def sweep(self) -> None:
         """Resample the edges and the candidates once in every chain, and refit the priors."""
-        is_warm = self.n_sweeps >= averaging.WARM_UP
+        is_warm = self.n_sweeps >= WARM_UP
         screens = not is_warm or self.n_sweeps % averaging.SCREEN_EVERY == 0
         visits = self.present | (self.probability > _NEGLIGIBLE)
         if screens:
@@ -133,7 +142,7 @@ class GroupSampler:
         for g, prior in enumerate(self._priors):
             by_strength = counts.by_strength[g, :, -len(prior.strength) :].copy()
             own = ExpectedCounts(counts.by_class[g], by_strength, by_strength)
-            averaging.learn(self._chain(g), packed := _packed(prior), own, is_warm, self._listed)
+            learn(self._chain(g), packed := _packed(prior), own, is_warm, self._listed)
             prior.weight[:] = packed.weight
         if is_warm:
             self._learn_sharing(counts)
@@ -172,8 +181,7 @@ class GroupSampler:
         index = 0
         while index < len(keys):
             index, spent = kernel(index)
-            if not spent:
-                self.chains = self.chains._replace(fits=ls.enlarged(self.chains.fits))
+            self.chains = self.chains._replace(fits=ls.with_room(self.chains.fits))
             self.work += spent
 
     def _chain(self, g: int) -> Chain:
@@ -203,10 +211,10 @@ def average_group_graphs(
     total, residual = np.zeros((count - 1, size * size)), np.zeros((count - 1, size))
     change, kept = 0.0, 0
     while kept < averaging.affordable(sweeps, sampler.work):
-        length = averaging.BURN_IN + averaging.affordable(sweeps, sampler.work)
+        length = BURN_IN + averaging.affordable(sweeps, sampler.work)
         progress.report("Averaging over graphs", sampler.n_sweeps / length)
         sampler.sweep()
-        if sampler.n_sweeps > averaging.BURN_IN:
+        if sampler.n_sweeps > BURN_IN:
             total += sampler.probability[:-1]
             residual += sampler.chains.fits.variance.reshape(count, size)[:-1].clip(0, 1)
             change, kept = change + sampler.prior.change[0], kept + 1

@@ -10,10 +10,11 @@ from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime import progress
 from condgraph.runtime.jit import kernel
 from condgraph.solvers import least_squares as ls
-from condgraph.solvers.bayesian.gibbs import Chain, predictor_test
+from condgraph.solvers.bayesian.gibbs import Chain, CorrelationNoise, empty_chain, predictor_test
 from condgraph.solvers.bayesian.prior import (
     EdgePrior,
     bayes_factor,
+    count_shares,
     initial_prior,
     learn_strengths,
 )
@@ -41,10 +42,7 @@ def average_lags(
     worth = rows / float(np.median(effects))
     overlap = np.ones((total, total), np.float32)
     overlap[:n_past, n_past:] = np.median(effects) / effects
-    most = max(int((worth - 4) / 3), 1)
-    degree, marks = np.zeros((2, total), np.intp)
-    fits = ls.allocate_least_squares(total, most)
-    chain = Chain(fits, degree, worth, np.empty(0), overlap, most, marks, np.empty((2, total)))
+    chain = empty_chain(total, worth, CorrelationNoise(overlap=overlap))
 
     sources, targets = np.nonzero(np.outer(scale[:n_past], scale[n_past:]))
     kinds = 2 * (sources // size) + (sources % size != targets)
@@ -62,8 +60,7 @@ def average_lags(
                 index = resample(
                     chain, matrix, prior, *ends, uniforms, found, counts, shares, index
                 )
-                if not ls.has_room(chain.fits):
-                    chain = chain._replace(fits=ls.enlarged(chain.fits))
+                chain = chain._replace(fits=ls.with_room(chain.fits))
             learn_strengths(prior, counts)
             rate = (found.sum() + _PRIOR_EFFECTS) / (len(own) + 2 * _PRIOR_EFFECTS)
             rate = min(rate, _MOST_RATE if kind else _MOST_OWN_RATE)
@@ -98,9 +95,7 @@ def resample(
         if information > 0:
             odds = prior.base[0] * bayes_factor(prior, z, information, shares)
             probability = 1 - 1 / (1 + odds)
-            for sign in range(2):
-                for q in range(len(prior.strength)):
-                    counts[sign, q] += probability * shares[sign, q]
+            count_shares(counts, shares, probability)
         probabilities[index] = probability
         if uniforms[index] >= probability:
             if place >= 0:

@@ -16,7 +16,15 @@ from scipy.special import betainc, ndtr
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.matrices import invert_definite
-from condgraph.runtime.jit import inlined, kernel
+from condgraph.runtime.jit import kernel
+from condgraph.solvers.linalg.vectors import (
+    NARROW,
+    exp,
+    load_first_narrow,
+    sqrt,
+    store_first,
+    total,
+)
 
 _NEGLIGIBLE = 0.03  # a partial correlation
 _FAINTEST, _DETECTABLE = 0.5, 2.5  # standard errors: the range of the weakest component
@@ -155,24 +163,40 @@ def learn_base(prior: EdgePrior, edges: Floats, n_pairs: float, n_close: float) 
         prior.membership[j] = max(prior.relatedness[j], least)
 
 
-@inlined
+@kernel
 def bayes_factor(prior: EdgePrior, z: float, information: float, shares: Floats) -> float:
     """The evidence from z ~ N(information x strength, 1), and the components' shares.
 
     `shares` is laid out as `prior.weight`. Only a faint edge may show the opposite sign.
     """
-    total = 1e-300
+    density, length, same = 1e-300, len(prior.strength), int(z > 0)
     capped = min(abs(z), information * prior.strength[-1] + 3)  # keeps the shares from vanishing
-    for q in range(len(prior.strength)):
-        mean = information * prior.strength[q]
-        variance = 1 + (_SPREAD * mean) ** 2
-        density = np.exp(-0.5 * (capped - mean) ** 2 / variance) / np.sqrt(variance)
-        same = int(z > 0)
-        shares[same, q] = prior.weight[same, q] * density
-        opposite = density * np.exp(-2 * capped * mean / variance) if q < prior.n_faint else 0.0
-        shares[1 - same, q] = prior.weight[1 - same, q] * opposite
-        total += shares[0, q] + shares[1, q]
-    for q in range(len(prior.strength)):
-        shares[0, q] /= total
-        shares[1, q] /= total
-    return total * np.exp(min(0.5 * z * z, 600.0))
+    for q in range(0, length, NARROW):
+        mean = information * load_first_narrow(prior.strength, q, length - q)
+        scale = 1 / sqrt(1 + _SPREAD**2 * mean * mean)
+        near, far = (capped - mean) * scale, (capped + mean) * scale
+        own = (
+            load_first_narrow(prior.weight, (same, q), length - q) * scale * exp(-0.5 * near * near)
+        )
+        opposite = load_first_narrow(prior.weight, (1 - same, q), prior.n_faint - q)
+        if q < prior.n_faint:
+            opposite *= scale * exp(-0.5 * far * far)
+        store_first(shares, (same, q), length - q, own)
+        store_first(shares, (1 - same, q), length - q, opposite)
+        density += total(own + opposite)
+    for q in range(0, length, NARROW):
+        for sign in range(2):
+            share = load_first_narrow(shares, (sign, q), length - q) * (1 / density)
+            store_first(shares, (sign, q), length - q, share)
+    return density * np.exp(min(0.5 * z * z, 600.0))
+
+
+@kernel
+def count_shares(counts: Floats, shares: Floats, probability: float) -> None:
+    """Add an edge of this probability to the expected number of edges in each component."""
+    length = shares.shape[1]
+    for q in range(0, length, NARROW):
+        for sign in range(2):
+            added = probability * load_first_narrow(shares, (sign, q), length - q)
+            added += load_first_narrow(counts, (sign, q), length - q)
+            store_first(counts, (sign, q), length - q, added)

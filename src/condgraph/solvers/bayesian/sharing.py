@@ -38,7 +38,7 @@ class Chains(NamedTuple):
     overlap: Floats
     max_predictors: Integers
     marks: Integers
-    vectors: Floats
+    vector: Floats
 
 
 class SharingPrior(NamedTuple):
@@ -99,7 +99,7 @@ def member(chains: Chains, g: int) -> Chain:
         chains.overlap[g],
         chains.max_predictors[g],
         chains.marks,
-        chains.vectors,
+        chains.vector,
     )
 
 

@@ -6,8 +6,10 @@ on either side. `a > b` is an integer with a bit for each lane. LLVM maps all th
 registers the machine has.
 """
 
+import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -18,6 +20,7 @@ Vector: TypeAlias = Any
 
 LANES = 16  # single-precision numbers in a cache line, and in the widest vector register
 NARROW = 8  # lanes of a narrow vector: one such register of doubles
+WIDE = 32  # lanes of a wide one, whose parts hide the latency of a long sum
 _INT = ir.IntType(32)
 _FLAGS = ("contract", "nsz")
 
@@ -83,12 +86,21 @@ def _address(context: Any, builder: Any, kinds: Any, values: Any, lanes: int = L
     return builder.bitcast(pointer, ir.VectorType(pointer.type.pointee, lanes).as_pointer())
 
 
-def _first_lanes(context: Any, builder: Any, count: Any, kind: Any) -> Any:
-    lanes = _as_vector(context, builder, count, kind, _VectorType(types.int32))
-    return builder.icmp_signed("<", lanes.type(list(range(LANES))), lanes)
+def _first_lanes(context: Any, builder: Any, count: Any, kind: Any, lanes: int = LANES) -> Any:
+    counts = _as_vector(context, builder, count, kind, _VectorType(types.int32, lanes))
+    return builder.icmp_signed("<", counts.type(list(range(lanes))), counts)
 
 
-def _makers(lanes: int) -> tuple[Any, Any]:
+def _read_first(context: Any, builder: Any, kinds: Any, values: Any, lanes: int) -> tuple[Any, Any]:
+    """From an array, an index and a count: the vector, and the mask of the lanes that were read."""
+    mask = _first_lanes(context, builder, values[2], kinds[2], lanes)
+    zeros = context.get_value_type(_VectorType(kinds[0].dtype, lanes))
+    address = builder.bitcast(_address(context, builder, kinds, values, 1), zeros.as_pointer())
+    name = f"llvm.masked.load.{_suffix(zeros)}.p0"
+    return _call(builder, name, zeros, address, _INT(1), mask, zeros(None)), mask
+
+
+def _makers(lanes: int) -> tuple[Any, Any, Any]:
     def load(_: Any, array: Any, index: Any) -> Any:
         """The entries from `index` on, along the last axis."""
 
@@ -96,6 +108,14 @@ def _makers(lanes: int) -> tuple[Any, Any]:
             return builder.load(_address(context, builder, signature.args, values, lanes), align=1)
 
         return _VectorType(array.dtype, lanes)(array, index), build
+
+    def load_first(_: Any, array: Any, index: Any, count: Any) -> Any:
+        """As `load`, but with zeros after `count` entries, where the array may end."""
+
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return _read_first(context, builder, signature.args, values, lanes)[0]
+
+        return _VectorType(array.dtype, lanes)(array, index, count), build
 
     def filled(_: Any, like: Any, number: Any) -> Any:
         """The number in every lane, in the precision of the array `like`."""
@@ -105,10 +125,12 @@ def _makers(lanes: int) -> tuple[Any, Any]:
 
         return _VectorType(like.dtype, lanes)(like, number), build
 
-    return _intrinsic(load), _intrinsic(filled)
+    return _intrinsic(load), _intrinsic(load_first), _intrinsic(filled)
 
 
-(load, filled), (load_narrow, filled_narrow) = _makers(LANES), _makers(NARROW)
+load, load_first, filled = _makers(LANES)
+load_narrow, load_first_narrow, filled_narrow = _makers(NARROW)
+_, load_first_wide, filled_wide = _makers(WIDE)
 
 
 @_intrinsic
@@ -126,29 +148,18 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @_intrinsic
-def load_first(_: Any, array: Any, index: Any, count: Any) -> Any:
-    """As `load`, but with zeros after `count` entries, where the array may end."""
-    kind = _VectorType(array.dtype)
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        mask, zeros = _first_lanes(context, builder, values[2], count), context.get_value_type(kind)
-        address = _address(context, builder, signature.args, values, 1)
-        address = builder.bitcast(address, zeros.as_pointer())
-        name = f"llvm.masked.load.{_suffix(zeros)}.p0"
-        return _call(builder, name, zeros, address, _INT(1), mask, zeros(None))
-
-    return kind(array, index, count), build
-
-
-@_intrinsic
 def store_first(_: Any, array: Any, index: Any, count: Any, vector: Any) -> Any:
     """As `store`, but of at most `count` entries."""
+    kind = _VectorType(array.dtype, getattr(vector, "lanes", LANES))
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        value = _as_vector(context, builder, values[3], vector, _VectorType(array.dtype))
+        value = _as_vector(context, builder, values[3], vector, kind)
         address = _address(context, builder, signature.args, values, 1)
         address = builder.bitcast(address, value.type.as_pointer())
-        mask, name = _first_lanes(context, builder, values[2], count), _suffix(value.type)
+        mask, name = (
+            _first_lanes(context, builder, values[2], count, kind.lanes),
+            _suffix(value.type),
+        )
         _call(builder, f"llvm.masked.store.{name}.p0", ir.VoidType(), value, address, _INT(1), mask)
 
     return types.void(array, index, count, vector), build
@@ -269,3 +280,104 @@ extending.type_callable(abs)(lambda _: lambda x: x if isinstance(x, _VectorType)
 extending.lower_builtin(abs, _VectorType)(lambda _, builder, __, x: _magnitude(builder, *x))
 
 total, largest = _fold(_arithmetic("fadd")), _fold(_choice(">"))
+
+
+def where_positive(test: Vector, vector: Vector) -> Vector:
+    """Zero in the lanes in which `test` is not positive."""
+
+
+def _where_positive(builder: Any, test: Any, value: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", test, test.type(None)), value, test.type(None))
+
+
+_lanewise(where_positive, _where_positive)
+
+
+@_intrinsic
+def sqrt(_: Any, vector: Any) -> Any:
+    """Each lane's square root."""
+
+    def build(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return _call(builder, f"llvm.sqrt.{_suffix(values[0].type)}", values[0].type, *values)
+
+    return vector(vector), build
+
+
+@_intrinsic
+def exp(_: Any, vector: Any) -> Any:
+    """To 13 digits, of doubles up to 700. Those under -600 count as that, to avoid subnormals."""
+
+    def build(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        number, whole = values[0].type, ir.VectorType(ir.IntType(64), vector.lanes)
+        add, times = (partial(_arithmetic(name), builder) for name in ("fadd", "fmul"))
+        x = _choice(">")(builder, values[0], number(-600.0))
+        # This rounds x / log 2 to a whole n, and leaves the exponent of 2**n in the last bits.
+        rounder = 1.5 * 2**52 + 1023
+        shifted = add(times(x, number(1 / math.log(2))), number(rounder))
+        x = add(x, times(add(shifted, number(-rounder)), number(-math.log(2))))
+        terms = [number(1 / math.factorial(k)) for k in range(12)]
+        while len(terms) > 1:  # Taylor's series by Estrin's scheme, whose steps overlap
+            sums = [add(a, times(b, x)) for a, b in zip(terms[::2], terms[1::2], strict=False)]
+            terms, x = sums + terms[2 * len(sums) :], times(x, x)
+        power = builder.shl(builder.bitcast(shifted, whole), whole(52))
+        return times(terms[0], builder.bitcast(power, number))
+
+    return vector(vector), build
+
+
+@_intrinsic
+def gather_first_narrow(_: Any, array: Any, indices: Any, start: Any, count: Any) -> Any:
+    """As `load_first_narrow` of array[indices], where `indices` are uint32."""
+    kind = _VectorType(array.dtype, NARROW)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        places, mask = _read_first(context, builder, signature.args[1:], values[1:], NARROW)
+        data = context.make_array(array)(context, builder, values[0]).data
+        whole, zeros = ir.VectorType(ir.IntType(64), NARROW), context.get_value_type(kind)
+        first = builder.ptrtoint(data, whole.element)
+        offsets = builder.mul(builder.sext(places, whole), whole(array.dtype.bitwidth // 8))
+        addresses = builder.add(
+            _as_vector(context, builder, first, types.int64, _VectorType(types.int64, NARROW)),
+            offsets,
+        )
+        pointers = builder.inttoptr(addresses, ir.VectorType(data.type, NARROW))
+        name = f"llvm.masked.gather.{_suffix(zeros)}.v{NARROW}p0"
+        return _call(builder, name, zeros, pointers, _INT(1), mask, zeros(None))
+
+    return kind(array, indices, types.intp, types.intp), build
+
+
+@_intrinsic
+def find(_: Any, indices: Any, start: Any, count: Any, wanted: Any) -> Any:
+    """Where `wanted` is among any `count` distinct uint32 from `start` on, or -1."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, start, count, wanted = values
+        wanted, whole = (
+            _as_vector(context, builder, wanted, types.intp, _VectorType(types.uint32)),
+            count.type,
+        )
+        place = cgutils.alloca_once_value(builder, whole(-1))
+        with cgutils.for_range_slice(builder, whole(0), count, whole(LANES)) as (done, _):
+            rest = array, builder.add(start, done), builder.sub(count, done)
+            entries, mask = _read_first(context, builder, signature.args, rest, LANES)
+            equal = builder.and_(builder.icmp_unsigned("==", entries, wanted), mask)
+            bits = builder.zext(builder.bitcast(equal, ir.IntType(LANES)), whole)
+            found = builder.add(done, builder.cttz(bits, cgutils.false_bit))
+            is_found = builder.icmp_unsigned("!=", bits, whole(0))
+            builder.store(builder.select(is_found, found, builder.load(place)), place)
+        return builder.load(place)
+
+    return types.intp(indices, types.intp, types.intp, types.intp), build
+
+
+@_intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring this entry of the flattened array into the cache. No index can do harm."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        pointer = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT(0), _INT(3), _INT(1))
+
+    return types.void(array, types.intp), build
