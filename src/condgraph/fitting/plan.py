@@ -18,6 +18,7 @@ from condgraph.data import is_tall, stream
 from condgraph.data.hints import DECLARE
 from condgraph.data.streaming import seems_transposed
 from condgraph.fitting.corrections import corrections_of, tidied, with_corrections
+from condgraph.fitting.rehearsals import rehearsing
 from condgraph.fitting.resolve import asked_family, resolve
 from condgraph.methods.family import KIND_OF, with_rare_counts
 from condgraph.methods.sample import Sample, streamed_sample
@@ -70,7 +71,8 @@ class Plan:
 
     def fit(self, data: Dataset | Sample) -> Fitted:
         """The fit to the user's own data, with its checks, advice and reasons."""
-        network, method = self._fit(self.evidence(data))
+        with rehearsing(self.recipe):
+            network, method = self._fit(self.evidence(data))
         network = network.with_info(reason=self.reason) if self.reason else network
         return Fitted(with_corrections(network, data), method)
 

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
 from functools import cache, partial
 from importlib.util import resolve_name
 from pathlib import Path
@@ -48,14 +49,22 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(function, inline="always", **_OPTIONS))
 
 
-def on_compile(callback: Callable[[], None]) -> AbstractContextManager[Any]:
-    """Call `callback` whenever a kernel is compiled rather than read from the cache."""
-    listener = type(
-        "Listener",
-        (event.Listener,),
-        {"on_start": lambda *_: callback(), "on_end": lambda *_: None},
+def on_compile(callback: Callable[[Any], None]) -> AbstractContextManager[Any]:
+    """Call `callback` with each kernel that is compiled rather than read from the cache."""
+    return cast(
+        AbstractContextManager[Any], event.install_listener("numba:compile", _Listener(callback))
     )
-    return cast(AbstractContextManager[Any], event.install_listener("numba:compile", listener()))
+
+
+@dataclass(eq=False)
+class _Listener(event.Listener):  # type: ignore[misc]
+    callback: Callable[[Any], None]
+
+    def on_start(self, seen: Any) -> None:
+        self.callback(seen.data["dispatcher"])
+
+    def on_end(self, seen: Any) -> None:
+        pass
 
 
 def read_only(array: Floats) -> Floats:

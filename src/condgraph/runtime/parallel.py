@@ -161,6 +161,11 @@ def using_cores(n_jobs: int | None) -> Iterator[None]:
         _cores.reset(token)
 
 
+def usable_cores() -> int:
+    """The cores of this machine, as far as `using_cores` allows them."""
+    return _worker_count(None, True, None)
+
+
 def _worker_count(n_jobs: int | None, all_cores: bool, backend: Any) -> int:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs or --jobs is {n_jobs!r}. Give a number of cores, or -1 for all.")

@@ -115,7 +115,7 @@ def progress_bar() -> Iterator[None]:
             bar.update(task, description=activity, completed=share_done or 0, refresh=True)
             due = time.monotonic() + _FRAME_SECONDS
 
-    def show_compiling() -> None:
+    def show_compiling(_: object) -> None:
         show("Compiling for this machine, once only", None, at_once=True)
 
     try:
