@@ -138,7 +138,7 @@ def _solve_on_signs(lasso: Lasso, coef: Floats) -> bool:
             factor[a, a] += ridge
         if not cholesky(factor, size, lapack):
             return False
-        _substitute(factor, step[:size])
+        substitute(factor, step[:size])
 
         length, blocking = 1.0, -1
         for a in range(size):
@@ -157,7 +157,7 @@ def _solve_on_signs(lasso: Lasso, coef: Floats) -> bool:
 
 
 @inlined
-def _substitute(factor: Floats, vector: Floats) -> None:
+def substitute(factor: Floats, vector: Floats) -> None:
     """Solve U'U x = vector in place."""
     size = len(vector)
     for a in range(size):

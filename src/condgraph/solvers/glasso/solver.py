@@ -5,6 +5,7 @@ Variants fix the graph instead of penalising it, or bound the eigenvalues of K.
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy import linalg
 from condgraph.core.arrays import Floats
 from condgraph.core.matrices import invert_definite
 from condgraph.runtime.jit import read_only
+from condgraph.solvers.completion import complete, is_mostly_complete
 from condgraph.solvers.glasso.ascent import (
     Ascent,
     Estimate,
@@ -138,6 +140,10 @@ class Refitter:
         box = make_box(self._matrix, variances, sd, order, alpha=math.inf, free=graph)
         split_components(link, 0.0, box.start, box.stop)
         ascent = self._ascent or Ascent(len(order), self._tolerance)
+        if is_mostly_complete(graph):
+            certify = partial(ascent.certify, box)
+            if found := complete(_scaled(box, 1 / sd), graph, self._tolerance, certify):
+                return _solution(found[0], 1 / sd, found[1])
         ascent.regressions.size[:] = 0  # the last graph's regressions have other positions
         result = _minimise(box, ascent, 0.0, 0.0, self._tolerance, 1 / sd, exhaustive)
         self._ascent = ascent if ascent.is_reusable else None
@@ -182,20 +188,24 @@ def _minimise(
 
 def _invert(box: Box, ascent: Ascent, tolerance: float, scale: Floats) -> Solution | Failure:
     """Without a penalty the minimum is the inverse, if the matrix is positive definite."""
-    matrix = box.matrix * scale
-    matrix *= scale[:, np.newaxis]
-    np.fill_diagonal(matrix, 1)
-    inverse = invert_definite(matrix)
+    inverse = invert_definite(_scaled(box, scale))
     # Rounding can let a singular matrix through.
     singular = inverse is None or inverse.diagonal().max() > _SINGULAR_INVERSE
     precision = None if inverse is None or singular else Sparse.from_dense(inverse)
-    del matrix, inverse
+    del inverse
     estimate = ascent.certify(box, precision) if precision else None
     if estimate is not None and estimate.gap <= tolerance:
         return _solution(estimate, scale, 0)
     ascent.use_safeguards()
     ascent.restart(box, 0.0)
     return Failure(singular, estimate.gap if estimate else math.inf, feasible_penalty(box, ascent))
+
+
+def _scaled(box: Box, scale: Floats) -> Floats:
+    matrix = box.matrix * scale
+    matrix *= scale[:, np.newaxis]
+    np.fill_diagonal(matrix, 1)
+    return matrix
 
 
 def _solution(estimate: Estimate, scale: Floats, sweeps: int) -> Solution:
