@@ -132,8 +132,9 @@ class Ranks(NamedTuple):
 
 def level_means(shares: Floats) -> Floats:
     """The mean of a standard normal variable in successive intervals of these probabilities."""
-    cuts = ndtri(np.minimum(np.r_[0, shares.cumsum()[:-1], 1], 1))
-    return -np.diff(np.exp(-(cuts**2) / 2)) / (np.sqrt(2 * np.pi) * shares)
+    density = np.zeros(len(shares) + 1)  # at the ends of the intervals, but for a constant
+    density[1:-1] = np.exp(-(ndtri(np.minimum(shares[:-1].cumsum(), 1)) ** 2) / 2)
+    return (density[:-1] - density[1:]) / (math.sqrt(2 * math.pi) * shares)
 
 
 class Ordinal(NamedTuple):
