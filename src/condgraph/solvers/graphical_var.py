@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from condgraph.core.arrays import Floats
+from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime.jit import kernel
 from condgraph.solvers.glasso import Failure, GlassoSolver
 from condgraph.solvers.lasso import Lasso, allocate_lasso, solve_lasso
-from condgraph.solvers.linalg.dense import clip
+from condgraph.solvers.linalg.dense import clip, combine_rows
 
 _MOST_ROUNDS, _MOST_PASSES = 500, 2000
 _LEAST_GAP = 1e-13
@@ -45,6 +45,13 @@ class LaggedCovariance(NamedTuple):
         return (self.xy - self.xx @ slopes) @ precision
 
 
+class _Scratch(NamedTuple):
+    support: Integers
+    coef: Floats
+    moves: Floats
+    residual: Floats
+
+
 def fit_slopes(
     covariance: LaggedCovariance,
     precision: Floats,
@@ -55,46 +62,66 @@ def fit_slopes(
     """The best B for this K, by a lasso for each outcome in turn. `penalty` may differ by entry."""
     xx, xy, _ = covariance
     size, sd = len(xx), np.sqrt(xx.diagonal())
-    lasso = allocate_lasso(size, np.float64)
-    lasso.gram[:], lasso.residual[:] = 0, 0
-    lasso.gram[:size, :size] = xx / np.outer(sd, sd)
+    gram, lasso = np.ascontiguousarray(xx / np.outer(sd, sd)), allocate_lasso(size, np.float64)
+    scratch = _Scratch(np.empty(size, np.uint32), np.empty(size), np.empty(size), np.empty(size))
     slopes, left, bounds = (
         np.ascontiguousarray(matrix.T * scale)
         for matrix, scale in [(start, sd), (xy - xx @ start, 1 / sd), (penalty + 0 * xy, 1 / sd)]
     )
     tol /= 2 * np.abs(precision).sum(axis=1).max() * sd.max()
     for _ in range(_MOST_PASSES):
-        if sweep_outcomes(lasso, precision, bounds, slopes, left, tol) <= tol:
+        if sweep_outcomes(gram, precision, bounds, slopes, left, tol, lasso, scratch) <= tol:
             break
     return np.asarray((slopes / sd).T)
 
 
 @kernel
 def sweep_outcomes(
-    lasso: Lasso, precision: Floats, bounds: Floats, slopes: Floats, left: Floats, tol: float
+    gram: Floats,
+    precision: Floats,
+    bounds: Floats,
+    slopes: Floats,
+    left: Floats,
+    tol: float,
+    lasso: Lasso,
+    scratch: _Scratch,
 ) -> float:
     """Refit each outcome's row of `slopes`, given the others; return the largest violation.
 
-    `left` holds the covariances of each outcome's residual with the predictors.
+    `left` holds the covariances of each outcome's residual with the predictors. Each lasso is
+    solved among the predictors that it has or wants, and the next sweep sees whether others follow.
     """
+    support, coef, moves, residual = scratch
     largest, size = 0.0, slopes.shape[1]
     for k in range(len(slopes)):
-        lasso.residual[:] = 0
+        count, variance = 0, 1 / precision[k, k]
         for other in range(len(slopes)):
-            weight = precision[k, other] / precision[k, k]
-            if weight != 0:
-                for j in range(size):
-                    lasso.residual[j] += weight * left[other, j]
+            support[count], moves[count] = other, precision[k, other] * variance
+            count += precision[k, other] != 0
+        combine_rows(left, support[:count], moves, 0, size, residual)
+        count, worst = 0, 0.0
         for j in range(size):
-            lasso.bound[j] = bounds[k, j] / precision[k, k]
-            free = slopes[k, j] + lasso.residual[j]
-            largest = max(
-                largest, abs(lasso.residual[j] - clip(free, -lasso.bound[j], lasso.bound[j]))
-            )
-            left[k, j] -= lasso.residual[j]
-        solve_lasso(lasso, slopes[k], tol)
+            bound = bounds[k, j] * variance
+            if slopes[k, j] != 0 or abs(residual[j]) > bound:
+                support[count], coef[count] = j, slopes[k, j]
+                lasso.residual[count], lasso.bound[count] = residual[j], bound
+                worst = max(
+                    worst, abs(residual[j] - clip(coef[count] + residual[j], -bound, bound))
+                )
+                count += 1
+        largest = max(largest, worst)
+        if worst <= tol / 4:
+            continue
+        for a in range(count):
+            source, row = gram[support[a]], lasso.gram[a]
+            for b in range(count):
+                row[b] = source[support[b]]
+        solve_lasso(lasso, coef[:count], max(tol, worst / 30))
+        for a in range(count):
+            moves[a], slopes[k, support[a]] = coef[a] - slopes[k, support[a]], coef[a]
+        combine_rows(gram, support[:count], moves, 0, size, residual)
         for j in range(size):
-            left[k, j] += lasso.residual[j]
+            left[k, j] -= residual[j]
     return largest
 
 
