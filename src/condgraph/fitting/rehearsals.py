@@ -1,33 +1,44 @@
-"""What a second process compiles during the default's first fit: the solver that it needs last."""
+"""Small problems that compile the default's two solvers side by side, during the first fit."""
 
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
+import numpy as np
+
+from condgraph.core.arrays import Floats
 from condgraph.core.recipe import Recipe
+from condgraph.data import as_dataset
+from condgraph.methods.exponential import ExponentialSpec
+from condgraph.methods.graphical_lasso import GraphicalLassoSpec
+from condgraph.methods.sample import Sample
 from condgraph.runtime.ahead import compiling_ahead
-
-_WEIGHTS = """
-import numpy, condgraph
-walks = numpy.random.default_rng(0).normal(size=(200, 6)).cumsum(axis=1)
-condgraph.learn_network(walks, alpha=0.01, n_jobs=1)
-"""
-_SAMPLER = """
-import numpy
-from condgraph.solvers.bayesian.averaging import CorrelationNoise, average_graphs
-widths = numpy.array([1] * 28 + [2]) if {has_levels} else None
-average_graphs(numpy.eye(30), 100, CorrelationNoise(), 1, numpy.random.default_rng(0), widths)
-"""
-# In the Gaussian family the sampler comes first, and in the others their regressions do.
-REHEARSALS = {
-    "gaussian": ("condgraph.solvers.glasso", _WEIGHTS),
-    "ising": ("condgraph.solvers.bayesian", _SAMPLER.format(has_levels=False)),
-    "poisson": ("condgraph.solvers.bayesian", _SAMPLER.format(has_levels=False)),
-    "potts": ("condgraph.solvers.bayesian", _SAMPLER.format(has_levels=True)),
-    "mixed": ("condgraph.solvers.bayesian", _SAMPLER.format(has_levels=True)),
-}
+from condgraph.solvers.bayesian.averaging import average_graphs
+from condgraph.solvers.bayesian.gibbs import CorrelationNoise
 
 
 def rehearsing(recipe: Recipe) -> AbstractContextManager[None]:
     """A block in which to carry out this resolved recipe."""
     if recipe.method != "bayesian":
         return nullcontext()
-    return compiling_ahead(*REHEARSALS[str(recipe.family)])
+    if recipe.family == "gaussian":
+        return compiling_ahead("condgraph.solvers.glasso", graphical_lasso)
+    # With gaps, the regressions come before the sampler.
+    meanwhile = partial(sampler, recipe.family in ("potts", "mixed"))
+    return compiling_ahead("condgraph.solvers.glm", regressions, meanwhile)
+
+
+def graphical_lasso() -> object:
+    return GraphicalLassoSpec(alpha=0.01).fit(Sample.of_matrix(np.corrcoef(_walks().T), 200))
+
+
+def regressions() -> object:
+    return ExponentialSpec(family="ising", alpha=0.01).fit(as_dataset(_walks() > 0))
+
+
+def sampler(has_levels: bool) -> object:
+    widths, rng = np.array([1, 1, 2]) if has_levels else None, np.random.default_rng(0)
+    return average_graphs(np.eye(4), 100, CorrelationNoise(), 1, rng, widths)
+
+
+def _walks() -> Floats:
+    return np.random.default_rng(0).normal(size=(200, 6)).cumsum(axis=1)

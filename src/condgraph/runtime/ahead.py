@@ -1,13 +1,13 @@
-"""Compiling a later step's kernels on another core, while this process compiles the earlier ones.
+"""Compiling one step's kernels on another core, while this process compiles the others.
 
-Numba compiles one function at a time, so that takes a second process. It rehearses the later step
-on a small problem, which leaves the kernels in the cache on disk.
+Numba compiles one function at a time, so that takes a second process. It rehearses the step on a
+small problem, which leaves the kernels in the cache on disk.
 """
 
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from condgraph.runtime.dispatchers import Kernel
@@ -18,29 +18,30 @@ _rehearsed: set[str] = set()
 
 
 @contextmanager
-def compiling_ahead(package: str, rehearsal: str) -> Iterator[None]:
-    """If anything has to be compiled, run the code `rehearsal`, which uses `package`'s kernels.
+def compiling_ahead(
+    package: str, rehearsal: Callable[[], object], meanwhile: Callable[[], object] = object
+) -> Iterator[None]:
+    """If anything has to be compiled, start `rehearsal`, which uses `package`'s kernels.
 
-    Those kernels then wait for it. Should it fail, they are compiled here as usual.
+    It is a function at the top of a module. Those kernels wait for it, after calling `meanwhile`.
+    Should it fail, they are compiled here as usual.
     """
     started: list[subprocess.Popen[bytes]] = []
 
     def start(kernel: object) -> None:
-        if package in _rehearsed or not (isinstance(kernel, Kernel) and kernel.stats.cache_path):
-            return
-        if usable_cores() < 2 or getattr(sys, "frozen", False) or not sys.executable:
-            return
-        _rehearsed.add(package)
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        command, quiet = [sys.executable, "-P", "-c", rehearsal], subprocess.DEVNULL
-        with suppress(OSError):
-            process = subprocess.Popen(
-                command, stdin=quiet, stdout=quiet, stderr=quiet, env=environment
-            )
-            started.append(process)
-            Kernel.awaited[package] = process
+        is_saved = isinstance(kernel, Kernel) and kernel.stats.cache_path
+        if is_saved and package not in _rehearsed and usable_cores() > 1:
+            _rehearsed.add(package)
+            with suppress(OSError):
+                started.append(_in_new_process(rehearsal))
+                Kernel.awaited[package] = wait
 
-    if package in _rehearsed:
+    def wait() -> None:
+        if started[0].poll() is None:
+            meanwhile()
+            started[0].wait()
+
+    if package in _rehearsed or getattr(sys, "frozen", False) or not sys.executable:
         yield
         return
     try:
@@ -51,3 +52,10 @@ def compiling_ahead(package: str, rehearsal: str) -> Iterator[None]:
             del Kernel.awaited[package]
             process.kill()  # the cache's files are written whole or not at all
             process.wait()
+
+
+def _in_new_process(function: Callable[[], object]) -> "subprocess.Popen[bytes]":
+    code = f"from {function.__module__} import {function.__name__} as run; run()"
+    environment, quiet = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}, subprocess.DEVNULL
+    command = [sys.executable, "-P", "-c", code]
+    return subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, env=environment)

@@ -31,6 +31,7 @@ _OPTIONS = {
     "no_cfunc_wrapper": True,  # kernels are never C callbacks, and the wrapper slows compiling
     "_nrt": False,  # without allocations, there is no need to count references to slices
 }
+_ALLOCATING = _OPTIONS | {"_nrt": True, "forceinline": False}
 _IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -41,7 +42,14 @@ def kernel(function: Function) -> Function:
 
 def allocating_kernel(function: Function) -> Function:
     """Compile, as `kernel` does, a function that makes arrays and so must count references."""
-    return _cached(function, _OPTIONS | {"_nrt": True, "forceinline": False})
+    return _cached(function, _ALLOCATING)
+
+
+def callable_from_kernels(function: Function) -> Function:
+    """Leave a function to Python, and let allocating kernels compile it into themselves."""
+    compiled = Kernel(function, targetoptions=_ALLOCATING | {"nopython": True})
+    vars(function).update(_compiled=compiled, _numba_type_=compiled._numba_type_)
+    return function
 
 
 def inlined(function: Function) -> Function:
@@ -147,7 +155,9 @@ def _imported_names(module: str) -> Iterator[tuple[str, str]]:
 def _can_be_compiled_in(value: Any, name: str, source: str) -> bool:
     """True of kernels, constants and named tuples; false of plain Python and of type aliases."""
     if inspect.isfunction(value):  # unless Numba has been given a version of it
-        return re.search(rf"\n@[\w.]*(overload\({name}\b|register_jitable)", source) is not None
+        return (
+            re.search(rf"\n@[\w.]*(overload\({name}\b|callable_from_kernels)", source) is not None
+        )
     if get_origin(value) is not None:
         return False
     return not isinstance(value, type) or issubclass(value, tuple | int)

@@ -8,10 +8,9 @@ far cheaper than the true Hessian but converges only linearly, so the steps are 
 """
 
 import numpy as np
-from numba.extending import register_jitable
 
 from condgraph.core.arrays import Booleans, Floats, Integers
-from condgraph.runtime.jit import allocating_kernel, inlined, kernel
+from condgraph.runtime.jit import allocating_kernel, callable_from_kernels, inlined, kernel
 from condgraph.solvers.glm.families import Response, evaluate
 
 _MEMORY = 12  # steps that an extrapolation mixes
@@ -19,7 +18,7 @@ _OLDEST_HESSIAN = 60  # steps
 _FLAT = 1e-14  # the least curvature
 
 
-@register_jitable(error_model="numpy")  # type: ignore[untyped-decorator]
+@callable_from_kernels
 def newton(
     rows: Floats,
     edges: Integers,
