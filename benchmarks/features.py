@@ -47,7 +47,7 @@ class Tables:
     def __init__(self, name):
         self.name, data = name, SOURCES[name]()
         self.data = (data - data.mean()) / data.std()
-        self.groups = np.array(["a", "b", "c", "d"])[np.arange(len(data)) * 4 // len(data)]
+        self.groups = np.arange(len(data)) * 4 // len(data)
         self.halves = self.data.iloc[::2], self.data.iloc[1::2]
         self.ordinal, self.binary = (self.data + 0.5).clip(-2, 2).round(), self.data > 0.5
         rng, positions = np.random.default_rng(7), np.arange(data.shape[1])
@@ -64,7 +64,7 @@ class Tables:
         self.series, self.people = self.like(rows), np.arange(len(rows)) // 50
 
         samples = pd.Index([f"s{row}" for row in range(len(data))], name="sample")
-        sheet = pd.DataFrame({"site": self.groups}, samples).sample(frac=1, random_state=7)
+        sheet = pd.DataFrame({"site": np.array([*"abcd"])[self.groups]}, samples).sample(frac=1, random_state=7)
         sheet.to_csv(self.file("sheet"))
         self.data.set_axis(samples).to_csv(self.file("samples"))
         self.series.assign(person=self.people).to_csv(self.file("diary"), index=False)

@@ -66,7 +66,8 @@ def complete(
     edges = np.zeros((size, size), bool)
     edges[at] = True
     most = size - int(np.diff(graph.starts).min())
-    scratch = np.empty(size, np.uint32), np.empty((most, most)), *np.empty((3, size))
+    step, old, new = np.empty((3, size))
+    scratch = np.empty(size, np.uint32), np.empty((most, most)), step, old, new
     width, free = max(_WORK_PER_CALL // (size**2 + most**3), 1), np.nonzero(np.triu(~edges))
     mixer, gains, enough = Anderson(_MEMORY), [math.inf], tolerance
     reached = correlation[free]
