@@ -22,7 +22,17 @@ from condgraph.solvers.linalg.dense import (
     lapack_arguments,
     matrix_buffer,
 )
-from condgraph.solvers.linalg.vectors import LANES
+from condgraph.solvers.linalg.vectors import (
+    LANES,
+    count_lanes,
+    filled,
+    first_lane,
+    larger,
+    largest,
+    load,
+    store,
+    total,
+)
 
 # Stepping through the coordinates by a prime visits each once. Changing the prime every pass is
 # as good as shuffling, which on correlated variables needs far fewer passes than a fixed order.
@@ -79,10 +89,9 @@ def solve_lasso(lasso: Lasso, coef: Floats, tolerance: float) -> int:
 @inlined
 def _move(coef: Floats, bound: Floats, k: Index, residual: float) -> float:
     """Minimise over one coordinate, and return its change."""
-    old = coef[k]
-    free = old + residual
-    coef[k] = new = free - clip(free, -bound[k], bound[k])
-    return new - old
+    move = clip(-coef[k], residual - bound[k], residual + bound[k])
+    coef[k] += move
+    return move
 
 
 @inlined
@@ -100,21 +109,23 @@ def _descend(lasso: Lasso, coef: Floats, prime: int) -> float:
     gram, residual, bound = lasso.gram, lasso.residual, lasso.bound
     size = np.uintp(len(coef))
     stride, d = np.uintp(prime) % size, np.uintp(0)
-    largest = coef.dtype.type(0)
+    longest = coef.dtype.type(0)
     for _ in range(0, len(coef), 4):
         a = _next(d, stride, size)
         b = _next(a, stride, size)
         c = _next(b, stride, size)
         d = _next(c, stride, size)
-        ga, gb, gc, gd = gram[a], gram[b], gram[c], gram[d]
         da = _move(coef, bound, a, residual[a])
-        db = _move(coef, bound, b, residual[b] - da * ga[b])
-        dc = _move(coef, bound, c, residual[c] - da * ga[c] - db * gb[c])
-        dd = _move(coef, bound, d, residual[d] - da * ga[d] - db * gb[d] - dc * gc[d])
-        for i in range(padded(len(coef))):
-            residual[i] -= da * ga[i] + db * gb[i] + dc * gc[i] + dd * gd[i]
-        largest = max(largest, abs(da), abs(db), abs(dc), abs(dd))
-    return largest
+        db = _move(coef, bound, b, residual[b] - da * gram[a, b])
+        dc = _move(coef, bound, c, residual[c] - da * gram[a, c] - db * gram[b, c])
+        dd = _move(
+            coef, bound, d, residual[d] - da * gram[a, d] - db * gram[b, d] - dc * gram[c, d]
+        )
+        for i in range(0, len(coef), LANES):
+            rest = load(residual, i) - da * load(gram, (a, i)) - db * load(gram, (b, i))
+            store(residual, i, rest - dc * load(gram, (c, i)) - dd * load(gram, (d, i)))
+        longest = max(longest, abs(da), abs(db), abs(dc), abs(dd))
+    return longest
 
 
 @kernel
@@ -149,9 +160,8 @@ def _solve_on_signs(lasso: Lasso, coef: Floats) -> bool:
             k = nonzero[a]
             old = coef[k]
             coef[k] = 0 if a == blocking else old + length * step[a]
-            move, row = coef[k] - old, gram[k]
-            for i in range(len(coef)):
-                residual[i] -= move * row[i]
+            for i in range(0, len(coef), LANES):
+                store(residual, i, load(residual, i) - (coef[k] - old) * load(gram, (k, i)))
         if blocking < 0:
             return True
 
@@ -227,7 +237,7 @@ def refine(
     """Regress variable j on the working set in `row`, then add violators among start:stop to it.
 
     Returns whether the violations of the optimality (KKT) conditions were all within `tolerance`,
-    and a count of the operations done.
+    and a count of the operations done. `start` is a multiple of `LANES`.
     """
     size, target = regressions.size[row], regressions.target
     support, coef = regressions.support[row], regressions.coef[row]
@@ -253,10 +263,15 @@ def refine(
 def _copy_block(regressions: Regressions, matrix: Floats, support: Integers, coef: Floats) -> None:
     """Set up the small lasso on `support`."""
     lasso, size = regressions.lasso, len(support)
-    for k in range(size):
-        source, row = matrix[support[k]], lasso.gram[k]
+    gram, last = lasso.gram, np.uintp(size - 1)
+    for k in range(0, size, 4):  # four rows share each load of a column's number
+        a, b, c = np.uintp(k), min(np.uintp(k + 1), last), min(np.uintp(k + 2), last)
+        d = min(np.uintp(k + 3), last)
+        va, vb, vc, vd = support[a], support[b], support[c], support[d]
         for i in range(size):
-            row[i] = source[support[i]]
+            v = support[i]
+            gram[a, i], gram[b, i] = matrix[va, v], matrix[vb, v]
+            gram[c, i], gram[d, i] = matrix[vc, v], matrix[vd, v]
     combine_rows(lasso.gram, regressions.counting[:size], coef, 0, padded(size), lasso.residual)
     for k in range(size):
         lasso.residual[k] = regressions.target[support[k]] - lasso.residual[k]
@@ -271,44 +286,40 @@ def list_violators(
 
     Returns True if no violation is beyond `tolerance`.
     """
-    size, support = regressions.size[row], regressions.support[row]
-    excess, fitted = regressions.excess[start:stop], regressions.fitted[start:stop]
-    target, bound = regressions.target[start:stop], regressions.bound[start:stop]
-    for i in range(len(excess)):
-        excess[i] = abs(fitted[i] - target[i]) - bound[i]
-    excess[j - start] = 0
+    size, support, excess = regressions.size[row], regressions.support[row], regressions.excess
+    for i in range(start, stop, LANES):
+        distance = abs(load(regressions.fitted, i) - load(regressions.target, i))
+        store(excess, i, distance - load(regressions.bound, i))
+    for i in range(stop, padded(stop)):
+        excess[i] = 0
+    excess[j] = 0
     for k in range(size):
-        regressions.excess[support[k]] = 0
+        excess[support[k]] = 0
 
-    cut = excess.dtype.type(0)
-    count, total = _above(excess, cut)
-    if count == 0:
-        return True
-    converged = _above(excess, excess.dtype.type(tolerance))[0] == 0
-    space = min(max(16, size), len(support) - size)
+    # The cut rises to the mean of what is above it, until few enough are left or the rest tie.
+    space, count, cut, trial, worst = (
+        min(max(16, size), len(support) - size),
+        stop + 1,
+        0.0,
+        0.0,
+        0.0,
+    )
     while count > space:
-        mean = total / excess.dtype.type(count)
-        fewer, total = _above(excess, mean)
-        if not 0 < fewer < count:  # ties
+        fewer, beyond, most = 0, filled(excess, 0), filled(excess, 0)
+        for i in range(start, stop, LANES):
+            fewer += count_lanes(load(excess, i) > trial)
+            beyond += larger(0, load(excess, i) - trial)
+            most = larger(most, load(excess, i))
+        worst = largest(most)
+        if not 0 < fewer < count:
             break
-        cut, count = mean, fewer
+        cut, count, trial = trial, fewer, trial + total(beyond) / fewer
 
-    end = size + min(count, space)
-    for i in range(len(excess)):
-        if excess[i] > cut and size < end:
-            support[size], regressions.coef[row, size] = start + i, 0
-            size += 1
+    end = size + space
+    for i in range(start, stop if worst > 0 else start, LANES):
+        above = load(excess, i) > cut
+        while above and size < end:
+            support[size], regressions.coef[row, size] = i + first_lane(above), 0
+            size, above = size + 1, above & (above - 1)
     regressions.size[row] = size
-    return converged
-
-
-@kernel
-def _above(values: Floats, cut: float) -> tuple[int, float]:
-    """The count and the sum of the values above `cut`."""
-    number = values.dtype.type
-    count, total = number(0), number(0)
-    for i in range(len(values)):
-        above = number(values[i] > cut)  # a product vectorises where a branch does not
-        count += above
-        total += above * values[i]
-    return int(count), total
+    return not worst > tolerance

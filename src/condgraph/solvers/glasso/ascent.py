@@ -39,6 +39,7 @@ from condgraph.solvers.glasso.sweep import (
 from condgraph.solvers.lasso import allocate_regressions, resized
 from condgraph.solvers.linalg.dense import is_definite, matrix_buffer
 from condgraph.solvers.linalg.sparse import Sparse
+from condgraph.solvers.linalg.vectors import LANES
 
 _SINGLE_PRECISION_FROM = 64  # variables; below this it gains nothing
 _SINGLE_PRECISION_DOWN_TO = 1e-8  # tolerance
@@ -72,7 +73,7 @@ class Ascent:
     def __init__(self, size: int, tolerance: float) -> None:
         single = size >= _SINGLE_PRECISION_FROM and tolerance >= _SINGLE_PRECISION_DOWN_TO
         self._use(np.float32 if single else np.float64)
-        dual = matrix_buffer(size, size, self._dtype)
+        dual = matrix_buffer(-(-size // LANES) * LANES, size, self._dtype)
         target = matrix_buffer(size, size, np.float32) if single else _EMPTY
         self.iterate = Iterate(dual, target, np.arange(size), np.arange(size))
         self.regressions = allocate_regressions(size, size, min(size, _FIRST_CAPACITY), self._dtype)
@@ -98,7 +99,7 @@ class Ascent:
         self._use(np.float64)
         narrow, start, stop = self.iterate.dual, self.iterate.start, self.iterate.stop
         self.iterate = Iterate(narrow, _EMPTY, start, stop)
-        dual = matrix_buffer(len(narrow), len(narrow), np.float64)
+        dual = matrix_buffer(len(narrow), len(start), np.float64)
         for j in np.flatnonzero(start < stop):
             dual[j, start[j] : stop[j]] = narrow[j, start[j] : stop[j]]
         self.iterate = Iterate(dual, _EMPTY, start, stop)
@@ -106,7 +107,8 @@ class Ascent:
 
     def restart(self, box: Box, contraction: float) -> None:
         """Discard the warm start, and move W = I into the box."""
-        self.iterate.start[:] = self.iterate.stop[:] = np.arange(len(box.order))
+        for row, start, stop in zip(self.iterate.dual, *self.iterate[2:], strict=False):
+            row[start:stop] = 0
         self.regressions.size[:] = 0
         self._gap_per_change = None
         self.enter(box, contraction)
@@ -252,7 +254,7 @@ def _has_rank_one_disproof(box: Box, dual: Floats) -> bool:
 
     That settles the clear cases without solving anything.
     """
-    target, bound = np.zeros((2, len(box.order)))
+    target, bound = matrix_buffer(2, len(box.order), np.float64)
     for part, block in blocks(box, dual):
         vector = linalg.eigh(block.T, subset_by_index=(0, 0))[1][:, 0]
         leading = part.start + np.argsort(-np.abs(vector))[:_MAX_DISPROOF_SIZE]
@@ -271,7 +273,7 @@ def _has_rank_one_disproof(box: Box, dual: Floats) -> bool:
 
 def feasible_penalty(box: Box, ascent: Ascent) -> float:
     """A penalty whose box holds the ascent's W, once W is shrunk to be positive definite."""
-    dual, target = ascent.iterate.dual, np.empty(len(box.order))
+    dual, target = ascent.iterate.dual, matrix_buffer(1, len(box.order), np.float64)[0]
     shrink = 1 / (1 + _MARGIN + max(0, -least_eigenvalue(box, dual)))
     needed = 0.0
     for part, block in blocks(box, dual):

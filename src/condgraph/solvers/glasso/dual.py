@@ -17,7 +17,7 @@ import numpy as np
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime.jit import inlined, kernel, read_only
-from condgraph.solvers.linalg.dense import clip, matrix_buffer
+from condgraph.solvers.linalg.dense import matrix_buffer
 from condgraph.solvers.linalg.inverse import (
     InverseWorkspace,
     allocate_inverse_workspace,
@@ -25,6 +25,17 @@ from condgraph.solvers.linalg.inverse import (
     log_determinant,
 )
 from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
+from condgraph.solvers.linalg.vectors import (
+    LANES,
+    filled,
+    first_lane,
+    larger,
+    largest,
+    load,
+    load_first,
+    smaller,
+    store,
+)
 
 UNWEIGHTED = np.empty((0, 0))
 FORBIDDEN = 1e30  # stands for an infinite penalty: it fits single precision, and 0 times it is 0
@@ -36,7 +47,7 @@ class Box(NamedTuple):
 
     matrix: Floats  # the covariance, in its own order and units
     weights: Floats  # the penalty of each pair relative to alpha, or no rows for all ones
-    free_start: Integers  # the unpenalised pairs, as a row of positions for each variable
+    free_start: Integers  # the unpenalised pairs, as a row of variables for each variable
     free: Integers
     order: Integers  # the variable at each position
     position: Integers  # and the position of each variable
@@ -65,7 +76,7 @@ def make_box(
     position[order] = np.arange(size)
     scale = 1 / np.sqrt(variances[order])
     starts = np.zeros(size + 1, np.intp) if free is None else free.starts
-    pairs = order[:0] if free is None else position[free.columns]
+    pairs = order[:0] if free is None else free.columns
     start, stop = np.empty((2, size), np.intp)
     matrix, weights, unit = read_only(matrix), read_only(weights), scale * unit[order]
     return Box(matrix, weights, starts, pairs, order, position, scale, unit, start, stop, alpha)
@@ -80,8 +91,10 @@ def blocks(box: Box, matrix: Floats) -> Iterator[tuple[slice, Floats]]:
 
 @kernel
 def load_target(box: Box, j: int, out: Floats) -> None:
-    """Write row j of the target, within j's component."""
+    """Write row j of the target within j's component, and zeros up to whole vectors."""
     start, stop = box.start[j], box.stop[j]
+    store(out, start // LANES * LANES, 0)
+    store(out, (stop - 1) // LANES * LANES, 0)
     source, own = box.matrix[box.order[j]], box.scale[j]
     order, scale, row = box.order[start:stop], box.scale[start:stop], out[start:stop]
     for i in range(len(row)):
@@ -91,8 +104,10 @@ def load_target(box: Box, j: int, out: Floats) -> None:
 
 @kernel
 def load_bound(box: Box, j: int, out: Floats) -> None:
-    """Write row j of the bounds, within j's component."""
+    """Write row j of the bounds within j's component, and no bound up to whole vectors."""
     start, stop = box.start[j], box.stop[j]
+    store(out, start // LANES * LANES, FORBIDDEN)
+    store(out, (stop - 1) // LANES * LANES, FORBIDDEN)
     own, unit, row = box.alpha * box.unit[j], box.unit[start:stop], out[start:stop]
     if len(box.weights):
         weights, order = box.weights[box.order[j]], box.order[start:stop]
@@ -103,35 +118,48 @@ def load_bound(box: Box, j: int, out: Floats) -> None:
         for i in range(len(row)):
             row[i] = min(own * unit[i], FORBIDDEN)
     for k in range(box.free_start[box.order[j]], box.free_start[box.order[j] + 1]):
-        out[box.free[k]] = 0
+        out[box.position[box.free[k]]] = 0
     out[j] = 0
 
 
-@kernel
-def order_by_linkage(
-    matrix: Floats, weights: Floats, unit: Floats, order: Integers, link: Floats
-) -> None:
-    """Order the variables so that, at every penalty, each component is a range.
+def order_by_linkage(matrix: Floats, weights: Floats, unit: Floats) -> tuple[Integers, Floats]:
+    """An order of the variables in which, at every penalty, each component is a range.
 
     The components at alpha are those of the pairs with |S_jk| / (weights_jk unit_j unit_k) > alpha.
     Prim's algorithm exhausts a component before it leaves it, whatever alpha is, so one starts
-    wherever `link`, the strength with which a variable joined those before it, is at most alpha.
-    `order` arrives as any permutation, and `link` as zeros.
+    wherever the second result, the strength with which a variable joined those before it, is at
+    most alpha.
     """
-    for done in range(len(order) - 1):
-        j = order[done]
-        source, rest, strength = matrix[j], order[done + 1 :], link[done + 1 :]
-        best, strongest = 0, -1.0
-        for i in range(len(rest)):
-            k = rest[i]
-            ratio = abs(source[k]) / (unit[j] * unit[k])
-            if len(weights) and ratio > 0:
-                ratio /= weights[j, k]
-            strength[i] = ratio = max(strength[i], ratio)
-            if ratio > strongest:
-                best, strongest = i, ratio
-        rest[0], rest[best] = rest[best], rest[0]
-        strength[0], strength[best] = strength[best], strength[0]
+    size = len(matrix)
+    order, link, strength = np.empty(size, np.uint32), np.empty(size), np.zeros(size + LANES)
+    strength[size:] = np.nan
+    _prim(read_only(matrix), read_only(weights), unit, strength, order, link)
+    return order, link
+
+
+@kernel
+def _prim(
+    matrix: Floats, weights: Floats, unit: Floats, strength: Floats, order: Integers, link: Floats
+) -> None:
+    """`strength` is each variable's strongest link to those in the order; NaN once it is in it."""
+    size, j = len(order), 0
+    for done in range(size):
+        order[done], link[done], strength[j] = j, strength[j], np.nan
+        most, own = filled(strength, 0), unit[j]
+        for i in range(0, size, LANES):
+            ratio = abs(load_first(matrix, (j, i), size - i)) / (
+                own * load_first(unit, i, size - i)
+            )
+            if len(weights):
+                ratio = ratio / abs(load_first(weights, (j, i), size - i))
+            store(strength, i, larger(load(strength, i), ratio))
+            most = larger(most, load(strength, i))
+        strongest = largest(most)
+        for i in range(0, size, LANES):
+            found = load(strength, i) >= strongest
+            if found:
+                j = i + first_lane(found)
+                break
 
 
 @kernel
@@ -152,6 +180,10 @@ class Certifier(NamedTuple):
     inversion: InverseWorkspace
     moves: Sparse  # D, by position
     vectors: Floats
+    order: Integers  # room for the box's vectors, in the order that the inverse has
+    position: Integers
+    scale: Floats
+    unit: Floats
 
 
 def allocate_certifier(n_variables: int, longest: int) -> Certifier:
@@ -161,7 +193,9 @@ def allocate_certifier(n_variables: int, longest: int) -> Certifier:
     return Certifier(
         allocate_inverse_workspace(longest),
         allocate_sparse(n_variables, 2 * longest * degree),
-        matrix_buffer(4, n_variables, np.float64),
+        matrix_buffer(4, n_variables + LANES, np.float64),
+        *np.empty((2, n_variables), np.uint32),
+        *np.empty((2, n_variables)),
     )
 
 
@@ -175,7 +209,20 @@ def certify(
     singular. Any dual point gives a true gap.
     """
     gap = log_det = fit = penalty = 0.0
-    start = 0
+    slotted = Box(
+        box.matrix,
+        box.weights,
+        box.free_start,
+        box.free,
+        work.order,
+        work.position,
+        work.scale,
+        work.unit,
+        box.start,
+        box.stop,
+        box.alpha,
+    )
+    start, place = 0, work.inversion.place
     while start < len(box.order):
         stop = box.stop[start]
         products = _load_block(box, precision, work.inversion, start, stop)
@@ -183,15 +230,17 @@ def certify(
         if not np.isfinite(block_log_det):
             return np.inf, -np.inf, fit, penalty
         sparse = products * _FLOPS_PER_SPARSE_PRODUCT < (stop - start) ** 3
-        if len(guess) and stop - start > 1:
-            sparse = False
-            for a in range(stop - start):
-                work.inversion.slot[a] = a
+        for a in range(stop - start):
+            i, j = start + a, start + place[a]
+            work.order[i], work.position[box.order[j]] = box.order[j], i
+            work.scale[i], work.unit[i] = box.scale[j], box.unit[j]
+            if len(guess) and stop - start > 1:
+                sparse = False
                 for b in range(stop - start):
-                    work.inversion.matrix[a, b] = guess[start + a, start + b]
-        block_fit, block_penalty = _project(box, precision, work, start, stop, sparse)
+                    work.inversion.matrix[a, b] = guess[j, start + place[b]]
+        block_fit, block_penalty = _project(slotted, precision, work, start, stop, sparse)
         if sparse:
-            gap += _bound_from_moves(box, precision, work, start, stop)
+            gap += _bound_from_moves(slotted, precision, work, start, stop)
         else:
             dual = log_determinant(work.inversion.matrix, stop - start, work.inversion.lapack)
             gap += block_fit + block_penalty - block_log_det - dual - (stop - start)
@@ -205,9 +254,9 @@ def _load_block(box: Box, precision: Sparse, work: InverseWorkspace, start: int,
     """Write a component of K densely; return the number of products in squaring it."""
     products = 0
     for a in range(stop - start):
-        v, row = box.order[start + a], work.matrix[a, : stop - start]
-        for i in range(len(row)):
-            row[i] = 0
+        v, row = box.order[start + a], work.matrix[a]
+        for i in range(0, stop - start, LANES):
+            store(row, i, 0)
         first, last = precision.starts[v], precision.starts[v + 1]
         for k in range(first, last):
             row[box.position[precision.columns[k]] - start] = precision.values[k]
@@ -227,7 +276,7 @@ def _project(
 ) -> tuple[float, float]:
     """Find D, and list it or add it to the inverse. Returns <target, K> and the penalty."""
     target, bound, move = work.vectors[0], work.vectors[1], work.vectors[2]
-    slot, moves = work.inversion.slot[: stop - start], work.moves
+    inverse, moves = work.inversion.matrix, work.moves
     fit, penalty, count = 0.0, 0.0, 0
     for j in range(start, stop):
         load_target(box, j, target)
@@ -239,22 +288,25 @@ def _project(
             penalty += bound[i] * abs(entry)
             target[i], bound[i] = target[i] + np.copysign(bound[i], entry), 0
 
-        inverse = work.inversion.matrix[slot[j - start]]
-        centre, width, row = target[start:stop], bound[start:stop], move[start:stop]
-        for i in range(len(row)):
-            row[i] = inverse[slot[i]]
-        for i in range(len(row)):
-            row[i] = clip(row[i], centre[i] - width[i], centre[i] + width[i]) - row[i]
-        if not sparse:
-            for i in range(len(row)):
-                inverse[slot[i]] += row[i]
-            continue
         moves.starts[j] = count
-        for i in range(len(row)):
-            if row[i] != 0:
-                if count < len(moves.values):
-                    moves.values[count], moves.columns[count] = row[i], start + i
-                count += 1
+        for i in range(start, stop, LANES):
+            entries, centre, width = (
+                load(inverse, (j - start, i - start)),
+                load(target, i),
+                load(bound, i),
+            )
+            inside = smaller(larger(entries, centre - width), centre + width)
+            if not sparse:
+                store(inverse, (j - start, i - start), inside)
+                continue
+            moved = (abs(inside - entries) > 0) & ((1 << min(stop - i, LANES)) - 1)
+            if moved:
+                store(move, 0, inside - entries)
+                while moved:
+                    if count < len(moves.values):
+                        lane = first_lane(moved)
+                        moves.values[count], moves.columns[count] = move[lane], i + lane
+                    count, moved = count + 1, moved & (moved - 1)
     moves.starts[stop] = count
     return fit, penalty
 
@@ -267,7 +319,8 @@ def _bound_from_moves(box: Box, precision: Sparse, work: Certifier, start: int, 
         return np.inf
     squares = 0.0
     for j in range(start, stop):
-        product[start:stop] = 0  # row j of KD
+        for i in range(start, stop, LANES):
+            store(product, i, 0)  # row j of KD
         v = box.order[j]
         for k in range(precision.starts[v], precision.starts[v + 1]):
             i = box.position[precision.columns[k]]

@@ -13,7 +13,6 @@ from scipy import linalg
 
 from condgraph.core.arrays import Floats
 from condgraph.core.matrices import invert_definite
-from condgraph.runtime.jit import read_only
 from condgraph.solvers.completion import complete, is_mostly_complete
 from condgraph.solvers.glasso.ascent import (
     Ascent,
@@ -80,10 +79,8 @@ class GlassoSolver:
         weights: Floats | None = None,
         penalize_diagonal: bool = False,
     ) -> None:
-        size = len(matrix)
         weights = UNWEIGHTED if weights is None else weights
-        order, self._link = np.arange(size, dtype=np.uint32), np.zeros(size)
-        order_by_linkage(read_only(matrix), read_only(weights), unit, order, self._link)
+        order, self._link = order_by_linkage(matrix, weights, unit)
         self._box = make_box(matrix, variances, unit, order, weights)
         self._variances, self._unit = variances, unit
         self._scale = 1 / np.sqrt(variances)

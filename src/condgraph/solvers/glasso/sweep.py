@@ -11,13 +11,22 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from condgraph.core.arrays import Floats, Index, Integers
+from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.solvers.glasso.dual import Box, load_bound, load_target
-from condgraph.solvers.lasso import Regressions, refine
-from condgraph.solvers.linalg.dense import clip
+from condgraph.solvers.lasso import Regressions, padded, refine
 from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
-from condgraph.solvers.linalg.vectors import LANES
+from condgraph.solvers.linalg.vectors import (
+    LANES,
+    filled,
+    larger,
+    load,
+    mirror_tile,
+    smaller,
+    store,
+    total,
+    unless_below,
+)
 
 Schedule: TypeAlias = Any  # an array of one record with these fields, which a kernel can change
 
@@ -85,9 +94,9 @@ def end_sweep(schedule: Any) -> None:
 class Iterate(NamedTuple):
     """The dual iterate W and the box's centre, for components of two or more variables."""
 
-    dual: Floats
+    dual: Floats  # with rows and columns up to whole vectors
     target: Floats  # may have no rows, to save memory at the price of gathering them again
-    start: Integers  # row j of `dual` is valid in start[j]:stop[j]
+    start: Integers  # row j of `dual` is 0 outside start[j]:stop[j]
     stop: Integers
 
 
@@ -100,29 +109,31 @@ def enter_box(
     Where the box has shrunk by that factor, nothing is clipped, so W stays positive definite if the
     target is semidefinite. Returns W's squared norm, and how many entries it stores.
     """
-    number = iterate.dual.dtype.type
-    squares, entries = 0.0, 0
+    dual, bound, squares, entries = iterate.dual, regressions.bound, 0.0, 0
     for j in range(len(box.order)):
         start, stop = box.start[j], box.stop[j]
         _restrict(regressions, j, start, stop)
         if stop - start == 1:
-            iterate.start[j], iterate.stop[j], regressions.variance[j] = j, j, 1
+            stop, regressions.variance[j] = start, 1
             squares += 1
-            continue
-        iterate.dual[j, start : iterate.start[j]] = 0
-        iterate.dual[j, iterate.stop[j] : stop] = 0
+        for i in range(iterate.start[j], start):
+            dual[j, i] = 0
+        for i in range(stop, iterate.stop[j]):
+            dual[j, i] = 0
         iterate.start[j], iterate.stop[j] = start, stop
+        if start == stop:
+            continue
         centre = iterate.target[j] if len(iterate.target) else regressions.target
         load_target(box, j, centre)
-        load_bound(box, j, regressions.bound)
-        row, target = iterate.dual[j, start:stop], centre[start:stop]
-        bound, total = regressions.bound[start:stop], number(0)
-        for i in range(len(row)):
-            row[i] = target[i] + clip(
-                number(contraction) * (row[i] - target[i]), -bound[i], bound[i]
-            )
-            total += row[i] * row[i]
-        squares, entries = squares + total, entries + len(row)
+        load_bound(box, j, bound)
+        own = filled(dual, 0)
+        for i in range(start // LANES * LANES, stop, LANES):
+            target, width = load(centre, i), load(bound, i)
+            offset = contraction * (load(dual, (j, i)) - target)
+            new = target + smaller(larger(offset, 0 - width), width)
+            store(dual, (j, i), new)
+            own += new * new
+        squares, entries = squares + total(own), entries + stop - start
     return squares, entries
 
 
@@ -147,57 +158,61 @@ def sweep(
     more capacity. In both cases another call resumes it.
     """
     dual, schedule, status, work = iterate.dual, schedules[0], RUNNING, 0
-    # Writing a column touches a cache line per entry. So an update writes its row only, and
-    # rows pending:j are copied into their columns together.
-    pending = j = int(schedule.column)
+    j = int(schedule.column)
     while status == RUNNING and work < _WORK_PER_CALL:
         if j == len(box.order):
             end_sweep(schedule)
-            pending = j = 0
-            status = CONVERGED if schedule.change <= threshold else RUNNING
+            j, status = 0, CONVERGED if schedule.change <= threshold else RUNNING
             if status == RUNNING and schedule.stalled >= schedule.patience:
                 status = STALLED
             status = status if schedule.change < np.inf else INDEFINITE
             continue
-        start, stop = box.start[j], box.stop[j]
-        if stop - start == 1:
-            pending = j = j + 1
+        if box.stop[j] - box.start[j] == 1:
+            j += 1
             continue
-        _update_row(dual, j, pending, j)
-        _relax_box(box, iterate, regressions, j, schedule.relaxation)
-        status, spent = _fit_column(dual, regressions, pending, j, start, stop, schedule.accuracy)
-        if status != RUNNING:
-            break
-        work += spent
-        schedule.squares += _over_relax(dual[j], regressions, j, start, stop, schedule.relaxation)
-        for i in range(pending, j):
-            dual[i, j] = dual[j, i]
-        j += 1
-        if j == stop or j % LANES == 0:
-            _flush(dual, start, stop, pending, j)
-            pending = j
-    if pending < j:
-        _flush(dual, box.start[pending], box.stop[pending], pending, j)
+        # Writing a column touches a cache line per entry. So an update writes its row only, and
+        # the rows of a strip are copied into their columns together.
+        start, stop = box.start[j] // LANES * LANES, padded(box.stop[j])
+        pending, strip = j, j // LANES * LANES
+        end = min(strip + LANES, box.stop[j])
+        while j < end:
+            _relax_box(box, iterate, regressions, j, start, stop, schedule.relaxation)
+            status, spent = _fit_column(
+                dual, regressions, pending, j, start, stop, schedule.accuracy
+            )
+            if status != RUNNING:
+                break
+            work += spent
+            schedule.squares += _over_relax(dual, regressions, j, start, stop, schedule.relaxation)
+            for i in range(LANES):
+                dual[np.uintp(strip + i), np.uintp(j)] = dual[np.uintp(j), np.uintp(strip + i)]
+            j += 1
+        for i in range(start, stop, LANES):
+            mirror_tile(dual, strip, i)
     schedule.column = j
     return status
 
 
 @inlined
 def _relax_box(
-    box: Box, iterate: Iterate, regressions: Regressions, j: int, relaxation: float
+    box: Box,
+    iterate: Iterate,
+    regressions: Regressions,
+    j: int,
+    start: int,
+    stop: int,
+    relaxation: float,
 ) -> None:
     """Set the lasso's box to the fits w for which old + relaxation (w - old) is feasible."""
-    start, stop = box.start[j], box.stop[j]
     load_bound(box, j, regressions.bound)
-    source = iterate.target[j] if len(iterate.target) else regressions.excess
+    centre = iterate.target[j] if len(iterate.target) else regressions.target
     if not len(iterate.target):
-        load_target(box, j, source)
-    old, centre = iterate.dual[j, start:stop], source[start:stop]
-    target, bound = regressions.target[start:stop], regressions.bound[start:stop]
-    shrink = old.dtype.type(1 / relaxation)
-    for i in range(len(old)):
-        target[i] = old[i] + shrink * (centre[i] - old[i])
-        bound[i] *= shrink
+        load_target(box, j, centre)
+    shrink = 1 / relaxation
+    for i in range(start, stop, LANES):
+        old = load(iterate.dual, (j, i))
+        store(regressions.target, i, old + shrink * (load(centre, i) - old))
+        store(regressions.bound, i, shrink * load(regressions.bound, i))
 
 
 @inlined
@@ -212,10 +227,11 @@ def _fit_column(
 ) -> tuple[int, int]:
     """Solve column j's lasso; return a status and the work done."""
     finest, work = 2 * np.finfo(dual.dtype).eps, 0
-    tolerance = max(tolerance, finest)
+    tolerance, support = max(tolerance, finest), regressions.support[j]
     for _ in range(_MAX_ROUNDS):
-        for k in regressions.support[j, : regressions.size[j]]:
-            _update_row(dual, k, pending, j)
+        for i in range(np.uintp(pending), np.uintp(j)):  # bring the predictors' rows up to date
+            for k in range(regressions.size[j]):
+                dual[support[k], i] = dual[i, support[k]]
         converged, spent = refine(regressions, j, dual, j, start, stop, tolerance)
         work += spent
         # W stays positive definite only while the error is small beside the residual variance.
@@ -225,42 +241,24 @@ def _fit_column(
             tolerance = max(tolerance / 10, finest)
         elif converged:
             break
-        elif regressions.size[j] == regressions.support.shape[1] < len(dual):
+        elif regressions.size[j] == len(support) < len(regressions.size):
             return FULL, work
     return RUNNING, work
 
 
 @inlined
 def _over_relax(
-    row: Floats, regressions: Regressions, j: int, start: int, stop: int, relaxation: float
+    dual: Floats, regressions: Regressions, j: int, start: int, stop: int, relaxation: float
 ) -> float:
     """Move row j of W past its fit; return its squared distance from the fit."""
-    number = row.dtype.type
-    row, fitted = row[start:stop], regressions.fitted[start:stop]
-    target, bound = regressions.target[start:stop], regressions.bound[start:stop]
-    fitted[j - start] = 1
-    change = number(0)
-    for i in range(len(row)):
-        change += (fitted[i] - row[i]) * (fitted[i] - row[i])
-        feasible = clip(fitted[i], target[i] - bound[i], target[i] + bound[i])
-        new = row[i] + number(relaxation) * (feasible - row[i])
-        row[i] = new if abs(new) > number(_NEGLIGIBLE) else number(0)
-    return change
-
-
-@inlined
-def _update_row(dual: Floats, k: Index, pending: int, j: int) -> None:
-    """Bring row k up to date with rows pending:j."""
-    row = dual[k, pending:j]
-    for i in range(len(row)):
-        row[i] = dual[np.uintp(pending + i), k]
-
-
-@kernel
-def _flush(dual: Floats, start: int, stop: int, pending: int, j: int) -> None:
-    """Copy rows pending:j into their columns."""
-    for k in range(start, stop):
-        _update_row(dual, np.uintp(k), pending, j)
+    regressions.fitted[j], change = 1, filled(dual, 0)
+    for i in range(start, stop, LANES):
+        old, fitted = load(dual, (j, i)), load(regressions.fitted, i)
+        target, bound = load(regressions.target, i), load(regressions.bound, i)
+        change += (fitted - old) * (fitted - old)
+        feasible = smaller(larger(fitted, target - bound), target + bound)
+        store(dual, (j, i), unless_below(old + relaxation * (feasible - old), _NEGLIGIBLE))
+    return total(change)
 
 
 def read_precision(regressions: Regressions, order: Integers, position: Integers) -> Sparse:

@@ -9,7 +9,7 @@ from scipy import linalg
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime.jit import inlined, kernel
-from condgraph.solvers.linalg.vectors import LANES
+from condgraph.solvers.linalg.vectors import LANES, filled, load, store
 
 
 def matrix_buffer(rows: int, columns: int, dtype: type[np.floating]) -> Floats:
@@ -36,20 +36,31 @@ def combine_rows(
     matrix: Floats, rows: Integers, weights: Floats, start: int, stop: int, out: Floats
 ) -> None:
     """Set out[start:stop] to the weighted sum of those parts of these rows."""
-    total = out[start:stop]
-    for i in range(len(total)):
-        total[i] = 0
-    unrolled = len(rows) // 4 * 4
-    for k in range(0, unrolled, 4):  # four at a time saves three passes over `total`
-        a, b = matrix[rows[k], start:stop], matrix[rows[k + 1], start:stop]
-        c, d = matrix[rows[k + 2], start:stop], matrix[rows[k + 3], start:stop]
-        wa, wb, wc, wd = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
-        for i in range(len(total)):
-            total[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
-    for k in range(unrolled, len(rows)):
-        a, wa = matrix[rows[k], start:stop], weights[k]
-        for i in range(len(total)):
-            total[i] += wa * a[i]
+    i = start
+    while i + 4 * LANES <= stop:  # four sums at a time hide the latency of each
+        a = b = c = d = filled(out, 0)
+        for k in range(len(rows)):
+            row, weight = rows[k], weights[k]
+            a += weight * load(matrix, (row, i))
+            b += weight * load(matrix, (row, i + LANES))
+            c += weight * load(matrix, (row, i + 2 * LANES))
+            d += weight * load(matrix, (row, i + 3 * LANES))
+        store(out, i, a)
+        store(out, i + LANES, b)
+        store(out, i + 2 * LANES, c)
+        store(out, i + 3 * LANES, d)
+        i += 4 * LANES
+    while i < stop and stop - start >= LANES:
+        i, a = min(i, stop - LANES), filled(out, 0)  # the last vector overlaps the one before
+        for k in range(len(rows)):
+            a += weights[k] * load(matrix, (rows[k], i))
+        store(out, i, a)
+        i += LANES
+    while i < stop:
+        out[i] = 0
+        for k in range(len(rows)):
+            out[i] += weights[k] * matrix[rows[k], i]
+        i += 1
 
 
 def _lapack(name: str) -> types.ExternalFunction:

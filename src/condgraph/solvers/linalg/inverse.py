@@ -18,7 +18,7 @@ from condgraph.solvers.linalg.dense import (
     matrix_buffer,
 )
 from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
-from condgraph.solvers.linalg.vectors import LANES
+from condgraph.solvers.linalg.vectors import LANES, first_lane, load
 
 _SMALLEST_CORE = 96
 _MAX_NEIGHBOURS = 96
@@ -113,12 +113,15 @@ def _eliminate(work: InverseWorkspace, size: int, a: int, step: int, limit: int)
     matrix, degree, (weights, rows, starts) = work.matrix, work.degree, work.factor
     row, first = matrix[a, :size], starts[step]
     last = first
-    for b in range(size):
-        if row[b] != 0 and b != a and degree[b] != _ELIMINATED:
-            if last - first == limit:
-                return False
-            rows[last], weights[last] = b, -row[b] / row[a]
-            last += 1
+    for i in range(0, size, LANES):
+        stored = abs(load(matrix, (a, i))) > 0
+        while stored:
+            b, stored = i + first_lane(stored), stored & (stored - 1)
+            if b < size and b != a and degree[b] != _ELIMINATED:
+                if last - first == limit:
+                    return False
+                rows[last], weights[last] = b, -row[b] / row[a]
+                last += 1
     starts[step + 1], work.pivot[step] = last, row[a]
     degree[a], work.slot[a], work.place[size - 1 - step] = _ELIMINATED, size - 1 - step, a
     for k in range(first, last):

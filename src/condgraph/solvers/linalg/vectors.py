@@ -73,6 +73,8 @@ def _address(context: Any, builder: Any, kinds: Any, values: Any, lanes: int = L
     Without an index for the last axis, it starts at 0.
     """
     kind, index = kinds[:2]
+    if kind.layout != "C":
+        raise TypeError(f"Vectors need a C-ordered array, not {kind}.")
     array = context.make_array(kind)(context, builder, values[0])
     parts = [(values[1], index)]
     if isinstance(index, types.BaseTuple):
@@ -192,6 +194,12 @@ def first_lane(_: Any, bits: Any) -> Any:
 
 
 @_intrinsic
+def count_lanes(_: Any, bits: Any) -> Any:
+    """The number of lanes in which a comparison holds."""
+    return bits(bits), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+@_intrinsic
 def mirror_tile(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Copy the 16 x 16 tile at (row, column), transposed, to (column, row)."""
 
@@ -242,9 +250,12 @@ def _choice(sign: str) -> Callable[..., Any]:
     return lambda builder, a, b: builder.select(builder.fcmp_ordered(sign, b, a), b, a)
 
 
-def _greater(builder: Any, first: Any, second: Any) -> Any:
-    bits = builder.bitcast(builder.fcmp_ordered(">", first, second), ir.IntType(first.type.count))
-    return builder.zext(bits, ir.IntType(64))
+def _comparison(sign: str) -> Callable[..., Any]:
+    def emit(builder: Any, first: Any, second: Any) -> Any:
+        holds = builder.fcmp_ordered(sign, first, second)
+        return builder.zext(builder.bitcast(holds, ir.IntType(first.type.count)), ir.IntType(64))
+
+    return emit
 
 
 def larger(first: Vector, second: Vector) -> Vector:
@@ -272,7 +283,8 @@ for _name in "add", "sub", "mul":
     _lanewise(getattr(operator, _name), _arithmetic(f"f{_name}"))
     _lanewise(getattr(operator, f"i{_name}"), _arithmetic(f"f{_name}"))
 _lanewise(operator.truediv, _arithmetic("fdiv"))
-_lanewise(operator.gt, _greater, types.int64)
+_lanewise(operator.gt, _comparison(">"), types.int64)
+_lanewise(operator.ge, _comparison(">="), types.int64)
 _lanewise(larger, _choice(">"))
 _lanewise(smaller, _choice("<"))
 _lanewise(unless_below, _unless_below)
