@@ -49,6 +49,7 @@ _RECORD = np.dtype([(name, float) for name in _FIELDS])
 RUNNING, CONVERGED, STALLED, FULL, INDEFINITE = range(5)
 _WORK_PER_CALL = 2_000_000_000  # a fraction of a second, so that Ctrl-C is heard
 _MAX_ROUNDS = 60
+_CHEAP_ENTRIES = 64**2  # of W: a sweep takes a fraction of a millisecond
 _NEGLIGIBLE = 1e-15  # entries decay along chains, and subnormal numbers are slow
 
 
@@ -61,7 +62,9 @@ def initial_schedule(
     `contraction` is near 1 for a good warm start. The constants were fitted to real correlation
     matrices.
     """
-    forcing, patience = (0.01, 1000) if safeguarded else (0.3, 30)
+    forcing, patience = 0.3, 30
+    if safeguarded:  # copies of a variable can move only a little at a time
+        forcing, patience = 0.01, 3000 if entries <= _CHEAP_ENTRIES else 1000
     relaxation = 1.65 - 0.65 / overlap**0.4
     accuracy = 1e-8 if exact else forcing * (0.03 if contraction < 0.8 else 0.003)
     settings = relaxation, accuracy, 0.0, 0.0
