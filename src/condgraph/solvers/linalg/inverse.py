@@ -21,8 +21,8 @@ from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
 from condgraph.solvers.linalg.vectors import LANES, first_lane, load
 
 _SMALLEST_CORE = 96
-_MAX_NEIGHBOURS = 96
-_CORE_PER_NEIGHBOUR = 12  # eliminating pays while the core is this many times the neighbours
+_MAX_NEIGHBOURS = 200
+_CORE_PER_NEIGHBOUR = 6  # eliminating pays while the core is this many times the neighbours
 _ELIMINATED = -1
 
 
