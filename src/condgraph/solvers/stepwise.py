@@ -24,6 +24,7 @@ _FORWARD, _BACKWARD = 0, 1
 _MOVES, _EDGES, _HASH, _SAVED_HASH, _NEXT_SAVE = range(5)
 _TIE = 1e-12  # scores this close are equal, and the first pair wins
 _MOVES_PER_EDGE = 5  # a search can trade edges for ever without an exact repeat
+_GATHER_COST = 6  # of picking an entry from a row, in entries of a pass over the whole row
 _WORK_PER_CALL = 200_000_000
 
 
@@ -185,18 +186,23 @@ def _strongest_candidate(
 def _weakest_edge(fits: LeastSquares, matrix: Floats, search: _Search, j: int) -> tuple[float, int]:
     """Minus the smallest correlation, over j's edges, of the residuals without that edge."""
     members, weakest, partner = ls.neighbours(fits, j), np.inf, j
-    own, other = search.vectors[1], search.vectors[2]
+    fitted, own, other = search.vectors[0], search.vectors[1], search.vectors[2]
     for a in range(len(members)):
         k: int = np.intp(members[a])  # type: ignore[assignment]
         others = ls.neighbours(fits, k)
         variances = _without(fits, j, a, own) * _without(fits, k, ls.place_of(fits, k, j), other)
-        shared = 0.0
-        for b in range(-1, len(members)):
-            row = matrix[j if b < 0 else members[b]]
-            total = row[k]
-            for c in range(len(others)):
-                total -= other[c] * row[others[c]]
-            shared += total if b < 0 else -own[b] * total
+        if len(matrix) < _GATHER_COST * len(others):
+            combine_rows(matrix, members, own, 0, len(matrix), fitted)
+        else:
+            for c in range(-1, len(others)):
+                i, total = k if c < 0 else np.intp(others[c]), 0.0
+                row = matrix[i]
+                for b in range(len(members)):
+                    total += own[b] * row[members[b]]
+                fitted[i] = total
+        shared = matrix[j, k] - fitted[k]
+        for c in range(len(others)):
+            shared -= other[c] * (matrix[j, others[c]] - fitted[others[c]])
         value = abs(shared) / np.sqrt(max(variances, DETERMINED**2))
         if value < weakest - _TIE or (value < weakest + _TIE and k < partner):
             weakest, partner = value, k
