@@ -1,11 +1,10 @@
 """Small problems that compile the default's two solvers side by side, during the first fit."""
 
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 
 import numpy as np
 
-from condgraph.core.arrays import Floats
+from condgraph.core.arrays import Floats, Integers
 from condgraph.core.recipe import Recipe
 from condgraph.data import as_dataset
 from condgraph.methods.exponential import ExponentialSpec
@@ -20,11 +19,9 @@ def rehearsing(recipe: Recipe) -> AbstractContextManager[None]:
     """A block in which to carry out this resolved recipe."""
     if recipe.method != "bayesian":
         return nullcontext()
-    if recipe.family == "gaussian":
-        return compiling_ahead("condgraph.solvers.glasso", graphical_lasso)
-    # With gaps, the regressions come before the sampler.
-    meanwhile = partial(sampler, recipe.family in ("potts", "mixed"))
-    return compiling_ahead("condgraph.solvers.glm", regressions, meanwhile)
+    weights = ("glasso", graphical_lasso) if recipe.family == "gaussian" else ("glm", regressions)
+    graph = "bayesian", block_sampler if recipe.family in ("potts", "mixed") else sampler
+    return compiling_ahead({f"condgraph.solvers.{name}": own for name, own in (weights, graph)})
 
 
 def graphical_lasso() -> object:
@@ -35,9 +32,12 @@ def regressions() -> object:
     return ExponentialSpec(family="ising", alpha=0.01).fit(as_dataset(_walks() > 0))
 
 
-def sampler(has_levels: bool) -> object:
-    widths, rng = np.array([1, 1, 2]) if has_levels else None, np.random.default_rng(0)
-    return average_graphs(np.eye(4), 100, CorrelationNoise(), 1, rng, widths)
+def sampler(widths: Integers | None = None) -> object:
+    return average_graphs(np.eye(4), 100, CorrelationNoise(), 1, np.random.default_rng(0), widths)
+
+
+def block_sampler() -> object:
+    return sampler(np.array([1, 1, 2]))
 
 
 def _walks() -> Floats:

@@ -7,8 +7,8 @@ These hooks are not documented, so tests check that they still have their effect
 """
 
 import gc
-from collections.abc import Callable
 from functools import cached_property
+from subprocess import Popen
 from typing import Any, ClassVar
 
 from numba import types
@@ -20,12 +20,12 @@ from numba.core.registry import CPUDispatcher
 class Kernel(CPUDispatcher):
     """A compiled function. Other kernels that call it get a `_Part`."""
 
-    awaited: ClassVar[dict[str, Callable[[], None]]] = {}  # by package: see `ahead`
+    awaited: ClassVar[dict[str, "Popen[bytes]"]] = {}  # by package: a process that compiles it
 
     def compile(self, signature: Any) -> Any:
-        for package, wait in list(self.awaited.items()):
+        for package, process in list(self.awaited.items()):
             if self.py_func.__module__.startswith(package):
-                wait()
+                process.wait()
         collects = gc.isenabled()
         gc.disable()  # the collector would search millions of live objects, again and again
         try:
