@@ -110,6 +110,16 @@ def test_a_circle_goes_group_by_group_and_no_edge_passes_behind_a_node():
         assert (np.linalg.norm(line[:, None] - centres, axis=2).min(axis=0) < radius).sum() == 2
 
 
+def test_names_around_a_circle_start_beyond_the_loops():
+    names = tuple(f"A long name for item {j}" for j in range(6))
+    ax = cg.plot_network(cg.DirectedNetwork(names, np.eye(6) / 2), Figure(), layout="circle")
+    starts = np.array([text.get_position() for text in ax.texts if text.get_text()[:2] == "A "])
+    loops = np.concatenate(ax.collections[0].get_segments())
+    near, far = (np.hypot(*(points - starts.mean(axis=0)).T) for points in (loops, starts))
+    assert len(starts) == 6
+    assert near.max() < far.min()
+
+
 def test_long_names_around_a_circle_stay_on_the_page():
     ax = cg.plot_network(
         ring([f"A long name for item {j}" for j in range(40)]), Figure(), layout="circle"

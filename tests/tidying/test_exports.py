@@ -105,6 +105,10 @@ def test_signs_within_subjects_refer_to_a_named_level(diary):
     table = diary[0].dropna().assign(company=lambda x: np.where(x.a > x.c, "others", "alone"))
     for fit in (cg.learn_network(table), cg.learn_temporal(table)):
         assert "'others' in 'company'" in cg.methods_paragraph(fit)
+    table["place"] = np.resize([*"xyz"], len(table))
+    mixed = cg.learn_network(table)
+    assert cg.node_table(mixed, table).predictability["company"] > 0.3
+    assert np.isfinite(cg.model.pseudo_log_likelihood(mixed, cg.model.sample(mixed, 3))).all()
 
 
 def test_a_pair_that_is_hardly_seen_is_undecided():
@@ -185,4 +189,12 @@ def test_prices_with_a_row_per_ticker_and_day_are_read_by_ticker():
     long = wide.melt("Date", var_name="Ticker", value_name="Close").assign(Volume=range(1200))
     assert_same(network := cg.learn_network(long), cg.learn_network(wide))
     assert "We used each ticker's Close" in cg.methods_paragraph(network)
+    assert_same(cg.learn_network(long.set_index(["Date", "Ticker"])), network)
     assert cg.learn_network(long, columns=["Close", "Volume"]).names == ("Close", "Volume")
+
+
+def test_empty_rows_change_nothing(diary):
+    wide = 100 * np.exp(0.01 * cg.simulate.gaussian("chain", 4, 300).data.cumsum())
+    wide.index = pd.bdate_range("2022-01-03", periods=300)
+    for table in (wide.asfreq("D"), diary[0].assign(c=lambda x: x.a + x.c)):
+        assert_same(cg.learn_network(table), cg.learn_network(table.dropna()))

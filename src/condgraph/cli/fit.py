@@ -265,6 +265,8 @@ def inspect(
         if guess in ("binary", "categorical", "constant"):
             levels = dataset.level_names(j, np.unique(seen))
             values, statistics = printable(", ".join(levels)), statistics + max(len(levels) - 1, 1)
+        elif name in dataset.labels:
+            values, statistics = printable(" < ".join(dataset.labels[name])), statistics + 1
         else:
             values, statistics = f"{seen.min():.4g} to {seen.max():.4g}", statistics + 1
         if j < top:

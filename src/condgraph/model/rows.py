@@ -73,7 +73,12 @@ def read_rows(
     table = _named(network, as_table(given))
     optional = set(optional)
     check_known((name for name in network.names if name not in optional), table.names, "column")
-    present, levels = set(table.names), network.report.levels
+    present = set(table.names)
+    levels = {
+        name: own
+        for name, own in network.report.levels.items()
+        if name in present and not _holds_scores(network, table, name)
+    }
     values = np.full((len(table.numbers), len(network.names)), np.nan)
     if not len(values):
         raise InputError("There are no rows. Give at least one.")
@@ -101,6 +106,16 @@ def read_rows(
     return Rows(
         network, table, values, np.zeros(len(values)) if offset is None else offset, unknown
     )
+
+
+def _holds_scores(network: Network, table: Table, name: str) -> bool:
+    """Whether a variable that is modelled as a number comes as one, and not by its levels."""
+    if table.dataset is not None and name in table.dataset.former_labels:
+        return True
+    is_text = table.position(name) in table.unparsed or name in table.labels
+    is_scale = network.report.kinds.get(name) in ("ordinal", "continuous")
+    are_words = all(to_number(level) is None for level in network.report.levels[name])
+    return is_scale and are_words and not is_text
 
 
 def with_positions(table: Table, levels: Mapping[str, Sequence[str]]) -> Table:
@@ -205,7 +220,7 @@ def completed_table(given: Any, rows: Rows, values: Floats) -> pd.DataFrame:
         if name not in place:
             labels.append(name)
             columns.append(column_of(network, j, values))
-        elif name in network.report.levels:
+        elif name in network.report.levels and not _holds_scores(network, table, name):
             if gaps.any() or name in table.labels:
                 columns[place[name]] = _with_levels(rows, j, columns[place[name]], values[:, j])
         elif gaps.any() or not isinstance(given, pd.DataFrame):

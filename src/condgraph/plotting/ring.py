@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from condgraph.core.arrays import Floats
+from condgraph.plotting.arrows import loop_radius
 from condgraph.plotting.drawing import Drawing, EdgeStyle, LabelGrid
 from condgraph.plotting.positions import close_distance
 from condgraph.plotting.scene import Scene
@@ -26,8 +27,8 @@ def drawing_of(ax: Axes, scene: Scene, *more: Any) -> Drawing:
 class RingDrawing(Drawing):
     """A straight edge between near neighbours would pass behind the nodes between them."""
 
-    def __init__(self, ax: Axes, scene: Scene, size: Floats, *more: Any) -> None:
-        super().__init__(ax, scene, size, *more)
+    def __init__(self, ax: Axes, scene: Scene, size: Floats, labels: Any, loops: bool) -> None:
+        super().__init__(ax, scene, size, labels, loops)
         places, radius = scene.nodes[["x", "y"]].to_numpy(), math.hypot(*scene.extent.iloc[0])
         self._outwards = places / radius
         self._step = close_distance(scene.extent.to_numpy()) / radius  # in radians
@@ -39,7 +40,8 @@ class RingDrawing(Drawing):
             self._shrink = min(max(apart, _SMALLEST_FONT / self._font), half / 2 / longest, 1)
             half -= self._shrink * longest + 3
             self._radius = min(0.4 * self._step * half, 9)
-        self._reach = half - 1.1 * self._radius
+        self._beyond = 1.45 * loop_radius(self._radius) + 3 if loops else 0  # they point outwards
+        self._reach = max(half - 1.1 * self._radius - self._beyond, half / 3)
         self._points = size / 2 + self._outwards * self._reach
 
     def draw(self, edge_style: EdgeStyle, rings: Floats | None) -> int:
@@ -61,7 +63,8 @@ class RingDrawing(Drawing):
 
     def _label_beside(self, grid: LabelGrid) -> int:
         """The strongest come first, and a name with no room between two others is left out."""
-        starts = self._points[self._labelled] + self._outwards[self._labelled] * (self._radius + 3)
+        distance = self._radius + self._beyond + 3
+        starts = self._points[self._labelled] + self._outwards[self._labelled] * distance
         heights, placed = self._shrink * self._boxes[:, 1], list[int]()
         for index, (text, (x, y)) in enumerate(
             zip(self._texts, self._outwards[self._labelled], strict=True)

@@ -41,10 +41,23 @@ _FEW_TIES = 0.01  # of the cells
 _FAR, _NEARLY_AS_FAR = 5.0, 4.0  # robust standard deviations
 _ASIDE = 1.5  # robust standard deviations: the least mean of a shifted row's cells
 _INFLUENCE = 0.15  # the variance that outliers add to a component, over the other rows'
+_FEW_EMPTY = 0.01  # of the rows: fewer mislead no judgement of the others
 _MOST_OUTLIERS = 0.15  # of the rows: more are a population
 _COMPONENTS = 5
 _LEAST_VOLATILITY = 0.08  # the variance of the rows' log variances
 _WILD = 4.0  # times a typical row's variance
+
+
+def without_empty_rows(screen: Screen) -> Dataset:
+    """Leave out unanswered prompts, holidays and the like, beside which any row seems extreme."""
+    dataset = screen.dataset
+    if not np.isnan(dataset.values[:, screen.columns[0]]).any():
+        return dataset
+    varying = np.array(dataset.kinds) != "constant"
+    empty = np.count_nonzero(~np.isnan(dataset.values)[:, varying], axis=1) == 0
+    if empty.mean() < _FEW_EMPTY:
+        return dataset
+    return without(dataset, empty, "outliers", f"{rows_were(empty)} left out for being empty.")
 
 
 def without_flat_rows(screen: Screen) -> Dataset:

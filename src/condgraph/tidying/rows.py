@@ -24,6 +24,7 @@ _RELATIVE = (
 _Step = Callable[[Screen], Dataset]
 # Each step's name in `face_value`, the step, and whether it changes values.
 _STEPS: list[tuple[str, _Step, bool]] = [
+    ("outliers", outliers.without_empty_rows, False),
     ("outliers", outliers.without_flat_rows, False),
     ("repeats", repeats.without_repeats, False),
     ("depth", depth.without_depth, True),
