@@ -23,6 +23,8 @@ from condgraph.runtime import progress
 from condgraph.runtime.memory import most_variables, require_memory
 from condgraph.solvers.glasso import Failure, GlassoSolver, Refitter, Solution
 from condgraph.solvers.glasso.components import Linkage, component_labels, solve_by_components
+from condgraph.solvers.glasso.truncated import solve_truncated
+from condgraph.solvers.linalg.block_inverse import MOST_ENTRIES
 from condgraph.solvers.linalg.factor import Factor
 from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
 from condgraph.solvers.nodewise import NodewiseSolution, least_squares_on, solve_wide_nodewise
@@ -31,6 +33,9 @@ VERY_WIDE_FROM = 8000  # variables
 WIDE_FROM = 8000  # variables: a dense fit of them takes 2.5 GB
 LARGEST_REFIT = 6000  # connected variables: 1.5 GB
 LARGEST_SEARCHED = 10_000  # connected variables, while a penalty is being selected: 4 GB
+SPARSE_FROM = 2000  # connected variables: for fewer, dense matrices are as quick
+SPARSE_UP_TO = 0.02  # the share of their pairs that may be linked, or nearly so
+MOST_SEARCHED_ENTRIES = MOST_ENTRIES // 5  # while a penalty is being selected
 
 
 def is_very_wide(n_rows: float, size: int, treatment: Treatment) -> bool:
@@ -202,8 +207,11 @@ def _prune_trees(edges: "sparse.csr_array[np.float64]") -> tuple[list[int], list
 class _ComponentGlasso:
     """`GlassoSolver` for a factor: a connected component at a time, with one penalty for all pairs.
 
+    A large component with few links is tried with sparse matrices, for as long as they cost less
+    than dense ones. Free memory can refuse the dense ones, but never chooses.
+
     A selector passes over penalties that have no optimum. So that free memory cannot change its
-    choice, the limit on a component is then fixed, and a lack of memory ends the search.
+    choice, the limit on a dense component is then fixed, and a lack of memory ends the search.
     """
 
     def __init__(
@@ -212,6 +220,7 @@ class _ComponentGlasso:
         self._factor, self._unit, self._penalize_diagonal = factor, unit, penalize_diagonal
         self._scaled = factor if (unit == 1).all() else Factor(factor.rows / unit[:, np.newaxis])
         self._most = LARGEST_SEARCHED if searching else most_variables(len(unit))
+        self._most_entries = MOST_SEARCHED_ENTRIES if searching else MOST_ENTRIES
         self._linkage = Linkage(self._scaled, self._most)
 
     @cached_property
@@ -220,21 +229,39 @@ class _ComponentGlasso:
 
     def solve(self, alpha: float, tolerance: float) -> Solution | Failure:
         if (labels := self._linkage.labels(alpha)) is None:
-            working = round_up(self._linkage.least_alpha)
-            raise NoOptimumError(
-                f"At alpha = {alpha:g} more than {self._most:,} variables are connected, and their "
-                f"matrices are too large. Use a larger penalty: alpha = {working:g} fits. "
-                "Or use the neighbourhood lasso, which has no such limit.",
-                working,
-            )
+            raise self._refusal(alpha)
 
-        def solve(matrix: Floats, members: Integers) -> Solution | Failure:
+        def solve(members: Integers) -> Solution | Failure:
+            if solution := self._solve_sparse(members, alpha, tolerance):
+                return solution
+            if np.bincount(labels[members]).max() > self._most:
+                raise self._refusal(alpha)
             require_memory(len(members))
-            ones, unit = np.ones(len(members)), self._unit[members]
-            solver = GlassoSolver(matrix, ones, unit, penalize_diagonal=self._penalize_diagonal)
+            matrix, ones, unit = self._factor.block(members), np.ones(len(members)), self._unit
+            solver = GlassoSolver(matrix, ones, unit[members], None, self._penalize_diagonal)
             return solver.solve(alpha, tolerance)
 
-        return solve_by_components(self._factor, labels, solve)
+        return solve_by_components(labels, solve)
+
+    def _solve_sparse(self, members: Integers, alpha: float, tolerance: float) -> Solution | None:
+        if len(members) < SPARSE_FROM or (near := self._linkage.near(alpha)) is None:
+            return None
+        near, worthwhile = near[members][:, members], int(SPARSE_UP_TO * len(members) ** 2)
+        if near.nnz > worthwhile:
+            return None
+        rows, unit = self._factor.rows[members], self._unit[members]
+        most = min(4 * worthwhile, self._most_entries)
+        return solve_truncated(rows, unit, alpha, near, tolerance, self._penalize_diagonal, most)
+
+    def _refusal(self, alpha: float) -> NoOptimumError:
+        working = round_up(self._linkage.least_alpha)
+        return NoOptimumError(
+            f"At alpha = {alpha:g} more than {self._most:,} variables are connected: too many for "
+            "dense matrices, and by too many edges for sparse ones. Use a larger penalty: "
+            f"alpha = {working:g} fits, and a somewhat smaller one may. Or use the neighbourhood "
+            "lasso, which has no such limit.",
+            working,
+        )
 
 
 @dataclass
@@ -252,12 +279,12 @@ class _ComponentRefitter:
                 "likelihood fit. Use a sparser graph."
             )
 
-        def solve(matrix: Floats, members: Integers) -> Solution | Failure:
+        def solve(members: Integers) -> Solution | Failure:
             require_memory(len(members))
-            part = Sparse.from_scipy(edges[members][:, members])
+            matrix, part = self.factor.block(members), Sparse.from_scipy(edges[members][:, members])
             return Refitter(matrix, self.tolerance).solve(variances[members], part, exhaustive)
 
-        return solve_by_components(self.factor, labels, solve)
+        return solve_by_components(labels, solve)
 
 
 def round_up(value: float) -> float:

@@ -5,7 +5,9 @@ maximum spanning forest of those pairs has the same ones.
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from itertools import pairwise
+from threading import Lock
 from typing import TypeAlias
 
 import numpy as np
@@ -13,9 +15,11 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from condgraph.core.arrays import Floats, Integers
+from condgraph.core.matrices import Matrix
 from condgraph.runtime import progress
 from condgraph.runtime.parallel import blas_threads_for
 from condgraph.solvers.glasso.solver import Failure, Solution
+from condgraph.solvers.glasso.truncated_sweep import MARGIN
 from condgraph.solvers.linalg.factor import Factor
 from condgraph.solvers.linalg.sparse import Sparse
 
@@ -23,90 +27,143 @@ Links: TypeAlias = tuple[Integers, Integers, Floats]  # two ends, and a strength
 
 _BATCH = 256  # variables: small components are solved together
 _MOST_LINKS = 500_000  # before they are thinned to a forest
+_MOST_NEAR = 4_000_000  # pairs: with more, the optimum is too dense for sparse matrices
 _SCAN_DOWN_TO = 0.8  # of a penalty: one scan serves the next few on a path
 
 
 class Linkage:
-    """Single-linkage clustering: the components at each penalty, while none exceeds `max_size`."""
+    """Single-linkage clustering: the components at each penalty, and the pairs that join them."""
 
     def __init__(self, factor: Factor, max_size: int) -> None:
         self._factor, self._max_size, self._size = factor, max_size, len(factor.rows)
-        self._cut = self._scanned_to = np.inf  # the forest lacks the links up to the cut
+        self._start(np.inf)
 
     def labels(self, alpha: float) -> Integers | None:
-        """Each variable's component; None if one is too large."""
-        cut = max(alpha - self._factor.rounding, 0)
-        if cut < self._cut == self._scanned_to:
-            self._scan(_SCAN_DOWN_TO * cut)
-        return None if cut < self._cut else self._labels(self._forest, cut)
+        """Each variable's component. None if one exceeds `max_size`, and `near` is None too."""
+        cut, _ = self._cuts(alpha)
+        for kept in self._forest, self._strongest:
+            if cut >= kept.cut:
+                return component_labels(_graph(kept.links, cut, self._size))
+        return None
+
+    def near(self, alpha: float) -> "Matrix | None":
+        """The pairs whose correlation is near the penalty or above it; None if too many."""
+        _, cut = self._cuts(alpha)
+        if cut < self._strongest.cut:
+            return None
+        half = _graph(self._strongest.links, cut, self._size)
+        return (half + half.T).tocsr()
 
     @property
     def least_alpha(self) -> float:
-        """After a refusal, the penalty from which every component fits."""
-        return float(self._cut) + self._factor.rounding
+        """If a component exceeds `max_size`, the penalty from which none does."""
+        return float(self._forest.cut) + self._factor.rounding
 
-    def _scan(self, floor: float) -> None:
-        self._cut = self._scanned_to = floor
-        found: list[Links] = []
-        for links in self._factor.map_bands(self._links_of, "Finding the components"):
-            found = self._limited([*found, links])
-        self._forest = self._spanning_forest(found)
+    def _cuts(self, alpha: float) -> tuple[float, float]:
+        """The strengths that make a link and a near pair, after a scan if one would find more."""
+        link, near = (max(share * alpha - self._factor.rounding, 0) for share in (1, 1 - MARGIN))
+        if near < self._scanned_to == min(self._forest.cut, self._strongest.cut):
+            self._start(_SCAN_DOWN_TO * link)
+            try:
+                list(self._factor.map_bands(self._scan, "Finding the components"))
+                self._forest.thin()
+                self._strongest.thin()
+            except BaseException:
+                self._start(np.inf)
+                raise
+        return link, near
 
-    def _links_of(self, band: int) -> Links:
-        found: list[Links] = []
+    def _start(self, cut: float) -> None:
+        self._forest = _Forest(cut, _MOST_LINKS, self._size, self._max_size)
+        self._strongest, self._scanned_to = _Strongest(cut, 2 * _MOST_NEAR), cut
+
+    def _scan(self, band: int) -> None:
         for first, tile in self._factor.upper_tiles(band):
-            j, k = np.divmod(np.flatnonzero(tile > np.float32(self._cut)), tile.shape[1])
-            found = self._limited([*found, (band + j, first + k, tile[j, k])])
-        return _joined(found)
+            cut = np.float32(min(self._forest.cut, self._strongest.cut))
+            j, k = np.divmod(np.flatnonzero(tile > cut).astype(np.int32), tile.shape[1])
+            for kept in self._forest, self._strongest:
+                kept.add((band + j, first + k, tile[j, k]))
 
-    def _limited(self, found: list[Links]) -> list[Links]:
-        """The links, reduced to their spanning forest if they have become too many."""
-        count = sum(len(part[0]) for part in found)
-        return [self._spanning_forest(found)] if count > _MOST_LINKS else found
 
-    def _spanning_forest(self, found: list[Links]) -> Links:
-        """The forest of these links. The cut rises if they already make too large a component."""
-        j, k, strength = _joined(found)
-        weights = sparse.coo_array((-strength.astype(float), (j, k)), shape=(self._size,) * 2)
-        tree = csgraph.minimum_spanning_tree(weights).tocoo()
+class _Strongest:
+    """Links from any thread. Whenever they pass `capacity`, the `cut` rises to keep half."""
+
+    links: Links
+
+    def __init__(self, cut: float, capacity: int) -> None:
+        self.cut, self._capacity = cut, capacity
+        self._parts: list[Links] = []
+        self._count, self._lock = 0, Lock()
+
+    def add(self, links: Links) -> None:
+        with self._lock:
+            self._parts.append(_above(links, self.cut))
+            self._count += len(self._parts[-1][0])
+            if self._count > self._capacity:
+                self.thin()
+
+    def thin(self) -> None:
+        """Reduce what has been added to `links`."""
+        j, k, strength = map(np.concatenate, zip(*self._parts, strict=True))
+        self.links = self._thinned((j, k, strength))
+        self._parts, self._count = [self.links], len(self.links[0])
+
+    def _thinned(self, links: Links) -> Links:
+        if (extra := len(links[2]) - self._capacity // 2) > 0:
+            self.cut = float(np.partition(links[2], extra - 1)[extra - 1])
+        return _above(links, self.cut)
+
+
+class _Forest(_Strongest):
+    """Only the links' spanning forest. The `cut` rises until no component exceeds `max_size`."""
+
+    def __init__(self, cut: float, capacity: int, size: int, max_size: int) -> None:
+        super().__init__(cut, capacity + size)
+        self._size, self._max_size = size, max_size
+
+    def _thinned(self, links: Links) -> Links:
+        tree = csgraph.minimum_spanning_tree(-_graph(links, self.cut, self._size)).tocoo()
         forest: Links = tree.row, tree.col, -tree.data
-        cuts = np.r_[self._cut, np.sort(forest[2][forest[2] > self._cut])]
+        cuts = np.r_[self.cut, np.sort(forest[2])]
         low, high = -1, len(cuts) - 1
         while high - low > 1:
             middle = (low + high) // 2 if low >= 0 else 0
-            fits = np.bincount(self._labels(forest, cuts[middle])).max() <= self._max_size
+            labels = component_labels(_graph(forest, cuts[middle], self._size))
+            fits = np.bincount(labels).max() <= self._max_size
             low, high = (low, middle) if fits else (middle, high)
-        self._cut = max(self._cut, cuts[high])
+        self.cut = float(cuts[high])
         return forest
 
-    def _labels(self, links: Links, cut: float) -> Integers:
-        (j, k, strength), strong = links, links[2] > cut
-        ends, shape = (j[strong], k[strong]), (self._size, self._size)
-        return component_labels(sparse.csr_array((strength[strong], ends), shape=shape))
+
+def _above(links: Links, cut: float) -> Links:
+    strong = links[2] > np.float64(cut)
+    return links[0][strong], links[1][strong], links[2][strong]
 
 
-def _joined(found: list[Links]) -> Links:
-    j, k, strength = map(np.concatenate, zip(*found, strict=True))
-    return j, k, strength
+def _graph(links: Links, cut: float, size: int) -> Matrix:
+    j, k, strength = _above(links, cut)
+    return sparse.csr_array((strength.astype(float), (j, k)), shape=(size, size))
 
 
-def component_labels(graph: "sparse.csr_array[np.float64]") -> Integers:
+def component_labels(graph: Matrix) -> Integers:
     """The number of each node's connected component."""
     return csgraph.connected_components(graph, directed=False)[1]
 
 
 def solve_by_components(
-    factor: Factor, labels: Integers, solve: Callable[[Floats, Integers], Solution | Failure]
+    labels: Integers, solve: Callable[[Integers], Solution | Failure]
 ) -> Solution | Failure:
-    """Solve batches of components, each by `solve(matrix, members)`, and join the solutions."""
+    """Solve batches of components, each by `solve(members)`, and join the solutions."""
     order, size = np.argsort(labels, kind="stable"), len(labels)
     ends = np.bincount(labels).cumsum()
     stops = np.unique(ends[np.searchsorted(ends, np.r_[_BATCH:size:_BATCH, size])])
     parts, position = [], np.argsort(order)
     for start, stop in pairwise([0, *stops]):
         members = order[start:stop]
-        with progress.step("Solving the components", start / size), blas_threads_for(len(members)):
-            parts.append(solve(factor.block(members), members))
+        step = progress.step("Solving the components", start / size)
+        # A batch that is most of the work reports its own progress.
+        with step if 2 * len(members) < size else nullcontext(), blas_threads_for(len(members)):
+            parts.append(solve(members))
         if isinstance(parts[-1], Failure):
             return parts[-1]
     precisions, scales, gaps, log_dets, fits, sweeps = zip(*parts, strict=True)

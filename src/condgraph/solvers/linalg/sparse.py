@@ -36,6 +36,11 @@ class Sparse(NamedTuple):
         """The row of each entry."""
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.uint32), np.diff(self.starts))
 
+    def trimmed(self) -> "Sparse":
+        """A view without the space after the last row."""
+        used = self.starts[-1]
+        return Sparse(self.values[:used], self.columns[:used], self.starts)
+
     def has_pattern_of(self, other: "Sparse") -> bool:
         same_rows = np.array_equal(self.starts, other.starts)
         return same_rows and np.array_equal(self.columns, other.columns)
@@ -48,6 +53,16 @@ class Sparse(NamedTuple):
 def allocate_sparse(n_rows: int, capacity: int) -> Sparse:
     """Empty rows, with space for `capacity` entries in all."""
     return Sparse(np.empty(capacity), np.empty(capacity, np.uint32), np.zeros(n_rows + 1, np.intp))
+
+
+def with_room(matrix: Sparse, row: int, count: int) -> Sparse:
+    """The rows before `row`, with space for `count` more entries: a copy only if they lack it."""
+    used = matrix.starts[row]
+    if used + count <= len(matrix.values):
+        return matrix
+    values, columns, _ = allocate_sparse(0, 2 * used + count)
+    values[:used], columns[:used] = matrix.values[:used], matrix.columns[:used]
+    return Sparse(values, columns, matrix.starts)
 
 
 def partial_correlations(precision: Sparse) -> "tuple[sparse.csr_array[np.float64], Floats]":
