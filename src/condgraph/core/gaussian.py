@@ -103,11 +103,15 @@ class GaussianModel:
             raise InputError(_NOT_DEFINITE)
         return _scale_in_place(inverse, sd)
 
-    def log_likelihood(self, rows: Floats) -> Floats:
-        """Each row's log density, with its gaps integrated out."""
-        matrix, gaps = self._unit_precision(), np.isnan(rows)
-        scores, residuals = self._standardized(rows)
-        twice = _log_det(cholesky(matrix)) - np.einsum("ij,ij->i", scores, residuals)
+    def log_likelihood(self, rows: Floats, log_det: float | None = None) -> Floats:
+        """Each row's log density, with its gaps integrated out.
+
+        Given the `log_det` of `sparse_precision`, it forms no dense matrix of all the variables.
+        """
+        matrix: Any = self._unit_precision() if log_det is None else self.sparse_precision()
+        gaps, (scores, residuals) = np.isnan(rows), self._standardized(rows)
+        log_det = _log_det(cholesky(matrix)) if log_det is None else log_det
+        twice = log_det - np.einsum("ij,ij->i", scores, residuals)
         twice -= ~gaps @ (math.log(2 * math.pi) + 2 * np.log(self.residual_sd))
         # The seen cells' precision is a Schur complement.
         for chosen, missing, root in _gap_patterns(gaps, matrix):
@@ -142,6 +146,10 @@ class GaussianModel:
                 whitened += rng.standard_normal(whitened.shape)
             scores[chosen[:, np.newaxis], missing] = whitened @ root.T
         return np.where(gaps, self.mean + self.residual_sd * scores, rows)
+
+    def sparse_precision(self) -> Matrix:
+        """The precision in units of `residual_sd`, given any hidden variables."""
+        return (sparse.eye_array(len(self.names)) - self.weights).tocsr()
 
     def _unit_precision(self) -> Floats:
         """The precision in units of `residual_sd`."""
@@ -197,14 +205,16 @@ def _scale_in_place(matrix: Floats, scale: Floats) -> Floats:
     return matrix
 
 
-def _gap_patterns(gaps: Booleans, matrix: Floats) -> Iterator[tuple[Integers, Integers, Floats]]:
+def _gap_patterns(gaps: Booleans, matrix: Any) -> Iterator[tuple[Integers, Integers, Floats]]:
     """Rows with the same gaps, those gaps, and a triangular R whose RR' is their covariance."""
     groups: dict[bytes, list[int]] = {}
     for i in np.flatnonzero(gaps.any(axis=1)).tolist():
         groups.setdefault(gaps[i].tobytes(), []).append(i)
     for chosen in groups.values():
         missing = gaps[chosen[0]].nonzero()[0]
-        factor = cholesky(matrix[missing[:, np.newaxis], missing])
+        is_dense = isinstance(matrix, np.ndarray)
+        block = matrix[np.ix_(missing, missing)] if is_dense else matrix[missing][:, missing]
+        factor = cholesky(block if is_dense else block.toarray())
         yield np.array(chosen), missing, linalg.lapack.dtrtri(factor, overwrite_c=True)[0]
 
 

@@ -21,7 +21,9 @@ from condgraph.fitting.plan import prepare, warn_of
 from condgraph.fitting.registry import specs_named
 from condgraph.methods.sample import Sample
 from condgraph.methods.spec import Fitted
+from condgraph.model.density import log_densities
 from condgraph.model.rows import with_positions
+from condgraph.runtime.memory import require_bytes
 from condgraph.runtime.parallel import blas_threads_for, using_cores
 from condgraph.tidying.columns import read_measurements
 from condgraph.tidying.rows import tidy_alike
@@ -194,6 +196,8 @@ class Estimator(RecipeEstimator):
     def _dense_matrix(self, compute: Callable[[GaussianModel], Floats]) -> Floats:
         check_is_fitted(self)
         if compute not in self._dense:
+            remedy = "The partial correlations are a sparse matrix, in network_.weights."
+            require_bytes(8 * self.n_features_in_**2, "The dense matrix", remedy)
             with blas_threads_for(self.n_features_in_):
                 self._dense[compute] = compute(self._model())
         return self._dense[compute]
@@ -287,7 +291,7 @@ def mean_score(
     rows = preprocessor.adjusted(dataset)
     if "subjects" in made or ("trends" in made and not changes):
         rows = rows - np.nanmean(rows, axis=0) + model.mean  # the fit had no one level
-    score = float(np.average(model.log_likelihood(rows), weights=dataset.weights))
+    score = float(np.average(log_densities(model, rows), weights=dataset.weights))
     if noise is not None:  # an unbiased estimate of the clean rows' score
         score += float(np.vdot(model.dense_precision(), noise)) / 2
     return score

@@ -18,6 +18,7 @@ from condgraph.core.network import Network, as_network
 from condgraph.core.pairwise import Levels, PairwiseModel
 from condgraph.data.cells import as_list
 from condgraph.methods.coding import Covariates, row_weights
+from condgraph.model.density import log_densities
 from condgraph.model.gaps import SWEEPS, GapSampler
 from condgraph.model.rows import Rows, column_of, completed_table, labelled, read_rows
 from condgraph.model.scoring import natural_given_seen, slopes_on
@@ -303,11 +304,11 @@ def log_likelihood(network: Network, rows: Any) -> "pd.Series[float]":
     >>> log_likelihood(network, [[1, 1], [1, -1]]).round(2).tolist()
     [-2.46, -3.66]
     """
-    network = _with_model(network)[0]
+    network = as_network(network)
     model = gaussian_model(network, "pseudo_log_likelihood")
     read = read_rows(network, rows)
     with blas_threads_for(len(network.names)):
-        densities = model.log_likelihood(read.values)
+        densities = log_densities(model, read.values)
     return pd.Series(densities, read.index, name="log_likelihood")
 
 

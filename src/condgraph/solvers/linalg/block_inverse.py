@@ -122,7 +122,7 @@ def _steps_needed(matrix: Matrix, factor: IncompleteFactor, goal: float, most: i
     for steps in range(1, most + 1):
         progress.stop_if_asked()
         solve_in_place(factor, solved := residual.copy(), np.ones(len(residual), bool))
-        residual -= matrix.dot(solved)
+        residual -= np.asarray(matrix @ solved)
         if np.linalg.norm(residual) <= goal * math.sqrt(LANES):
             return steps
     return 0
