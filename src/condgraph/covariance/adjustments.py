@@ -99,4 +99,5 @@ def residuals(table: Floats, covariates: Floats, weights: Floats | None = None) 
 
 
 def _width(table: Floats) -> Floats:
+    table = np.asfortranarray(table)  # across a few columns at a time, NumPy reduces slowly
     return np.fmax.reduce(table) - np.fmin.reduce(table)

@@ -13,7 +13,7 @@ import numpy as np
 
 from condgraph.core.arrays import Booleans, Floats
 from condgraph.core.errors import quoted
-from condgraph.covariance.margins import Ordinal, level_means
+from condgraph.covariance.margins import Ordinal
 from condgraph.covariance.model import Covariance
 from condgraph.covariance.preprocessing import Scores
 from condgraph.runtime.jit import kernel
@@ -55,13 +55,14 @@ def with_censoring(latent: Covariance, plain: Covariance, scores: Scores) -> Cov
 
 
 def _are_censored(scores: Scores) -> Booleans:
-    columns = [j for j, column in scores.ordinal.items() if column.is_censored]
-    return np.isin(np.arange(len(scores.constant)), columns)
+    result = np.zeros(len(scores.constant), bool)
+    result[[j for j, column in scores.ordinal.items() if column.is_censored]] = True
+    return result
 
 
 def _hermite_series(column: Ordinal) -> Floats:
     """The standardised scores, in the orthonormal Hermite polynomials of degree 1 and up."""
-    cuts, jumps = column.cuts[1:-1], np.diff(level_means(column.shares))
+    cuts, jumps = column.cuts[1:-1], np.diff(column.means)
     before, term = np.zeros(len(cuts)), jumps * np.exp(-(cuts**2) / 2) / math.sqrt(math.tau)
     series = np.empty(_TERMS)
     for k in range(_TERMS):

@@ -16,17 +16,20 @@ import numpy as np
 
 from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.covariance.censoring import uncensored_correlations
+from condgraph.covariance.margins import FAR
 from condgraph.covariance.model import Covariance
 from condgraph.covariance.preprocessing import Scores
 from condgraph.runtime import progress
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.runtime.parallel import parallel_map
+from condgraph.solvers.linalg.vectors import NARROW, exp, load_first_narrow, store_first
 
 _ALL_CORES_FROM = 1e6  # rows times pairs
 _WIDEST = math.asin(0.999)
 _ACCURACY = 1e-6  # the last step, which leaves a far smaller error
 _LEAST_PROBABILITY = 1e-12  # smaller differences of the distribution function are rounding
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
+# Gauss-Legendre, and last the end of the panel, where the slope is wanted.
+_NODES, _WEIGHTS = np.c_[np.polynomial.legendre.leggauss(4), [1, 0]]
 _RANK_NOISE = np.pi / 3 - 1  # a normal variable explains 3 / pi of its own ranks
 
 
@@ -218,11 +221,9 @@ def _polychoric_row(items: _Items, a: int, row: Floats) -> None:
             while True:  # integrate in panels, which are short near a correlation of 1
                 room = 0.25 * (math.pi / 2 - abs(angle))
                 step = min(max(goal - angle, -room), room)
-                for q in range(len(_NODES) + 1):
-                    _density(items, a, b, angle + step * ((_NODES[q] + 1) / 2 if q < 4 else 1))
-                    for r in range(1, rows if q < 4 else 0):
-                        for c in range(1, columns):
-                            joint[r, c] += _WEIGHTS[q] * step / 2 * slope[r, c]
+                for q in range(len(_NODES)):
+                    node, weight = _NODES[q], _WEIGHTS[q] * step / 2
+                    _integrate(items, a, b, angle + step * (node + 1) / 2, weight)
                 angle += step
                 if abs(step) < room:
                     break
@@ -256,13 +257,19 @@ def _tabulate(items: _Items, a: int, b: int) -> None:
             table[r, 1 - r] -= move
 
 
-@inlined
-def _density(items: _Items, a: int, b: int, angle: float) -> None:
-    sine, spread = math.sin(angle), -0.5 / math.cos(angle) ** 2
-    for r in range(1, items.n_levels[a]):
-        for c in range(1, items.n_levels[b]):
-            h, k = items.cuts[a, r], items.cuts[b, c]
-            items.slope[r, c] = math.exp(spread * (h * h + k * k - 2 * h * k * sine)) / math.tau
+@kernel
+def _integrate(items: _Items, a: int, b: int, angle: float, weight: float) -> None:
+    """Set `slope` to its value at this angle, and add it to `joint` with this weight."""
+    sine, columns = math.sin(angle), items.n_levels[b]
+    spread = -0.5 / ((1 - sine) * (1 + sine))
+    for c in range(1, columns, NARROW):
+        k = load_first_narrow(items.cuts, (b, c), columns - c)
+        for r in range(1, items.n_levels[a]):
+            h = items.cuts[a, r]
+            slope = exp(spread * (h * h + k * (k - 2 * h * sine))) * (1 / math.tau)
+            joint = load_first_narrow(items.joint, (r, c), columns - c) + weight * slope
+            store_first(items.slope, (r, c), columns - c, slope)
+            store_first(items.joint, (r, c), columns - c, joint)
 
 
 @inlined
@@ -302,6 +309,11 @@ def _log_slope(low: float, high: float, z: float, sine: float, cosine: float) ->
     """The derivative in the angle of  log P(low < latent < high | z)."""
     u, v = (low - sine * z) / cosine, (high - sine * z) / cosine
     tail = math.copysign(math.sqrt(0.5), u + v)  # subtract in the tail where both are small
-    probability = abs(math.erfc(tail * u) - math.erfc(tail * v)) / 2
-    change = math.exp(-v * v / 2) * (sine * high - z) - math.exp(-u * u / 2) * (sine * low - z)
-    return change / (math.sqrt(math.tau) * cosine**2 * max(probability, 1e-300))
+    probability = change = 0.0
+    for cut, place, sign in ((low, u, -1.0), (high, v, 1.0)):
+        if abs(cut) < FAR:  # beyond the outer levels there is nothing
+            probability += sign * math.erfc(tail * place) / 2
+            change += sign * math.exp(-place * place / 2) * (sine * cut - z)
+        else:
+            probability += sign * (tail * place < 0)
+    return change / (math.sqrt(math.tau) * cosine**2 * max(abs(probability), 1e-300))

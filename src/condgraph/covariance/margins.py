@@ -20,7 +20,8 @@ _ENOUGH_ROWS = 5000  # where Royston's approximation ends
 _HARMLESS = 0.5  # standard errors
 _MOST_CASES = 50_000  # more cases than this, or than the rows, are taken as that many
 _PILE, _FEWEST_TIES = 0.15, 5  # ranks lose under 3% of the variance to a smaller share of ties
-_FAR = 12.0  # stands for infinity: the normal density there is below rounding
+_COMPARED_LEVELS = 16
+FAR = 12.0  # stands for infinity: the normal density there is below rounding
 
 
 def non_normal_share(
@@ -108,18 +109,21 @@ class Ranks(NamedTuple):
 
     def shares(self, values: Floats) -> Floats:
         """The ranks of `values`, over the number of cases + 1. Ties share a rank."""
-        order = np.argsort(values)  # searching in order is several times faster
-        below, up_to = (np.searchsorted(self.ordered, values[order], s) for s in ("left", "right"))
-        shares = np.empty(len(values))
-        if (before := self.cases_before) is None:
-            shares[order] = (below + up_to + 1) / (2 * len(self.ordered) + 2)
-        else:
-            shares[order] = (before[below] + before[up_to] + 1) / (2 * before[-1] + 2)
-        return np.where(np.isnan(values), np.nan, shares)
+        distinct, places = _distinct(values)
+        return self._shares_of_sorted(distinct)[places]
 
     def normal_scores(self, values: Floats) -> Floats:
         """The quantiles of a standard normal distribution at the `shares` of `values`."""
-        return ndtri(self.shares(values))
+        distinct, places = _distinct(values)
+        return np.asarray(ndtri(self._shares_of_sorted(distinct))[places])
+
+    def _shares_of_sorted(self, values: Floats) -> Floats:
+        below, up_to = self.ordered.searchsorted(values), self.ordered.searchsorted(values, "right")
+        if (before := self.cases_before) is None:
+            shares = (below + up_to + 1) / (2 * len(self.ordered) + 2)
+        else:
+            shares = (before[below] + before[up_to] + 1) / (2 * before[-1] + 2)
+        return np.where(np.isnan(values), np.nan, shares)
 
     def standard_scores(self, values: Floats) -> Floats:
         """`normal_scores`, on the scale on which the column's own have mean 0 and variance 1."""
@@ -128,6 +132,30 @@ class Ranks(NamedTuple):
         mean = np.average(own, weights=cases)
         sd = math.sqrt(np.average((own - mean) ** 2, weights=cases))
         return (self.normal_scores(values) - mean) / (sd or 1)
+
+
+def _distinct(values: Floats) -> tuple[Floats, Integers]:
+    """The distinct values in order, which are quickest to search for, and each value's place."""
+    order, is_new = values.argsort(), np.ones(len(values), bool)
+    ordered, places = values[order], np.empty_like(order)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:])
+    places[order] = is_new.cumsum() - 1
+    return ordered[is_new], places
+
+
+def levels_of(column: Floats) -> Floats:
+    """The distinct values that are seen, in order."""
+    ordered = np.sort(column)
+    seen = ordered[: ordered.searchsorted(np.nan)]
+    return np.concatenate((seen[:1], seen[1:][seen[1:] > seen[:-1]]))
+
+
+def level_codes(values: Floats, levels: Floats) -> Integers:
+    """As `levels.searchsorted(values)`, whose branches make it slow for a few levels."""
+    if len(levels) > _COMPARED_LEVELS:
+        return levels.searchsorted(values)
+    reached = np.add.reduce(values <= levels[:, np.newaxis], axis=0, dtype=np.uint8)
+    return np.asarray(len(levels) - reached, np.intp)
 
 
 def level_means(shares: Floats) -> Floats:
@@ -143,32 +171,30 @@ class Ordinal(NamedTuple):
     codes: Integers  # each row's level; a gap is one past the last
     cuts: Floats  # level c lies between cuts c and c + 1
     shares: Floats  # of the levels
+    means: Floats  # of the normal variable in each level
+    reliability: float  # the share of the normal variable's variance that the levels keep
     is_censored: bool = False  # it is a measurement, whose levels are all its values
 
     @classmethod
     def of(cls, column: Floats, levels: Floats, weights: Floats | None = None) -> Self:
-        codes = np.searchsorted(levels, column)
+        codes = level_codes(column, levels)
         counts = np.bincount(codes, weights)[: len(levels)]
-        cuts = ndtri(np.concatenate([[0], (ends := counts.cumsum())]) / ends[-1])
+        cuts, ends = np.full(len(levels) + 1, -FAR), counts.cumsum()
+        cuts[1:] = np.minimum(np.maximum(ndtri(ends / ends[-1]), -FAR), FAR)
+        means = level_means(shares := counts / ends[-1])
         codes = codes.astype(np.min_scalar_type(len(levels)))
-        return cls(codes, np.clip(cuts, -_FAR, _FAR), counts / counts.sum())
+        return cls(codes, cuts, shares, means, float(shares @ means**2))
 
     @classmethod
     def censored(cls, column: Floats, weights: Floats | None = None) -> Self:
         """A measurement with a pile of ties at an end."""
-        levels = np.unique(column[~np.isnan(column)])
-        return cls.of(column, levels, weights)._replace(is_censored=True)
+        return cls.of(column, levels_of(column), weights)._replace(is_censored=True)
 
     def latent_means(self) -> Floats:
         """The mean of the normal variable, given each row's level."""
-        return np.append(level_means(self.shares), np.nan)[self.codes]
-
-    @property
-    def reliability(self) -> float:
-        """The share of the normal variable's variance that the levels keep."""
-        return float(self.shares @ level_means(self.shares) ** 2)
+        return np.concatenate((self.means, [np.nan])).take(self.codes)
 
     @property
     def skewness(self) -> float:
         """Of the `latent_means`."""
-        return float(self.shares @ level_means(self.shares) ** 3 / self.reliability**1.5)
+        return float(self.shares @ self.means**3 / self.reliability**1.5)

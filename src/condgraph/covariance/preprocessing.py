@@ -260,8 +260,7 @@ def _choose_transformations(
         numeric, declared = ~part.constant, np.isin(dataset.kinds[batch], ("ordinal", "binary"))
         candidates = numeric & ((name == "polychoric") | (declared & (name == "auto")))
         for k in np.flatnonzero(candidates).tolist():
-            levels = np.unique(raw[k])
-            levels = levels[~np.isnan(levels)]
+            levels = margins.levels_of(raw[k])
             is_scale = len(levels) <= _FEW_LEVELS and (levels % 1 == 0).all()
             if is_scale or (declared[k] and len(levels) <= _MOST_LEVELS):
                 ordinal[batch.start + k] = margins.Ordinal.of(raw[k], levels, weights)

@@ -10,7 +10,7 @@ from scipy.special import gammaln
 from condgraph.core.arrays import Booleans, Floats
 from condgraph.core.dataset import Dataset
 from condgraph.covariance.adjustments import Regression, residuals
-from condgraph.covariance.margins import Ranks, far_from_normal, non_normal_share
+from condgraph.covariance.margins import Ranks, far_from_normal, level_codes, non_normal_share
 from condgraph.covariance.preprocessing import standardised
 from condgraph.covariance.weights import in_cases
 from condgraph.solvers.glm import Design, families
@@ -51,7 +51,7 @@ class Coding:
             numeric = "count" if kind == "count" else "continuous"
             return cls(numeric, np.empty(0), np.ones((1, 1)), np.array([mean]), float(sd))
         levels = np.array([low, high]) if kind == "binary" else np.unique(values)
-        shares = np.bincount(levels.searchsorted(values), weights)
+        shares = np.bincount(level_codes(values, levels), weights)
         basis = np.eye(len(levels))[:, 1:] if reference else _contrasts(shares)
         mean = shares @ basis
         scale = np.sqrt((shares @ (basis - mean) ** 2).sum() / len(mean))
@@ -67,7 +67,7 @@ class Coding:
         """Which values are neither a gap nor a level that the training rows lack."""
         if self.kind in ("continuous", "count"):
             return ~np.isnan(values)
-        return np.asarray(self.levels[self.levels[:-1].searchsorted(values)] == values)
+        return np.asarray(self.levels[level_codes(values, self.levels[:-1])] == values)
 
     def statistics(self, values: Floats) -> tuple[Floats, Floats]:
         """K x n statistics, and where they are known. Gaps and new levels hold 0, to be filled."""
@@ -77,7 +77,7 @@ class Coding:
             return np.where(known, scores, 0)[np.newaxis], known
         if not self.width:
             return np.empty((0, len(values))), np.zeros(len(values), bool)
-        codes = self.levels[:-1].searchsorted(values)
+        codes = level_codes(values, self.levels[:-1])
         known = self.levels[codes] == values
         return self._table().T.take(codes, axis=1) * known, known
 

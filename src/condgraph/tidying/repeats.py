@@ -70,8 +70,7 @@ def _copied(values: Floats, cells: Floats, counts: Integers) -> Integers:
     near, columns = min(max(2, values.shape[1] // 10), values.shape[1] - 1), cells.T.copy()
     for most in (_GLANCED, _COMPARED_CELLS / cells.size):
         judged = repeated[:: max(int(len(repeated) / most), 1)]
-        differences = (columns != columns[:, [k]] for k in judged)  # the last is in the group
-        neighbours = np.array([np.sum((x.sum(axis=0) <= near) & ~x[-1]) - 1 for x in differences])
+        neighbours = np.array([_count_neighbours(columns, k, near) for k in judged])
         if neighbours.min() > 0 and np.median(neighbours) > _FEW_NEIGHBOURS:
             return repeated[:0]
     # For chance to repeat many of the patterns, it must also fill the space around them.
@@ -80,6 +79,13 @@ def _copied(values: Floats, cells: Floats, counts: Integers) -> Integers:
     if np.mean(neighbours == 0) > 0.8 or (is_widespread and is_sparse):
         return repeated
     return judged[neighbours == 0]
+
+
+def _count_neighbours(columns: Floats, row: int, near: int) -> int:
+    """How many others in its group, which is the last column, differ in at most `near` cells."""
+    differs = columns != columns[:, row : row + 1]
+    distances = np.add.reduce(differs, axis=0, dtype=np.min_scalar_type(len(columns)))
+    return int(np.count_nonzero((distances <= near) & ~differs[-1])) - 1
 
 
 def without_near_repeats(screen: Screen) -> Dataset:

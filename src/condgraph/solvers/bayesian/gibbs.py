@@ -125,7 +125,8 @@ def resample(
             is_scalar = blocks.width[j] == blocks.width[k] == 1
         z, information = evidence(chain, matrix, j, k, wanted) if is_scalar else (0.0, 0.0)
         probability = float(was) if information == 0 else 0.0
-        if information > 0 and (z * z > 60 or odds * np.exp(0.5 * z * z) > _NEGLIGIBLE_ODDS):
+        may_be = odds > _NEGLIGIBLE_ODDS or z * z > 60
+        if information > 0 and (may_be or odds * np.exp(0.5 * z * z) > _NEGLIGIBLE_ODDS):
             probability = 1 - 1 / (1 + odds * bayes_factor(prior, z, information, counts.shares))
             count_shares(counts.by_strength, counts.shares, probability)
         if blocks is not None:  # noqa: SIM102  (Numba prunes only the plain test)
