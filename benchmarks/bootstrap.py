@@ -29,6 +29,7 @@ def glmnet_seconds(name, folder):
 CASES = [
     ("bfi", "EBIC as in qgraph", cg.GraphicalLasso(select=cg.EBIC(refit=False)), qgraph_seconds),
     ("bfi", "EBIC on refits", cg.GraphicalLasso(select=cg.EBIC()), qgraph_seconds),
+    ("bfi", "default", None, qgraph_seconds),
     ("ability", "Ising", cg.NeighborhoodSelection(family="ising"), glmnet_seconds),
 ]
 

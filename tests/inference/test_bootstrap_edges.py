@@ -17,6 +17,7 @@ import condgraph as cg
 from condgraph.data import as_dataset
 from condgraph.inference import intervals
 from condgraph.inference.draws import Resampler
+from condgraph.methods import bayesian
 
 pytestmark = ignore_advice
 ROWS = chain_rows(120, 5, 0.4)
@@ -44,6 +45,20 @@ def loop():
 
 def column_of(loop, source, target):
     return loop[:, int(source[1:]), int(target[1:])]
+
+
+def test_the_defaults_resamples_get_fewer_sweeps_and_the_table_all(monkeypatch):
+    lengths, average = [], bayesian.average_graphs
+
+    def recorded(matrix, n_samples, errors, sweeps, rng):
+        lengths.append(sweeps)
+        return average(matrix, n_samples, errors, sweeps, rng)
+
+    monkeypatch.setattr(bayesian, "average_graphs", recorded)
+    walk = np.random.default_rng(0).normal(size=(200, 4)).cumsum(axis=1)
+    result = cg.bootstrap_edges(cg.BayesianGGM(sweeps=80), walk, 3, n_jobs=1)
+    assert lengths == [80, 40, 40, 40]
+    assert result.network.recipe.keywords()["sweeps"] == 80
 
 
 def test_the_edges_are_those_of_a_plain_loop(result, loop):

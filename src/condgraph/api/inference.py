@@ -12,7 +12,7 @@ from condgraph.core.network import Network, as_network, network_in
 from condgraph.core.network_set import NetworkSet, set_in
 from condgraph.core.recipe import Recipe
 from condgraph.core.units import with_longer_blocks, within_each_subject
-from condgraph.fitting.plan import prepare_rows, recipe_on_rows, warn_of
+from condgraph.fitting.plan import Plan, prepare_rows, recipe_on_rows, warn_of
 from condgraph.fitting.registry import SET_METHODS
 from condgraph.fitting.sets import fit_set
 from condgraph.inference.bootstrap import FEW_UNITS, FEWEST_UNITS, bootstrap, stability
@@ -192,7 +192,7 @@ def bootstrap_edges(
     with progress_bar(), using_cores(n_jobs):
         plan, dataset, network = _fitted(estimator, data, clusters, random_state, options)
         results = bootstrap(
-            plan,
+            plan.for_bootstrap() if isinstance(plan, Plan) else plan,
             dataset,
             network,
             n_resamples=n_resamples,

@@ -4,7 +4,7 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -78,6 +78,10 @@ class Plan:
 
     def __call__(self, resample: Dataset) -> Network:
         return self._fit(self.evidence(resample, is_resample=True)).network
+
+    def for_bootstrap(self) -> Self:
+        """The same, but no more exact than an interval needs each resample's fit to be."""
+        return replace(self, spec=self.spec.for_bootstrap())
 
     def path(self, data: Dataset | Sample, alphas: Iterable[float] | None) -> list[Network]:
         """A network for each penalty, each with the recipe that gives it."""

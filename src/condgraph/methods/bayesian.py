@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import linalg, sparse
@@ -26,6 +26,7 @@ from condgraph.solvers.linalg.sparse import Sparse
 
 _ROUNDING = 1e-6
 _LEAST_THRESHOLD = 0.2
+_FEWEST_SWEEPS = 20
 _RIDGE_PER_DOUBT = 1.2  # standard errors; with more, questionnaires' models predict new rows worse
 
 
@@ -144,6 +145,11 @@ def best_threshold(probabilities: Floats, n_pairs: int, many: float) -> float:
     return float(np.clip(np.append(ranked, 0)[last + 1], _LEAST_THRESHOLD, 0.5))
 
 
+def sweeps_per_resample(sweeps: int) -> int:
+    """Resampling moves an edge's probability far more than the chance in so few sweeps does."""
+    return min(sweeps, max(sweeps // 2, _FEWEST_SWEEPS))
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BayesianSpec(Spec):
     """The options of `BayesianGGM`, whose threshold is `alpha`."""
@@ -154,6 +160,9 @@ class BayesianSpec(Spec):
 
     sweeps: int = 100
     refit_weights: bool = False
+
+    def for_bootstrap(self) -> Self:
+        return replace(self, sweeps=sweeps_per_resample(self.sweeps))
 
     def method(self, data: Sample, searching: bool = False) -> BayesianMethod:
         whole_number(1, self.sweeps, "sweeps")

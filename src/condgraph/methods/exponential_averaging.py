@@ -17,7 +17,7 @@ from condgraph.core.arrays import Booleans, Floats
 from condgraph.core.dataset import Dataset
 from condgraph.core.errors import InputError
 from condgraph.core.network import Network
-from condgraph.methods.bayesian import BayesianMethod, BayesianSpec
+from condgraph.methods.bayesian import BayesianMethod, BayesianSpec, sweeps_per_resample
 from condgraph.methods.exponential import ExponentialMethod, ExponentialSpec, JoinedFit
 from condgraph.methods.family import Family
 from condgraph.methods.linear_tests import LinearTests
@@ -134,6 +134,9 @@ class ExponentialAveragingSpec(Spec):
 
     family: str
     sweeps: int = BayesianSpec.sweeps
+
+    def for_bootstrap(self) -> Self:
+        return replace(self, sweeps=sweeps_per_resample(self.sweeps))
 
     def method(self, data: Dataset, searching: bool = False) -> ExponentialAveraging:
         sampler = BayesianSpec(sweeps=self.sweeps, tol=self.tol, random_state=self.random_state)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 from condgraph.core.errors import InputError, number_at_least
 from condgraph.core.network import Network
@@ -50,6 +50,10 @@ class Spec:
     def default_selector(cls, has_rows: bool) -> Selector | str | None:
         """What chooses `alpha` if nothing is given. Other selectors need a field `select`."""
         return None
+
+    def for_bootstrap(self) -> Self:
+        """The options for each of many resamples, whose spread hides a small error in each."""
+        return self
 
     def method(self, data: Any, searching: bool = False) -> AnyMethod:
         """The method, bound to the data. If `searching`, the user has not chosen its penalties."""
