@@ -64,7 +64,9 @@ class Tables:
         self.series, self.people = self.like(rows), np.arange(len(rows)) // 50
 
         samples = pd.Index([f"s{row}" for row in range(len(data))], name="sample")
-        sheet = pd.DataFrame({"site": np.array([*"abcd"])[self.groups]}, samples).sample(frac=1, random_state=7)
+        sheet = pd.DataFrame({"site": np.array([*"abcd"])[self.groups]}, samples).sample(
+            frac=1, random_state=7
+        )
         sheet.to_csv(self.file("sheet"))
         self.data.set_axis(samples).to_csv(self.file("samples"))
         self.series.assign(person=self.people).to_csv(self.file("diary"), index=False)

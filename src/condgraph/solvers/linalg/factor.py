@@ -13,11 +13,11 @@ from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime.jit import inlined, kernel
 from condgraph.runtime.parallel import parallel_map
 from condgraph.solvers.linalg.dense import dot
+from condgraph.solvers.linalg.vectors import LANES, count_lanes, first_lane, load_first
 
 Result = TypeVar("Result")
 
 BAND, _TILE = 512, 1024  # rows and columns of a tile
-_CHUNK = 64  # entries that are tested at once
 
 
 class Shortlists(NamedTuple):
@@ -31,7 +31,7 @@ class Shortlists(NamedTuple):
 
 def allocate_shortlists(count: int, length: int, floor: float) -> Shortlists:
     """Empty lists, which will keep at least the `length` largest products above `floor`."""
-    shape = count, 2 * length + _CHUNK
+    shape = count, 2 * length + LANES
     return Shortlists(
         np.empty(shape, np.uint32),
         np.empty(shape, np.float32),
@@ -115,23 +115,26 @@ def _collect(tile: Floats, first: int, own: Integers, lists: Shortlists) -> None
 def extend_shortlist(lists: Shortlists, row: int, products: Floats, first: int) -> None:
     """Add the products with the variables from `first` on, passing over NaN."""
     columns, listed = lists.columns[row], lists.products[row]
-    for start in range(0, len(products), _CHUNK):
-        chunk, ceiling = products[start : start + _CHUNK], lists.ceiling[row]
-        if _count_above(chunk, ceiling):
-            size = np.uintp(lists.size[row])
-            for i in range(len(chunk)):
-                columns[size], listed[size] = first + start + i, chunk[i]
-                size += np.uintp(abs(chunk[i]) > ceiling)
+    size, ceiling = lists.size[row], lists.ceiling[row]
+    for start in range(0, len(products), LANES):
+        above = abs(load_first(products, start, len(products) - start)) > ceiling
+        while above and start + first_lane(above) < len(products):  # a ceiling may be negative
+            i = start + first_lane(above)
+            columns[size], listed[size] = first + i, products[i]
+            size, above = size + 1, above & (above - 1)
+        if size + LANES > len(columns):
             lists.size[row] = size
-            if lists.size[row] + _CHUNK > len(columns):
-                _halve(lists, row)
+            _halve(lists, row)
+            size, ceiling = lists.size[row], lists.ceiling[row]
+    lists.size[row] = size
 
 
-@kernel
-def _count_above(values: Floats, cut: np.float32) -> np.float32:
-    count = np.float32(0)
-    for i in range(len(values)):
-        count += np.float32(abs(values[i]) > cut)
+@inlined
+def _count_above(values: Floats, cut: np.float32) -> int:
+    """`cut` is not negative."""
+    count = 0
+    for start in range(0, len(values), LANES):
+        count += count_lanes(abs(load_first(values, start, len(values) - start)) > cut)
     return count
 
 
@@ -139,7 +142,8 @@ def _count_above(values: Floats, cut: np.float32) -> np.float32:
 def _halve(lists: Shortlists, row: int) -> None:
     """Keep the larger half of a shortlist, and among ties at the cut the first."""
     columns, products = lists.columns[row], lists.products[row, : lists.size[row]]
-    low, high, half = lists.ceiling[row], np.float32(0), (len(columns) - _CHUNK) // 2
+    low = high = max(lists.ceiling[row], np.float32(0))
+    half = (len(columns) - LANES) // 2
     for product in products:
         high = max(high, abs(product))
     for _ in range(16):

@@ -74,7 +74,7 @@ def solve_nodewise(
 ) -> list[NodewiseSolution]:
     """Minimise  b'Rb / 2 - R_j'b + alpha |b|_1  for each node j and each penalty, in turn."""
     firsts = range(0, len(correlation), _NODES_PER_TASK)
-    solve = partial(_task, _in_both_precisions(correlation), alphas, warm, tolerance)
+    solve = partial(_task, _in_both_precisions(correlation, n_jobs), alphas, warm, tolerance)
     tasks = list(parallel_map(solve, firsts, n_jobs, activity=_ACTIVITY))
     sizes = np.hstack([np.diff(task.starts) for task in tasks])
     starts = np.hstack([np.zeros((len(alphas), 1), np.intp), sizes.cumsum(axis=1)])
@@ -89,9 +89,16 @@ def solve_nodewise(
     return [NodewiseSolution(coef(a), variance[a], float(violation[a])) for a in range(len(alphas))]
 
 
-def _in_both_precisions(matrix: Floats) -> Correlations:
-    single = matrix.astype(np.float32)
-    return Correlations(matrix, single, float(max(single.max(), -single.min())) * 2.0**-24)
+def _in_both_precisions(matrix: Floats, n_jobs: int | None) -> Correlations:
+    single = np.empty(matrix.shape, np.float32)
+
+    def convert(first: int) -> float:
+        (band := single[first : first + BAND])[:] = matrix[first : first + BAND]
+        return float(max(band.max(), -band.min()))
+
+    n_jobs = n_jobs if len(matrix) > 4 * BAND else 1  # too brief for threads
+    largest = max(parallel_map(convert, range(0, len(matrix), BAND), n_jobs, threads_only=True))
+    return Correlations(matrix, single, largest * 2.0**-24)
 
 
 def _task(

@@ -16,9 +16,10 @@ from condgraph.runtime.jit import inlined, kernel
 from condgraph.solvers.lasso import padded
 from condgraph.solvers.linalg.dense import combine_rows, matrix_buffer
 from condgraph.solvers.linalg.factor import Shortlists, allocate_shortlists, extend_shortlist
+from condgraph.solvers.linalg.vectors import LANES, load, load_first, store
 
 MOST_ACTIVE = 128
-_LISTED = 16
+_LISTED = 12
 _LEAST_PIVOT = 1e-9
 _MAX_STEPS = 4 * MOST_ACTIVE  # at one penalty
 
@@ -103,8 +104,8 @@ def solve_by_pivots(
     for _ in range(_MAX_STEPS):
         size, total = state.sizes[0], state.sizes[1]
         combine_rows(state.gram, state.counting[:size], coef, 0, padded(total), gradient)
-        for k in range(total):
-            gradient[k] = state.target[k] - gradient[k]
+        for k in range(0, total, LANES):
+            store(gradient, k, load(state.target, k) - load(gradient, k))
         inside, outside, best = 0.0, 0.0, 0
         for k in range(size):
             miss[k] = gradient[k] - alpha * state.sign[k]
@@ -188,9 +189,9 @@ def _leave(state: ActiveSet, k: int) -> None:
 @kernel
 def _add_outer(matrix: Floats, size: int, vector: Floats, factor: float) -> None:
     for k in range(size):
-        row, weight = matrix[k], factor * vector[k]
-        for i in range(size):
-            row[i] += weight * vector[i]
+        for i in range(0, size, LANES):
+            term = factor * vector[k] * load_first(vector, i, size - i)
+            store(matrix, (k, i), load(matrix, (k, i)) + term)
 
 
 @inlined
