@@ -25,7 +25,7 @@ _MOST_GAIN = 1.5  # over the rows' worth under independence
 
 def uncensored_correlations(pairwise: Floats, scores: Scores) -> Floats:
     """The correlations of the scores, with the Gaussian variables' own in the censored pairs."""
-    series, is_censored = np.zeros((len(pairwise), _TERMS)), _are_censored(scores)
+    series, is_censored = np.zeros((len(pairwise), _TERMS)), are_censored(scores)
     series[:, 0] = 1
     for j, column in scores.ordinal.items() if is_censored.any() else ():
         series[j] = _hermite_series(column)
@@ -40,7 +40,7 @@ def with_censoring(latent: Covariance, plain: Covariance, scores: Scores) -> Cov
 
     The inversion shrinks positive correlations and stretches negative ones, and their errors too.
     """
-    if not (is_censored := _are_censored(scores)).any():
+    if not (is_censored := are_censored(scores)).any():
         return latent
     names, uncertainty = quoted(compress(latent.names, is_censored), 3), latent.uncertainty
     latent = latent.noting(f"The ties at an end of {names} were read as censored values.")
@@ -54,10 +54,16 @@ def with_censoring(latent: Covariance, plain: Covariance, scores: Scores) -> Cov
     return replace(latent, uncertainty=uncertainty._replace(pair_efficiency=efficiency))
 
 
-def _are_censored(scores: Scores) -> Booleans:
+<<<<<<< HEAD
+def are_censored(scores: Scores) -> Booleans:
     result = np.zeros(len(scores.constant), bool)
     result[[j for j, column in scores.ordinal.items() if column.is_censored]] = True
     return result
+=======
+def are_censored(scores: Scores) -> Booleans:
+    columns = [j for j, column in scores.ordinal.items() if column.is_censored]
+    return np.isin(np.arange(len(scores.constant)), columns)
+>>>>>>> be39218 (Describe a censored column as such, and not as ordinal too)
 
 
 def _hermite_series(column: Ordinal) -> Floats:

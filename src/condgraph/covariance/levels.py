@@ -15,6 +15,7 @@ from condgraph.core.arrays import Floats
 from condgraph.core.errors import quoted
 from condgraph.core.matrices import invert_definite
 from condgraph.core.recipe import Treatment
+from condgraph.covariance.censoring import are_censored
 from condgraph.covariance.copula import latent_correlations, moved
 from condgraph.covariance.model import Covariance
 from condgraph.covariance.preprocessing import Scores
@@ -36,11 +37,11 @@ def from_levels(
     noise[list(scores.ordinal)] = [1 / column.reliability - 1 for column in scores.ordinal.values()]
     if treatment.correlation != "auto":
         latent = moved(covariance, latent_correlations(pairwise, scores), pairwise, noise)
-        return _described(latent, noise)
+        return _described(latent, scores, noise)
     covariance = _with_rare_answers(covariance, scores)
     share = _share_to_correct(covariance, noise) if treatment.may_trade_bias else np.sign(noise)
     if not share.any():
-        return _described(covariance, share)
+        return _described(covariance, scores, share)
     # Noise only scales weak correlations. What else the likelihood adds needs both corrections.
     trust, full = np.where(noise > 0, share, 1), np.sqrt(1 + noise)
     matrix = latent_correlations(pairwise, scores) / np.outer(full, full) - pairwise
@@ -48,21 +49,26 @@ def from_levels(
     matrix = (pairwise + matrix * np.outer(trust, trust)) * np.sqrt(np.outer(1 + noise, 1 + noise))
     latent = moved(covariance, np.clip(matrix, -1, 1), pairwise, noise)
     if covariance.uncertainty.rows < _AMPLE * len(matrix) or is_definite(latent.matrix, 1e-6):
-        return _described(latent, noise)
+        return _described(latent, scores, noise)
     why = "whose polychoric correlations were not positive definite"
-    return _described(covariance, 0 * noise, why)
+    return _described(covariance, scores, 0 * noise, why)
 
 
-def _described(covariance: Covariance, noise: Floats, why: str = "as ordinal") -> Covariance:
+def _described(
+    covariance: Covariance, scores: Scores, noise: Floats, why: str = "as ordinal"
+) -> Covariance:
     """Record the `noise` that was taken out. A column with none is just its normal scores."""
     ordinal, plain = noise > 0, covariance.ordinal & (noise == 0)
     covariance = replace(covariance, ordinal=ordinal, ranked=covariance.ranked | plain)
     if ordinal.any():
-        names = quoted(compress(covariance.names, ordinal), 3)
+        covariance = covariance.attenuated_by(1 / (1 + noise))
+    is_item = ~are_censored(scores)  # the others have a note of their own
+    if (ordinal & is_item).any():
+        names = quoted(compress(covariance.names, ordinal & is_item), 3)
         note = f"Polychoric or polyserial correlations were used for {names}, as ordinal."
-        covariance = covariance.attenuated_by(1 / (1 + noise)).noting(note)
-    if plain.any():
-        names = quoted(compress(covariance.names, plain), 3)
+        covariance = covariance.noting(note)
+    if (plain & is_item).any():
+        names = quoted(compress(covariance.names, plain & is_item), 3)
         covariance = covariance.noting(f"Normal scores replaced {names}, {why}.")
     return covariance
 
