@@ -32,6 +32,7 @@ from condgraph.solvers.linalg.vectors import (
 )
 
 _NEGLIGIBLE_ODDS = 1e-3  # posterior odds
+_STRONGEST = 2.0  # a partial correlation of 0.99, which the prior's strongest edges can still show
 _MAX_WIDENING = 1.5  # a hub's edges are individually weak, yet no less real
 WORK_PER_CALL = 300_000_000
 _CACHED_UP_TO = 700  # variables: the entries of a larger matrix are fetched ahead
@@ -278,7 +279,9 @@ def predictor_test(
         return 0.0, 0.0, own + own_noise, other + other_noise
     spread = (own + own_noise) * (other + other_noise)
     explained = min(shared * shared / spread, 1 - DETERMINED) if other > DETERMINED else 0.0
-    z = np.copysign(np.sqrt(-rows * np.log(1 - explained)), shared)
+    squared = -np.log(1 - explained)  # the strength that is seen
+    z = np.copysign(np.sqrt(rows * squared), shared)
+    rows *= max(squared / _STRONGEST**2, 1.0)  # any stronger relation counts as that strong
     return z, np.sqrt(rows * own * other / spread), own + own_noise, other + other_noise
 
 
