@@ -54,16 +54,10 @@ def with_censoring(latent: Covariance, plain: Covariance, scores: Scores) -> Cov
     return replace(latent, uncertainty=uncertainty._replace(pair_efficiency=efficiency))
 
 
-<<<<<<< HEAD
 def are_censored(scores: Scores) -> Booleans:
     result = np.zeros(len(scores.constant), bool)
     result[[j for j, column in scores.ordinal.items() if column.is_censored]] = True
     return result
-=======
-def are_censored(scores: Scores) -> Booleans:
-    columns = [j for j, column in scores.ordinal.items() if column.is_censored]
-    return np.isin(np.arange(len(scores.constant)), columns)
->>>>>>> be39218 (Describe a censored column as such, and not as ordinal too)
 
 
 def _hermite_series(column: Ordinal) -> Floats:
