@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from condgraph.core.arrays import Floats
+from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError, quoted
 from condgraph.core.matrices import Matrix, as_square, sparse_symmetric
 from condgraph.core.meaning import as_html
@@ -151,7 +151,15 @@ class Network:
     @property
     def pairs(self) -> sparse.coo_array[np.float64]:
         """Each edge's weight once, in the order of `edge_statistics`."""
-        return sparse.triu(self.weights, k=1, format="coo")
+        sources, targets, weights = self.edge_arrays()
+        return sparse.coo_array((weights, (sources, targets)), self._weights.shape)
+
+    def edge_arrays(self) -> tuple[Integers, Integers, Floats]:
+        """Each edge's two ends, as positions in `names`, and its weight, in the order of `pairs`."""
+        starts, targets = self._weights.indptr, self._weights.indices
+        sources = np.arange(len(self.names), dtype=targets.dtype).repeat(starts[1:] - starts[:-1])
+        once = (sources < targets) | self.directed
+        return sources[once], targets[once], self._weights.data[once]
 
     @property
     def skeleton(self) -> sparse.csr_array[np.float64]:
@@ -226,9 +234,9 @@ class Network:
 
     def with_pair_statistics(self, **matrices: sparse.csr_array[np.float64]) -> Self:
         """A copy whose edges also hold their entries in these matrices, by keyword."""
-        pairs = self.pairs
+        sources, targets, _ = self.edge_arrays()
         added = {
-            name: np.array(matrix[pairs.row, pairs.col] if pairs.nnz else [], float)
+            name: np.array(matrix[sources, targets] if len(sources) else [], float)
             for name, matrix in matrices.items()
         }
         for values in added.values():
@@ -280,10 +288,6 @@ class DirectedNetwork(Network):
     @property
     def n_edges(self) -> int:
         return self._weights.nnz
-
-    @property
-    def pairs(self) -> sparse.coo_array[np.float64]:
-        return self.weights.tocoo()
 
     @property
     def skeleton(self) -> sparse.csr_array[np.float64]:

@@ -92,10 +92,8 @@ class Resampler:
 
 def edges_of(network: Network) -> tuple[Integers, Floats]:
     """Each edge's code, source x p + target, in increasing order, and its weight."""
-    weights, size = network.weights, len(network.names)
-    sources = np.arange(size).repeat(weights.indptr[1:] - weights.indptr[:-1])
-    upper = (sources < weights.indices) | network.directed
-    return (sources * size + weights.indices)[upper], weights.data[upper]
+    sources, targets, weights = network.edge_arrays()
+    return sources.astype(np.intp) * len(network.names) + targets, weights
 
 
 def ends_of(codes: Integers, names: tuple[str, ...]) -> dict[str, Any]:

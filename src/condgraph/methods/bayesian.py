@@ -39,8 +39,11 @@ class BayesianMethod(GaussianMethod):
     @cached_property
     def probabilities(self) -> "sparse.csr_array[np.float64]":
         """The posterior probability of each edge; symmetric, and 0 where negligible."""
-        half = self._posterior.probabilities.tocsr()
-        return (half + half.T).tocsr()
+        half = self._posterior.probabilities
+        ends = np.concatenate((half.row, half.col)), np.concatenate((half.col, half.row))
+        both = sparse.csr_array((np.concatenate((half.data, half.data)), ends), half.shape)
+        both.eliminate_zeros()
+        return both
 
     @cached_property
     def _posterior(self) -> Posterior:
@@ -68,7 +71,9 @@ class BayesianMethod(GaussianMethod):
         A doubtful edge that is kept was lucky, and it also takes up the weight of those that were
         dropped. In units of the residual variance, the ridge spares nearly exact relations.
         """
-        doubt: Floats = (self.probabilities - self.probabilities.power(2)).sum(axis=1)
+        half, size = self._posterior.probabilities, len(self.covariance.names)
+        variance = half.data - half.data**2
+        doubt = np.bincount(half.row, variance, size) + np.bincount(half.col, variance, size)
         return _RIDGE_PER_DOUBT * doubt * self._posterior.residual / math.sqrt(self.n_samples)
 
     def canonical_order(self) -> Integers:
@@ -94,14 +99,15 @@ class BayesianMethod(GaussianMethod):
 
     def best_threshold(self) -> float:
         n_pairs = math.comb(self.n_variables, 2)
-        return best_threshold(sparse.triu(self.probabilities).data, n_pairs, self.n_variables / 2)
+        half = self._posterior.probabilities.data
+        return best_threshold(half[half > 0], n_pairs, self.n_variables / 2)
 
     def fit(self, alpha: float, precise: bool = False) -> Fit:
         if alpha > 1:
             raise InputError(f"threshold is {alpha:g}. It is a probability: give one from 0 to 1.")
-        size = len(self.covariance.names)
-        graph = (self.probabilities > alpha).astype(float) + sparse.eye_array(size, format="csr")
-        return Fit(alpha=alpha, precision=Sparse.from_scipy(graph.tocsr()))
+        half, size = self._posterior.probabilities, len(self.covariance.names)
+        kept = half.data > alpha
+        return Fit(alpha=alpha, precision=Sparse.from_edges(half.row[kept], half.col[kept], size))
 
     def network(self, point: Fit) -> Network:
         network = super().network(self._shrunk(point) if type(point) is Fit else point)

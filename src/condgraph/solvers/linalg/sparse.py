@@ -27,6 +27,15 @@ class Sparse(NamedTuple):
         matrix.sort_indices()
         return Sparse(matrix.data, matrix.indices.astype(np.uint32), matrix.indptr.astype(np.intp))
 
+    @staticmethod
+    def from_edges(one: Integers, other: Integers, size: int) -> "Sparse":
+        """Ones on the diagonal, and on both sides of it for these distinct pairs."""
+        nodes = np.arange(size)
+        rows, columns = np.concatenate((one, other, nodes)), np.concatenate((other, one, nodes))
+        rows, columns = np.divmod(np.sort(rows * size + columns), size)
+        starts = rows.searchsorted(np.arange(size + 1))
+        return Sparse(np.ones(len(rows)), columns.astype(np.uint32), starts)
+
     def to_scipy(self) -> "sparse.csr_array[np.float64]":
         size = len(self.starts) - 1
         indices = self.columns.astype(np.int32), self.starts.astype(np.int32)
