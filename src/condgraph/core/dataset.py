@@ -112,7 +112,7 @@ class Dataset:
     def take(self, rows: Integers) -> Self:
         """The same columns on some of the rows. Every array has an entry per row, and follows."""
         arrays: dict[str, Any] = {k: x for k, x in vars(self).items() if isinstance(x, np.ndarray)}
-        return replace(self, **{name: array[rows] for name, array in arrays.items()})
+        return replace(self, **{name: _rows_of(array, rows) for name, array in arrays.items()})
 
     def with_positions(self) -> Self:
         """The table with each row's place recorded, so that it survives leaving some out."""
@@ -129,3 +129,8 @@ class Dataset:
         if labels := self.labels.get(self.names[column]):
             return [labels[int(code)] for code in values]
         return [np.format_float_positional(value, trim="-") for value in values]
+
+
+def _rows_of(array: Any, rows: Integers) -> Any:
+    """A table that is stored by columns stays so, which saves transposing it twice."""
+    return array.T.take(rows, axis=-1).T if array.flags.f_contiguous else array[rows]

@@ -155,7 +155,7 @@ class Network:
         return sparse.coo_array((weights, (sources, targets)), self._weights.shape)
 
     def edge_arrays(self) -> tuple[Integers, Integers, Floats]:
-        """Each edge's two ends, as positions in `names`, and its weight, in the order of `pairs`."""
+        """The rows, the columns and the weights of `pairs`, without the cost of a matrix."""
         starts, targets = self._weights.indptr, self._weights.indices
         sources = np.arange(len(self.names), dtype=targets.dtype).repeat(starts[1:] - starts[:-1])
         once = (sources < targets) | self.directed

@@ -7,6 +7,8 @@ from condgraph.core.dataset import Kind
 
 FamilyName = Literal["gaussian", "ising", "potts", "poisson", "mixed"]
 
+_MUTABLE = list, dict
+
 
 class Info(dict[Any, Any]):
     """A dictionary that cannot be changed, all the way down, yet pickles and dumps as JSON."""
@@ -30,7 +32,7 @@ class Info(dict[Any, Any]):
 def frozen(value: Any) -> Any:
     """The value with its lists as tuples and its dictionaries read-only."""
     if isinstance(value, list):
-        return tuple(frozen(item) for item in value)
+        return tuple([frozen(item) if isinstance(item, _MUTABLE) else item for item in value])
     return Info(value) if type(value) is dict else value
 
 

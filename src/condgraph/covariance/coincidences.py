@@ -17,7 +17,7 @@ from condgraph.solvers.least_squares import DETERMINED
 
 _AMPLE = 20.0  # the logarithm of so many orders that no match is chance
 _AMPLE_ROWS = 13  # distinct values, which have as many
-_FIRST_ROWS = 64
+_FIRST_PAIRS = 128  # of rows
 _CHANCE_MATCHES = 0.1  # expected among all the pairs
 
 
@@ -30,12 +30,14 @@ def within_chance(covariance: Covariance, dataset: Dataset) -> Covariance:
     is_short = len(dataset.values) - covariance.preprocessor.n_missing < _AMPLE_ROWS
     is_tied = (np.array(dataset.kinds) != "continuous") | covariance.ranked | covariance.ordinal
     columns = np.flatnonzero((is_short | is_tied) & ~covariance.constant)
-    # More rows only add orders, so the first ones clear most columns.
-    for rows in (slice(_FIRST_ROWS), slice(None)):
-        if not len(columns):
-            return covariance
-        orders = _log_orders(dataset.values[rows][:, columns])
-        columns, orders = columns[orders < _AMPLE], orders[orders < _AMPLE]
+    # Each two unequal values double the orders, so the first rows clear most columns.
+    half = min(len(dataset.values) // 2, _FIRST_PAIRS)
+    one, other = dataset.values[:half, columns], dataset.values[half : 2 * half, columns]
+    columns = columns[math.log(2) * ((one < other) | (one > other)).sum(axis=0) < _AMPLE]
+    if not len(columns):
+        return covariance
+    orders = _log_orders(dataset.values[:, columns])
+    columns, orders = columns[orders < _AMPLE], orders[orders < _AMPLE]
     if not len(columns):
         return covariance
     is_mute = orders < math.log(max(math.comb(size, 2), 1) / _CHANCE_MATCHES)

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from condgraph.core.arrays import Floats, Integers
+from condgraph.core.arrays import Booleans, Floats, Integers
 from condgraph.core.errors import InputError, one_of, quoted
 from condgraph.core.meaning import joint
 from condgraph.core.network import Network
 from condgraph.core.report import DifferenceTests
 from condgraph.inference.draws import edges_of, ends_of, weights_at
+from condgraph.runtime.parallel import parallel_map
 
 TAIL = 0.025
 _BATCH = 100_000  # weights that may wait to be merged
+_ALL_CORES_FROM = 2e6  # differences to sort
 _MOST_COMPARED = 1000
 _MOST_DRAWN = 100  # edges or nodes, in a picture of their differences
 
@@ -162,11 +164,11 @@ def difference_tests(
 ) -> DifferenceTests:
     """Which of the largest of these edges or nodes differ, in a form that a saved network keeps."""
     chosen = np.argsort(-np.abs(values), kind="stable")[: min(total, _MOST_DRAWN)]
-    tests = _differences([""] * len(chosen), values[chosen], draws[:, chosen], tail)
+    low, high = _bounds(draws[:, chosen], tail)
     return {
         "names": [list(names[j]) for j in chosen],
         "values": values[chosen].tolist(),
-        "significant": "".join(np.where(tests["significant"], "1", "0")),
+        "significant": "".join(np.where(_excludes_zero(low, high), "1", "0").tolist()),
         "total": total,
     }
 
@@ -190,15 +192,29 @@ def _position(share: float, n_draws: int) -> float:
     return min(max(share * (n_draws + 1) - 1, 0), n_draws - 1)
 
 
-def _differences(labels: list[str], values: Floats, draws: Floats, tail: float) -> pd.DataFrame:
-    (first, second), draws = np.triu_indices(len(labels), 1), np.ascontiguousarray(draws.T)
-    # Sorting is quicker than the partial sorts of np.quantile.
+def _bounds(draws: Floats, tail: float) -> Floats:
+    """The low and the high end of the interval for each column less each later one."""
+    draws = np.ascontiguousarray(draws.T)
     position = np.array([_position(share, draws.shape[1]) for share in (tail, 1 - tail)])
-    below, above, bounds = position.astype(int), np.ceil(position).astype(int), [np.empty((0, 2))]
-    for j in range(len(labels)):
-        ranked = np.sort(draws[j] - draws[j + 1 :])
-        bounds.append(ranked[:, below] + (position - below) * (ranked[:, above] - ranked[:, below]))
-    (low, high), names = np.concatenate(bounds).T, pd.Index(labels)
+    below, above = position.astype(int), np.ceil(position).astype(int)
+
+    def against_later(j: int) -> Floats:
+        ranked = draws[j] - draws[j + 1 :]
+        ranked.sort()  # quicker than the partial sorts of np.quantile
+        return ranked[:, below] + (position - below) * (ranked[:, above] - ranked[:, below])
+
+    n_jobs = None if len(draws) * draws.size > _ALL_CORES_FROM else 1
+    rows = parallel_map(against_later, range(len(draws)), n_jobs, all_cores=True, threads_only=True)
+    return np.concatenate([np.empty((0, 2)), *rows]).T
+
+
+def _excludes_zero(low: Floats, high: Floats) -> Booleans:
+    return (low > 0) | (high < 0)
+
+
+def _differences(labels: list[str], values: Floats, draws: Floats, tail: float) -> pd.DataFrame:
+    (first, second), names = np.triu_indices(len(labels), 1), pd.Index(labels)
+    low, high = _bounds(draws, tail)
     return pd.DataFrame(
         {
             "first": names[first],
@@ -206,7 +222,7 @@ def _differences(labels: list[str], values: Floats, draws: Floats, tail: float) 
             "difference": values[first] - values[second],
             "low": low,
             "high": high,
-            "significant": (low > 0) | (high < 0),
+            "significant": _excludes_zero(low, high),
         }
     )
 

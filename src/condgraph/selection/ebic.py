@@ -67,7 +67,7 @@ class EBIC:
         """The fit with the least criterion."""
         record: dict[str, Any] = {"selector": "EBIC"}
         record |= {"gamma": float(self.gamma), "refit": bool(self.refit)}
-        if isinstance(method, Separable):
+        if hasattr(method, "nodes") and isinstance(method, Separable):  # the second is slow
             nodes = method.nodes
             points = method.each_node(
                 lambda j: _NodeSearch(nodes[j], self.gamma, self.refit).run(), "Choosing penalties"

@@ -27,6 +27,7 @@ _SETTLED = 1e-4  # the largest move in the last sweep
 _DOUBT_PER_SWEEP = _SETTLED / 5  # the slower the moves shrink, the further they have yet to go
 _MAX_SWEEPS = 60
 _LEAST_PIVOT = 1e-3  # single precision cannot be trusted nearer to a singular matrix
+_OVERRUN = 3  # rows of W that are read past its end
 _EDGES, _FIT, _DOUBT, _PIVOTS = range(4)  # the rows of the kernel's results
 
 
@@ -44,18 +45,19 @@ def preview(correlation: Floats, alphas: Floats) -> Preview | None:
     The result is None if the problems are too ill-conditioned.
     """
     size, count = len(correlation), len(alphas)
-    even = size + size % 2  # with an isolated variable, if need be
-    target = np.eye(even, dtype=np.float32)
-    target[:size, :size] = correlation
     # The padding comes first, where the graph is empty and costs nothing.
     padded = np.full(count + -count % LANES, alphas[0], np.float32)
     padded[-count:] = alphas
-    dual, coef, factor = matrix_buffer(3 * even**2, LANES, np.float32).reshape(3, even, even, LANES)
-    results = np.empty((_PIVOTS + even, len(padded)), np.float32)
-    if not _follow(target, padded, dual, coef, factor, np.empty(even + 1, np.uintp), results):
+    buffer = matrix_buffer((3 * size + _OVERRUN) * size, LANES, np.float32).reshape(-1, size, LANES)
+    coef, factor, dual = buffer[:size], buffer[size : 2 * size], buffer[2 * size :]
+    target, results = (
+        correlation.astype(np.float32, order="C"),
+        np.empty((_PIVOTS + size, len(padded))),
+    )
+    if not _follow(target, padded, dual, coef, factor, np.empty(size + 1, np.uintp), results):
         return None
-    found = results[:, -count:].astype(float)
-    deviance = found[_FIT] - (even - size) + np.log(found[_PIVOTS:].prod(axis=0))
+    found = results[:, -count:]
+    deviance = found[_FIT] + np.log(found[_PIVOTS:].prod(axis=0))
     return Preview(found[_EDGES].astype(np.intp), deviance, size / 8 * found[_DOUBT])
 
 
@@ -122,24 +124,28 @@ def _sweep(target: Floats, alpha: Vector, dual: Floats, coef: Floats, support: I
         for k in range(size):
             support[count] = k
             count += (abs(load(coef, (j, k))) > 0) != 0
-        for pair in range(0, size, 2):  # two sums at a time share their loads
-            fitted, following = filled(dual, 0), filled(dual, 0)
+        for first in range(0, size, 4):  # four sums at a time share their loads
+            fitted = second = third = fourth = filled(dual, 0)
             for m in support[:count]:
                 b = load(coef, (j, m))
-                fitted += b * load(dual, (pair, m))
-                following += b * load(dual, (pair + 1, m))
-            for k in (pair, pair + 1):
+                fitted += b * load(dual, (first, m))
+                second += b * load(dual, (first + 1, m))
+                third += b * load(dual, (first + 2, m))
+                fourth += b * load(dual, (first + 3, m))
+            for k in range(first, min(first + 4, size)):
+                move = filled(dual, 0)
                 if k != j:
                     b, low, high = load(coef, (j, k)), target[j, k] - alpha, target[j, k] + alpha
                     entry = smaller(larger(fitted - b, low), high)
                     move = smaller(larger(0 - b, low - fitted), high - fitted)
                     moving |= larger(abs(move), abs(entry - load(dual, (j, k)))) > _SETTLED
-                    if (abs(move) > 0) and not (abs(b) > 0):
+                    if (abs(move) > 0) * ((abs(b) > 0) == 0):
                         support[count] = k
                         count += 1
                     store(coef, (j, k), b + move)
                     store(dual, (j, k), entry)
                     store(dual, (k, j), entry)
-                    following += move * load(dual, (pair + 1, k))
-                fitted = following
+                fitted = second + move * load(dual, (k + 1, k))
+                second = third + move * load(dual, (k + 2, k))
+                third = fourth + move * load(dual, (k + 3, k))
     return moving
