@@ -29,7 +29,7 @@ from condgraph.solvers.linalg.vectors import (
 _NEGLIGIBLE = 0.03  # a partial correlation
 _FAINTEST, _DETECTABLE = 0.5, 2.5  # standard errors: the range of the weakest component
 _DENSE, _DENSE_EXCESS = 0.12, 0.05  # shares of the pairs: all edges, and those beyond a tree
-_PERVASIVE = 0.4  # the share of pairs; in questionnaires of 250 rows it is 0.45 to 1
+_PERVASIVE = 1 / 3  # the share of pairs; in questionnaires of 250 rows it is 0.4 to 1
 _RIDGE = 1e-6
 _TRACE = 1e-12  # keeps the logarithm of a weight finite
 _FEW_PAIRS, _FEW_ROWS = 50, 50  # too few to show that
@@ -101,7 +101,8 @@ def relatedness(correlation: Floats, n_samples: float, worth: Floats | float) ->
     if (inverse := invert_definite(correlation + _RIDGE * np.eye(size))) is None:
         return np.ones(size)
     left = np.clip(1 - worth * (1 - 1 / inverse.diagonal()), 0, 1)
-    p_values = np.minimum(p_values, betainc((n_samples - size) / 2, (size - 1) / 2, left))
+    of_regression = betainc((n_samples - size) / 2, (size - 1) / 2, left)
+    p_values = np.minimum(p_values, np.sqrt(of_regression))  # in a rare answer, its tail is long
     return _RELATED / np.maximum(p_values, _RELATED)
 
 
