@@ -1,6 +1,6 @@
 """Very wide and very tall tables. Each job runs in its own process, to measure its peak memory.
 
-scale.py wide | default | tall
+scale.py wide | connected | default | tall
 """
 
 import resource
@@ -37,12 +37,48 @@ def modules(size, n_rows=200):
     return rows.T
 
 
+def _descendants(size, n_rows, parents_of):
+    """Each variable is noise plus 0.65 times each of its parents, which are earlier variables."""
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(size, n_rows))
+    for j in range(1, size):
+        parents = parents_of(j, rng)
+        rows[j] += rng.choice([-0.65, 0.65], len(parents)) @ rows[parents]
+        rows[j] /= rows[j].std()
+    return rows.T
+
+
+def random_graph(size, n_rows=200):
+    """Two parents each, drawn evenly."""
+    return _descendants(size, n_rows, lambda j, rng: rng.integers(j, size=2))
+
+
+def hubs(size, n_rows=200):
+    """A tree grown by preferential attachment."""
+    ends = [0]
+
+    def attach(j, rng):
+        ends.extend([j, ends[rng.integers(len(ends))]])
+        return ends[-1:]
+
+    return _descendants(size, n_rows, attach)
+
+
+def grid(size, n_rows=200):
+    """The parents are the neighbours to the left and above."""
+    return _descendants(size, n_rows, lambda j, _: [j - 1, max(j - int(size**0.5), 0)])
+
+
 def one_pass(rows):
     """X'X in single precision, a band at a time."""
     single = np.ascontiguousarray(rows.T, np.float32)
     band = np.empty((1000, len(single)), np.float32)
     for first in range(0, len(single), len(band)):
         np.matmul(single[first : first + len(band)], single.T, out=band)
+
+
+def glasso(alpha):
+    return lambda rows: cg.GraphicalLasso(alpha).fit(rows).network_
 
 
 def refusal(rows):
@@ -53,18 +89,22 @@ def refusal(rows):
     raise SystemExit("The component was expected not to fit.")
 
 
-JOBS = {
+TABLES = {"chains": chains, "modules": modules, "random": random_graph, "hubs": hubs, "grid": grid}
+# Penalties at which most of the variables are connected.
+CONNECTED = [("chains", 0.36), ("chains", 0.28), *((name, 0.36) for name in list(TABLES)[1:])]
+WIDE = {
     "one pass of X'X": one_pass,
     "neighbourhood lasso, 0.35": lambda x: cg.NeighborhoodSelection(0.35).fit(x).network_,
     "neighbourhood lasso, 0.25": lambda x: cg.NeighborhoodSelection(0.25).fit(x).network_,
-    "graphical lasso, 0.45": lambda x: cg.GraphicalLasso(0.45).fit(x).network_,
+    "graphical lasso, 0.45": glasso(0.45),
     "graphical lasso, 0.2": refusal,
-    "default": cg.learn_network,
 }
+JOBS = WIDE | {"default": cg.learn_network}
+JOBS |= {f"graphical lasso, {alpha}": glasso(alpha) for _, alpha in CONNECTED}
 
 
 def measure(job, source, size):
-    data = {"chains": chains, "modules": modules}[source](int(size)) if int(size) else source
+    data = TABLES[source](int(size)) if int(size) else source
     start = time.perf_counter()
     result = JOBS[job](data)
     elapsed, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -107,12 +147,12 @@ if __name__ == "__main__":
         case parts:
             print_header("Job", "Data", "Result", "Time", "Peak memory")
             for source in ("chains", "modules"):
-                for job in (
-                    list(JOBS)[source != "chains" : -1] if "wide" in parts or not parts else ()
-                ):
+                for job in list(WIDE)[source != "chains" :] if "wide" in parts or not parts else ():
                     apart("measure", job, source, 100_000)
                 if "default" in parts or not parts:
                     apart("measure", "default", source, 20_000)
+            for source, alpha in CONNECTED if "connected" in parts or not parts else ():
+                apart("measure", f"graphical lasso, {alpha}", source, 100_000)
             for suffix in (".npy", ".parquet", ".csv") if "tall" in parts or not parts else ():
                 with tempfile.TemporaryDirectory() as folder:
                     apart("write", Path(folder, f"tall{suffix}"))

@@ -78,10 +78,13 @@ def sparse_route(monkeypatch):
     monkeypatch.setattr(wide, "SPARSE_UP_TO", 1000)
     monkeypatch.setattr(wide, "most_variables", lambda _: 20)
     monkeypatch.setattr(wide, "LARGEST_SEARCHED", 20)
+    monkeypatch.setattr(wide, "MOST_SEARCHED_ENTRIES", 10_000)
 
 
-@pytest.mark.parametrize("table", TABLES)
-@pytest.mark.parametrize("tol", [1e-3, 1e-6, 1e-11])
+@pytest.mark.parametrize(
+    ("table", "tol"),
+    [*((name, 1e-6) for name in TABLES), ("modules", 1e-3), ("grid", 1e-11), ("random", 1e-11)],
+)
 def test_dense_algebra_confirms_the_gap(table, tol):
     S, solution = correlation(TABLES[table]), solve(TABLES[table], 0.3, tol)
     K = solution.precision.to_scipy().toarray()

@@ -33,9 +33,9 @@ VERY_WIDE_FROM = 8000  # variables
 WIDE_FROM = 8000  # variables: a dense fit of them takes 2.5 GB
 LARGEST_REFIT = 6000  # connected variables: 1.5 GB
 LARGEST_SEARCHED = 10_000  # connected variables, while a penalty is being selected: 4 GB
-SPARSE_FROM = 2000  # connected variables: for fewer, dense matrices are as quick
+SPARSE_FROM = 3000  # connected variables: for fewer, dense matrices are as quick
 SPARSE_UP_TO = 0.02  # the share of their pairs that may be linked, or nearly so
-MOST_SEARCHED_ENTRIES = MOST_ENTRIES // 5  # while a penalty is being selected
+MOST_SEARCHED_ENTRIES = 120  # per variable, in the sparse fit of more than LARGEST_SEARCHED
 
 
 def is_very_wide(n_rows: float, size: int, treatment: Treatment) -> bool:
@@ -220,7 +220,7 @@ class _ComponentGlasso:
         self._factor, self._unit, self._penalize_diagonal = factor, unit, penalize_diagonal
         self._scaled = factor if (unit == 1).all() else Factor(factor.rows / unit[:, np.newaxis])
         self._most = LARGEST_SEARCHED if searching else most_variables(len(unit))
-        self._most_entries = MOST_SEARCHED_ENTRIES if searching else MOST_ENTRIES
+        self._searching = searching
         self._linkage = Linkage(self._scaled, self._most)
 
     @cached_property
@@ -250,7 +250,9 @@ class _ComponentGlasso:
         if near.nnz > worthwhile:
             return None
         rows, unit = self._factor.rows[members], self._unit[members]
-        most = min(4 * worthwhile, self._most_entries)
+        most = min(4 * worthwhile, MOST_ENTRIES)
+        if self._searching and len(members) > LARGEST_SEARCHED:  # a search overshoots
+            most = min(most, MOST_SEARCHED_ENTRIES * len(members))
         return solve_truncated(rows, unit, alpha, near, tolerance, self._penalize_diagonal, most)
 
     def _refusal(self, alpha: float) -> NoOptimumError:

@@ -39,7 +39,9 @@ class Pairs(NamedTuple):
 class Certificate(NamedTuple):
     """What X shows. `pairs` has the diagonal, the edges, the near pairs and all outside the box."""
 
+    precision: Matrix
     distance: float  # d
+    largest_move: float  # in D
     log_det: float  # of K
     fit: float  # <target, K>
     pairs: Pairs
@@ -69,9 +71,11 @@ def certify(
     offset = np.where(entries, np.copysign(bound, entries), np.clip(value - target, -bound, bound))
     share = np.where(j == k, 0.5, 1)
     half = sparse.csr_array((share * (target + offset - value), (j, k)), shape=precision.shape)
-    distance = math.sqrt(sum(squares)) + _weighted_norm(precision, half + half.T)
+    move = half + half.T
+    distance = math.sqrt(sum(squares)) + _weighted_norm(precision, move)
     log_det = inverse.factor.log_det + sum(log_dets)
-    return Certificate(distance, log_det, 2 * float(share * entries @ target), pairs)
+    fit, largest = 2 * float(share * entries @ target), float(np.abs(move.data).max(initial=0))
+    return Certificate(precision, distance, largest, log_det, fit, pairs)
 
 
 def _read(

@@ -1,7 +1,8 @@
 """The graphical lasso of a correlation matrix too large to form, a connected component at a time.
 
 The solution's components are those of the pairs whose correlation exceeds the penalty, and a
-maximum spanning forest of those pairs has the same ones.
+maximum spanning forest of those pairs has the same ones. One scan finds that forest and, while
+they are few enough, the pairs themselves, from which `truncated.py` solves a large component.
 """
 
 from collections.abc import Callable

@@ -60,45 +60,46 @@ def solve_truncated(
     Solution or None
         None if the optimum is too dense to be certified in this way.
     """
-    size = len(rows)
     order = csgraph.reverse_cuthill_mckee(near, symmetric_mode=True)  # keeps neighbours in cache
     scale = 1 / np.sqrt(1 + penalize_diagonal * alpha * unit**2)
     rows, pairs = rows[order], Sparse.from_scipy(near[order][:, order])
     rows *= scale[order, np.newaxis]
     pairs = pairs._replace(values=correlations(rows, pairs.rows(), pairs.columns))
     box = SparseBox(rows, pairs, math.sqrt(alpha) * (unit * scale)[order])
-    ascent = _Ascent(box, most_entries)
+    if (found := _minimise(box, tolerance, ascent := _Ascent(box, most_entries))) is None:
+        return None
+    position = np.argsort(order)
+    precision = found.precision[position][:, position]
+    log_det = found.log_det + 2 * float(np.log(scale).sum())
+    fit = found.fit - float(precision.diagonal() @ (1 - scale**2))
+    gap = found.gap / len(rows)
+    return Solution(Sparse.from_scipy(precision), scale, gap, log_det, fit, ascent.sweeps)
+
+
+def _minimise(box: SparseBox, tolerance: float, ascent: "_Ascent") -> Certificate | None:
+    """Ascend and correct until the gap is within `tolerance`, or stops falling."""
+    size, best, passed = len(box.unit), math.inf, None
     goal = min(math.sqrt(1.25 * tolerance * size), 0.5)  # up to d = 1/2, the gap is under 0.8 d^2
     with suppress(TooDenseError):
-        if found := _minimise(box, ascent, goal, most_entries):
-            position = np.argsort(order)
-            precision = ascent.precision[position][:, position]
-            log_det = found.log_det + 2 * float(np.log(scale).sum())
-            fit = found.fit - float(precision.diagonal() @ (1 - scale**2))
-            gap = found.gap / size
-            return Solution(Sparse.from_scipy(precision), scale, gap, log_det, fit, ascent.sweeps)
-    return None
-
-
-def _minimise(
-    box: SparseBox, ascent: "_Ascent", goal: float, most_entries: int
-) -> Certificate | None:
-    """Ascend until the certificate's distance is within `goal`, or stops falling."""
-    # The graph is known long before its weights, and shows whether a certificate is affordable.
-    # Until then the precision may need a ridge to be definite.
-    ascent.run(0.02 * math.sqrt(size := len(box.unit)))
-    block_inverse((ascent.precision + 0.05 * sparse.eye_array(size)).tocsr(), goal, most_entries)
-    best = math.inf
-    for _ in range(_MOST_CERTIFICATES):
-        if not ascent.run(0.04 * goal):  # sweeps cost less than a second certificate
-            return None
-        found = certify(box, ascent.precision, goal, most_entries)
-        if found is None or found.distance <= goal:
-            return found
-        if not (found.distance < 2 * best and ascent.correct(found.pairs)):
-            return None
-        best = min(best, found.distance)
-    return None
+        # The graph is known long before its weights, and shows whether a certificate is affordable.
+        # Until then the precision may need a ridge to be definite.
+        ascent.run(0.02 * math.sqrt(size))
+        ridged = ascent.precision + 0.05 * sparse.eye_array(size)
+        block_inverse(ridged.tocsr(), goal, ascent.most_entries)
+        for corrections in range(_MOST_CERTIFICATES):
+            if not ascent.run(0.04 * goal):  # sweeps cost less than another certificate
+                break
+            if (found := certify(box, ascent.precision, goal, ascent.most_entries)) is None:
+                break
+            if found.distance <= goal:
+                passed = found
+            # The gap is a mean, and the first errors are uneven: a few entries may be far off.
+            if passed and (corrections or passed.largest_move <= math.sqrt(tolerance)):
+                break
+            if not (found.distance < 2 * best and ascent.correct(found.pairs)):
+                break
+            best = min(best, found.distance)
+    return passed
 
 
 def _agreed(ends: Matrix) -> Matrix:
@@ -115,13 +116,14 @@ class _Ascent:
 
     def __init__(self, box: SparseBox, most_entries: int) -> None:
         size = len(box.unit)
-        self._box, self._unit, self._most_entries = box, box.unit, most_entries
+        self._box, self._unit, self.most_entries = box, box.unit, most_entries
         self.precision: Matrix = sparse.eye_array(size, format="csr")
         self.sweeps = 0
         self._dual = Sparse.from_scipy(self.precision.copy())
         self._scale = np.ones(size)  # W_jk stands for dual_jk / (scale_j scale_k)
         self._coef = allocate_sparse(size, 0)
-        self._change, self._threshold = 0.1 * math.sqrt(size), _FIRST_THRESHOLD
+        self._change = 0.1 * math.sqrt(size)
+        self._threshold, self._least_threshold = _FIRST_THRESHOLD, _LAST_THRESHOLD
         self._store(box.near)
 
     def run(self, change: float) -> bool:
@@ -145,25 +147,36 @@ class _Ascent:
         ends = ends @ sparse.diags_array(self._scale)
         before, self.precision = self.precision, _agreed(ends.tocsr())
         self._change = float(np.linalg.norm((self.precision - before).data))
+        self._grow(sweep)
 
-        stored, wanted = len(self._dual.values), int(sweep.wanted.starts[-1])
-        if wanted == len(sweep.wanted.columns):
-            if self._threshold == _FIRST_THRESHOLD:
+    def _grow(self, sweep: Sweep) -> None:
+        """Store the entries that a sweep wanted, and lower the threshold while there is room."""
+        wanted = sweep.wanted.trimmed()
+        if len(wanted.columns) == len(sweep.wanted.columns):
+            if self._threshold >= _FIRST_THRESHOLD:
                 raise TooDenseError
-        elif wanted > 0.02 * stored or sweep.largest_wanted[0] > 3 * self._threshold:
-            self._store(sweep.wanted.trimmed())
-        # Halving the threshold about triples the entries.
-        if self.sweeps > 1 and 5 * len(self._dual.values) < self._most_entries:
-            self._threshold = max(self._threshold / 2, _LAST_THRESHOLD)
+            self._threshold = self._least_threshold = 2 * self._threshold
+            return
+        are_many = len(wanted.columns) > 0.02 * len(self._dual.values)
+        if are_many or sweep.largest_wanted[0] > 3 * self._threshold:
+            self._store(wanted)
+        # Halving the threshold about doubles the entries.
+        if self.sweeps > 1 and 3 * len(self._dual.values) < self.most_entries:
+            self._threshold = max(self._threshold / 2, self._least_threshold)
 
     def _next_sweep(self) -> Sweep:
         size, dual = len(self._scale), self._dual
-        capacity = min(max(_FIRST_CAPACITY, 2 * int(np.diff(self._coef.starts).max())), size)
-        room = max(self._most_entries - len(dual.values), 0) * 2 // 3  # mirror images may add more
+        longest = int(np.diff(self._coef.starts).max())
+        if longest**2 > self.most_entries:  # a regression's own matrix is dense
+            raise TooDenseError
+        capacity = min(
+            max(_FIRST_CAPACITY, min(2 * longest, math.isqrt(self.most_entries) + 1)), size
+        )
+        room = max(self.most_entries - len(dual.values), 2) * 2 // 3  # mirror images may add more
         return Sweep(
             tolerance=0.003 * self._change / math.sqrt(size),
-            # At the optimum, a residual variance is seldom below the penalty.
-            least_variance=0.5 * min(float(self._unit.min()) ** 2, 1) * 0.9**self.sweeps,
+            # At the optimum, only a hub's residual variance is far below the penalty.
+            least_variance=0.5 * min(float(self._unit.min()) ** 2, 1) * 0.6**self.sweeps,
             threshold=self._threshold,
             coef=allocate_sparse(size, 2 * len(self._box.near.values)),
             variance=np.empty(size),
@@ -195,6 +208,5 @@ class _Ascent:
         half = sparse.csr_array((target * scale[j] * scale[k], (j, k)), shape=(size, size))
         self._box = SparseBox(self._box.rows, Sparse.from_scipy(half + half.T), self._unit * scale)
         self._store(self._box.near)
-        self._most_entries = 0  # new entries would change the difference
-        self._threshold = math.inf
+        self._threshold = math.inf  # new entries would change the difference
         return True

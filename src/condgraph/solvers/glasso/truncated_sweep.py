@@ -17,6 +17,7 @@ from condgraph.solvers.linalg.sparse import Sparse
 
 MARGIN = 0.03  # of a pair's bound: a correlation this close to it, or beyond it, counts as near
 _MOST_PASSES = 12  # over one regression in a sweep
+_MOST_RIDGES = 30
 
 
 class SparseBox(NamedTuple):
@@ -69,7 +70,7 @@ def sweep_columns(box: SparseBox, dual: Sparse, last: Sparse, sweep: Sweep, firs
 
         count, damping = 0, 1.0
         for _ in range(_MOST_PASSES):
-            while True:
+            for _ in range(_MOST_RIDGES):
                 work += _regress(box, dual, sweep, j, support, coef[:size], damping)
                 if sweep.variance[j] >= sweep.least_variance:
                     break
