@@ -81,7 +81,7 @@ def far_from_normal(lost: Floats, counts: Integers) -> Booleans:
 def has_pile(column: Floats, weights: Floats | None = None) -> bool:
     """Whether so many cases share the least or the greatest value that it must be a limit."""
     cases = ~np.isnan(column) * (1.0 if weights is None else weights)
-    at_ends = max(cases @ (column == end(column)) for end in (np.nanmin, np.nanmax))
+    at_ends = max(cases @ (column == end.reduce(column)) for end in (np.fmin, np.fmax))
     return bool(at_ends >= max(_PILE * cases.sum(), _FEWEST_TIES))
 
 

@@ -12,9 +12,9 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.matrices import invert_definite
 from condgraph.covariance.preprocessing import Preprocessor, Scores
 from condgraph.runtime.jit import kernel, read_only
-from condgraph.runtime.parallel import blas_threads_for
+from condgraph.runtime.parallel import blas_threads_for, parallel_map
 from condgraph.solvers.glasso import Failure, GlassoSolver, Refitter, Solution
-from condgraph.solvers.linalg.factor import Factor
+from condgraph.solvers.linalg.factor import BAND, Factor
 from condgraph.solvers.linalg.sparse import Sparse
 from condgraph.solvers.nodewise import NodewiseSolution, solve_nodewise
 
@@ -212,7 +212,14 @@ class Covariance:
 
         The `items` point in directions that the data decide, so that their coding cannot matter.
         """
-        matrix = self.shared_correlation[np.ix_(order, order)]
+        source, matrix = self.shared_correlation, np.empty((len(order),) * 2)
+
+        def copy_band(first: int) -> None:  # several times quicker than indexing both axes at once
+            for j in range(first, min(first + BAND, len(order))):
+                source[order[j]].take(order, out=matrix[j], mode="clip")
+
+        bands = range(0, len(order), BAND)
+        list(parallel_map(copy_band, bands, all_cores=True, threads_only=True))
         if (is_free := np.isin(order, self.items)).any():
             _align(matrix, is_free)
         return matrix

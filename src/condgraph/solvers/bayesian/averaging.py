@@ -26,6 +26,8 @@ NEARLY_SURE = 0.9  # a probability
 _WORK_BUDGET = 8e9  # some seconds: a larger or denser graph gets fewer sweeps
 SCREEN_EVERY = 4
 _FEW_PAIRS = 300  # visiting so many costs less than screening them
+_MANY_PAIRS = 50_000
+_WORK_TO_SCREEN = 5  # per pair
 _DENSE_UP_TO = 500  # variables: larger graphs are too sparse for faint edges and strays to matter
 _MOST_AT_ONCE = 200  # sweeps
 
@@ -81,23 +83,29 @@ class Sampler:
 
     def advance(self, most: int) -> None:
         """Do at least one sweep and at most so many, all with the same candidates."""
-        phase, has_blocks = self.n_sweeps % SCREEN_EVERY, self._blocks is not None
         if self._screens:
-            if self.n_sweeps < WARM_UP or phase == 0:
-                found = candidates(self.chain, self._source, self.prior, self._n_scalar)
-                self._visit(np.concatenate([found, self._block_keys]))
-            elif has_blocks and phase == 1:
-                is_possible = self.pairs.probability > np.exp(MIN_LOG_ODDS)
-                self._visit(self.keys[is_possible | (self.pairs.second < self._n_scalar)])
-            is_brief = self.work < _WORK_BUDGET / 10  # or else each sweep must be affordable
-            is_settled = self.n_sweeps >= WARM_UP - 1 and not (has_blocks and phase == 0)
-            most = min(most, SCREEN_EVERY - phase) if is_brief and is_settled else 1
+            most = min(most, self._choose_pairs())
         seeds, index = (self._rng.random(min(most, _MOST_AT_ONCE)) * 2**62).astype(np.intp), 0
         while len(seeds):
             state = self.chain, self._matrix, self.prior, self.pairs, self._tally
             done, index, spent = run_sweeps(*state, seeds, self.n_sweeps, index, self._blocks)
             self.chain = self.chain._replace(fits=ls.with_room(self.chain.fits))
             seeds, self.n_sweeps, self.work = seeds[done:], self.n_sweeps + done, self.work + spent
+
+    def _choose_pairs(self) -> int:
+        """Screen or thin out the candidates if that is due; return the sweeps that they serve."""
+        phase, n_scalar = self.n_sweeps % SCREEN_EVERY, self._n_scalar
+        if self.n_sweeps < WARM_UP or phase == 0:
+            found = candidates(self.chain, self._source, self.prior, n_scalar)
+            self._visit(np.concatenate([found, self._block_keys]))
+            self.work += _WORK_TO_SCREEN * n_scalar * len(self._matrix)
+        elif phase == 1:  # a hopeless pair that is costly to visit waits for the next screening
+            is_cheap = (self.pairs.second < n_scalar) & (len(self.keys) < _MANY_PAIRS)
+            if not is_cheap.all():
+                self._visit(self.keys[is_cheap | (self.pairs.probability > np.exp(MIN_LOG_ODDS))])
+        # In a long chain, each further sweep must be affordable.
+        is_steady = self.n_sweeps >= WARM_UP - 1 and phase and self.work < _WORK_BUDGET / 10
+        return SCREEN_EVERY - phase if is_steady else 1
 
     def finish(self) -> Posterior:
         """The averages over the kept sweeps, in the upper triangle. This ends the chain."""
