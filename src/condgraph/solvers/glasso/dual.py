@@ -17,7 +17,7 @@ import numpy as np
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime.jit import inlined, kernel, read_only
-from condgraph.solvers.linalg.dense import matrix_buffer
+from condgraph.solvers.linalg.dense import combine_rows, matrix_buffer
 from condgraph.solvers.linalg.inverse import (
     InverseWorkspace,
     allocate_inverse_workspace,
@@ -39,6 +39,7 @@ from condgraph.solvers.linalg.vectors import (
 
 UNWEIGHTED = np.empty((0, 0))
 FORBIDDEN = 1e30  # stands for an infinite penalty: it fits single precision, and 0 times it is 0
+_TIGHT = 0.02  # a smaller bound is within a sixth of the gap
 _FLOPS_PER_SPARSE_PRODUCT = 200  # what LAPACK gets through, times three, in the time of one
 
 
@@ -240,10 +241,13 @@ def certify(
                     work.inversion.matrix[a, b] = guess[j, start + place[b]]
         block_fit, block_penalty = _project(slotted, precision, work, start, stop, sparse)
         if sparse:
-            gap += _bound_from_moves(slotted, precision, work, start, stop)
+            block_gap = _bound_from_moves(slotted, precision, work, start, stop)
         else:
+            block_gap = _bound_from_point(slotted, precision, work, start, stop)
+        if not sparse and not block_gap < _TIGHT:
             dual = log_determinant(work.inversion.matrix, stop - start, work.inversion.lapack)
-            gap += block_fit + block_penalty - block_log_det - dual - (stop - start)
+            block_gap = block_fit + block_penalty - block_log_det - dual - (stop - start)
+        gap += block_gap
         log_det, fit, penalty = log_det + block_log_det, fit + block_fit, penalty + block_penalty
         start = stop
     return (np.inf if np.isnan(gap) else max(gap, 0.0)), log_det, fit, penalty
@@ -265,7 +269,7 @@ def _load_block(box: Box, precision: Sparse, work: InverseWorkspace, start: int,
     return products
 
 
-@inlined
+@kernel
 def _project(
     box: Box,
     precision: Sparse,
@@ -311,7 +315,7 @@ def _project(
     return fit, penalty
 
 
-@inlined
+@kernel
 def _bound_from_moves(box: Box, precision: Sparse, work: Certifier, start: int, stop: int) -> float:
     """The bound -d - log(1 - d). With d < 1 it also proves the dual point positive definite."""
     moves, product = work.moves, work.vectors[3]
@@ -331,5 +335,39 @@ def _bound_from_moves(box: Box, precision: Sparse, work: Certifier, start: int, 
             for k in range(precision.starts[u], precision.starts[u + 1]):
                 total += product[box.position[precision.columns[k]]] * precision.values[k]
             squares += total * moves.values[m]
+    return _bound(squares)
+
+
+@kernel
+def _bound_from_point(box: Box, precision: Sparse, work: Certifier, start: int, stop: int) -> float:
+    """The same from a dense dual point W, for which KD = KW - I. Infinite unless K is very sparse.
+
+    Were W not quite symmetric, the result would still bound the gap of its symmetric part.
+    """
+    (values, places, starts), size, count = work.moves, stop - start, 0
+    most = size * size // _FLOPS_PER_SPARSE_PRODUCT
+    for j in range(size):  # list K's columns in `places`, and from `most` on its rows
+        starts[j], v = count, box.order[start + j]
+        for k in range(precision.starts[v], precision.starts[v + 1]):
+            if count == most:
+                return np.inf
+            places[count], places[most + count] = box.position[precision.columns[k]] - start, j
+            values[count], count = precision.values[k], count + 1
+    starts[size] = count
+    point, product, squares = work.inversion.matrix, work.vectors[3], 0.0
+    rows = places[most:]
+    for j in range(size):
+        first, last, row = starts[j], starts[j + 1], point[j]
+        combine_rows(point, places[first:last], values[first:last], 0, size, product)
+        product[j] -= 1  # row j of KD; its column j is K row - 1
+        total = -product[j]
+        for k in range(count):
+            total += product[rows[k]] * values[k] * row[places[k]]
+        squares += total
+    return _bound(squares)
+
+
+@kernel
+def _bound(squares: float) -> float:
     distance = np.sqrt(abs(squares))
     return -distance - np.log1p(-distance) if distance < 1 else np.inf
