@@ -272,7 +272,8 @@ def _copy_block(regressions: Regressions, matrix: Floats, support: Integers, coe
             v = support[i]
             gram[a, i], gram[b, i] = matrix[va, v], matrix[vb, v]
             gram[c, i], gram[d, i] = matrix[vc, v], matrix[vd, v]
-    combine_rows(lasso.gram, regressions.counting[:size], coef, 0, padded(size), lasso.residual)
+    width = max(padded(size), 4 * LANES if gram.shape[1] > 4 * LANES else 0)  # wider is quicker
+    combine_rows(gram, regressions.counting[:size], coef, 0, width, lasso.residual)
     for k in range(size):
         lasso.residual[k] = regressions.target[support[k]] - lasso.residual[k]
         lasso.bound[k] = regressions.bound[support[k]]
@@ -287,14 +288,18 @@ def list_violators(
     Returns True if no violation is beyond `tolerance`.
     """
     size, support, excess = regressions.size[row], regressions.support[row], regressions.excess
+    count = 0
     for i in range(start, stop, LANES):
         distance = abs(load(regressions.fitted, i) - load(regressions.target, i))
         store(excess, i, distance - load(regressions.bound, i))
+        count += count_lanes(load(excess, i) > 0)
     for i in range(stop, padded(stop)):
-        excess[i] = 0
-    excess[j] = 0
+        count, excess[i] = count - (excess[i] > 0), 0
+    count, excess[j] = count - (excess[j] > 0), 0
     for k in range(size):
-        excess[support[k]] = 0
+        count, excess[support[k]] = count - (excess[support[k]] > 0), 0
+    if count == 0:
+        return True
 
     # The cut rises to the mean of what is above it, until few enough are left or the rest tie.
     space, count, cut, trial, worst = (
@@ -316,7 +321,7 @@ def list_violators(
         cut, count, trial = trial, fewer, trial + total(beyond) / fewer
 
     end = size + space
-    for i in range(start, stop if worst > 0 else start, LANES):
+    for i in range(start, stop, LANES):
         above = load(excess, i) > cut
         while above and size < end:
             support[size], regressions.coef[row, size] = i + first_lane(above), 0

@@ -22,6 +22,7 @@ from condgraph.solvers.linalg.vectors import (
     larger,
     load,
     mirror_tile,
+    prefetch,
     smaller,
     store,
     total,
@@ -186,7 +187,9 @@ def sweep(
             if status != RUNNING:
                 break
             work += spent
-            schedule.squares += _over_relax(dual, regressions, j, start, stop, schedule.relaxation)
+            schedule.squares += _over_relax(
+                iterate, regressions, j, start, stop, schedule.relaxation
+            )
             for i in range(LANES):
                 dual[np.uintp(strip + i), np.uintp(j)] = dual[np.uintp(j), np.uintp(strip + i)]
             j += 1
@@ -251,13 +254,14 @@ def _fit_column(
 
 @inlined
 def _over_relax(
-    dual: Floats, regressions: Regressions, j: int, start: int, stop: int, relaxation: float
+    iterate: Iterate, regressions: Regressions, j: int, start: int, stop: int, relaxation: float
 ) -> float:
     """Move row j of W past its fit; return its squared distance from the fit."""
-    regressions.fitted[j], change = 1, filled(dual, 0)
+    dual, regressions.fitted[j], change = iterate.dual, 1, filled(iterate.dual, 0)
     for i in range(start, stop, LANES):
         old, fitted = load(dual, (j, i)), load(regressions.fitted, i)
         target, bound = load(regressions.target, i), load(regressions.bound, i)
+        prefetch(iterate.target, (j + 1) * iterate.target.shape[1] + i)
         change += (fitted - old) * (fitted - old)
         feasible = smaller(larger(fitted, target - bound), target + bound)
         store(dual, (j, i), unless_below(old + relaxation * (feasible - old), _NEGLIGIBLE))

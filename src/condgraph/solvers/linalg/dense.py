@@ -37,7 +37,8 @@ def combine_rows(
 ) -> None:
     """Set out[start:stop] to the weighted sum of those parts of these rows."""
     i = start
-    while i + 4 * LANES <= stop:  # four sums at a time hide the latency of each
+    while i < stop and stop - start >= 4 * LANES:  # four sums hide the latency of each
+        i = min(i, stop - 4 * LANES)  # the last overlap the ones before
         a = b = c = d = filled(out, 0)
         for k in range(len(rows)):
             row, weight = rows[k], weights[k]
@@ -51,7 +52,7 @@ def combine_rows(
         store(out, i + 3 * LANES, d)
         i += 4 * LANES
     while i < stop and stop - start >= LANES:
-        i, a = min(i, stop - LANES), filled(out, 0)  # the last vector overlaps the one before
+        i, a = min(i, stop - LANES), filled(out, 0)
         for k in range(len(rows)):
             a += weights[k] * load(matrix, (rows[k], i))
         store(out, i, a)
