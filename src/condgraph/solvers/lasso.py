@@ -30,6 +30,7 @@ from condgraph.solvers.linalg.vectors import (
     larger,
     largest,
     load,
+    mirror_tile,
     store,
     total,
 )
@@ -57,7 +58,7 @@ class Lasso(NamedTuple):
 
 def allocate_lasso(capacity: int, dtype: type[np.floating]) -> Lasso:
     """Buffers for problems of up to `capacity` variables."""
-    gram = matrix_buffer(capacity, capacity, dtype)
+    gram = matrix_buffer(-(-capacity // LANES) * LANES, capacity, dtype)
     residual, bound = matrix_buffer(2, capacity, dtype)
     factor, step = np.empty((capacity, capacity)), np.empty(capacity)
     return Lasso(
@@ -268,10 +269,13 @@ def _copy_block(regressions: Regressions, matrix: Floats, support: Integers, coe
         a, b, c = np.uintp(k), min(np.uintp(k + 1), last), min(np.uintp(k + 2), last)
         d = min(np.uintp(k + 3), last)
         va, vb, vc, vd = support[a], support[b], support[c], support[d]
-        for i in range(size):
+        for i in range(min(padded(k + 1), size)):
             v = support[i]
             gram[a, i], gram[b, i] = matrix[va, v], matrix[vb, v]
             gram[c, i], gram[d, i] = matrix[vc, v], matrix[vd, v]
+    for k in range(LANES, size, LANES):
+        for i in range(0, k, LANES):
+            mirror_tile(gram, k, i)
     width = max(padded(size), 4 * LANES if gram.shape[1] > 4 * LANES else 0)  # wider is quicker
     combine_rows(gram, regressions.counting[:size], coef, 0, width, lasso.residual)
     for k in range(size):
