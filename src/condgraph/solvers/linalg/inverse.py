@@ -41,13 +41,15 @@ class InverseWorkspace(NamedTuple):
 def allocate_inverse_workspace(size: int) -> InverseWorkspace:
     """Workspace for blocks of up to `size` variables."""
     slot, place = np.empty((2, size), np.uint32)
+    # The core, which limits each row's neighbours, is on average half of the block.
+    neighbours = min(size // (2 * _CORE_PER_NEIGHBOUR) + 2, _MAX_NEIGHBOURS)
     return InverseWorkspace(
         matrix_buffer(size, size, np.float64),
         slot,
         place,
         np.empty(size, np.intp),
         np.empty(size),
-        allocate_sparse(size, size * min(size // _CORE_PER_NEIGHBOUR, _MAX_NEIGHBOURS)),
+        allocate_sparse(size, size * neighbours),
         lapack_arguments(),
     )
 
@@ -101,7 +103,8 @@ def _eliminate_sparse_rows(work: InverseWorkspace, size: int) -> int:
     core, limit = size, 1
     while core > _SMALLEST_CORE and limit <= min(core // _CORE_PER_NEIGHBOUR, _MAX_NEIGHBOURS):
         for a in range(size):
-            if 0 <= work.degree[a] <= limit and core > _SMALLEST_CORE:
+            pays = core > _SMALLEST_CORE and limit <= core // _CORE_PER_NEIGHBOUR
+            if pays and 0 <= work.degree[a] <= limit:
                 core -= _eliminate(work, size, a, size - core, limit)
         limit += 1 + limit // 4
     return core
