@@ -45,6 +45,7 @@ _SINGLE_PRECISION_FROM = 64  # variables; below this it gains nothing
 _SINGLE_PRECISION_DOWN_TO = 1e-8  # tolerance
 _FIRST_CAPACITY = 96
 _KEEP_CERTIFIER_UP_TO = 128  # variables; a larger one is memory that others may need
+_DENSE_DEGREE = 30
 _EMPTY = np.empty((0, 0))
 SINGULAR = 1e-9  # a box with no least eigenvalue above this counts as having no interior
 _POSITIVE = 1e-13
@@ -144,10 +145,8 @@ class Ascent:
             self.sweeps = earlier + int(schedule["sweeps"].item())
             if status == INDEFINITE:
                 return None
-            if not is_known:  # the larger the precision, the more an error in W costs
-                size = float(np.mean(self.regressions.variance**-2))
-                least = 30 if len(box.order) <= _KEEP_CERTIFIER_UP_TO else 2  # sweeps are cheap
-                gap_per_change, is_known = overlap * min(30 * (size - 1) + least, 300), True
+            if not is_known:
+                gap_per_change, is_known = overlap * self._sensitivity(), True
             if change * gap_per_change <= tolerance:
                 estimate = self._certify_iterate(box, use_iterate)
                 gap = estimate.gap if estimate else math.inf
@@ -164,6 +163,15 @@ class Ascent:
         if not use_iterate:
             return self.run(box, 1.0, tolerance, use_iterate=True)
         return self._certify_iterate(box, use_iterate)
+
+    def _sensitivity(self) -> float:
+        """A guess at how much an error in W costs: more for a larger, denser precision."""
+        count, variance = len(self.iterate.start), self.regressions.variance
+        size = 30 * (float(np.mean(variance**-2)) - 1)
+        if count <= _KEEP_CERTIFIER_UP_TO:  # sweeps are cheap, so err towards one more
+            return min(size + 30, 300)
+        degree = int(self.regressions.size.sum()) / count
+        return min(size + 2, 300) * min(max(degree / _DENSE_DEGREE, 0.3), 1) ** 2
 
     def certify(self, box: Box, precision: Sparse, use_iterate: bool = False) -> Estimate | None:
         """Compute the duality gap of a precision matrix; None if it is not positive definite."""
