@@ -58,16 +58,18 @@ def test_the_bayes_factor_is_a_ratio_of_normal_densities(z):
     learn_strengths(prior, np.random.default_rng(0).uniform(0, 9, prior.weight.shape))
     shares = np.empty_like(prior.weight)
     factor, expected_shares = mixture_bayes_factor(prior, z, 10.0)
-    assert bayes_factor(prior, z, 10.0, shares) == pytest.approx(factor)
-    assert_allclose(shares, expected_shares)
+    found, whole = bayes_factor(prior, z, 10.0, shares)
+    assert found == pytest.approx(factor)
+    assert_allclose(shares / whole, expected_shares)
     assert prior.weight.sum() == pytest.approx(1)
 
 
 def test_overwhelming_evidence_does_not_overflow():
     prior = initial_prior(SIZE, 1e9)
     shares = np.empty_like(prior.weight)
-    assert 1e100 < bayes_factor(prior, 1e6, 3e4, shares) < np.inf
-    assert shares.sum() == pytest.approx(1)
+    factor, whole = bayes_factor(prior, 1e6, 3e4, shares)
+    assert 1e100 < factor < np.inf
+    assert shares.sum() / whole == pytest.approx(1)
 
 
 def test_an_isolated_pair_is_judged_by_its_correlation():

@@ -154,7 +154,7 @@ def level_codes(values: Floats, levels: Floats) -> Integers:
     """As `levels.searchsorted(values)`, whose branches make it slow for a few levels."""
     if len(levels) > _COMPARED_LEVELS:
         return levels.searchsorted(values)
-    reached = np.add.reduce(values <= levels[:, np.newaxis], axis=0, dtype=np.uint8)
+    reached = np.add.reduce((values <= levels[:, np.newaxis]).view(np.uint8), dtype=np.uint8)
     return np.asarray(len(levels) - reached, np.intp)
 
 

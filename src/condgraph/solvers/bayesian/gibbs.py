@@ -128,8 +128,9 @@ def resample(
         probability = float(was) if information == 0 else 0.0
         may_be = odds > _NEGLIGIBLE_ODDS or z * z > 60
         if information > 0 and (may_be or odds * np.exp(0.5 * z * z) > _NEGLIGIBLE_ODDS):
-            probability = 1 - 1 / (1 + odds * bayes_factor(prior, z, information, counts.shares))
-            count_shares(counts.by_strength, counts.shares, probability)
+            factor, whole = bayes_factor(prior, z, information, counts.shares)
+            probability = 1 - 1 / (1 + odds * factor)
+            count_shares(counts.by_strength, counts.shares, probability / whole)
         if blocks is not None:  # noqa: SIM102  (Numba prunes only the plain test)
             if not is_scalar:
                 width = blocks.width[j] + blocks.width[k]
@@ -320,9 +321,8 @@ def list_two_steps_away(chain: Chain, j: int, out: Integers) -> int:
     count, chain.marks[j] = 0, 1
     for middle in ls.neighbours(chain.fits, j):
         for k in ls.neighbours(chain.fits, middle):
-            if not chain.marks[k]:
-                out[count], chain.marks[k] = k, 1
-                count += 1
+            out[count] = k  # overwritten if it is not new, which is quicker than a branch
+            count, chain.marks[k] = count + 1 - chain.marks[k], 1
         if count == len(out) - 1:  # as it soon is in a dense graph
             break
     chain.marks[j] = 0

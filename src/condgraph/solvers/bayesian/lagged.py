@@ -93,9 +93,9 @@ def resample(
         z, information, _, _ = predictor_test(chain, matrix, j, k, 0)
         probability = 0.0
         if information > 0:
-            odds = prior.base[0] * bayes_factor(prior, z, information, shares)
-            probability = 1 - 1 / (1 + odds)
-            count_shares(counts, shares, probability)
+            factor, whole = bayes_factor(prior, z, information, shares)
+            probability = 1 - 1 / (1 + prior.base[0] * factor)
+            count_shares(counts, shares, probability / whole)
         probabilities[index] = probability
         if uniforms[index] >= probability:
             if place >= 0:

@@ -165,8 +165,10 @@ def learn_base(prior: EdgePrior, edges: Floats, n_pairs: float, n_close: float) 
 
 
 @kernel
-def bayes_factor(prior: EdgePrior, z: float, information: float, shares: Floats) -> float:
-    """The evidence from z ~ N(information x strength, 1), and the components' shares.
+def bayes_factor(
+    prior: EdgePrior, z: float, information: float, shares: Floats
+) -> tuple[float, float]:
+    """The evidence from z ~ N(information x strength, 1), and the sum of the components' shares.
 
     `shares` is laid out as `prior.weight`. Only a faint edge may show the opposite sign.
     """
@@ -174,30 +176,25 @@ def bayes_factor(prior: EdgePrior, z: float, information: float, shares: Floats)
     capped = min(abs(z), information * prior.strength[-1] + 3)  # keeps the shares from vanishing
     for q in range(0, length, NARROW):
         mean = information * load_first_narrow(prior.strength, q, length - q)
-        scale = 1 / sqrt(1 + _SPREAD**2 * mean * mean)
-        near, far = (capped - mean) * scale, (capped + mean) * scale
-        own = (
-            load_first_narrow(prior.weight, (same, q), length - q) * scale * exp(-0.5 * near * near)
-        )
+        precision = 1 / (1 + _SPREAD**2 * mean * mean)
+        scale, near, far = sqrt(precision), capped - mean, capped + mean
+        own = load_first_narrow(prior.weight, (same, q), length - q) * scale
+        own *= exp(-0.5 * near * near * precision)
         opposite = load_first_narrow(prior.weight, (1 - same, q), prior.n_faint - q)
         if q < prior.n_faint:
-            opposite *= scale * exp(-0.5 * far * far)
+            opposite *= scale * exp(-0.5 * far * far * precision)
         store_first(shares, (same, q), length - q, own)
         store_first(shares, (1 - same, q), length - q, opposite)
         density += total(own + opposite)
-    for q in range(0, length, NARROW):
-        for sign in range(2):
-            share = load_first_narrow(shares, (sign, q), length - q) * (1 / density)
-            store_first(shares, (sign, q), length - q, share)
-    return density * np.exp(min(0.5 * z * z, 600.0))
+    return density * np.exp(min(0.5 * z * z, 600.0)), density
 
 
 @kernel
-def count_shares(counts: Floats, shares: Floats, probability: float) -> None:
-    """Add an edge of this probability to the expected number of edges in each component."""
+def count_shares(counts: Floats, shares: Floats, weight: float) -> None:
+    """Add the shares, times this weight, to the expected number of edges in each component."""
     length = shares.shape[1]
     for q in range(0, length, NARROW):
         for sign in range(2):
-            added = probability * load_first_narrow(shares, (sign, q), length - q)
+            added = weight * load_first_narrow(shares, (sign, q), length - q)
             added += load_first_narrow(counts, (sign, q), length - q)
             store_first(counts, (sign, q), length - q, added)

@@ -172,11 +172,11 @@ def _weigh(
         if information == 0:  # too few rows for so many neighbours: its share of the pooled test
             root = np.sqrt(chain.n_samples / chains.n_samples[pooled])
             z, information = root * pooled_z, root * pooled_information
-        factor = bayes_factor(prior.flat, z, information, shares)
+        factor, whole = bayes_factor(prior.flat, z, information, shares)
         likelihood, scale, own = scratch.likelihood[g], 1 / (1 + factor), 0.0
         for sign in range(2):
             for q in range(shares.shape[1]):
-                value = shares[sign, q] * (factor * scale)
+                value = shares[sign, q] / whole * (factor * scale)
                 likelihood[sign * shares.shape[1] + q] = value
                 own += prior.weight[g, sign, q] * value
         likelihood[-1], scratch.own[g] = scale, own
