@@ -25,11 +25,11 @@ def compare(name):
         theirs = run_r("RSCRIPT_QGRAPH", "qgraph.R", given, len(matrix), len(rows), result, 2)
         difference = np.abs(np.fromfile(result) - model.network_.weights.toarray().ravel()).max()
     times = duration(theirs), duration(ours), f"{theirs / ours:.1f}x", duration(from_table)
-    solved = len(model.network_.info["selection"]["alphas"])
-    print_row(name, len(matrix), *times, solved, f"{difference:.0e}")
+    scored = len(model.network_.info["selection"]["alphas"])
+    print_row(name, len(matrix), *times, scored, f"{difference:.0e}")
 
 
 if __name__ == "__main__":
-    print_header("Data", "p", "qgraph", "condgraph", "Ratio", "From rows", "Solved", "Difference")
+    print_header("Data", "p", "qgraph", "condgraph", "Ratio", "From rows", "Scored", "Difference")
     for name in sys.argv[1:] or TABLES:
         compare(name)
