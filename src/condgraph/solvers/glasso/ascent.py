@@ -46,6 +46,7 @@ _SINGLE_PRECISION_DOWN_TO = 1e-8  # tolerance
 _FIRST_CAPACITY = 96
 _KEEP_CERTIFIER_UP_TO = 128  # variables; a larger one is memory that others may need
 _DENSE_DEGREE = 30
+_ROUNDED_GAP = 1e-14  # a smaller gap is rounding, which must not decide when later solves stop
 _EMPTY = np.empty((0, 0))
 SINGULAR = 1e-9  # a box with no least eigenvalue above this counts as having no interior
 _POSITIVE = 1e-13
@@ -150,7 +151,8 @@ class Ascent:
             if change * gap_per_change <= tolerance:
                 estimate = self._certify_iterate(box, use_iterate)
                 gap = estimate.gap if estimate else math.inf
-                gap_per_change = min(1.5 * gap / (change or self._noise), 1e4 * gap_per_change)
+                most = gap_per_change * (1e4 if gap > _ROUNDED_GAP else 1)
+                gap_per_change = min(1.5 * max(gap, _ROUNDED_GAP) / (change or self._noise), most)
                 if gap <= tolerance:
                     self._gap_per_change = gap_per_change
                     return estimate
