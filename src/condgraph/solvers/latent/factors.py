@@ -18,6 +18,7 @@ Penalty: TypeAlias = float | Floats  # one for all pairs, or a positive one for 
 _OVERSAMPLING = 5  # eigenvectors followed besides the factors', which may yet become factors
 _DEPTH = 4  # blocks in a Krylov space
 _KRYLOV_UP_TO = 0.33  # of the whole space; beyond that, LAPACK is quicker
+_SUBSET_UP_TO = 0.25  # of the eigenvectors; beyond that, it is quicker to find them all
 _MAX_RESTARTS = 20
 _LEAST_STRENGTH = 1 + 1e-9  # rounding alone makes no factor
 
@@ -105,10 +106,11 @@ class FactorSearch:
     def _exact(self, precision: Matrix) -> tuple[Floats, Floats]:
         """The eigenpairs above 1, largest first."""
         shifted = self.matrix - self.rank_penalty * np.eye(len(self.matrix))
+        few = (1, np.inf) if self._width < _SUBSET_UP_TO * len(shifted) else None
         values, vectors = linalg.eigh(
-            shifted, precision.toarray(), type=2, subset_by_value=(1, np.inf), check_finite=False
+            shifted, precision.toarray(), type=2, subset_by_value=few, check_finite=False
         )
-        return values[::-1], vectors[:, ::-1]
+        return values[values > 1][::-1], vectors[:, values > 1][:, ::-1]
 
     def _shifted(self, vectors: Floats) -> Floats:
         return self.matrix @ vectors - self.rank_penalty * vectors
