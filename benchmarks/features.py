@@ -1,4 +1,4 @@
-"""Every feature on a usual table, on ten times its rows or columns, and on harder tables.
+"""Every feature on a usual table, on ten times its rows and columns, and on harder tables.
 
 Name features, tables or both to run only those. Nothing was tuned to the simulated tables.
 """
@@ -36,6 +36,7 @@ SOURCES = {
     "500 x 30": lambda: simulated(500, 30),
     "5,000 x 30": lambda: simulated(5000, 30),
     "500 x 300": lambda: simulated(500, 300),
+    "5,000 x 300": lambda: simulated(5000, 300),
     "dense": lambda: nearly_singular(1000, 60),
     "gene_eye": lambda: table("gene_eye").iloc[:, :80],  # a mean correlation of 0.6
 }
