@@ -17,7 +17,8 @@ from condgraph.core.arrays import Booleans, Floats, Integers
 _MOST_ROUNDS, _SETTLED = 30, 1e-3  # of the correction for centring
 _MOST_FEEDBACK = 0.8
 _VARIANCE_ROUNDS = 3
-_GRADIENT_STEPS = 12
+_GRADIENT_STEPS, _SOLVED = 12, 1e-4  # at most, and the share of the residual at which they end
+_CACHED_CELLS = 50_000
 _EVIDENT = 5  # standard errors
 _TINY = 1e-12
 
@@ -213,18 +214,33 @@ class Autoregression:
     def own_slopes(self, mean: Floats) -> Floats:
         """Each subject's most probable slopes about these, given their `variation`.
 
-        Conjugate gradients solve (G_i + noise / variation) u = score, for all at once.
+        Conjugate gradients solve (G_i + noise / variation) u = score, for a few subjects at a time.
         """
         xx, xy, _ = self.own
         if len(xx) == 1:
             return mean[np.newaxis]
         root = np.sqrt(self.variation / (self._noise * self.effects.mean()))
-        residual = direction = root * (xy - xx @ mean)
-        size, solution = (residual**2).sum(axis=1, keepdims=True), np.zeros_like(xy)
-        for _ in range(min(len(mean), _GRADIENT_STEPS)):
-            product = direction + root * (xx @ (root * direction))
-            step = size / ((direction * product).sum(axis=1, keepdims=True) + 1e-300)
-            solution, residual = solution + step * direction, residual - step * product
-            size, before = (residual**2).sum(axis=1, keepdims=True), size
-            direction = residual + size / (before + 1e-300) * direction
-        return np.asarray(mean + root * solution)
+        slopes, count = np.empty_like(xy), max(_CACHED_CELLS // mean.size, 1)
+        for some in (slice(first, first + count) for first in range(0, len(xx), count)):
+            scores = root * (xy[some] - xx[some] @ mean)
+            slopes[some] = mean + root * _conjugate_gradients(xx[some], root, scores)
+        return slopes
+
+
+def _conjugate_gradients(xx: Floats, root: Floats, target: Floats) -> Floats:
+    """Solve  u + root * (xx @ (root * u)) = target,  for each subject and column at once."""
+
+    def dot(first: Floats, second: Floats) -> Floats:
+        return np.asarray(np.einsum("sjk,sjk->sk", first, second)[:, np.newaxis])
+
+    solution, residual, direction = np.zeros_like(target), target, target
+    size = start = dot(target, target)
+    for _ in range(min(len(root), _GRADIENT_STEPS)):
+        product = direction + root * (xx @ (root * direction))
+        step = size / (dot(direction, product) + 1e-300)
+        solution, residual = solution + step * direction, residual - step * product
+        size, before = dot(residual, residual), size
+        if (size <= _SOLVED**2 * start).all():
+            break
+        direction = residual + size / (before + 1e-300) * direction
+    return solution
