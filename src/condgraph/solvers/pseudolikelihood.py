@@ -15,7 +15,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from condgraph.core.arrays import Floats, Integers
+from condgraph.runtime.jit import kernel
 from condgraph.runtime.progress import report
+from condgraph.solvers.linalg.dense import combine_rows
+from condgraph.solvers.linalg.sparse import Sparse
 
 Singles: TypeAlias = NDArray[np.float32]
 
@@ -24,7 +27,7 @@ _TOLERANCE = 1e-3  # the gradient's size, over its size with no couplings
 _FLOOR = 1e-6  # per row: a smaller gradient is rounding error
 _MOST_STEPS, _MOST_HALVINGS = 500, 20
 _HISTORY = 4  # more saves few steps, and each costs two matrices
-_BLOCK_CELLS = 2**24
+_BLOCK_CELLS, _STRIP = 2**24, 64
 
 
 class Couplings(NamedTuple):
@@ -66,7 +69,10 @@ class _Objective:
         self.means = (weights @ ones / weights.sum()).astype(np.float32)
         height = max(_BLOCK_CELLS // size, 1)
         parts = [slice(first, first + height) for first in range(0, n_rows, height)]
-        self.blocks = [(rows, ones[rows], ones[rows].T.tocsr()) for rows in parts]
+        self.blocks = [
+            (rows, Sparse.from_scipy(ones[rows]), Sparse.from_scipy(ones[rows].T.tocsr()))
+            for rows in parts
+        ]
 
     def start(self) -> tuple[Singles, Singles]:
         """Independent columns, and the inverse of the Hessian's diagonal there."""
@@ -86,7 +92,7 @@ class _Objective:
         slopes = gradient[:-1]
         for rows, ones, transposed in self.blocks:
             weights, cells = self.weights[rows], self.cells[rows]
-            flat, seen = ones @ couplings, (np.arange(len(cells))[:, np.newaxis], cells)
+            flat, seen = _product(ones, couplings), (np.arange(len(cells))[:, np.newaxis], cells)
             flat += offsets
             logits = flat.reshape(-1, *self.shape)
             logits -= logits.max(axis=1, keepdims=True)
@@ -95,7 +101,7 @@ class _Objective:
             loss += weights @ (np.log(totals) - own).sum(axis=1, dtype=np.float64)
             logits *= (weights[:, np.newaxis] / totals)[:, np.newaxis]
             flat[seen] -= weights[:, np.newaxis]
-            slopes += transposed @ flat
+            slopes += _product(transposed, flat)
             gradient[-1] += flat.sum(axis=0, dtype=np.float64)
         slopes -= np.outer(self.means, gradient[-1])
         slopes += slopes.T
@@ -106,6 +112,23 @@ class _Objective:
         gradient[-1] += 2 * FIELD_RIDGE * fields
         penalty = self.ridge / 2 * _dot(couplings, couplings) + FIELD_RIDGE * float(fields @ fields)
         return loss + penalty, gradient
+
+
+def _product(left: Sparse, right: Singles) -> Singles:
+    """left @ right, a strip of columns at a time, so that `right`'s strip stays in the cache."""
+    out = np.empty((len(left.starts) - 1, right.shape[1]), np.float32)
+    for start in range(0, right.shape[1], _STRIP):
+        _multiply_strip(left, np.ascontiguousarray(right[:, start : start + _STRIP]), out, start)
+    return out
+
+
+@kernel
+def _multiply_strip(left: Sparse, strip: Singles, out: Singles, start: int) -> None:
+    for row in range(len(out)):
+        own = slice(left.starts[row], left.starts[row + 1])
+        combine_rows(
+            strip, left.columns[own], left.values[own], 0, strip.shape[1], out[row, start:]
+        )
 
 
 def _dot(left: Singles, right: Singles) -> float:
