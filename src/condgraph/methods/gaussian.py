@@ -261,7 +261,7 @@ class GaussianMethod:
         """The node parameters that are particular to the method."""
         return {}
 
-    def _checked_sd(self, limit: float) -> Floats:
+    def checked_sd(self, limit: float) -> Floats:
         """The standard deviations, for a fit in the data's units that overflows beyond `limit`."""
         sd, names = self.covariance.sd, self.covariance.names
         if (extreme := (sd > limit) | (sd < 1 / limit)).any():

@@ -63,7 +63,7 @@ class GraphicalLassoMethod(GaussianMethod):
                 "penalize_diagonal=False."
             )
         if not spec.standardize:
-            self._checked_sd(_EXTREME_SD)
+            self.checked_sd(_EXTREME_SD)
         self._unit = np.sqrt(covariance.variances) if spec.standardize else 1 / covariance.scale
 
     @cached_property

@@ -124,7 +124,7 @@ class JointMethod:
             "Keep fewer columns, such as those that vary most, or fewer groups.",
         )
         for group in self.groups if not spec.standardize else ():
-            group._checked_sd(_EXTREME_SD)
+            group.checked_sd(_EXTREME_SD)
         self._solver = JointSolver(
             [own.matrix for own in covariances],
             [own.variances for own in covariances],

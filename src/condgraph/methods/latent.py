@@ -74,7 +74,7 @@ class LatentMethod(GaussianMethod):
         self._beta = None if spec.rank_penalty is None else float(spec.rank_penalty)
         self._rank, standardize = rank, spec.standardize
         require_room(len(self.covariance.names))
-        sd = np.ones(len(self.covariance.names)) if standardize else self._checked_sd(EXTREME_SD)
+        sd = np.ones(len(self.covariance.names)) if standardize else self.checked_sd(EXTREME_SD)
         self._matrix = self.covariance.correlation() * np.outer(sd, sd)
         self._scale = sd / np.sqrt(self.covariance.variances)
         self._solver, self._weights = LatentSolver(self._matrix), weights

@@ -39,7 +39,7 @@ class ThresholdingMethod(GaussianMethod):
                 f"{self.n_samples:,.0f}. Use the latent graphical lasso, which needs fewer."
             )
         self._inverse = self._invert() * (self._freedom / self.n_samples)
-        unit = np.sqrt(self._inverse.diagonal()) if standardize else self._checked_sd(EXTREME_SD)
+        unit = np.sqrt(self._inverse.diagonal()) if standardize else self.checked_sd(EXTREME_SD)
         self._sizes = np.abs(self._inverse) / np.outer(unit, unit)
         np.fill_diagonal(self._sizes, 0)
 

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from condgraph.core.arrays import Booleans, Floats, Integers
+from condgraph.core.matrices import unit_diagonal
 from condgraph.core.network import DirectedNetwork, Network
 from condgraph.core.network_set import NetworkSet
 from condgraph.core.report import Report
@@ -87,7 +88,7 @@ def subject_networks(
     set by how far the subjects differ beyond chance.
     """
     names, size = mean.names, len(mean.names)
-    centre = _unit_diagonal(np.linalg.inv(np.eye(size) - mean.weights.toarray()))
+    centre = unit_diagonal(np.linalg.inv(np.eye(size) - mean.weights.toarray()))
     parts = by_subject(innovations, series)
     rows = np.array([len(part) - 1 for part in parts]) * independence
     own = np.array([_correlations(part, centre) for part in parts])
@@ -96,7 +97,7 @@ def subject_networks(
     real = max(np.average(squares - chance, weights=rows), 0)
     for i, share in enumerate(np.minimum(real / (real + chance), rows / (rows + size))):
         precision = np.linalg.inv(centre + share * (own[i] - centre))
-        weights = (np.eye(size) - _unit_diagonal((precision + precision.T) / 2)).round(9)
+        weights = (np.eye(size) - unit_diagonal((precision + precision.T) / 2)).round(9)
         report = {"method": _SHRUNK, "n_rows": len(parts[i]), "n_samples": float(rows[i])}
         networks = lagged_networks(names, slopes[i], report)
         described = networks["temporal"].report
@@ -108,11 +109,6 @@ def _correlations(rows: Floats, otherwise: Floats) -> Floats:
     """Their correlations, and for the columns that do not vary those of `otherwise`."""
     scores = standardised(rows)
     flat = scores.constant
-    matrix = _unit_diagonal(scores.values @ scores.values.T + np.diag(flat))
+    matrix = unit_diagonal(scores.values @ scores.values.T + np.diag(flat))
     matrix[np.ix_(flat, flat)] = otherwise[np.ix_(flat, flat)]
     return matrix
-
-
-def _unit_diagonal(matrix: Floats) -> Floats:
-    scale = np.sqrt(matrix.diagonal())
-    return matrix / np.outer(scale, scale)

@@ -82,18 +82,18 @@ class EBIC:
         return Choice(best, record, search.advice(), -search.least.score)
 
 
-class _Visit(NamedTuple):
+class Visit(NamedTuple):
     edges: int  # -1 where there is no optimum
     deviance: float
     complexity: float
     score: float
 
 
-class _GridSearch(ABC):
+class GridSearch(ABC):
     """Searches the penalties largest x ratio^index, for each index up to `last`."""
 
     best: Any
-    least: _Visit  # its scores
+    least: Visit  # its scores
     slack = 0.0  # the cost of the edges that may leave between two points, besides a share
     smooth = False  # the penalised deviance falls evenly from point to point of the grid
 
@@ -101,7 +101,7 @@ class _GridSearch(ABC):
         self.model, self.refit, self._ratio = model, refit, ratio
         self._top = model.largest_alpha
         self._last = last if self._top > 0 else 0
-        self.visits: dict[int, _Visit] = {}
+        self.visits: dict[int, Visit] = {}
         self._at = 0
 
     @cached_property
@@ -116,10 +116,10 @@ class _GridSearch(ABC):
         """What the criterion adds to the deviance."""
 
     @abstractmethod
-    def next_stride(self, stride: int, before: _Visit, now: _Visit) -> int:
+    def next_stride(self, stride: int, before: Visit, now: Visit) -> int:
         """How far to go on from `now`; 0 if the minimum is clearly behind."""
 
-    def are_adjacent(self, sparse: _Visit, dense: _Visit) -> bool:
+    def are_adjacent(self, sparse: Visit, dense: Visit) -> bool:
         """Whether no other graph lies between these two."""
         return sparse == dense
 
@@ -154,23 +154,23 @@ class _GridSearch(ABC):
             heapq.heappush(spans, self._span(first, middle))
             heapq.heappush(spans, self._span(middle, last))
 
-    def _visit(self, index: int) -> _Visit:
+    def _visit(self, index: int) -> Visit:
         try:
             point = self.fit(self.alpha(index))
             scored = self.model.refit(point) if self.refit else point
         except (NoOptimumError, ConvergenceError):
             if not self.visits:
                 raise
-            visit = _Visit(-1, self.least_deviance, 0.0, math.inf)
+            visit = Visit(-1, self.least_deviance, 0.0, math.inf)
         else:
             deviance, complexity = self.model.deviance(scored), self.complexity(scored)
-            visit = _Visit(point.n_edges, deviance, complexity, deviance + complexity)
+            visit = Visit(point.n_edges, deviance, complexity, deviance + complexity)
             if not self.visits or self._improves(visit, index):
                 self.best, self.least, self._at = point, visit, index
         self.visits[index] = visit
         return visit
 
-    def _improves(self, visit: _Visit, index: int) -> bool:
+    def _improves(self, visit: Visit, index: int) -> bool:
         """Of the penalties that give one graph, the smallest shrinks its weights least."""
         same_graph = visit.edges == self.least.edges and abs(visit.score - self.least.score) < 1e-6
         return index > self._at if same_graph and visit.edges else visit.score < self.least.score
@@ -178,7 +178,7 @@ class _GridSearch(ABC):
     def _span(self, first: int, last: int) -> tuple[float, int, int]:
         return self.visits[last].deviance + self.visits[first].complexity, first, last
 
-    def _can_skip(self, sparse: _Visit, dense: _Visit, steps: int) -> bool:
+    def _can_skip(self, sparse: Visit, dense: Visit, steps: int) -> bool:
         """Whether no point between these two can be the best."""
         if self.refit:
             return self._cannot_win(sparse, dense.deviance) or self.are_adjacent(sparse, dense)
@@ -188,11 +188,11 @@ class _GridSearch(ABC):
         leaving = _LEAVING * min((steps - 1) / (_LONGEST_STRIDE - 1), 1)
         return self._cannot_win(min(sparse, dense), dense.deviance + last_step, leaving)
 
-    def _cannot_win(self, sparse: _Visit, deviance: float, leaving: float = _LEAVING) -> bool:
+    def _cannot_win(self, sparse: Visit, deviance: float, leaving: float = _LEAVING) -> bool:
         return deviance + (1 - leaving) * sparse.complexity - self.slack > self.least.score
 
 
-class _GraphSearch(_GridSearch):
+class _GraphSearch(GridSearch):
     """One penalty for the whole graph."""
 
     smooth = True
@@ -240,7 +240,7 @@ class _GraphSearch(_GridSearch):
     def complexity(self, point: Any) -> float:
         return self._edge_cost * point.n_parameters
 
-    def next_stride(self, stride: int, before: _Visit, now: _Visit) -> int:
+    def next_stride(self, stride: int, before: Visit, now: Visit) -> int:
         if self.refit and self._size <= _TINY:
             return 1
         if self.refit and self._clearly_past(before, now):
@@ -276,7 +276,7 @@ class _GraphSearch(_GridSearch):
     def _is_complete(self, edges: int) -> bool:
         return 2 * edges == self._size * (self._size - 1)
 
-    def _clearly_past(self, before: _Visit, now: _Visit) -> bool:
+    def _clearly_past(self, before: Visit, now: Visit) -> bool:
         """The graph has grown well beyond the best one, and the score is still rising."""
         grown = now.edges > 1.3 * self.least.edges + max(self._size / 2, 10)
         if self.least_deviance > -math.inf:  # a second valley is real, and cheap to look for
@@ -285,7 +285,7 @@ class _GraphSearch(_GridSearch):
         return (grown and rising) or self._is_complete(now.edges)
 
 
-class _NodeSearch(_GridSearch):
+class _NodeSearch(GridSearch):
     """A penalty for one node."""
 
     def __init__(self, model: Likelihood, gamma: float, refit: bool) -> None:
@@ -301,7 +301,7 @@ class _NodeSearch(_GridSearch):
     def complexity(self, point: Any) -> float:
         return sum(map(self._cost_of, point.degrees_of_freedom.tolist()))
 
-    def next_stride(self, stride: int, before: _Visit, now: _Visit) -> int:
+    def next_stride(self, stride: int, before: Visit, now: Visit) -> int:
         rising = now.score > max(before.score, self.least.score + 2 * self._cost)
         if rising and now.edges >= self.least.edges + 3 + (not self.refit) * 3:
             return 0
@@ -309,7 +309,7 @@ class _NodeSearch(_GridSearch):
             return 0
         return 2 if now.edges - before.edges > 4 else 4
 
-    def are_adjacent(self, sparse: _Visit, dense: _Visit) -> bool:
+    def are_adjacent(self, sparse: Visit, dense: Visit) -> bool:
         return 0 <= dense.edges - sparse.edges <= 1
 
 

@@ -16,7 +16,7 @@ from scipy.special import gammaln
 from condgraph.core.arrays import Floats
 from condgraph.core.protocols import Choice, Likelihood
 from condgraph.runtime import progress
-from condgraph.selection.ebic import _GridSearch, _Visit
+from condgraph.selection.ebic import GridSearch, Visit
 
 _RATIO = 0.92
 _LAST = int(math.log(1e-4, _RATIO))
@@ -61,7 +61,7 @@ def _log_choices(total: float, chosen: Any) -> Any:
     return gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1)
 
 
-class _LineSearch(_GridSearch):
+class _LineSearch(GridSearch):
     """One line of penalties. What cannot beat the `rival` score of another line is skipped."""
 
     def __init__(self, model: Likelihood, sizes: Floats, gamma: float, rival: float) -> None:
@@ -110,7 +110,7 @@ class _LineSearch(_GridSearch):
         search = 4 * anywhere + 2 * (how_many + which)
         return float(self._costs @ point.edge_counts + self._gamma * search)
 
-    def next_stride(self, stride: int, before: _Visit, now: _Visit) -> int:
+    def next_stride(self, stride: int, before: Visit, now: Visit) -> int:
         n_groups = len(self._costs)
         grown = now.edges > 1.2 * self.least.edges + max(self._size / 4, 10) * math.sqrt(n_groups)
         rising = now.score > before.score and (self._is_large or before.score > self.least.score)
@@ -136,7 +136,7 @@ class _LineSearch(_GridSearch):
             ]
         return []
 
-    def _can_skip(self, sparse: _Visit, dense: _Visit, steps: int) -> bool:
+    def _can_skip(self, sparse: Visit, dense: Visit, steps: int) -> bool:
         is_beaten = dense.deviance + sparse.complexity > self._rival
         is_beaten |= self._is_large and self.least not in (sparse, dense)
         return is_beaten or super()._can_skip(sparse, dense, steps)

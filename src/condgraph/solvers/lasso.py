@@ -37,7 +37,7 @@ from condgraph.solvers.linalg.vectors import (
 
 # Stepping through the coordinates by a prime visits each once. Changing the prime every pass is
 # as good as shuffling, which on correlated variables needs far fewer passes than a fixed order.
-_PRIMES = np.array([1000003, 1299709, 1618033, 2000003, 2718301, 3141601, 4000037, 5772157])
+PRIMES = np.array([1000003, 1299709, 1618033, 2000003, 2718301, 3141601, 4000037, 5772157])
 _MAX_EXACT_SOLVES = 40
 
 
@@ -80,7 +80,7 @@ def solve_lasso(lasso: Lasso, coef: Floats, tolerance: float) -> int:
     for _ in range(_MAX_EXACT_SOLVES):
         for _ in range(max_passes):
             passes += 1
-            if not _descend(lasso, coef, _PRIMES[passes % len(_PRIMES)]) > tolerance:
+            if not _descend(lasso, coef, PRIMES[passes % len(PRIMES)]) > tolerance:
                 return passes
         if not _solve_on_signs(lasso, coef):
             break

@@ -16,10 +16,10 @@ from condgraph.solvers.joint.penalty import Penalty, penalty_of, prox, prox_work
 from condgraph.solvers.joint.sweep import Block
 from condgraph.solvers.linalg.inverse import (
     InverseWorkspace,
-    _mirror,
     allocate_inverse_workspace,
     invert,
     log_determinant,
+    mirror,
 )
 
 _ONTO_FACE = 100.0  # how far along the precisions a point is moved, before it is projected back
@@ -79,12 +79,6 @@ def load_inverse(precision: Floats, work: InverseWorkspace, out: Floats) -> floa
         for i in range(j + 1, size):
             row[i] = inverse[work.slot[i]]
     return log_det
-
-
-@kernel
-def mirror(matrix: Floats, size: int) -> None:
-    """Copy the upper triangle to the lower."""
-    _mirror(matrix, size)
 
 
 @kernel

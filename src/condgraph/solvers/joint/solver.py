@@ -20,12 +20,12 @@ from condgraph.runtime import progress
 from condgraph.runtime.jit import kernel
 from condgraph.solvers.glasso import Failure, GlassoSolver, Solution
 from condgraph.solvers.glasso.ascent import SINGULAR
-from condgraph.solvers.joint.certificate import Objective, certify, load_inverse, mirror
+from condgraph.solvers.joint.certificate import Objective, certify, load_inverse
 from condgraph.solvers.joint.penalty import Penalty, measure_excess
 from condgraph.solvers.joint.sweep import Block, allocate_column, stack_buffer, sweep
 from condgraph.solvers.lasso import padded
 from condgraph.solvers.linalg.dense import is_definite
-from condgraph.solvers.linalg.inverse import allocate_inverse_workspace
+from condgraph.solvers.linalg.inverse import allocate_inverse_workspace, mirror
 from condgraph.solvers.linalg.sparse import Sparse, label_components
 
 _SMALLEST_BLOCK = 48  # variables; smaller components are solved together, to save calls

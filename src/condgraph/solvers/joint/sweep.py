@@ -23,7 +23,7 @@ from condgraph.solvers.joint.penalty import (
     prox,
     prox_workspace,
 )
-from condgraph.solvers.lasso import _PRIMES, padded
+from condgraph.solvers.lasso import PRIMES, padded
 from condgraph.solvers.linalg.dense import combine_rows, matrix_buffer
 
 _MAX_ROUNDS = 20
@@ -180,7 +180,7 @@ def _descend(
         for g in range(len(weights)):
             ratio[g] = weights[g] / vectors[0, g]
             unit[g] = (block.inverse_sd[g, j] / vectors[0, g]) ** 2
-        stride, a, largest = _PRIMES[done % len(_PRIMES)] % size, 0, 0.0
+        stride, a, largest = PRIMES[done % len(PRIMES)] % size, 0, 0.0
         for _ in range(size):
             a = a + stride - (size if a + stride >= size else 0)
             coef, centre, spread = column.coef[a], column.centre[a], column.spread[a]

@@ -70,7 +70,7 @@ def invert(work: InverseWorkspace, size: int) -> float:
 
     matrix, (weights, rows, starts) = work.matrix, work.factor
     invert_cholesky(matrix, core, work.lapack)
-    _mirror(matrix, core)
+    mirror(matrix, core)
     for new in range(core, size):
         step = size - 1 - new
         first, last = starts[step], starts[step + 1]
@@ -151,8 +151,8 @@ def _gather_core(work: InverseWorkspace, size: int, core: int) -> None:
                 row[k] = source[places[k]]
 
 
-@inlined
-def _mirror(matrix: Floats, size: int) -> None:
+@kernel
+def mirror(matrix: Floats, size: int) -> None:
     """Copy the upper triangle to the lower, a band of rows at a time."""
     for band in range(0, size, LANES):
         for i in range(band + 1, size):
