@@ -1,12 +1,13 @@
-"""Networks of groups: recovery, false differences, windows, and time for many subjects.
+"""Networks of groups: recovery, false and true differences, windows, and time for many subjects.
 
-python benchmarks/groups.py [overlap | null | windows | subjects] [seeds]
+python benchmarks/groups.py [overlap | null | power | windows | subjects] [seeds]
 """
 
 import resource
 import sys
 import time
 import warnings
+from itertools import product
 
 import networkx as nx
 import numpy as np
@@ -22,8 +23,8 @@ def edges(size, count, rng):
     return np.triu(nx.to_numpy_array(graph)) * rng.uniform(0.5, 1, (size, size)) * signs
 
 
-def overlapping(overlap, count, size, rng):
-    total = 3 * size // 2
+def overlapping(overlap, count, size, rng, degree=3):
+    total = degree * size // 2
     shared = edges(size, round(overlap * total), rng)
     own = (edges(size, total - round(overlap * total), rng) for _ in range(count))
     return [np.where(shared != 0, shared, upper) for upper in own]
@@ -39,9 +40,12 @@ def drifting(count, size, rng):
     return graphs
 
 
-def rows(upper, count, rng):
-    weights = upper + upper.T
-    precision = weights + (0.2 - np.linalg.eigvalsh(weights)[0]) * np.eye(len(upper))
+def diagonal_for(upper):
+    return 0.2 - np.linalg.eigvalsh(upper + upper.T)[0]
+
+
+def rows(upper, count, rng, diagonal=None):
+    precision = upper + upper.T + (diagonal or diagonal_for(upper)) * np.eye(len(upper))
     return rng.multivariate_normal(np.zeros(len(upper)), np.linalg.inv(precision), count)
 
 
@@ -74,14 +78,32 @@ def windows(rngs):
 
 
 def null(rngs):
-    print_header("Rows", "Runs with a differing edge")
-    for sizes in ((60, 60, 60, 60), (500, 10), (300, 300)):
+    print_header("Rows", "Edges", "Runs with a differing edge")
+    for sizes, n_edges in product(((60,) * 4, (500, 10), (300, 300)), (75, 0)):
         wrong = 0
         for rng in rngs:
-            upper = edges(50, 75, rng)
-            networks = cg.learn_groups([rows(upper, size, rng) for size in sizes])
-            wrong += (networks.differences.probability > 0.5).any()
-        print_row(sizes, f"{wrong} of {len(rngs)}")
+            upper = edges(50, n_edges, rng)
+            wrong += (
+                len(cg.learn_groups([rows(upper, size, rng) for size in sizes]).differing()) > 0
+            )
+        print_row(sizes, n_edges, f"{wrong} of {len(rngs)}")
+
+
+def power(rngs):
+    """Every other group lacks some of the 75 edges, whose partial correlations are about 0.2."""
+    print_header("Rows", "Edges that differ", "Share found", "False ones per run")
+    for sizes, n_cut in product(((60,) * 4, (300, 300), (150,) * 8), (2, 8)):
+        runs = []
+        for rng in rngs:
+            graphs = np.array([edges(50, 75, rng)] * 2)
+            cut = rng.permutation(np.argwhere(graphs[0]))[:n_cut]
+            graphs[1][*cut.T] = 0
+            diagonal = max(map(diagonal_for, graphs))  # one for both, so that no other edge differs
+            tables = [rows(graphs[g % 2], size, rng, diagonal) for g, size in enumerate(sizes)]
+            found = cg.learn_groups(tables).differing()
+            right = (found.source + found.target).isin([f"x{j}x{k}" for j, k in cut])
+            runs.append((right.sum() / n_cut, (~right).sum()))
+        print_row(f"{len(sizes)} x {sizes[0]}", n_cut, *(f"{x:.2f}" for x in np.mean(runs, axis=0)))
 
 
 def subjects(rngs):
@@ -98,6 +120,6 @@ def subjects(rngs):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", cg.AdviceWarning)
     seeds = range(int(sys.argv[2]) if len(sys.argv) > 2 else 10)
-    for study in (overlap, null, windows, subjects):
+    for study in (overlap, null, power, windows, subjects):
         if sys.argv[1:2] in ([], [study.__name__]):
             study([np.random.default_rng(seed) for seed in seeds])

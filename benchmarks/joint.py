@@ -12,7 +12,9 @@ import resource
 import sys
 import time
 import tracemalloc
+from itertools import product
 
+import groups
 import numpy as np
 import pandas as pd
 from harness import data_path, duration, judge, print_header, print_row, table
@@ -126,16 +128,17 @@ def selection():
 
 
 def subjects():
-    rows, truths = judge("groups").problem(0.8, np.random.default_rng(0), 100, 200, 200)
-    groups = rows.set_index("group").groupby("group", sort=False)
-    series = [lfilter([1], [1, -0.5], own - own.mean(), axis=0) for _, own in groups]
-    cg.JointGraphicalLasso().fit([own[:, :9] for own in series[:2]])
-    taken, model = timed(cg.JointGraphicalLasso().fit, series)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(
-        f"\n100 autocorrelated series of 200 x 200, both penalties selected: {duration(taken)}, "
-        f"{peak:.1f} GB, Matthews correlation {recovery(model.networks_.values(), truths):.2f}"
-    )
+    """100 autocorrelated series of 200 x 200, with both penalties selected."""
+    print_header("Neighbours", "Penalty", "Time", "Peak GB so far", "Matthews")
+    for degree, penalty in product((3, 20), ("group", "fused")):
+        rng, model = np.random.default_rng(0), cg.JointGraphicalLasso(penalty=penalty)
+        graphs = groups.overlapping(0.8, 100, 200, rng, degree)
+        series = [lfilter([1], [1, -0.5], groups.rows(own, 200, rng), axis=0) for own in graphs]
+        model.fit([own[:, :9] for own in series[:2]])  # compiles
+        taken, _ = timed(model.fit, series)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        score = groups.matthews(model.networks_.values(), graphs)
+        print_row(degree, penalty, duration(taken), f"{peak:.1f}", f"{score:.2f}")
 
 
 if __name__ == "__main__":
