@@ -71,3 +71,10 @@ def test_values_of_single_rows_stay_out_of_the_file(keyword, form, tmp_path):
     with pytest.raises(cg.InputError, match=f"Give {keyword}= again"):
         cg.learn_network(table(), recipe=loaded)
     assert_same_weights(cg.learn_network(table(), recipe=loaded, **{keyword: patients}), network)
+
+
+@pytest.mark.parametrize("name", ["groups", "series", "comparison", "bootstrap"])
+def test_a_saved_result_of_any_other_kind_opens_whole(name, tmp_path):
+    path = Path(__file__).with_name("version_2") / f"{name}.json"
+    cg.write_network(cg.read_network(path), tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(path.read_text())
