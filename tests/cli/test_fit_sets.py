@@ -82,6 +82,7 @@ def test_group_is_learn_groups(run_fit, words, options):
         ("--temporal --pvalues", "--pvalues is for a single network"),
         ("--temporal --fdr 0.1", "--fdr is for a single network"),
         ("--group d --predictability", "--predictability is for a single network"),
+        ("--group d --pairs pairs.csv", "--pairs is for a single network"),
         ("--group d --covariance", "--covariance is for a single network"),
         ("--temporal --rule or", "no use for 'rule'"),
         ("--group d --family ising", "Gaussian"),

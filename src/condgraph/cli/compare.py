@@ -11,7 +11,7 @@ from typer import Option
 import condgraph as cg
 from condgraph.cli import options
 from condgraph.cli.options import Fitting, taking
-from condgraph.cli.terminal import printable, running, tell
+from condgraph.cli.terminal import labelled, printable, running, tell, tell_written
 from condgraph.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,7 +55,8 @@ def compare(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Test whether groups differ in their network's structure, strength or single edges."""
-    from condgraph.export import check_destination, comparisons, formats
+    from condgraph.export import check_destination, formats
+    from condgraph.export.facts import comparison_facts
     from condgraph.runtime.processes import on_cluster
 
     outputs = [path for path in (*(output or []), nodes, tests) if path]
@@ -77,12 +78,11 @@ def compare(
             cg.write_network(result, path)
         _write(result.nodes().reset_index(), nodes)
         _write(result.tests.reset_index(names="test"), tests)
-    facts = (f"{label:<12} {fact}" for label, fact in comparisons.facts(result))
+    facts = labelled(comparison_facts(result))
     typer.echo("\n".join([*facts, *_largest(result, top)]))
     for advice in result.info["advice"]:
         tell("Note", advice)
-    for path in outputs:
-        typer.echo(f"Wrote {printable(str(path))}", err=True)
+    tell_written(*outputs)
 
 
 def _write(table: pd.DataFrame, path: Path | None) -> None:

@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 import condgraph as cg
-from condgraph.cli.terminal import printable, running, tell
+from condgraph.cli.terminal import printable, running, tell, tell_written
 
 
 def contacts(
@@ -51,5 +51,4 @@ def contacts(
         typer.echo(f"  {score:+.3f}  {printable(source)} -- {printable(target)}")
     for advice in facts["advice"]:
         tell("Note", advice)
-    if output:
-        typer.echo(f"Wrote {printable(str(output))}", err=True)
+    tell_written(output)

@@ -14,7 +14,7 @@ import typer
 from typer import Option
 
 import condgraph as cg
-from condgraph.cli.terminal import printable, running
+from condgraph.cli.terminal import running, tell_written
 from condgraph.core.errors import InputError, quoted
 
 
@@ -121,7 +121,7 @@ def export(
                 formats.write_figure(_drawing(network, plot, view | style, chart), path, size, dpi)
             else:
                 cg.write_network(network, path, **view if path.suffix.lower() == ".html" else {})
-            typer.echo(f"Wrote {printable(str(path))}", err=True)
+            tell_written(path)
 
 
 def _chosen(

@@ -11,7 +11,7 @@ import condgraph as cg
 from condgraph.cli import options
 from condgraph.cli.options import DATA, IMPERFECT, Fitting, Reading, taking
 from condgraph.cli.sets import Several
-from condgraph.cli.terminal import printable, running, summarise, tell
+from condgraph.cli.terminal import printable, running, summarise, tell, tell_written
 from condgraph.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -98,6 +98,7 @@ class Uncertainty:
         """The same for a set of networks."""
         several.refuse(
             pvalues=self.pvalues,
+            pairs=self.pairs,
             fdr=self.fdr is not None,
             predictability=self.predictability,
         )
@@ -202,8 +203,7 @@ def fit(
     typer.echo(summarise(network, top))
     for advice in network.report.advice:
         tell("Note", advice)
-    for path in filter(None, [*(output or []), uncertainty.nodes]):
-        typer.echo(f"Wrote {printable(str(path))}", err=True)
+    tell_written(*(output or []), uncertainty.nodes, uncertainty.pairs)
 
 
 def _write_nodes(network: "Network | NetworkSet", path: Path) -> None:

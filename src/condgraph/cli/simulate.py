@@ -9,7 +9,7 @@ import typer
 from typer import Option
 
 import condgraph as cg
-from condgraph.cli.terminal import printable, running
+from condgraph.cli.terminal import running, tell_written
 from condgraph.core.errors import InputError, one_of
 
 _graph = partial(Option, rich_help_panel="Graph")
@@ -112,8 +112,7 @@ def simulate(
             cg.write_network(result.network, path)
     if not output:  # only now, because a progress bar captures stdout
         result.data.to_csv(sys.stdout, index=False, lineterminator="\n")
-    for path in [output, *truths] if output else truths:
-        typer.echo(f"Wrote {printable(str(path))}", err=True)
+    tell_written(output, *truths)
 
 
 def _model_options(family: str, **options: object) -> dict[str, object]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,8 @@ from condgraph.core.wording import printable as printable
 from condgraph.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import pandas as pd
 
     from condgraph.core.network import Network
@@ -27,6 +29,17 @@ _MOST_LISTED = 6  # members of a set, whose edges are shown
 
 def tell(label: str, message: str) -> None:
     typer.echo(f"{label}: {printable(message)}", err=True)
+
+
+def tell_written(*paths: Path | None) -> None:
+    for path in filter(None, paths):
+        typer.echo(f"Wrote {printable(str(path))}", err=True)
+
+
+def labelled(facts: Iterable[tuple[str, str]]) -> list[str]:
+    """Each fact after its label, in two columns."""
+    indent = "\n" + " " * _LABEL_WIDTH
+    return [f"{label:<{_LABEL_WIDTH}}" + fact.replace("\n", indent) for label, fact in facts]
 
 
 @contextmanager
@@ -53,10 +66,7 @@ def summarise(network: Network | NetworkSet, top: int) -> str:
     """What was fitted, how, with what proof, and the `top` strongest edges."""
     from condgraph.export.facts import facts
 
-    lines = [
-        f"{label:<{_LABEL_WIDTH}}" + fact.replace("\n", "\n" + " " * _LABEL_WIDTH)
-        for label, fact in facts(network).items()
-    ]
+    lines = labelled(facts(network).items())
     if not isinstance(network, Mapping):
         return "\n".join([*lines, *_strongest(network, top)])
     for name, member in network.items() if len(network) <= _MOST_LISTED else ():

@@ -24,6 +24,7 @@ MODELS = {
 }
 # Blue and vermilion stay apart in every common kind of colour blindness.
 SIGN_COLORS = {"positive": "#1f66b0", "negative": "#d9531e", "unsigned": "#5d6670"}
+LEVEL = 0.05  # of the corrected p-value at which a comparison shows a difference
 UNSIGNED = (
     "An edge at a categorical variable has no sign: its weight is the size of a table of effects."
 )

@@ -19,7 +19,7 @@ from condgraph.core.network_set import NetworkSet, as_network_or_set, members_of
 from condgraph.core.recipe import NOT_KEPT, PER_ROW_KEYWORDS, OfTable, names_columns
 from condgraph.core.report import Report
 from condgraph.core.wording import in_quotes, number_of, printable
-from condgraph.export import comparisons, phrases, set_description
+from condgraph.export import comparison_description, phrases, set_description
 from condgraph.export.facts import (
     GIVEN,
     coded_as_one,
@@ -66,7 +66,7 @@ def methods_paragraph(network: object) -> str:
     'We estimated a Gaussian graphical model of 3 continuous variables from 500 observations'
     """
     if isinstance(network, Comparison):
-        return comparisons.paragraph(network, methods_paragraph)
+        return comparison_description.paragraph(network, methods_paragraph)
     network = as_network_or_set(network)
     try:
         return printable(" ".join(filter(None, _sentences(network))))

@@ -5,11 +5,12 @@ import re
 from collections import Counter
 
 from condgraph.core.errors import listed, quoted
-from condgraph.core.meaning import MODELS, UNSIGNED, higher_levels, is_categorical
+from condgraph.core.meaning import LEVEL, MODELS, UNSIGNED, higher_levels, is_categorical
 from condgraph.core.network import Network
 from condgraph.core.network_set import NetworkSet
 from condgraph.core.report import Report, Selection
 from condgraph.core.wording import in_groups, in_quotes, number_of, printable
+from condgraph.inference.comparison import Comparison
 
 GIVEN: Selection = {"selector": "given"}
 _MOST_LISTED = 6  # members
@@ -43,6 +44,27 @@ def facts(network: Network | NetworkSet) -> dict[str, str]:
         "Stability": cs and f"CS coefficients (0.25 is the least to trust): {cs}",
     }
     return {label: line for label, line in lines.items() if line}
+
+
+def comparison_facts(result: Comparison) -> list[tuple[str, str]]:
+    """The same for a comparison, where each group has a line of one label."""
+    info, first = result.info, next(iter(result.networks.values()))
+    structure, strength = result.tests.to_numpy()
+    groups = [
+        f"{printable(name)}: {info['n_rows'][name]:,} rows, {network.n_edges:,} edges, "
+        f"strength {info['strength'][name]:.3f}"
+        for name, network in result.networks.items()
+    ]
+    lines = {
+        "Method": f"{first.report.method}, {first.report.family} family",
+        "Test": f"{info['n_permutations']:,} permutations" + ", within subjects" * info["paired"],
+        "Structure": f"p = {structure[1]:.3g}; the largest difference in an edge is "
+        f"{structure[0]:.3f}",
+        "Strength": f"p = {strength[1]:.3g}; the difference in total is {strength[0]:.3f}",
+        "Edges": f"{(result.edges()['pvalue'] <= LEVEL).sum():,} differ at {LEVEL:g}, "
+        "corrected for all pairs",
+    }
+    return [*(("Group", line) for line in groups), *lines.items()]
 
 
 def with_cs(result: Network | NetworkSet) -> dict[str, Report]:

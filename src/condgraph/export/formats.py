@@ -16,7 +16,7 @@ import pandas as pd
 
 from condgraph.core.errors import InputError, quoted
 from condgraph.core.network_set import as_network_or_set
-from condgraph.export import comparisons, figures
+from condgraph.export import figures
 from condgraph.export.description import methods_paragraph
 from condgraph.export.graphs import edge_table, write_graphml, write_sif
 from condgraph.export.saved import write_json
@@ -66,44 +66,25 @@ def write_network(network: object, path: FilePath, **picture: Any) -> None:
     are spelled out. In a picture, a name of over 80 letters is shortened, and a PNG or PDF says if
     no installed font has a letter.
     """
-    if isinstance(network, Comparison):
-        return _write_comparison(network, path, picture)
-    network = as_network_or_set(network)
-    check_destination(path)
-    extension = Path(path).suffix.lower()
-    if extension in IMAGES:
-        return write_figure(partial(figures.draw, network, **picture), path)
-    if picture and extension != REPORT:
-        raise _refusal(path, f"only a picture or a report can use {quoted(picture)}. Drop that.")
-    with _writing(path) as stream:
-        if extension == REPORT:
-            from condgraph.export.report import write_report
-
-            return write_report(network, stream, **picture)
-        if extension in TABLES:
-            return _write_table(edge_table(network), stream, TABLES[extension])
-        writers = {".sif": write_sif, ".graphml": write_graphml, ".txt": _write_methods}
-        return writers.get(extension, write_json)(network, stream)
-
-
-def _write_comparison(result: Comparison, path: FilePath, picture: dict[str, Any]) -> None:
-    check_destination(path, extensions=COMPARISONS)
+    result = network if isinstance(network, Comparison) else as_network_or_set(network)
+    check_destination(path, (), COMPARISONS if isinstance(result, Comparison) else EXTENSIONS)
     extension = Path(path).suffix.lower()
     if extension in IMAGES:
         return write_figure(partial(figures.draw, result, **picture), path)
     if picture and extension != REPORT:
         raise _refusal(path, f"only a picture or a report can use {quoted(picture)}. Drop that.")
     if extension in TABLES:
-        return write_table(result.edges(), path)
+        edges = result.edges() if isinstance(result, Comparison) else edge_table(result)
+        return write_table(edges, path)
+    writers: dict[str, Callable[..., None]] = {
+        REPORT: _write_report,
+        ".txt": _write_methods,
+        ".json": write_json,
+        ".sif": write_sif,
+        ".graphml": write_graphml,
+    }
     with _writing(path) as stream:
-        if extension == REPORT:
-            title, svg = picture.pop("title", None), BytesIO()
-            _render(partial(figures.draw, result, **picture), svg, "svg")
-            methods = methods_paragraph(result)
-            return comparisons.write_report(result, stream, methods, svg.getvalue(), title)
-        if extension == ".json":
-            return comparisons.write_json(result, stream)
-        return _write_methods(result, stream)
+        return writers[extension](result, stream, **picture)
 
 
 def write_figure(
@@ -223,6 +204,15 @@ def _problem(path: FilePath, extensions: Collection[str], sources: Sources) -> s
 
 def _refusal(path: FilePath, problem: str) -> InputError:
     return InputError(f"Cannot write {os.fspath(path)!r}: {problem}")
+
+
+def _write_report(result: Any, stream: BinaryIO, title: str | None = None, **picture: Any) -> None:
+    from condgraph.export.report import write_comparison_report, write_report
+
+    if not isinstance(result, Comparison):
+        return write_report(result, stream, title=title, **picture)
+    _render(partial(figures.draw, result, **picture), svg := BytesIO(), "svg")
+    return write_comparison_report(result, stream, svg.getvalue(), title)
 
 
 def _write_methods(network: object, stream: BinaryIO) -> None:

@@ -115,4 +115,5 @@ TESTS = {
     "exact": "given all other variables",
     "debiased": "given the variables that sparse regressions chose for either end",
 }
+UNITS = {"rows": "rows", "clusters": "whole subjects", "blocks": "stretches of time"}
 CORRELATIONS = {"pearson": "Pearson", "spearman": "Spearman", "kendall": "Kendall"}

@@ -1,5 +1,6 @@
 """The report: one HTML file that needs no network connection. Its parts are in `page/`."""
 
+import base64
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,6 +13,7 @@ import pandas as pd
 from condgraph.core.errors import whole_number
 from condgraph.core.meaning import (
     ARROWS,
+    LEVEL,
     SIGN_COLORS,
     UNSIGNED,
     higher_levels,
@@ -23,9 +25,10 @@ from condgraph.core.network import Network
 from condgraph.core.network_set import NetworkSet
 from condgraph.core.wording import number_of, printable
 from condgraph.export.description import methods_paragraph
-from condgraph.export.facts import facts
+from condgraph.export.facts import comparison_facts, facts
 from condgraph.export.pairs import differences_with_weights, variation_with_means
 from condgraph.inference.centrality import Centralities
+from condgraph.inference.comparison import Comparison
 from condgraph.inference.directed import DirectedCentralities
 from condgraph.plotting.labels import shortened, with_levels, wrapped
 from condgraph.plotting.positions import close_distance
@@ -41,6 +44,7 @@ from condgraph.plotting.scene import (
 _NODES_DRAWN = 600  # which a browser pans without a stutter
 _EDGES_LISTED = 100_000
 _PAIRS_LISTED = 10_000
+_TESTS_LISTED = 500
 _FITS_INSIDE = 5  # letters, in a node
 _SCRIPTS = (
     "cytoscape-3.35.1.min.js",
@@ -84,10 +88,9 @@ def write_report(
     data["pairs"] = _pairs(network) if isinstance(network, NetworkSet) else {}
     size = number_of(len(network.names), "variable")
 
-    folder = files(__package__) / "page"
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    page = environment.from_string((folder / "report.html").read_text("utf-8")).render(
+    _write_page(
+        "report.html",
+        stream,
         title=title or f"{number_of(len(members), 'network') if is_set else 'Network'} of {size}",
         methods=methods_paragraph(network),
         facts=facts(network),
@@ -103,10 +106,42 @@ def write_report(
         reason=network.report.reason,
         settings=dict(_settings(network.info)),
         data=data,
-        style=(folder / "report.css").read_text("utf-8"),
-        scripts=[(folder / name).read_text("utf-8") for name in _SCRIPTS],
+        scripts=list(map(_part, _SCRIPTS)),
     )
+
+
+def write_comparison_report(
+    result: Comparison, stream: BinaryIO, svg: bytes, title: str | None
+) -> None:
+    """One page without scripts: the picture, the notes, the methods and the tests."""
+    nodes = result.nodes().sort_values("difference", ascending=False, kind="stable").reset_index()
+    _write_page(
+        "comparison.html",
+        stream,
+        title=title or f"Comparison of {len(result.networks)} networks",
+        facts=comparison_facts(result),
+        picture=base64.b64encode(svg).decode(),
+        advice=result.info["advice"],
+        methods=methods_paragraph(result),
+        groups=list(result.networks),
+        weight=weight_name(next(iter(result.networks.values()))),
+        edges=result.edges().to_numpy().tolist(),
+        nodes=nodes.to_numpy().tolist(),
+        most=_TESTS_LISTED,
+        level=LEVEL,
+    )
+
+
+def _write_page(template: str, stream: BinaryIO, **values: Any) -> None:
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters["printable"] = printable
+    page = environment.from_string(_part(template)).render(style=_part("report.css"), **values)
     stream.write(page.encode(errors="backslashreplace"))
+
+
+def _part(name: str) -> str:
+    return (files(__package__) / "page" / name).read_text("utf-8")
 
 
 def _core(edges: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The versioned JSON format, which holds a network or a set of them without loss."""
+"""The versioned JSON format, which holds a network, a set or a comparison without loss."""
 
 import json
 import os
@@ -17,14 +17,16 @@ from condgraph.core.arrays import Floats
 from condgraph.core.errors import InputError, quoted
 from condgraph.core.network import DirectedNetwork, Network
 from condgraph.core.network_set import NetworkSet
-from condgraph.core.report import Report
-from condgraph.export import comparisons, recipes
+from condgraph.core.report import Info, Report
+from condgraph.export import phrases, recipes
+from condgraph.inference.comparison import Comparison
 
 FORMAT = "condgraph-network"
 VERSION = 2
 _STATISTICS = ("edge_statistics", "node_statistics")
 _PAIR_TABLES = {"differences": "probability", "variation": "sd"}  # with the column that each needs
 _ENDS = ("source", "target")
+_TESTED = ("difference", "pvalue", "qvalue", "uncorrected_pvalue")
 
 
 class _Header(msgspec.Struct):
@@ -58,12 +60,45 @@ class _Set(msgspec.Struct):
     subjects: "dict[str, _Set]" = {}
 
 
-def write_json(result: Network | NetworkSet, stream: BinaryIO) -> None:
+class _ComparisonInfo(msgspec.Struct):
+    n_permutations: int
+    paired: bool
+    units: str
+    random_state: int
+    aligned: list[str]
+    keeps_frequencies: bool
+    n_rows: dict[str, int]
+    strength: dict[str, float]
+    advice: list[str]
+
+
+class _Comparison(msgspec.Struct):
+    """The fields under "comparison". Each of `groups` is a saved network."""
+
+    info: _ComparisonInfo
+    groups: dict[str, dict[str, Any]]
+    tests: tuple[tuple[float, float], tuple[float, float]]
+    ends: list[tuple[str, str]]
+    edges: list[list[float]]
+    nodes: list[list[float]]
+
+
+def write_json(result: Network | NetworkSet | Comparison, stream: BinaryIO) -> None:
     """Strict JSON, one top-level field per line."""
-    document = {"format": FORMAT, "version": VERSION, "info": None, "names": result.names}
     dumps = partial(json.dumps, allow_nan=False, default=float)  # NumPy's scalars
-    fields = (f' "{key}": {dumps(value)}' for key, value in (document | _fields(result)).items())
+    fields = (f' "{key}": {dumps(value)}' for key, value in _document(result).items())
     stream.write(("{\n" + ",\n".join(fields) + "\n}\n").encode())
+
+
+def _document(result: Network | NetworkSet | Comparison) -> dict[str, Any]:
+    header = {"format": FORMAT, "version": VERSION}
+    if not isinstance(result, Comparison):
+        return {**header, "info": None, "names": result.names} | _fields(result)
+    groups, edges = {k: _document(one) for k, one in result.networks.items()}, result.edges()
+    fields = {"info": result.info, "groups": groups, "ends": edges.iloc[:, :2].to_numpy().tolist()}
+    tables = {"tests": result.tests, "edges": edges.iloc[:, 2:], "nodes": result.nodes()}
+    fields |= {name: table.to_numpy(float).tolist() for name, table in tables.items()}
+    return {**header, "comparison": fields}
 
 
 def _fields(result: Network | NetworkSet) -> dict[str, Any]:
@@ -149,7 +184,7 @@ def read_network(path: str | os.PathLike[str]) -> Any:
         )
     try:
         if "comparison" in document:
-            return comparisons.from_json(document["comparison"], _whole)
+            return _comparison(document["comparison"])
         return _whole(document)
     except (msgspec.ValidationError, TypeError, ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{cannot}: it is damaged ({error}). Save the network again.") from error
@@ -162,6 +197,34 @@ def _whole(document: dict[str, Any]) -> Network | NetworkSet:
     if "networks" in document:
         return _set(msgspec.convert(document, _Set), header)
     return _network(msgspec.convert(document, _Network), header)
+
+
+def _comparison(fields: Any) -> Comparison:
+    document = msgspec.convert(fields, _Comparison)
+    networks: dict[str, Any] = {name: _whole(own) for name, own in document.groups.items()}
+    if len(networks) < 2 or len(variables := {each.names for each in networks.values()}) > 1:
+        raise ValueError("a comparison needs two or more networks on the same variables")
+    names, info = pd.Index(*variables, name="name"), document.info
+    if (
+        not networks.keys() == info.n_rows.keys() == info.strength.keys()
+        or info.units not in phrases.UNITS
+    ):
+        raise ValueError("its info is not that of its groups")
+    ends = pd.DataFrame(document.ends, columns=["source", "target"])
+    edges, nodes = (
+        pd.DataFrame(rows, index, [*(f"{kind}_{name}" for name in networks), *_TESTED], float)
+        for kind, rows, index in (
+            ("weight", document.edges, ends.index),
+            ("strength", document.nodes, names),
+        )
+    )
+    tests = pd.DataFrame(document.tests, ["structure", "strength"], ["statistic", "pvalue"])
+    pvalues = np.concatenate(
+        [tests["pvalue"], *(x.iloc[:, -3:].to_numpy().ravel() for x in (edges, nodes))]
+    )
+    if not (ends.isin(names).to_numpy().all() and ((pvalues > 0) & (pvalues <= 1)).all()):
+        raise ValueError("a test has an unknown variable or an impossible p-value")
+    return Comparison(Info(networks), tests, Info(fields["info"]), ends.join(edges), nodes)
 
 
 def _refuse(constant: str) -> NoReturn:

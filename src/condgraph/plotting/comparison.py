@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from scipy import sparse
 
 from condgraph.core.errors import InputError, whole_number
-from condgraph.core.meaning import weight_name
+from condgraph.core.meaning import LEVEL, weight_name
 from condgraph.core.network import Network
 from condgraph.core.wording import printable
 from condgraph.plotting import positions
@@ -20,7 +20,6 @@ from condgraph.plotting.network import plot_network
 from condgraph.plotting.rows import add_legend, named_rows, pair_labels, series_style
 from condgraph.plotting.scene import INK, largest_weight
 
-_LEVEL = 0.05
 _MOST_PANELS = 9
 
 
@@ -128,11 +127,11 @@ def _difference(ax: Axes, names: tuple[str, ...], edges: pd.DataFrame, options: 
     half: Any = sparse.csr_array((change, (ends[0], ends[1])), (len(names), len(names)))
     network = Network(names, sparse.csr_array(half + half.T)).with_statistics(edges)
     plot_network(network, ax, **options | {"min_weight": 0, "max_edges": len(edges)})
-    is_found = network.edges()["pvalue"].to_numpy() <= _LEVEL
+    is_found = network.edges()["pvalue"].to_numpy() <= LEVEL
     lines = ax.collections[0]  # the strongest edges are drawn last
     drawn = is_found[: len(lines.get_paths())][::-1]
     lines.set_linestyle(["solid" if found else (0, (2, 1)) for found in drawn] or "solid")
-    note = f"The largest differences. Dashed: not significant at {_LEVEL:g}, corrected."
+    note = f"The largest differences. Dashed: not significant at {LEVEL:g}, corrected."
     ax.text(0.5, 1, note, size=7, color=MUTED, ha="center", va="bottom", transform=ax.transAxes)
 
 
@@ -150,7 +149,7 @@ def _chart(
     right.set_yticks(rows, [p_value(value) for value in edges["pvalue"]])
     right.tick_params(length=0, labelsize=8, labelcolor=MUTED)
     for label, value in zip(right.get_yticklabels(), edges["pvalue"], strict=True):
-        if value <= _LEVEL:
+        if value <= LEVEL:
             label.set(color=INK, weight="bold")
     right.set_ylabel("p, corrected for all pairs", size=8, color=MUTED)
     right.spines[:].set_visible(False)
