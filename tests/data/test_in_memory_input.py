@@ -112,7 +112,7 @@ def test_a_row_counter_is_left_out_of_frames_only():
     ("data", "options", "message"),
     [
         (frame(c=[1, 2, "x", 4]), {}, r"'c' holds 'x' on row 2 .*--missing-values"),
-        (frame(c=list("uvuv")), {}, r"'c' holds 'u' .*Code the column.*--exclude"),
+        (frame(c=list("uvwv")), {}, r"'c' holds 'u' .*Code the column.*--exclude"),
         (frame(c=["yes", "no", "maybe", "no"]), {}, "'maybe' on row 2"),
         (frame(c=["$1,200", "$30", "$4", "$55"]), {}, r"'\$1,200'"),
         (frame(c=[1, -np.inf, 3, 4]), {}, "'c' holds -inf on row 1"),

@@ -107,4 +107,4 @@ def test_a_wrong_declaration_is_explained(kinds, message):
 
 def test_a_declaration_admits_text_in_its_own_column_only():
     with pytest.raises(InputError, match="'arm' holds 'u'"):
-        as_dataset(TABLE.assign(ward=list("ewne"), arm=list("uvuv")), kinds={"ward": "nominal"})
+        as_dataset(TABLE.assign(ward=list("ewne"), arm=list("uvwv")), kinds={"ward": "nominal"})

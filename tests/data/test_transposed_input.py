@@ -45,5 +45,6 @@ def test_options_refer_to_the_transposed_table(tmp_path):
     dataset = as_dataset(tmp_path / "genes.csv", transpose=True, exclude="MYC", covariates="arm")
     assert_array_equal(dataset.values, VALUES[:, [0, 2]])
     assert_array_equal(dataset.covariates[:, 0], [0, 1, 1, 0])
+    (tmp_path / "genes.csv").write_text(GENES.to_csv() + "arm,u,v,w,u\n", newline="")
     with pytest.raises(InputError, match="'arm' holds 'u' on the row that was column 's1'"):
         as_dataset(tmp_path / "genes.csv", transpose=True)

@@ -124,3 +124,10 @@ def test_a_table_too_large_is_counted_in_its_own_columns(monkeypatch):
     table = np.random.default_rng(0).permuted(np.tile(np.c_[:21], (5, 150)), axis=0)
     with pytest.raises(cg.InputError, match=r"150 columns.*3,000 predictors.*at most 79 such"):
         cg.learn_network(table, family="potts")
+
+
+@pytest.mark.filterwarnings("ignore::condgraph.AdviceWarning")
+def test_the_lasso_takes_no_chance_match_of_rare_events_for_an_edge():
+    for seed in range(5):
+        events = np.random.default_rng(seed).random((20, 30)) < 0.02
+        assert cg.learn_network(events, method="neighborhood").n_edges == 0

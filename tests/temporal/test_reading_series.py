@@ -62,6 +62,17 @@ def test_every_form_of_a_diary_gives_the_same_networks(form, expected):
         assert weights(networks, name) == pytest.approx(weights(expected, name), abs=1e-6)
 
 
+@pytest.mark.parametrize("lacking", [[], ["day"]])
+def test_counters_tell_a_long_wait_from_a_missed_prompt(lacking, expected):
+    minutes = 90 * (TABLE["beep"] + np.random.default_rng(0).random(len(TABLE)))
+    sent = pd.Timestamp("2024-03-01 09:00") + pd.to_timedelta(1440 * TABLE["day"] + minutes, "min")
+    networks = cg.learn_temporal(table := TABLE.drop(columns=lacking).assign(sent=sent))
+    assert weights(networks) == pytest.approx(weights(expected))
+    assert weights(cg.learn_temporal(table, recipe=networks)) == pytest.approx(weights(expected))
+    assert "Took 'beep' for the time." in networks.report.advice
+    assert not [x for x in networks.report.advice if x.startswith("Left out") and "'beep'" in x]
+
+
 def test_no_second_lag_crosses_a_short_night():
     sent = pd.date_range("2024-03-01", periods=200, freq="6h")
     table = series(np.random.default_rng(0), 150).assign(sent=sent[sent.hour > 0])

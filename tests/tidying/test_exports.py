@@ -198,3 +198,15 @@ def test_empty_rows_change_nothing(diary):
     wide.index = pd.bdate_range("2022-01-03", periods=300)
     for table in (wide.asfreq("D"), diary[0].assign(c=lambda x: x.a + x.c)):
         assert_same(cg.learn_network(table), cg.learn_network(table.dropna()))
+
+
+@pytest.mark.parametrize("options", [{"select": "qgraph"}, {"family": "gaussian"}, {"alpha": 0.1}])
+def test_two_levels_of_text_suit_every_gaussian_fit(options):
+    table = cg.simulate.gaussian("chain", 4, 300).data
+    coded = table.assign(x0=1 * (table["x0"] > 0))
+    worded = coded.assign(x0=np.array(["Female", "Male"])[coded["x0"]])
+    assert_same(network := cg.learn_network(worded, **options), cg.learn_network(coded, **options))
+    assert network.report.levels["x0"] == ("Female", "Male")
+    assert cg.BayesianGGM().fit(worded).score(worded) == cg.BayesianGGM().fit(coded).score(coded)
+    with pytest.raises(cg.InputError, match="Column 'site' holds 'north'"):
+        cg.learn_network(worded.assign(site=["north", "south", "west"] * 100), family="gaussian")

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import gammaln, ndtri_exp
 
-from condgraph.core.arrays import Floats
+from condgraph.core.arrays import Booleans, Floats
 from condgraph.core.dataset import Dataset
 from condgraph.covariance.model import Covariance
 from condgraph.solvers.least_squares import DETERMINED
@@ -40,7 +40,7 @@ def within_chance(covariance: Covariance, dataset: Dataset) -> Covariance:
     columns, orders = columns[orders < _AMPLE], orders[orders < _AMPLE]
     if not len(columns):
         return covariance
-    is_mute = orders < math.log(max(math.comb(size, 2), 1) / _CHANCE_MATCHES)
+    is_mute = orders < _fewest_log_orders(size)
     limits = np.where(is_mute, 0, ndtri_exp(-orders) ** 2)  # on the square of a z-score
     inflation = 1 + uncertainty.noise if len(uncertainty.noise) else np.ones(size)
     squares = covariance.matrix[columns] ** 2 / np.outer(inflation[columns], inflation)
@@ -50,6 +50,15 @@ def within_chance(covariance: Covariance, dataset: Dataset) -> Covariance:
     known = uncertainty.pair_efficiency if len(uncertainty.pair_efficiency) else np.float32(1)
     efficiency = np.minimum(np.minimum(most, most.T), known)
     return replace(covariance, uncertainty=uncertainty._replace(pair_efficiency=efficiency))
+
+
+def match_by_chance(values: Floats) -> Booleans:
+    """The columns whose exact match would be expected somewhere in the table."""
+    return _log_orders(values) < _fewest_log_orders(values.shape[1])
+
+
+def _fewest_log_orders(n_columns: int) -> float:
+    return math.log(max(math.comb(n_columns, 2), 1) / _CHANCE_MATCHES)
 
 
 def _log_orders(values: Floats) -> Floats:

@@ -24,6 +24,21 @@ SUBJECT_NAME = re.compile(
 IDENTIFIER_NAME = re.compile(
     rf"{UNIT_NAME.pattern}|(?i:index|row|no\.?|nr\.?|#|(case|sample|user)(id)?)"
 )
+# From the coarsest unit to the finest.
+UNITS = (
+    "year",
+    "quarter|month",
+    "wave|week|session|visit|period",
+    "day|night",
+    "block|run|hour",
+    "beep|prompt|ping|signal|trial|scan|volume|vol|frame|tr|occasion|time[ ._-]?point|round|time|t",
+    "row|index|obs|observation|order|seq|counter",
+)
+COUNTER_NAME = re.compile(
+    rf"(?:(?:study|diary|esm|ema)[ ._-]?)?(?:{'|'.join(f'({unit})' for unit in UNITS)})"
+    r"(?:[ ._-]?(?:no|nr|n|num|number|id|idx|index|counter|var|(?:of|in)[ ._-]?(?:day|study)))?",
+    re.IGNORECASE,
+)
 # Names that only one program's export has, and the columns that it adds to the data.
 PLATFORMS = {
     r"ResponseId|DistributionChannel": (  # Qualtrics

@@ -53,7 +53,8 @@ def as_dataset(
     min_rows : int
         The fewest rows that are accepted.
     categories : bool
-        Code text and categoricals as positions in `Dataset.labels`, instead of refusing text.
+        Code text and categoricals as positions in `Dataset.labels`, instead of refusing text
+        with more than two levels.
     kinds : mapping from name to kind, or one kind for all columns, optional
         Continuous, ordinal, binary, categorical or count, in place of the guess.
     weights, exposure : array of shape (n_rows,) or the name of a column, optional

@@ -16,9 +16,9 @@ from condgraph.data.assays import Assay, as_assay
 from condgraph.data.cells import as_list
 from condgraph.data.files import read_file
 from condgraph.data.headers import closing_prices
+from condgraph.data.long_form import pivoted
 from condgraph.data.metadata import joined, names_columns_of, with_columns
 from condgraph.data.orientation import oriented, transposed
-from condgraph.data.prices import by_ticker
 from condgraph.data.table import Table, from_array, from_narwhals, from_pandas
 
 EXAMPLES = ("breast-cancer", "wine", "diabetes", "iris")
@@ -60,30 +60,36 @@ def read_table(data: object, reading: Mapping[str, Any]) -> Table:
     named = {name for option in PER_ROW_KEYWORDS for name in _names(reading.get(option))}
     columns, exclude = ([*map(str, as_list(reading.get(o)))] for o in ("columns", "exclude"))
     sheet = None if metadata is None else _sheet(metadata)
+    declared = named_variables({"kinds": reading.get("kinds")})
     if isinstance(table := _opened(data), Assay):
-        assay, kinds = table.transposed() if transpose else table, reading.get("kinds")
-        table = assay.table(
-            columns, exclude, [*named, *(kinds if isinstance(kinds, Mapping) else ())]
-        )
+        assay = table.transposed() if transpose else table
+        table = assay.table(columns, exclude, [*named, *declared])
         if len(assay.samples.columns):
             own = named.difference(sheet.names if sheet else ())
             table = with_columns(table, from_pandas(assay.samples), own)
     elif transpose:
         table = transposed(table)
     elif transpose is None and table is not data:
-        if sheet and names_columns_of(table, sheet):
+        is_by_row = any(
+            not _names(reading[o]) for o in PER_ROW_KEYWORDS if reading.get(o) is not None
+        )
+        if not is_by_row and (wide := pivoted(table, {*columns, *named, *declared}, exclude)):
+            table = wide
+        elif sheet and names_columns_of(table, sheet):
             table = transposed(table, "the sample sheet names its columns")
         else:
             table = oriented(table)
         is_chosen = not {*columns, *exclude}.isdisjoint(table.names)
         if isinstance(data, pd.DataFrame) and not (is_chosen or table.former_columns):
             table = _prices_only(table, data.columns)
-        is_by_row = any(
-            not _names(reading[o]) for o in PER_ROW_KEYWORDS if reading.get(o) is not None
-        )
-        if sheet is None and not is_by_row:
-            table = by_ticker(table, {*columns, *exclude, *named})
     return table if sheet is None else joined(table, sheet, named)
+
+
+def named_variables(reading: Mapping[str, Any]) -> set[str]:
+    """The columns that these keywords of `as_dataset` call variables, whatever they look like."""
+    kinds = reading.get("kinds")
+    names = [*as_list(reading.get("columns")), *(kinds if isinstance(kinds, Mapping) else ())]
+    return set(map(str, names))
 
 
 def _names(option: object) -> list[str]:

@@ -129,9 +129,9 @@ def read_variables(table: Table, chosen: list[int], reading: Reading) -> Variabl
         elif j in doubtful and not is_categorical and identifiers.holds_free_text(name, parsed):
             found["free text"].append(j)
         else:
-            if not is_categorical:
-                _check_is_labels(table, j, parsed, reading)
             coded[j] = code_levels(table, j, reading.missing)
+            if not is_categorical:
+                _check_is_labels(table, j, parsed, len(coded[j].levels), reading)
     found["ratings"] = [
         j
         for j in coded
@@ -178,13 +178,16 @@ def _check_finite(table: Table, names: tuple[str, ...], values: Floats) -> None:
         )
 
 
-def _check_is_labels(table: Table, column: int, parsed: Parsed, reading: Reading) -> None:
+def _check_is_labels(
+    table: Table, column: int, parsed: Parsed, n_levels: int, reading: Reading
+) -> None:
     """Refuse a column that holds words, unless they are levels."""
     name = table.names[column]
     kind = reading.kinds.get(name)
     if kind in LABELLED_KINDS:
         return
-    if kind is None and not reading.categories:
+    is_indicator = n_levels <= 2 and not parsed.n_numbers  # which any model can take
+    if kind is None and not (reading.categories or is_indicator):
         raise text_error(table, column, parsed)
     if is_untidy_numbers(parsed):
         advice = "If its values are labels, make it categorical with kinds (--kind)."

@@ -82,11 +82,6 @@ def resolve(recipe: Recipe, dataset: Dataset | None) -> Resolved:
         filled["compositional"] = False
     if family in KIND_OF:
         filled["kinds"] = None  # they only served to choose it
-    if family == "gaussian" and dataset and dataset.labels and not isinstance(recipe.kinds, str):
-        # Once it is named, this family reads no text unless it is declared.
-        kinds = zip(dataset.names, dataset.kinds, strict=True)
-        if texts := {n: k for n, k in kinds if k == "binary" and n in dataset.labels}:
-            filled["kinds"] = texts | dict(recipe.kinds or {})
     if family == "gaussian" and not recipe.covariance:
         filled["correlation"] = recipe.correlation or spec.default_correlation
         if recipe.missing == "auto" and scores_penalised_fits(filled["select"]):

@@ -1,7 +1,7 @@
 """Reading a table as series: whose each row is, when it was observed, and what it follows."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from condgraph.data.dates import holds_dates, holds_day_numbers
 from condgraph.data.identifiers import MIN_SUBJECTS, SUBJECT_NAME, subject_codes
 from condgraph.data.rows import column_names, row_codes, row_times
 from condgraph.data.series import stacked
-from condgraph.data.sources import read_table
+from condgraph.data.sources import named_variables, read_table
 from condgraph.data.table import Table
 from condgraph.tidying.columns import STATUS, read_measurements
 from condgraph.tidying.design import NOT_OBSERVED
@@ -26,6 +26,9 @@ from condgraph.tidying.timeline import Timeline, nights_in, timeline
 
 _DAY_NAME = re.compile(
     r"((study|diary|esm|ema)[ ._-]?)?(day[ ._-]?(n[or]?|num(ber)?|var)?|date)", re.I
+)
+_PROMPT_NAME = re.compile(
+    r"(beep|prompt|ping|signal)[ ._-]?(n[or]?|num(ber)?|var|(of|in)[ ._-]?day)?", re.I
 )
 
 
@@ -52,17 +55,18 @@ def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Seri
     given = {name: reading.pop(name, None) for name in ("days", "time")}
     named = [name for key in given.values() for name in column_names(table, "time", key) or ()]
     reading["exclude"] = [*as_list(recipe.exclude), *named]
-    variables = {*map(str, as_list(recipe.columns))}
-    variables |= {*map(str, recipe.kinds if isinstance(recipe.kinds, Mapping) else ())}
-    found: dict[str, Any] = {}
+    subjects: dict[str, Any] = {}
     if whose is not None:
         reading["subjects"] = whose
     elif recipe.subjects is None and "subjects" in corrections:
-        found = _few_subjects(table, variables | {*map(str, reading["exclude"])})
-    dataset, recognised = read_measurements(
-        table, corrections, categories="left out", **reading | found
-    )
-    dataset, found = dataset.with_positions(), found | recognised
+        subjects = _few_subjects(table, named_variables(reading) | {*map(str, reading["exclude"])})
+
+    def measurements(*roles: str) -> tuple[Dataset, dict[str, Any]]:
+        own = reading | subjects | {"exclude": [*reading["exclude"], *roles]}
+        dataset, recognised = read_measurements(table, corrections, categories="left out", **own)
+        return dataset.with_positions(), subjects | recognised
+
+    dataset, found = measurements()
     declared = MissingValues.including(recipe.missing_values)
     missing = MissingValues.including([*as_list(recipe.missing_values), *_statuses(table)])
     series = series_of(dataset)
@@ -79,8 +83,14 @@ def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Seri
             time = _first(others, lambda name: _holds_moments(table, name, missing, read))
         if days is None:
             days = _first(others, lambda name: _holds_days(name, read, series))
+        if given["time"] is None and (counter := _prompts(others, days, time, read, series)):
+            days, time = time if days is None else days, counter
     taken = {option: key for option, key in (("days", days), ("time", time)) if key is not None}
     taken = {option: key for option, key in taken.items() if given[option] is None}
+    roles = [str(name) for key in taken.values() for name in as_list(key)]
+    said = " ".join([*dataset.notes, *dataset.corrections.values()])
+    if any(quoted([name]) in said for name in roles):  # they are used, and so not "left out"
+        dataset = measurements(*roles)[0]
     notes = [f"Took {quoted(as_list(key))} for the {option}." for option, key in taken.items()]
     if time is None and dataset.time is None and days is None and who is not None and whose is None:
         notes.append(
@@ -157,6 +167,26 @@ def _holds_days(name: str, read: Callable[[str, str], Floats], series: Integers)
     if not _DAY_NAME.fullmatch(name) or (np.nan_to_num(day := read("days", name)) % 1).any():
         return False
     return len(np.unique(np.c_[series, np.nan_to_num(day)], axis=0)) < 0.75 * len(day)
+
+
+def _prompts(
+    names: list[str], days: Any, time: Any, read: Callable[[str, Any], Floats], series: Integers
+) -> str | None:
+    """The column that numbers the prompts in their timestamps' order, if there are both.
+
+    Where prompts come at random moments, only it can tell a long wait from a missed prompt.
+    """
+
+    def agrees(name: str) -> bool:
+        moments, day = read("time", time), np.floor(read("days", time if days is None else days))
+        table = np.c_[series, day, moments, read("time", name)]
+        table = table[~np.isnan(moments)]
+        steps = np.diff(table[np.lexsort(table.T[::-1])], axis=0)
+        steps = steps[~steps[:, :2].any(axis=1)]
+        return bool((moments % 1 > 0).any() and len(steps) and (steps[:, 3] >= 1).all())
+
+    counters = [name for name in names if _PROMPT_NAME.fullmatch(name) and name != time]
+    return _first(counters, agrees) if isinstance(time, str) else None
 
 
 def _counted(series: Integers) -> Floats:

@@ -13,6 +13,7 @@ from condgraph.core.dataset import Dataset
 from condgraph.core.errors import ConvergenceError, number_at_least, one_of, quoted, whole_number
 from condgraph.core.network import Network
 from condgraph.covariance.adjustments import residuals
+from condgraph.covariance.coincidences import match_by_chance
 from condgraph.methods.coding import (
     Coding,
     Covariates,
@@ -203,6 +204,11 @@ class ExponentialMethod:
 
     def combine(self, points: dict[int, NodeFit]) -> JoinedFit:
         """Join the fits of a search, which have a penalty each and are not yet certified."""
+        select = self.spec.select
+        if isinstance(select, EBIC) and select.refit and self.dataset.weights is None:
+            # The criterion would take the chance match of two rare events for proof.
+            for j in points.keys() & np.flatnonzero(match_by_chance(self.dataset.values)).tolist():
+                points = points | {j: self.nodes[j].fit(self.nodes[j].largest_alpha)}
         return self._join(float(np.median([fit.alpha for fit in points.values()] or [0])), points)
 
     def model(self, point: JoinedFit) -> JoinedFit:

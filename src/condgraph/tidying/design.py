@@ -18,24 +18,10 @@ from condgraph.core.arrays import Floats, Integers
 from condgraph.core.errors import InputError
 from condgraph.data import dates, identifiers
 from condgraph.data.cells import MissingValues
-from condgraph.data.identifiers import MIN_COUNTER_ROWS, MIN_UNITS
+from condgraph.data.identifiers import COUNTER_NAME, MIN_COUNTER_ROWS, MIN_UNITS, UNITS
 from condgraph.data.table import Table
 
-# From the coarsest unit to the finest. Those in `AMOUNTS` may as well name a measurement.
-UNITS = (
-    "year",
-    "quarter|month",
-    "wave|week|session|visit|period",
-    "day|night",
-    "block|run|hour",
-    "beep|prompt|ping|signal|trial|scan|volume|vol|frame|tr|occasion|time[ ._-]?point|round|time|t",
-    "row|index|obs|observation|order|seq|counter",
-)
-COUNTER_NAME = re.compile(
-    rf"(?:(?:study|diary|esm|ema)[ ._-]?)?(?:{'|'.join(f'({unit})' for unit in UNITS)})"
-    r"(?:[ ._-]?(?:no|nr|n|num|number|id|idx|index|counter|var|(?:of|in)[ ._-]?(?:day|study)))?",
-    re.IGNORECASE,
-)
+# These counters' names may as well name a measurement.
 AMOUNTS = re.compile(r"year|quarter|month|hour|signal|volume|vol|tr|time|t|order|index", re.I)
 QUANTITY_NAME = re.compile(
     r"(?<![a-z])(age|dose|dosage|conc(entration)?|intensity|level|grade|size)(?![a-z])", re.I
