@@ -9,6 +9,7 @@ from matplotlib.legend import Legend
 from numpy.testing import assert_allclose
 
 import condgraph as cg
+from condgraph.core.network import DirectedNetwork
 
 
 def drawn(ax, kind):
@@ -76,3 +77,12 @@ def test_of_many_panels_only_the_first_has_labels():
     first, *others = cg.plot_network(networks, Figure())
     assert [len(ax.texts) for ax in (first, *others)] == [8] + [0] * 9
     assert_allclose(centres(first), centres(others[-1]))
+
+
+def test_a_heat_map_of_some_lagged_effects_keeps_the_most_predicted_and_its_axis():
+    weights = np.zeros((4, 4))
+    weights[:3, 3] = 0.5, 0.4, 0.3
+    lagged = DirectedNetwork(tuple("abcd"), weights)
+    ax = cg.plotting.plot_heatmap(lagged, Figure().subplots(), max_variables=2)
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["a", "d"]
+    assert ax.get_xlabel().startswith("Predicted variable\nShowing")

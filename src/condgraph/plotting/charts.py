@@ -76,7 +76,7 @@ def plot_heatmap(
     network = as_network(network, may_be_directed=True)
     names = pd.Index(network.names)
     group = as_groups(groups, names)
-    strongest = np.argsort(-abs(network.weights).sum(axis=1), kind="stable")
+    strongest = np.argsort(-network.skeleton.sum(axis=1), kind="stable")
     order = np.sort(strongest[: whole_number(1, max_variables, "max_variables")])
     if cluster and len(order) > 2:
         sizes = abs(network.weights[order][:, order].toarray())
@@ -119,7 +119,7 @@ def plot_heatmap(
     ax.spines[:].set(color=MUTED, linewidth=0.5)
     if len(order) < len(names):
         note = f"Showing the strongest {len(order):,} of {len(names):,} variables."
-        ax.set_xlabel(note, size=7, color=MUTED)
+        ax.set_xlabel(f"{ax.get_xlabel()}\n{note}".strip(), size=7, color=MUTED)
     return ax
 
 
