@@ -210,3 +210,19 @@ def test_two_levels_of_text_suit_every_gaussian_fit(options):
     assert cg.BayesianGGM().fit(worded).score(worded) == cg.BayesianGGM().fit(coded).score(coded)
     with pytest.raises(cg.InputError, match="Column 'site' holds 'north'"):
         cg.learn_network(worded.assign(site=["north", "south", "west"] * 100), family="gaussian")
+
+
+def test_arrays_of_covariates_outlast_the_rows_that_are_left_out():
+    rng = np.random.default_rng(0)
+    values, covariate = rng.normal(size=(300, 6)).cumsum(axis=1), rng.normal(size=300)
+    values[:3] += 60 * rng.normal(size=(3, 6))
+    assert cg.refit_network(values, [("x0", "x1")], covariates=covariate).n_edges == 1
+    assert cg.significant_network(values, covariates=covariate).report.n_rows < 300
+
+
+def test_a_file_is_scored_by_its_weights_and_without_its_remarks(tmp_path):
+    table = cg.simulate.gaussian("chain", 4, 100).data.assign(w=np.linspace(0.1, 2, 100))
+    table.assign(Remarks=["ok", "check"] * 50).to_csv(path := tmp_path / "rows.csv", index=False)
+    model = cg.GraphicalLasso(0.1, weights="w").fit(path)
+    assert model.n_features_in_ == 4
+    assert model.score(path) == pytest.approx(model.score(table, sample_weight=table["w"]))

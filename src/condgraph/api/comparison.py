@@ -1,6 +1,5 @@
 """Whether groups have the same network. Their tables are pooled, so that all are read alike."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +12,7 @@ from condgraph.core.recipe import Recipe
 from condgraph.core.report import Info
 from condgraph.core.units import with_longer_blocks
 from condgraph.data.cells import as_list
+from condgraph.data.sources import named_variables
 from condgraph.data.table import Table
 from condgraph.fitting.corrections import advice_on_corrections, corrections_of, with_corrections
 from condgraph.fitting.plan import Plan, prepare_rows, recipe_on_rows, warn_of
@@ -132,8 +132,7 @@ def _prepared(table: Table, recipe: Recipe) -> tuple[Dataset, Plan, Recipe]:
     if "subjects" not in corrections_of(recipe) or len(dataset.group_names) < 2:
         return dataset, plan, recipe
     groups, n_groups = np.asarray(dataset.groups), len(dataset.group_names)
-    named = {*map(str, as_list(recipe.columns))}
-    named |= {*map(str, recipe.kinds if isinstance(recipe.kinds, Mapping) else ())}
+    named = named_variables(recipe.reading)
     columns = dict(zip(dataset.names, dataset.values.T, strict=True))
     levels = {
         name: nested_levels(columns[name], groups)

@@ -171,7 +171,8 @@ def refit_network(
     names = source.covariance.names if isinstance(source, Sample) else source.names
     upper = sparse.triu(as_graph(graph, names).to_scipy(), k=1, format="coo")
     pairs = tuple((names[j], names[k]) for j, k in zip(upper.row, upper.col, strict=True))
-    plan = Plan.of(plan.recipe.changed(graph=pairs), None if isinstance(source, Sample) else source)
+    dataset = None if isinstance(source, Sample) else source
+    plan = Plan.on_same_table(plan.recipe.changed(graph=pairs), dataset)
     network = plan.fit(source).network
     warn_of(network.report.advice)
     return network

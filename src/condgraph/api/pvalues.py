@@ -151,7 +151,7 @@ def significant_network(
     with progress_bar(), using_cores(n_jobs):
         evidence, recipe = _testable(data, random_state, options)
         dataset = evidence.dataset if isinstance(evidence, Sample) else evidence
-        network = Plan.of(recipe.changed(**tests), dataset).fit(evidence).network
+        network = Plan.on_same_table(recipe.changed(**tests), dataset).fit(evidence).network
     warn_of(network.report.advice)
     return network
 

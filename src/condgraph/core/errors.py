@@ -1,7 +1,8 @@
 """What can go wrong. Every message names the cause and the remedy."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
@@ -30,6 +31,15 @@ class ConvergenceError(RuntimeError):
 
 class AdviceWarning(UserWarning):
     """The fit succeeded, but something about the data changes how to read it."""
+
+
+@contextmanager
+def in_group(name: str) -> Iterator[None]:
+    """A block whose InputError names the group that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In group {name!r}: {error}") from error
 
 
 def quoted(names: Iterable[object], limit: int = 5) -> str:

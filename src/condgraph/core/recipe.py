@@ -229,6 +229,15 @@ class Recipe(Reading, Treatment):
         """The keywords of `as_dataset` that were given."""
         return {name: value for name, value in self.keywords().items() if name in READING_KEYWORDS}
 
+    def reading_values(self) -> dict[str, Any]:
+        """`reading`, with the arrays that were kept as they were given, and no others."""
+        kept = {name: value for name, value in self.reading.items() if value is not NOT_KEPT}
+        return {name: x.values if isinstance(x, OfTable) else x for name, x in kept.items()}
+
+    def options_of(self, spec: Any) -> dict[str, Any]:
+        """The keywords that are fields of this dataclass."""
+        return {x.name: self._keywords[x.name] for x in fields(spec) if x.name in self._keywords}
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Recipe) and is_same(self.keywords(), other.keywords())
 

@@ -29,3 +29,8 @@ def in_groups(names: list[str], sentence: str) -> str:
     """A sentence about the first of these groups, which stands for the like in the others."""
     others = f" (and similarly in {number_of(len(names) - 1, 'other')})" * (len(names) > 1)
     return f"In group {in_quotes(names[0])}{others}, {sentence[:1].lower()}{sentence[1:]}"
+
+
+def with_and(phrases: list[str]) -> str:
+    """The phrases as in a sentence: a, b and c."""
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))

@@ -82,7 +82,9 @@ def holds_free_text(name: str, parsed: Parsed) -> bool:
     counts = Counter(parsed.words)
     if any(map(TICKED_NUMBERS.fullmatch, counts)):
         return True
-    if counts and REMARK_NAME.fullmatch(name) and min(counts.values()) == 1:
+    # Feedback that always recurs is an experiment's condition.
+    is_condition = "feedback" in name.lower() and min(counts.values(), default=0) > 1
+    if counts and REMARK_NAME.fullmatch(name) and not is_condition:
         return True
     if len(counts) <= MAX_LEVELS or parsed.n_numbers > len(parsed.words):
         return False

@@ -244,7 +244,7 @@ class Estimator(RecipeEstimator):
         made = network.report.corrections.keys()
         if network.report.family == "gaussian":
             table = with_positions(table, network.report.levels)
-        is_named = isinstance(self.weights, str) and self.weights in getattr(X, "columns", ())
+        is_named = isinstance(self.weights, str) and self.weights in table.names
         reading["weights"] = self.weights if is_named and weights is None else weights
         by_name = hasattr(self, "feature_names_in_") and has_names(X)
         if by_name or (made and set(network.names) < set(table.names)):

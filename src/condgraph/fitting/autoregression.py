@@ -1,6 +1,6 @@
 """Carrying out a recipe for series: from their tidied rows to a set of networks."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
@@ -277,9 +277,8 @@ class PenalisedPlan(SeriesPlan):
         n_samples = joint.n_samples
         if self._allows("dependence"):
             n_samples *= pairs.freedom / len(pairs.series) / np.median(pairs.design_effects())
-        given, spec = self.recipe.keywords(), graphical_var.GraphicalVARSpec
-        options = {field.name: given[field.name] for field in fields(spec) if field.name in given}
-        networks = spec(**options).fit(
+        spec = graphical_var.GraphicalVARSpec
+        networks = spec(**self.recipe.options_of(spec)).fit(
             covariance, dataset.names, max(float(n_samples), 2), len(pairs.series)
         )
         return NetworkSet(networks, networks["temporal"].report)

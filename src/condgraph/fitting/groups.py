@@ -6,24 +6,23 @@ the rows, so that the networks can be compared. What concerns single rows is jud
 
 import re
 import zlib
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
 
 from condgraph.core.dataset import Dataset, Kind
-from condgraph.core.errors import InputError, one_of, quoted
+from condgraph.core.errors import InputError, in_group, one_of, quoted
 from condgraph.core.network import Network
 from condgraph.core.network_set import NetworkSet
-from condgraph.core.recipe import NOT_KEPT, OfTable, Recipe
+from condgraph.core.recipe import NOT_KEPT, Recipe
 from condgraph.core.report import Report
 from condgraph.core.wording import in_groups, number_of
 from condgraph.covariance.weights import n_cases, without_weightless_rows
 from condgraph.data.cells import MissingValues, as_list, code_levels
 from condgraph.data.rows import ROW_OPTIONS, column_names, row_codes
-from condgraph.data.sources import read_table
+from condgraph.data.sources import named_variables, read_table
 from condgraph.data.table import Table
 from condgraph.fitting.corrections import corrections_of, tidied, with_corrections
 from condgraph.fitting.plan import Plan, prepare_rows
@@ -158,7 +157,7 @@ def samples_of(dataset: Dataset, plan: Plan, is_resample: bool = False) -> dict[
     """
     samples = {}
     for name, part in split_groups(dataset).items():
-        with _in_group(name):
+        with in_group(name):
             independence = 1 / part.design_effect.typical
             samples[name] = Sample.of_part(
                 part, plan.recipe.treatment, independence, strict=not is_resample
@@ -176,31 +175,18 @@ def split_groups(dataset: Dataset) -> dict[str, Dataset]:
     }
 
 
-@contextmanager
-def _in_group(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"In group {name!r}: {error}") from error
-
-
 def _without_design_columns(table: Table, recipe: Recipe) -> tuple[Recipe, list[str]]:
     """The recipe without the columns that describe a group or count its rows, and notes on that."""
     if table.dataset is not None and table.dataset.groups is not None and recipe.groups is None:
         return recipe, []
     if recipe.groups is None or recipe.groups is NOT_KEPT:
         raise InputError("Give a table for each group, or one table and its groups (--group).")
-    reading = {
-        name: value.values if isinstance(value, OfTable) else value
-        for name, value in recipe.reading.items()
-        if value is not NOT_KEPT
-    }
+    reading = recipe.reading_values()
     corrections, notes = corrections_of(recipe), []
     missing = MissingValues.including(recipe.missing_values)
     groups = row_codes(table, "groups", reading["groups"], missing)[0]
     if "subjects" in corrections and recipe.columns is None:
-        named = {*map(str, as_list(recipe.exclude))}
-        named |= {*map(str, recipe.kinds if isinstance(recipe.kinds, Mapping) else ())}
+        named = named_variables(reading).union(map(str, as_list(recipe.exclude)))
         named |= {n for o in ROW_OPTIONS for n in column_names(table, o, reading.get(o)) or ()}
         values = table.numbers.copy()
         for j in table.unparsed:
@@ -243,7 +229,7 @@ def _tidied_by_group(dataset: Dataset, recipe: Recipe) -> Dataset:
         if recipe.n_samples is not None:
             cases = n_cases(len(part.values), part.weights)
             within = within.changed(n_samples=min(max(share * cases, 2), cases))
-        with _in_group(name):
+        with in_group(name):
             parts[name] = tidied(part, within)
     return _joined(dataset, parts)
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from condgraph.core.dataset import Dataset
-from condgraph.core.errors import InputError, check_known, quoted
-from condgraph.core.network import Network
+from condgraph.core.errors import InputError, check_known, in_group, quoted
 from condgraph.core.network_set import NetworkSet
 from condgraph.core.recipe import OfTable, Recipe
 from condgraph.data import dates
@@ -45,7 +44,7 @@ class JointPlan:
         if dataset is None:
             return networks
         networks = networks.with_info(advice=[*dataset.notes, *networks.report.advice])
-        return cast(NetworkSet, with_corrections(cast(Network, networks), dataset))
+        return with_corrections(networks, dataset)
 
     def fit_rows(self, dataset: Dataset) -> NetworkSet:
         """The fit to the user's own table, with its checks and advice."""
@@ -94,10 +93,8 @@ def prepare_covariances(
         if order is not None and set(order) == set(getattr(matrix, "columns", ())):
             places = matrix.columns.get_indexer(order) if hasattr(matrix, "iloc") else None
             matrix = matrix if places is None else matrix.iloc[places, places]
-        try:
+        with in_group(name):
             samples[name] = Sample.of_matrix(matrix, size, plan.recipe.treatment)
-        except InputError as error:
-            raise InputError(f"In group {name!r}: {error}") from error
         own, wanted = samples[name].covariance.names, samples[first].covariance.names
         if own != wanted:
             raise InputError(
@@ -113,11 +110,10 @@ def _as_table(matrix: Any) -> Any:
 
 def _split(recipe: Recipe) -> tuple[Recipe, JointSpec]:
     """The recipe that reads the groups as the graphical lasso would, and the method's options."""
-    given = recipe.keywords()
     check_known(recipe.options, _OWN, "option")
     if recipe.select is not None:
         raise InputError("The joint graphical lasso has one selector. Drop select, or set gamma.")
-    spec = JointSpec(**{name: given[name] for name in _OWN if name in given})
+    spec = JointSpec(**recipe.options_of(JointSpec))
     return recipe.changed(**dict.fromkeys(_OWN), method="glasso"), spec
 
 

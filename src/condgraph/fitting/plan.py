@@ -4,7 +4,7 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -49,9 +49,8 @@ class Plan:
                 )
             if value is NOT_KEPT and name not in carried:
                 raise _not_kept(name)
-        recipe, spec, reason = resolve(recipe, dataset)
-        given = recipe.keywords()
-        own = {field.name: given[field.name] for field in fields(spec) if field.name in given}
+        plan = cls.on_same_table(recipe, dataset)
+        given = plan.recipe.keywords()
         # No result depends on the cores. What came with a Dataset must come again with other rows.
         unnamed = {name: NOT_KEPT for name in carried if name not in (*given, "time")}
         arrays = {
@@ -59,7 +58,13 @@ class Plan:
             for name in carried
             if dataset and name in given and _is_array(given[name], len(dataset.values))
         }
-        return cls(recipe.changed(n_jobs=None, **unnamed | arrays), spec(**own), reason)
+        return replace(plan, recipe=plan.recipe.changed(n_jobs=None, **unnamed | arrays))
+
+    @classmethod
+    def on_same_table(cls, recipe: Recipe, dataset: Dataset | None) -> Self:
+        """`of`, for a recipe that was read with this table, which may since have been tidied."""
+        recipe, spec, reason = resolve(recipe, dataset)
+        return cls(recipe, spec(**recipe.options_of(spec)), reason)
 
     def evidence(self, data: Dataset | Sample, is_resample: bool = False) -> Dataset | Sample:
         """What the method works from: in the Gaussian family, a covariance."""
@@ -125,7 +130,7 @@ def prepare_rows(
         raise InputError("Resampling needs the rows. Give the table, not its covariance.")
     if recipe.metadata is NOT_KEPT:
         raise _not_kept("metadata")
-    family, reading = asked_family(recipe), recipe.reading
+    family, reading = asked_family(recipe), recipe.reading_values()
     if family in KIND_OF:
         if "kinds" in reading:
             raise InputError(
@@ -133,11 +138,6 @@ def prepare_rows(
                 "(--kind), or use the mixed family."
             )
         reading["kinds"] = KIND_OF[family]
-    reading = {
-        name: value.values if isinstance(value, OfTable) else value
-        for name, value in reading.items()
-        if value is not NOT_KEPT
-    }
     corrections = corrections_of(recipe)
     dataset, found = read_measurements(
         data, corrections, categories=categories or family != "gaussian", **reading

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from condgraph.core.arrays import Integers
-from condgraph.core.errors import InputError, quoted
+from condgraph.core.errors import InputError, in_group, quoted
 from condgraph.core.network import Network
 from condgraph.core.recipe import CORRECTIONS, PER_ROW_KEYWORDS, Recipe
 from condgraph.data import as_dataset
@@ -132,10 +132,8 @@ def _variables(
             "exclude": exclude & set(table.names),
             "missing_values": recipe.missing_values,
         }
-        try:
+        with in_group(name):
             own = as_dataset(table, categories=True, **reading).names
-        except InputError as error:
-            raise InputError(f"In group {name!r}: {error}") from error
         names |= dict.fromkeys(own)
         labels |= set(table.names).difference(own, exclude) if recipe.columns is None else set()
     notes = [f"Left out, as not a variable in every group: {quoted(sorted(labels))}."]

@@ -30,7 +30,7 @@ from condgraph.data.identifiers import bookkeeping_columns, row_name_columns
 from condgraph.data.kinds import LABELLED_KINDS, SPELLINGS, column_kinds
 from condgraph.data.observations import choose_columns
 from condgraph.data.rows import ROW_OPTIONS, column_names, row_codes
-from condgraph.data.sources import read_table
+from condgraph.data.sources import named_variables, read_table
 from condgraph.data.table import Table
 from condgraph.tidying.categories import with_categories
 from condgraph.tidying.codes import CODES, find_codes
@@ -117,8 +117,7 @@ class _Columns:
         self.groups = {j for j, name in enumerate(names) if name in roles["groups"]}
         taken = {name for role in roles.values() for name in role}
         kinds, counts = reading.get("kinds"), Counter(names)
-        wanted = {*map(str, reading.get("columns") or ())}
-        wanted |= {*map(str, kinds if isinstance(kinds, Mapping) else ())}
+        wanted = named_variables(reading)
         declared = kinds if isinstance(kinds, Mapping) else dict.fromkeys(names, kinds)
         self.kinds = [SPELLINGS.get(str(declared.get(name))) for name in names]
         self.categorical = {j for j, kind in enumerate(self.kinds) if kind in LABELLED_KINDS}

@@ -15,6 +15,8 @@ from scipy.special import ndtri
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset, DesignEffect
+from condgraph.core.units import BLOCK_EFFECTS
+from condgraph.core.wording import with_and
 from condgraph.tidying.order import spectra
 from condgraph.tidying.screening import Screen, columns_of, scores_of, series_of
 
@@ -22,7 +24,6 @@ MOST_PAIRED = 2500  # columns; the pairs of a wider table share one design effec
 _FEWEST_UNITS = 8  # whose differences can be estimated
 _MOST_UNITS = 100  # more are merged, which loses little and saves time
 _UNIT_WORK = 2e8  # cells of all the units' matrices
-_BLOCK_EFFECTS = 8  # a block of this many design effects keeps nearly all serial dependence
 _NEGLIGIBLE = 1.05
 _NEIGHBOURS = 4
 _DEGREE = 4  # of the Hermite series
@@ -55,7 +56,7 @@ def with_design_effect(screen: Screen) -> Dataset:
         units = units[screen.order]
         causes.append("subjects are measured repeatedly")
     elif screen.is_serial:
-        slowest = _BLOCK_EFFECTS * np.quantile(effects[pairs], 0.9)
+        slowest = BLOCK_EFFECTS * np.quantile(effects[pairs], 0.9)
         length = dataset.block_length or int(np.clip(slowest, 2, max(n_rows // 8, 2)))
         time = np.arange(float(n_rows)) if dataset.time is None else dataset.time
         dataset = replace(dataset, time=time, block_length=length)
@@ -78,9 +79,8 @@ def with_design_effect(screen: Screen) -> Dataset:
     if len(dataset.names) <= MOST_PAIRED:
         relative = np.ones((len(dataset.names),) * 2, np.float32)
         relative[np.ix_(columns, columns)] = effects / typical
-    listed = " and ".join(filter(None, [", ".join(causes[:-1]), causes[-1]]))
     sentence = (
-        f"Because {listed}, a typical correlation's variance is {typical:.3g} times "
+        f"Because {with_and(causes)}, a typical correlation's variance is {typical:.3g} times "
         "that from independent rows, and each pair's evidence allows for its own."
     )
     earlier = dataset.design_effect  # that of low counts

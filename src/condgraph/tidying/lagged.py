@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.core.dataset import Dataset
+from condgraph.core.wording import with_and
 from condgraph.covariance.adjustments import Regression
 from condgraph.covariance.preprocessing import standardised
 from condgraph.solvers.autoregression import by_subject
@@ -169,8 +170,7 @@ def with_trends(dataset: Dataset, scores: Floats, when: Timeline) -> tuple[Datas
     ):
         found.append("each subject's own linear trend")
     if found:
-        listed = " and ".join(filter(None, [", ".join(found[:-1]), found[-1]]))
-        dataset = dataset.corrected("trends", f"The variables were adjusted for {listed}.")
+        dataset = dataset.corrected("trends", f"The variables were adjusted for {with_and(found)}.")
     return dataset, own_trends
 
 
