@@ -81,3 +81,11 @@ def test_trials_with_several_measurements_stay_as_they_are():
     trials = LONG.assign(rt=RNG.random(len(LONG)), force=RNG.random(len(LONG)))
     assert len(as_dataset(trials, categories=True).values) == len(LONG)
     assert len(as_dataset(LONG, covariates="item").values) == len(LONG)
+
+
+def test_each_subject_may_have_a_long_table():
+    long, wide = (
+        cg.learn_temporal([own.drop(columns="person") for _, own in table.groupby("person")])
+        for table in (LONG, DIARY)
+    )
+    pd.testing.assert_frame_equal(long.edges(), wide.edges())

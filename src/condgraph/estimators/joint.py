@@ -13,11 +13,12 @@ from condgraph.core.errors import InputError, check_known
 from condgraph.core.gaussian import GaussianModel
 from condgraph.core.network_set import NetworkSet
 from condgraph.data.sources import read_table
+from condgraph.data.stacking import are_tables
 from condgraph.estimators.base import RecipeEstimator, has_names, mean_score, noise_in
 from condgraph.fitting.groups import samples_of, split_groups
 from condgraph.fitting.joint import prepare_covariances, prepare_joint
 from condgraph.fitting.plan import warn_of
-from condgraph.fitting.pooling import by_name, is_table
+from condgraph.fitting.pooling import by_name
 from condgraph.methods.sample import Sample
 from condgraph.model.rows import with_positions
 from condgraph.tidying.columns import read_measurements
@@ -165,8 +166,8 @@ class JointGraphicalLasso(RecipeEstimator):
             If the columns or the groups are not those of the fit.
         """
         check_is_fitted(self)
-        if _is_several(X):
-            tables = by_name((X if isinstance(X, Mapping) else list(X),))
+        if are_tables(X):
+            tables = by_name((X,))
             parts = {name: self._read(table, None) for name, table in tables.items()}
         elif groups is None and not isinstance(groups := self._recipe_of_fit.groups, str):
             raise InputError("Give a table for each group, or one table and its groups.")
@@ -205,7 +206,7 @@ class JointGraphicalLasso(RecipeEstimator):
         self.n_iter_, self.n_features_in_ = report.certificate["sweeps"], len(networks.names)
         self.__dict__.pop("feature_names_in_", None)
         tables = data.values() if isinstance(data, Mapping) else data
-        if has_names(next(iter(tables)) if _is_several(data) else data):
+        if has_names(next(iter(tables)) if are_tables(data) else data):
             self.feature_names_in_ = np.array(networks.names, dtype=object)
         self._dense: dict[str, Floats] = {}
         self._recipe_of_fit = networks.recipe or self.recipe
@@ -235,8 +236,3 @@ class JointGraphicalLasso(RecipeEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _is_several(data: Any) -> bool:
-    is_list = isinstance(data, list | tuple) and all(map(is_table, data))
-    return is_list or isinstance(data, Mapping) or getattr(data, "ndim", 0) == 3

@@ -23,10 +23,11 @@ from condgraph.covariance.weights import n_cases, without_weightless_rows
 from condgraph.data.cells import MissingValues, as_list, code_levels
 from condgraph.data.rows import ROW_OPTIONS, column_names, row_codes
 from condgraph.data.sources import named_variables, read_table
+from condgraph.data.stacking import are_tables
 from condgraph.data.table import Table
 from condgraph.fitting.corrections import corrections_of, tidied, with_corrections
 from condgraph.fitting.plan import Plan, prepare_rows
-from condgraph.fitting.pooling import by_name, is_table, stacked_table, without_corrections
+from condgraph.fitting.pooling import by_name, stacked_table, without_corrections
 from condgraph.methods.bayesian import BayesianSpec
 from condgraph.methods.groups import fit_groups
 from condgraph.methods.sample import Sample, independence_of
@@ -131,11 +132,8 @@ def read_groups(data: Any, recipe: Recipe) -> tuple[Dataset, Plan]:
         )
     progress.report("Reading")
     given = recipe = recipe.changed(family="gaussian")
-    if isinstance(data, np.ndarray) and data.ndim == 3:
-        data = list(data)
-    is_list = isinstance(data, list | tuple) and all(map(is_table, data))
-    if is_list or isinstance(data, Mapping):
-        if not data or recipe.groups is not None:
+    if are_tables(data):
+        if not len(data) or recipe.groups is not None:
             raise InputError("Give a table for each group, or one table and its groups (--group).")
         table, recipe, notes = stacked_table(by_name((data,)), recipe)
     else:

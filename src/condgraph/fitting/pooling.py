@@ -1,7 +1,7 @@
 """Several groups' tables as one, so that all are read alike."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,8 @@ from condgraph.data import as_dataset
 from condgraph.data.cells import MissingValues, as_list
 from condgraph.data.rows import row_codes
 from condgraph.data.sources import read_table
-from condgraph.data.table import Cells, Table
+from condgraph.data.stacking import are_tables, stacked
+from condgraph.data.table import Table
 from condgraph.fitting.corrections import corrections_of
 from condgraph.tidying.columns import read_measurements
 
@@ -55,7 +56,7 @@ def stacked_table(
                 "columns, or leave those out with exclude (--exclude)."
             )
     labels = np.repeat(np.arange(len(tables)), [len(table.numbers) for table in tables.values()])
-    pooled, notes = _stacked(list(tables.values()), variables + per_row, notes), []
+    pooled, notes = stacked(list(tables.values()), variables + per_row, notes), []
     recipe = recipe.changed(
         groups=pd.Categorical.from_codes(labels, pd.Index(tables)),
         columns=None if recipe.columns is None else variables,
@@ -109,15 +110,11 @@ def by_name(data: tuple[Any, ...]) -> dict[str, Any]:
         return {str(name): table for name, table in data[0].items()}
     if any(isinstance(table, Network) or hasattr(table, "fit") for table in data):
         raise InputError("Give the groups' tables, and any estimator as estimator=.")
-    if len(data) == 1 and isinstance(data[0], list | tuple) and all(map(is_table, data[0])):
+    if len(data) == 1 and are_tables(data[0]):
         data = tuple(data[0])
     stems = [Path(table).stem for table in data if isinstance(table, str | os.PathLike)]
     names = stems if len(set(stems)) == len(data) else map(str, range(1, len(data) + 1))
     return dict(zip(names, data, strict=True))
-
-
-def is_table(item: Any) -> bool:
-    return isinstance(item, str | os.PathLike) or len(getattr(item, "shape", ())) == 2
 
 
 def _variables(
@@ -138,37 +135,6 @@ def _variables(
         labels |= set(table.names).difference(own, exclude) if recipe.columns is None else set()
     notes = [f"Left out, as not a variable in every group: {quoted(sorted(labels))}."]
     return [name for name in names if name not in labels], notes if labels else []
-
-
-def _stacked(tables: Sequence[Table], names: list[str], notes: list[str]) -> Table:
-    """These columns of each table in turn."""
-    places = np.array([[table.position(name) for name in names] for table in tables], np.intp)
-    numbers = np.vstack([table.numbers[:, own] for table, own in zip(tables, places, strict=True)])
-    unparsed, categories = {}, {}
-    for j, positions in enumerate(places.T.tolist()):
-        columns = list(zip(tables, positions, strict=True))
-        if any(k in table.unparsed or names[j] in table.labels for table, k in columns):
-            unparsed[j], numbers[:, j] = np.concatenate([_cells(*own) for own in columns]), np.nan
-        if orders := [table.categories[k] for table, k in columns if k in table.categories]:
-            categories[j] = tuple(dict.fromkeys(level for order in orders for level in order))
-    return Table(
-        tuple(names),
-        numbers,
-        unparsed,
-        tables[0].origin,
-        categories=categories,
-        decimal_comma=any(table.decimal_comma for table in tables),
-        notes=(*dict.fromkeys(note for table in tables for note in table.notes), *notes),
-    )
-
-
-def _cells(table: Table, column: int) -> Cells:
-    if column in table.unparsed:
-        return table.unparsed[column].astype(object)
-    values = table.numbers[:, column]
-    if levels := table.labels.get(table.names[column]):
-        return np.array([*levels, None], object)[np.nan_to_num(values, nan=-1).astype(int)]
-    return values.astype(object)
 
 
 def nested_levels(values: NDArray[Any], groups: Integers) -> int:

@@ -16,8 +16,8 @@ from condgraph.data.cells import MissingValues, as_list, distinct_cells
 from condgraph.data.dates import holds_dates, holds_day_numbers
 from condgraph.data.identifiers import MIN_SUBJECTS, SUBJECT_NAME, subject_codes
 from condgraph.data.rows import column_names, row_codes, row_times
-from condgraph.data.series import stacked
 from condgraph.data.sources import named_variables, read_table
+from condgraph.data.stacking import stacked_subjects
 from condgraph.data.table import Table
 from condgraph.tidying.columns import STATUS, read_measurements
 from condgraph.tidying.design import NOT_OBSERVED
@@ -43,7 +43,7 @@ class Series(NamedTuple):
 
 def read_series(data: Any, recipe: Recipe, corrections: Collection[str]) -> Series:
     """Read a table, or one for each subject. Rows without an answer only take up their time."""
-    data, whose = stacked(data, bool(recipe.transpose)) or (data, None)
+    data, whose = stacked_subjects(data, recipe.reading_values()) or (data, None)
     reading: dict[str, Any] = recipe.reading | {"days": recipe.days}
     if lost := [name for name, value in reading.items() if value is NOT_KEPT]:
         raise InputError(f"This fit used {lost[0]}, which it has not kept. Give {lost[0]}= again.")
