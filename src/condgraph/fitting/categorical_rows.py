@@ -7,6 +7,7 @@ import numpy as np
 
 from condgraph.core.arrays import Floats
 from condgraph.core.dataset import Dataset, Kind
+from condgraph.tidying.outliers import without_flat_choices
 from condgraph.tidying.repeats import without_repeats
 from condgraph.tidying.rows import tidy_rows
 from condgraph.tidying.screening import FEWEST_ROWS, Screen, columns_of
@@ -23,8 +24,9 @@ def tidy_with_categories(
     if "repeats" in dataset.corrections and len(dataset.values) == n_rows:
         return dataset  # an alignment, whose weights allow for its copies
     was_judged = len(columns_of(dataset)) >= 2 or dataset.weights is not None
-    if "repeats" in corrections and not was_judged and n_rows >= FEWEST_ROWS:
-        dataset = without_repeats(Screen(dataset, is_gaussian=False))
+    for name, step in (("outliers", without_flat_choices), ("repeats", without_repeats)):
+        if name in corrections and not was_judged and n_rows >= FEWEST_ROWS:
+            dataset = step(Screen(dataset, is_gaussian=False))
     return with_dependence(dataset) if "dependence" in corrections else dataset
 
 

@@ -18,6 +18,7 @@ from condgraph.data import as_dataset
 from condgraph.data.cells import (
     MissingValues,
     as_label,
+    as_labels,
     as_list,
     code_levels,
     distinct_cells,
@@ -193,8 +194,10 @@ class _Columns:
         for j in sorted(used.difference(table.categories)):
             if np.isnan(self.values[:, j]).all() and table.unparsed[j].dtype.kind not in "mM":
                 distinct = distinct_cells(table.unparsed[j])[1]
-                if all(isinstance(cell, str) for cell in distinct):
-                    answers[j] = [cell for cell in distinct if not self.missing.match(cell)]
+                # A workbook or a frame keeps a code as a number, even among words.
+                if all(isinstance(cell, str) or _is_code(str(cell)) for cell in distinct):
+                    labels = map(as_label, distinct)
+                    answers[j] = [word for word in labels if not self.missing.match(word)]
         rated = {
             j: {word.strip() for word in words if not _is_no_answer(word)}
             for j, words in answers.items()
@@ -208,7 +211,7 @@ class _Columns:
             gaps = [word for word in words if (_is_no_answer if order else _is_code)(word)]
             if not order and any(to_number(w) is not None for w in words if w not in gaps):
                 continue
-            cells = pd.Series(table.unparsed[j], dtype=object)
+            cells = pd.Series(as_labels(table.unparsed[j]), dtype=object)
             if gaps:
                 is_gap = cells.isin(gaps)
                 self.word_gaps[j] = Counter(x if _is_code(x) else repr(x) for x in cells[is_gap])

@@ -5,6 +5,7 @@ component, or to one side in all columns or their logarithms, as with the wrong 
 """
 
 import math
+from collections import defaultdict
 from functools import lru_cache
 
 import numpy as np
@@ -32,6 +33,7 @@ from condgraph.tidying.screening import (
 )
 
 _FEWEST_ITEMS = 5  # on fewer, one answer throughout is an ordinary pattern
+_FEWEST_CHOICES = 10  # likewise, where the answers have no order
 _FEWEST_FLAT, _EXCESS = 5, 3.0  # rows, and over the number that the other rows predict
 _THROUGHOUT, _MOSTLY = 0.87, 0.65  # of a row's cells
 _COMMON_FLOOR = 0.3  # of the cells: as on a symptom scale, where "not at all" is usual
@@ -99,6 +101,29 @@ def without_flat_rows(screen: Screen) -> Dataset:
     return dataset
 
 
+def without_flat_choices(screen: Screen) -> Dataset:
+    """Leave out a few rows that choose one level throughout, as in ticking every box.
+
+    They stay if the other rows also choose it together, as in a test or a vote.
+    """
+    dataset = screen.dataset
+    alike = defaultdict[object, list[int]](list)
+    for j in columns_of(dataset, ("binary", "categorical")).tolist():
+        alike[dataset.kinds[j], dataset.labels.get(dataset.names[j])].append(j)
+    if len(columns := max(alike.values(), key=len, default=[])) < _FEWEST_CHOICES:
+        return dataset
+    values = dataset.values[:, representative(dataset, np.array(columns))]
+    seen, flat = np.count_nonzero(~np.isnan(values), axis=1), np.zeros(len(values), bool)
+    low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    for value in np.unique(low[(low == high) & (seen >= _FEWEST_CHOICES)]):
+        own = _excess_rows(values, seen * (seen >= _FEWEST_CHOICES), value)
+        if 0 < own.mean() <= _MOST_OUTLIERS:
+            others = np.where(np.isnan(values[~own]), np.nan, values[~own] == value)
+            flat |= own & (not _is_one_scale(others))
+    sentence = f"{rows_were(flat)} left out for having one value throughout."
+    return without(dataset, flat, "outliers", sentence)
+
+
 def _excess_rows(values: Floats, seen: Integers, value: float) -> Booleans:
     """The rows with this value throughout, if the other rows' counts of it predict far fewer.
 
@@ -136,6 +161,10 @@ def _is_floor(items: Floats, value: float) -> bool:
     """Whether this is the lowest answer and a common one, on items that form one scale."""
     if value > np.nanmin(items) or np.mean(items[~np.isnan(items)] == value) < _COMMON_FLOOR:
         return False
+    return _is_one_scale(items)
+
+
+def _is_one_scale(items: Floats) -> bool:
     return bool(standardised(items).values.mean(axis=0).var() > _ONE_SCALE + 1 / items.shape[1])
 
 

@@ -26,6 +26,7 @@ _Step = Callable[[Screen], Dataset]
 _STEPS: list[tuple[str, _Step, bool]] = [
     ("outliers", outliers.without_empty_rows, False),
     ("outliers", outliers.without_flat_rows, False),
+    ("outliers", outliers.without_flat_choices, False),
     ("repeats", repeats.without_repeats, False),
     ("depth", depth.without_depth, True),
     ("trends", series.as_changes, True),
