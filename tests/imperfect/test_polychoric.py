@@ -120,3 +120,13 @@ def test_the_default_finds_the_items_and_says_so():
     assert sorted(network.info["polychoric"] + network.info["normal_scores"]) == sorted(table)
     assert "Polychoric or polyserial correlations were used" in network.info["treatment"][0]
     assert network.n_edges > 0
+
+
+def test_coarse_measures_of_one_variable_are_joined_to_it_and_not_to_each_other():
+    mistakes = []
+    for rng in map(np.random.default_rng, range(100, 108)):
+        trait = rng.normal(size=300)
+        cuts = [pd.qcut(trait + rng.normal(0, 0.45, 300), k, labels=False) for k in (2, 2, 2, 3, 4)]
+        graph = cg.learn_network(np.column_stack([trait, *cuts])).weights.toarray() != 0
+        mistakes.append(5 - graph[0].sum() + graph[1:, 1:].sum() / 2)
+    assert np.mean(mistakes) < 2.5

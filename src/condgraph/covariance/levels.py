@@ -24,6 +24,7 @@ from condgraph.solvers.linalg.dense import is_definite
 _AMPLE = 50  # rows per variable
 _DECISIVE = 3.5  # standard errors: about where an edge is decided
 _HARMLESS, _HARMFUL = 0.25, 0.75  # standard errors of a false edge: no correction, and all of it
+_CLOSE = 0.85, 0.9  # latent correlations, likewise
 
 
 def from_levels(
@@ -76,8 +77,9 @@ def _described(
 def _share_to_correct(covariance: Covariance, noise: Floats) -> Floats:
     """From 0 to 1, by the false edge that a column's noise would put between two neighbours.
 
-    That is about the noise times the square of its strongest edge. A column has no
-    neighbours if chance explains all of its correlations.
+    That is about the noise times the square of its strongest edge. Where variables are very close,
+    noise hides how strong their edges are, so their correlations decide. A column has no neighbours
+    if chance explains all of its correlations.
     """
     size, rows = len(noise), covariance.uncertainty.rows
     ridge = size / rows
@@ -85,13 +87,15 @@ def _share_to_correct(covariance: Covariance, noise: Floats) -> Floats:
         ridge *= 2
     harm = noise * _strongest(inverse) ** 2 * math.sqrt(rows)
     share: Floats = np.clip((harm - _HARMLESS) / (_HARMFUL - _HARMLESS), 0, 1)
+    closest = _strongest(covariance.matrix, np.sqrt(1 + noise))
+    share = np.maximum(share, np.interp(closest, _CLOSE, (0, 1)) * (noise > 0))
     share *= np.clip(_strongest(covariance.matrix) * math.sqrt(rows) - _DECISIVE, 0, 1)
     return share
 
 
-def _strongest(matrix: Floats) -> Floats:
-    """Each row's largest absolute entry off the diagonal, once that is scaled to 1."""
-    scale = np.sqrt(matrix.diagonal())
+def _strongest(matrix: Floats, gain: Floats | float = 1.0) -> Floats:
+    """Each row's largest absolute entry off the diagonal, once that is scaled to `gain` squared."""
+    scale = np.sqrt(matrix.diagonal()) / gain
     sizes = np.abs(matrix) / np.outer(scale, scale)
     np.fill_diagonal(sizes, 0)
     return np.asarray(sizes.max(axis=1))
