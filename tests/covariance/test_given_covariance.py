@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import assert_optimal, chain_rows, covariance
 
 import condgraph as cg
+from condgraph.covariance.sample import given_covariance
 
 ROWS = chain_rows(200, 5) * np.arange(1, 6)
 S = covariance(ROWS)
@@ -97,3 +98,12 @@ def test_a_bad_entry_is_found_anywhere_in_a_larger_matrix(place, value):
 def test_the_number_of_rows_is_required(n_samples):
     with pytest.raises(cg.InputError, match=r"n_samples.*at least 2"):
         cg.GraphicalLasso(0.1).fit_covariance(S, n_samples)
+
+
+@pytest.mark.parametrize("flaw", [0.3, np.nan, np.inf])
+@pytest.mark.parametrize("pair", [(0, 1), (36, 2), (15, 16), (36, 35), (20, 33), (30, 17)])
+def test_a_flawed_entry_is_named_wherever_it_lies(pair, flaw):
+    matrix = np.eye(37)
+    matrix[pair] = flaw
+    with pytest.raises(cg.InputError, match=f"'v{min(pair)}' and 'v{max(pair)}'"):
+        given_covariance(matrix, tuple(f"v{j}" for j in range(37)), 100)

@@ -37,6 +37,17 @@ from condgraph.covariance.weights import in_cases, n_cases, note_on, root_weight
 from condgraph.runtime.jit import kernel, read_only
 from condgraph.runtime.memory import needed_bytes, require_bytes, require_memory
 from condgraph.runtime.parallel import blas_threads_for, parallel_map
+from condgraph.solvers.linalg.vectors import (
+    LANES,
+    filled,
+    larger,
+    load,
+    load_first,
+    mirror_tile,
+    prefetch,
+    store,
+    store_first,
+)
 
 _HALVED_FROM, _HALVED_UP_TO = 5e8, 5e9  # multiplications
 _TOTALS_ROUNDS = 10
@@ -54,7 +65,6 @@ PREDICTED_GAPS = (
 # On the scale of correlations:
 _INVISIBLE = 1e-14  # no result changes
 _ROUNDING = 1e-5  # single precision or a few printed digits explain it
-_TILE = 32
 
 
 def sample_covariance(
@@ -309,7 +319,7 @@ def given_covariance(matrix: Floats, names: tuple[str, ...], n_samples: Any) -> 
             )
 
     asymmetry = np.zeros(size)
-    _measure_asymmetry(matrix, 1 / np.sqrt(variances), asymmetry)
+    _measure_asymmetry(matrix, 1 / np.sqrt(variances), np.zeros((2 * LANES, 2 * LANES)), asymmetry)
     if not asymmetry.max() <= _ROUNDING:
         raise _not_symmetric(matrix, names, int(np.argmax(asymmetry)))
     if asymmetry.max() > _INVISIBLE:
@@ -320,21 +330,29 @@ def given_covariance(matrix: Floats, names: tuple[str, ...], n_samples: Any) -> 
 
 
 @kernel
-def _measure_asymmetry(matrix: Floats, inverse_sd: Floats, out: Floats) -> None:
-    """Each row's largest difference from its column, left of the diagonal; NaN if not finite."""
-    for band in range(0, len(matrix), _TILE):
-        for j in range(band, len(matrix)):
-            row, scale = matrix[j, band : min(band + _TILE, j)], inverse_sd[band:]
-            worst, total = 0.0, 0.0
-            for k in range(len(row)):
-                difference = abs(row[k] - matrix[np.uintp(band + k), np.uintp(j)]) * scale[k]
-                worst, total = max(worst, difference), total + difference
-            out[j] = max(out[j], worst * inverse_sd[j]) if total + out[j] < np.inf else np.nan
+def _measure_asymmetry(matrix: Floats, inverse_sd: Floats, tiles: Floats, out: Floats) -> None:
+    """Each row's largest difference from its column, to the diagonal's tile; NaN if not finite."""
+    size = len(matrix)
+    for band in range(0, size, LANES):
+        count = min(LANES, size - band)
+        worst = poison = filled(out, 0)
+        for first in range(0, band + 1, LANES):
+            for j in range(count):
+                store(tiles, (j, LANES), load_first(matrix, (band + j, first), size - first))
+            mirror_tile(tiles, 0, LANES)
+            for k in range(first, min(first + LANES, size)):
+                for line in range(0, LANES + 1, LANES // 2):
+                    prefetch(matrix, (k + LANES) * size + band + line)
+                difference = load_first(matrix, (k, band), count) - load(tiles, LANES + k - first)
+                worst = larger(worst, abs(difference) * inverse_sd[k])
+                poison += 0 * difference
+        store_first(out, band, count, worst * load_first(inverse_sd, band, count) + poison)
 
 
 def _not_symmetric(matrix: Floats, names: tuple[str, ...], j: int) -> InputError:
     with np.errstate(invalid="ignore"):
-        k = int(np.argmax(np.abs(matrix[j, :j] - matrix[:j, j])))
+        stop = (j // LANES + 1) * LANES
+        k, j = sorted((j, int(np.argmax(np.abs(matrix[j, :stop] - matrix[:stop, j])))))
     values = sorted((matrix[j, k], matrix[k, j]), key=math.isfinite)
     pair = f"{quoted([names[k]])} and {quoted([names[j]])}"
     if not math.isfinite(values[0]):
