@@ -23,6 +23,7 @@ from condgraph.runtime import progress
 from condgraph.runtime.memory import most_variables, require_memory
 from condgraph.solvers.glasso import Failure, GlassoSolver, Refitter, Solution
 from condgraph.solvers.glasso.components import Linkage, component_labels, solve_by_components
+from condgraph.solvers.glasso.trees import prune_trees
 from condgraph.solvers.glasso.truncated import solve_truncated
 from condgraph.solvers.linalg.block_inverse import MOST_ENTRIES
 from condgraph.solvers.linalg.factor import Factor
@@ -161,7 +162,7 @@ class FactoredCovariance(Covariance):
         breadth-first order. That is the likelihood of a directed model with the same edges.
         """
         rows, edges = self._factor.rows, graph.to_scipy()
-        leaves, stems, degrees = _prune_trees(edges)
+        leaves, stems, degrees = prune_trees(edges)
         residual = variances.copy()
         residual[leaves] -= np.vecdot(rows[leaves], rows[stems]) ** 2 / variances[stems]
         core = np.flatnonzero(degrees > 0)
@@ -186,22 +187,6 @@ class FactoredCovariance(Covariance):
     def regressions_if_too_large(self, graph: Sparse) -> NodewiseSolution | None:
         fits = np.bincount(component_labels(graph.to_scipy())).max() <= LARGEST_REFIT
         return None if fits else least_squares_on(self._factor, graph)
-
-
-def _prune_trees(edges: "sparse.csr_array[np.float64]") -> tuple[list[int], list[int], Integers]:
-    """Remove leaves while there are any: those leaves, their neighbours, and the degrees left."""
-    starts, own = edges.indptr, np.arange(edges.shape[0])
-    degrees = (np.diff(starts) - 1).tolist()  # the diagonal is stored
-    # The sum of a node's remaining neighbours names the last one.
-    sums = (np.add.reduceat(edges.indices, starts[:-1], dtype=np.intp) - own).tolist()
-    leaves, stems = [], []
-    for node in range(len(degrees)):
-        while degrees[node] == 1:
-            leaves.append(node)
-            stems.append(stem := sums[node])
-            degrees[node], degrees[stem], sums[stem] = 0, degrees[stem] - 1, sums[stem] - node
-            node = stem
-    return leaves, stems, np.array(degrees)
 
 
 class _ComponentGlasso:

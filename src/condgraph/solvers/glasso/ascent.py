@@ -45,6 +45,7 @@ _SINGLE_PRECISION_FROM = 64  # variables; below this it gains nothing
 _SINGLE_PRECISION_DOWN_TO = 1e-8  # tolerance
 _FIRST_CAPACITY = 96
 _KEEP_CERTIFIER_UP_TO = 128  # variables; a larger one is memory that others may need
+_ONE_BUFFER_FROM = 750  # variables: together, two matrices get huge pages, which map far quicker
 _DENSE_DEGREE = 30
 _ROUNDED_GAP = 1e-14  # a smaller gap is rounding, which must not decide when later solves stop
 _EMPTY = np.empty((0, 0))
@@ -69,14 +70,17 @@ class Ascent:
     """The state of the ascent, which one problem hands to the next as a warm start.
 
     It starts in single precision, which is enough for most problems and twice as fast on large
-    ones. The certificate never relies on it.
+    ones. The certificate never relies on it. A fit `on_graph` has too few targets to keep them.
     """
 
-    def __init__(self, size: int, tolerance: float) -> None:
+    def __init__(self, size: int, tolerance: float, on_graph: bool = False) -> None:
         single = size >= _SINGLE_PRECISION_FROM and tolerance >= _SINGLE_PRECISION_DOWN_TO
         self._use(np.float32 if single else np.float64)
-        dual = matrix_buffer(-(-size // LANES) * LANES, size, self._dtype)
-        target = matrix_buffer(size, size, np.float32) if single else _EMPTY
+        heights = -(-size // LANES) * LANES, size * (single and not on_graph)
+        if size < _ONE_BUFFER_FROM:
+            dual, target = (matrix_buffer(rows, size, self._dtype) for rows in heights)
+        else:
+            dual, target = np.split(matrix_buffer(sum(heights), size, self._dtype), heights[:1])
         self.iterate = Iterate(dual, target, np.arange(size), np.arange(size))
         self.regressions = allocate_regressions(size, size, min(size, _FIRST_CAPACITY), self._dtype)
         self.sweeps = 0
@@ -100,7 +104,6 @@ class Ascent:
             return
         self._use(np.float64)
         narrow, start, stop = self.iterate.dual, self.iterate.start, self.iterate.stop
-        self.iterate = Iterate(narrow, _EMPTY, start, stop)
         dual = matrix_buffer(len(narrow), len(start), np.float64)
         for j in np.flatnonzero(start < stop):
             dual[j, start[j] : stop[j]] = narrow[j, start[j] : stop[j]]
@@ -182,8 +185,11 @@ class Ascent:
             certifier = allocate_certifier(size, int((box.stop - box.start).max()))
         else:
             certifier = self._certifier = self._certifier or allocate_certifier(size, size)
-        guess = np.asarray(self.iterate.dual, np.float64) if use_iterate else _EMPTY
-        gap, log_det, fit, penalty = certify(box, precision, guess, certifier)
+        guess, narrow = (
+            self.iterate.dual if use_iterate and self._dtype is dtype else np.empty((0, 0), dtype)
+            for dtype in (np.float64, np.float32)
+        )
+        gap, log_det, fit, penalty = certify(box, precision, guess, narrow, certifier)
         return Estimate(precision, gap / size, log_det, fit, penalty) if log_det > -np.inf else None
 
     def _certify_iterate(self, box: Box, use_iterate: bool) -> Estimate | None:

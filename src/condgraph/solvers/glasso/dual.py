@@ -33,12 +33,14 @@ from condgraph.solvers.linalg.vectors import (
     largest,
     load,
     load_first,
+    prefetch,
     smaller,
     store,
 )
 
 UNWEIGHTED = np.empty((0, 0))
 FORBIDDEN = 1e30  # stands for an infinite penalty: it fits single precision, and 0 times it is 0
+_LINE, _PARTS = 8, 1024  # doubles in a cache line, and fractions of one double
 _TIGHT = 0.02  # a smaller bound is within a sixth of the gap
 _FLOPS_PER_SPARSE_PRODUCT = 200  # what LAPACK gets through, times three, in the time of one
 
@@ -98,8 +100,24 @@ def load_target(box: Box, j: int, out: Floats) -> None:
     store(out, (stop - 1) // LANES * LANES, 0)
     source, own = box.matrix[box.order[j]], box.scale[j]
     order, scale, row = box.order[start:stop], box.scale[start:stop], out[start:stop]
+    # The processor cannot foresee reads in this order, so the next row is fetched meanwhile.
+    ahead = box.order[min(j + 1, stop - 1)] * len(source)
+    step = min(_PARTS * len(source) // len(row), _PARTS * _LINE)
     for i in range(len(row)):
+        prefetch(box.matrix, ahead + i * step // _PARTS)
         row[i] = source[order[i]] * (own * scale[i])
+    out[j] = 1
+
+
+@kernel
+def load_binding_target(box: Box, j: int, out: Floats) -> None:
+    """As `load_target`, but on a given graph it skips the other pairs, which have no bound."""
+    if box.alpha < np.inf or not len(box.free):
+        load_target(box, j, out)
+        return
+    v = box.order[j]
+    for u in box.free[box.free_start[v] : box.free_start[v + 1]]:
+        out[box.position[u]] = box.matrix[v, u] * (box.scale[j] * box.scale[box.position[u]])
     out[j] = 1
 
 
@@ -202,12 +220,12 @@ def allocate_certifier(n_variables: int, longest: int) -> Certifier:
 
 @kernel
 def certify(
-    box: Box, precision: Sparse, guess: Floats, work: Certifier
+    box: Box, precision: Sparse, guess: Floats, narrow_guess: Floats, work: Certifier
 ) -> tuple[float, float, float, float]:
     """Return the gap, log det K, <target, K> and the penalty. An infinite gap proves nothing.
 
     If `guess` has rows, it takes the place of the inverse, which rounding spoils when K is nearly
-    singular. Any dual point gives a true gap.
+    singular. Any dual point gives a true gap. `narrow_guess` is the same in single precision.
     """
     gap = log_det = fit = penalty = 0.0
     slotted = Box(
@@ -227,18 +245,17 @@ def certify(
     while start < len(box.order):
         stop = box.stop[start]
         products = _load_block(box, precision, work.inversion, start, stop)
-        block_log_det = invert(work.inversion, stop - start)
+        is_guessed = len(guess) + len(narrow_guess) > 0 and stop - start > 1
+        block_log_det = invert(work.inversion, stop - start, is_guessed)
         if not np.isfinite(block_log_det):
             return np.inf, -np.inf, fit, penalty
-        sparse = products * _FLOPS_PER_SPARSE_PRODUCT < (stop - start) ** 3
+        sparse = not is_guessed and products * _FLOPS_PER_SPARSE_PRODUCT < (stop - start) ** 3
         for a in range(stop - start):
-            i, j = start + a, start + place[a]
+            i, j = start + a, start + (a if is_guessed else place[a])
             work.order[i], work.position[box.order[j]] = box.order[j], i
             work.scale[i], work.unit[i] = box.scale[j], box.unit[j]
-            if len(guess) and stop - start > 1:
-                sparse = False
-                for b in range(stop - start):
-                    work.inversion.matrix[a, b] = guess[j, start + place[b]]
+        if is_guessed:
+            _copy_block(guess, narrow_guess, start, stop, work.inversion.matrix)
         block_fit, block_penalty = _project(slotted, precision, work, start, stop, sparse)
         if sparse:
             block_gap = _bound_from_moves(slotted, precision, work, start, stop)
@@ -253,7 +270,18 @@ def certify(
     return (np.inf if np.isnan(gap) else max(gap, 0.0)), log_det, fit, penalty
 
 
-@inlined
+@kernel
+def _copy_block(wide: Floats, narrow: Floats, start: int, stop: int, out: Floats) -> None:
+    """Copy a component of whichever matrix has rows."""
+    for j in range(start, stop):
+        for i in range(start, stop, LANES):
+            if len(wide):
+                store(out, (j - start, i - start), load_first(wide, (j, i), stop - i))
+            else:
+                store(out, (j - start, i - start), load_first(narrow, (j, i), stop - i))
+
+
+@kernel
 def _load_block(box: Box, precision: Sparse, work: InverseWorkspace, start: int, stop: int) -> int:
     """Write a component of K densely; return the number of products in squaring it."""
     products = 0
@@ -283,7 +311,7 @@ def _project(
     inverse, moves = work.inversion.matrix, work.moves
     fit, penalty, count = 0.0, 0.0, 0
     for j in range(start, stop):
-        load_target(box, j, target)
+        load_binding_target(box, j, target)
         load_bound(box, j, bound)
         v = box.order[j]
         for k in range(precision.starts[v], precision.starts[v + 1]):
@@ -325,17 +353,24 @@ def _bound_from_moves(box: Box, precision: Sparse, work: Certifier, start: int, 
     for j in range(start, stop):
         for i in range(start, stop, LANES):
             store(product, i, 0)  # row j of KD
-        v = box.order[j]
-        for k in range(precision.starts[v], precision.starts[v + 1]):
-            i = box.position[precision.columns[k]]
-            for m in range(moves.starts[i], moves.starts[i + 1]):
-                product[moves.columns[m]] += precision.values[k] * moves.values[m]
-        for m in range(moves.starts[j], moves.starts[j + 1]):
-            u, total = box.order[moves.columns[m]], 0.0
-            for k in range(precision.starts[u], precision.starts[u + 1]):
+        for k in _entries(precision, box.order[j]):
+            entry = precision.values[k]
+            for m in _entries(moves, box.position[precision.columns[k]]):
+                product[moves.columns[m]] += entry * moves.values[m]
+        for m in _entries(moves, j):
+            if moves.columns[m] < j:  # D and KDK are symmetric, and later rows are the shorter
+                continue
+            total = 0.0
+            for k in _entries(precision, box.order[moves.columns[m]]):
                 total += product[box.position[precision.columns[k]]] * precision.values[k]
-            squares += total * moves.values[m]
+            squares += (1 + (moves.columns[m] > j)) * total * moves.values[m]
     return _bound(squares)
+
+
+@inlined
+def _entries(matrix: Sparse, row: int) -> range:
+    """Where a row is stored. Unsigned indices are quicker, since they cannot wrap around."""
+    return range(np.uintp(matrix.starts[row]), np.uintp(matrix.starts[row + 1]))
 
 
 @kernel

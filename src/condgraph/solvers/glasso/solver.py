@@ -29,11 +29,14 @@ from condgraph.solvers.glasso.dual import (
     order_by_linkage,
     split_components,
 )
+from condgraph.solvers.glasso.trees import prune_trees, with_trees, without_edges_of
 from condgraph.solvers.linalg.sparse import Sparse, label_components
 from condgraph.solvers.splitting import likelihood_prox, split
 
 _SINGULAR_INVERSE = 1e12
 _MAX_STEPS = 5000
+_PRUNED_FROM = 500  # variables; among fewer, finding the trees costs what it saves
+_NEARLY_A_COPY = 1e-6  # a correlation's distance from 1; the ascent judges those
 
 
 class Solution(NamedTuple):
@@ -132,11 +135,25 @@ class Refitter:
 
         Unless `exhaustive`, it fails rather than search for a positive definite starting point.
         """
+        if len(variances) < _PRUNED_FROM:
+            return self._jointly(variances, graph, exhaustive)
+        leaves, stems, _ = prune_trees(graph.to_scipy())
+        sd = np.sqrt(variances)
+        correlations = self._matrix[leaves, stems] / sd[leaves] / sd[stems]
+        if not len(leaves) or not 1 - np.abs(correlations).max() > _NEARLY_A_COPY:
+            return self._jointly(variances, graph, exhaustive)
+        result = self._jointly(variances, without_edges_of(graph, leaves), exhaustive)
+        if isinstance(result, Failure):
+            return result
+        precision, gain = with_trees(result.precision, leaves, stems, correlations)
+        return result._replace(precision=precision, log_det=result.log_det + gain)
+
+    def _jointly(self, variances: Floats, graph: Sparse, exhaustive: bool) -> Solution | Failure:
         order, link = label_components(graph)
         sd = np.sqrt(variances)
         box = make_box(self._matrix, variances, sd, order, alpha=math.inf, free=graph)
         split_components(link, 0.0, box.start, box.stop)
-        ascent = self._ascent or Ascent(len(order), self._tolerance)
+        ascent = self._ascent or Ascent(len(order), self._tolerance, on_graph=True)
         if is_mostly_complete(graph):
             certify = partial(ascent.certify, box)
             if found := complete(_scaled(box, 1 / sd), graph, self._tolerance, certify):

@@ -13,7 +13,7 @@ import numpy as np
 
 from condgraph.core.arrays import Floats, Integers
 from condgraph.runtime.jit import inlined, kernel
-from condgraph.solvers.glasso.dual import Box, load_bound, load_target
+from condgraph.solvers.glasso.dual import Box, load_binding_target, load_bound, load_target
 from condgraph.solvers.lasso import Regressions, padded, refine
 from condgraph.solvers.linalg.sparse import Sparse, allocate_sparse
 from condgraph.solvers.linalg.vectors import (
@@ -213,7 +213,7 @@ def _relax_box(
     load_bound(box, j, regressions.bound)
     centre = iterate.target[j] if len(iterate.target) else regressions.target
     if not len(iterate.target):
-        load_target(box, j, centre)
+        load_binding_target(box, j, centre)
     shrink = 1 / relaxation
     for i in range(start, stop, LANES):
         old = load(iterate.dual, (j, i))

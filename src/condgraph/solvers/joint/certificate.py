@@ -73,7 +73,7 @@ def load_inverse(precision: Floats, work: InverseWorkspace, out: Floats) -> floa
             row[i] = source[i]
             count += source[i] != 0
         work.degree[j] = count - 1
-    log_det = invert(work, size)
+    log_det = invert(work, size, False)
     for j in range(size if np.isfinite(log_det) else 0):
         inverse, row = work.matrix[work.slot[j]], out[j]
         for i in range(j + 1, size):

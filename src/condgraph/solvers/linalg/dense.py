@@ -12,14 +12,14 @@ from condgraph.runtime.jit import inlined, kernel
 from condgraph.solvers.linalg.vectors import LANES, filled, load, store
 
 
-def matrix_buffer(rows: int, columns: int, dtype: type[np.floating]) -> Floats:
-    """A zeroed matrix with at least this many columns, laid out for vector loads.
+def matrix_buffer(rows: int, columns: int, dtype: type[np.floating], zeroed: bool = True) -> Floats:
+    """A matrix with at least this many columns, laid out for vector loads.
 
     Rows start on cache lines. Their length is an odd number of lines, so that a column does not
     crowd into a few cache sets.
     """
     width = (-(-columns // LANES) | 1) * LANES
-    flat = np.zeros(rows * width + LANES, dtype)
+    flat = (np.zeros if zeroed else np.empty)(rows * width + LANES, dtype)
     skip = -flat.ctypes.data % 64 // flat.itemsize
     return flat[skip : skip + rows * width].reshape(rows, width)
 
@@ -72,6 +72,7 @@ def _lapack(name: str) -> types.ExternalFunction:
 
 
 _potrf, _potri = _lapack("dpotrf"), _lapack("dpotri")
+_LOWER = ord("L")  # Fortran's lower triangle is NumPy's upper one
 
 
 def lapack_arguments() -> Integers:
@@ -83,8 +84,7 @@ def lapack_arguments() -> Integers:
 def _call_arguments(
     matrix: Floats, size: int, arguments: Integers
 ) -> tuple[int, int, int, int, int]:
-    # Fortran's lower triangle is NumPy's upper one.
-    arguments[0], arguments[1], arguments[2] = ord("L"), size, matrix.shape[1]
+    arguments[0], arguments[1], arguments[2] = _LOWER, size, matrix.shape[1]
     base = arguments.ctypes.data
     return base, base + 4, matrix.ctypes.data, base + 8, base + 12
 

@@ -44,7 +44,7 @@ def allocate_inverse_workspace(size: int) -> InverseWorkspace:
     # The core, which limits each row's neighbours, is on average half of the block.
     neighbours = min(size // (2 * _CORE_PER_NEIGHBOUR) + 2, _MAX_NEIGHBOURS)
     return InverseWorkspace(
-        matrix_buffer(size, size, np.float64),
+        matrix_buffer(size, size, np.float64, zeroed=False),
         slot,
         place,
         np.empty(size, np.intp),
@@ -55,7 +55,7 @@ def allocate_inverse_workspace(size: int) -> InverseWorkspace:
 
 
 @kernel
-def invert(work: InverseWorkspace, size: int) -> float:
+def invert(work: InverseWorkspace, size: int, only_determinant: bool) -> float:
     """Invert the leading block of `work.matrix`, whose rows have `work.degree` neighbours.
 
     Returns its log determinant, or minus infinity if it is not positive definite.
@@ -67,6 +67,8 @@ def invert(work: InverseWorkspace, size: int) -> float:
         log_det += np.log(work.pivot[step]) if work.pivot[step] > 0 else -np.inf
     if not np.isfinite(log_det):
         return -np.inf
+    if only_determinant:
+        return log_det
 
     matrix, (weights, rows, starts) = work.matrix, work.factor
     invert_cholesky(matrix, core, work.lapack)
