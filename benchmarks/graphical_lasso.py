@@ -20,6 +20,13 @@ TUNED_ON = [
     ("gene_breast_p53", 0.3),
     ("gene_khan", 0.5),
     ("gene_riboflavin", 0.7),
+    ("fmri_nyu_gordon333", 0.2),
+    ("brca_counts", 0.08),
+    ("stocks", 0.2),
+    ("scrna", 0.25),
+    ("gene_breast_p53", 0.5),
+    ("gene_hess1400", 0.5),
+    ("gene_khan", 0.6),
 ]
 OTHERS = [
     ("bfi", 0.05),
@@ -32,6 +39,15 @@ OTHERS = [
     ("gene_hess1400", 0.35),
     ("scrna", 0.1),
     ("gene_prostate", 0.7),
+]
+NOT_TUNED_ON = [  # these penalties, that is: the tables are among those above
+    ("fmri_nyu_gordon333", 0.15),
+    ("brca_counts", 0.11),
+    ("stocks", 0.15),
+    ("scrna", 0.18),
+    ("gene_breast_p53", 0.4),
+    ("gene_hess1400", 0.42),
+    ("gene_khan", 0.55),
 ]
 gap_per_variable = judge("certify").gap_per_variable
 
@@ -80,6 +96,10 @@ def compare(name, alpha):
 
 if __name__ == "__main__":
     print_header("Data", "p", "alpha", "Edges", "glassoFast", "condgraph", "Ratio", "Gap", "Memory")
-    chosen = [case for case in TUNED_ON + OTHERS if case[0] in sys.argv or len(sys.argv) == 1]
-    ratios = [compare(*case) for case in chosen]
-    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x")
+    cases = TUNED_ON + OTHERS + NOT_TUNED_ON
+    ratios = {case: compare(*case) for case in cases if case[0] in sys.argv or len(sys.argv) == 1}
+    print()
+    for label, group in ("All", cases), ("Not tuned on", NOT_TUNED_ON):
+        if own := [ratios[case] for case in group if case in ratios]:
+            mean = statistics.geometric_mean(own)
+            print(f"{label}: geometric mean {mean:.1f}x, least {min(own):.1f}x")
