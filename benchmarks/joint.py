@@ -14,7 +14,7 @@ import time
 import tracemalloc
 from itertools import product
 
-import groups
+import group_recovery
 import numpy as np
 import pandas as pd
 from harness import data_path, duration, judge, print_header, print_row, table
@@ -132,12 +132,14 @@ def subjects():
     print_header("Neighbours", "Penalty", "Time", "Peak GB so far", "Matthews")
     for degree, penalty in product((3, 20), ("group", "fused")):
         rng, model = np.random.default_rng(0), cg.JointGraphicalLasso(penalty=penalty)
-        graphs = groups.overlapping(0.8, 100, 200, rng, degree)
-        series = [lfilter([1], [1, -0.5], groups.rows(own, 200, rng), axis=0) for own in graphs]
+        graphs = group_recovery.overlapping(0.8, 100, 200, rng, degree)
+        series = [
+            lfilter([1], [1, -0.5], group_recovery.rows(own, 200, rng), axis=0) for own in graphs
+        ]
         model.fit([own[:, :9] for own in series[:2]])  # compiles
         taken, _ = timed(model.fit, series)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        score = groups.matthews(model.networks_.values(), graphs)
+        score = group_recovery.matthews(model.networks_.values(), graphs)
         print_row(degree, penalty, duration(taken), f"{peak:.1f}", f"{score:.2f}")
 
 

@@ -25,6 +25,7 @@ from condgraph.solvers.linalg.factor import Factor
 from condgraph.solvers.linalg.sparse import Sparse
 
 _ROUNDING = 1e-6
+_NEARLY_INDEPENDENT = 2 / 3  # what a row is worth
 _LEAST_THRESHOLD = 0.2
 _FEWEST_SWEEPS = 20
 _RIDGE_PER_DOUBT = 1.2  # standard errors; with more, questionnaires' models predict new rows worse
@@ -95,7 +96,9 @@ class BayesianMethod(GaussianMethod):
         overlap = overlap[np.ix_(order, order)] if len(overlap) else CorrelationNoise().overlap
         if self.dataset is not None and (effects := self.dataset.design_effect.pairs) is not None:
             overlap = (overlap if len(overlap) else np.float32(1)) / effects[np.ix_(order, order)]
-        return rows * self.independence, CorrelationNoise(noise, overlap)
+        # In rows that depend much on each other, the model's misfit would pass for faint edges.
+        hides_edges = self.independence > _NEARLY_INDEPENDENT
+        return rows * self.independence, CorrelationNoise(noise, overlap, hides_edges)
 
     def best_threshold(self) -> float:
         n_pairs = math.comb(self.n_variables, 2)

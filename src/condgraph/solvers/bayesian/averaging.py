@@ -176,7 +176,8 @@ def prior_for(
         return initial_prior(n_nodes, n_samples, faint=False)
     if len(errors.noise):  # chance is judged with the noise left in
         source = (source + np.diag(errors.noise)) / np.sqrt(np.outer(*[1 + errors.noise] * 2))
-    if not is_pervasive(source[:n_nodes, :n_nodes], n_samples):
+    rows = n_samples * errors.overlap[:n_nodes, :n_nodes] if len(errors.overlap) else n_samples
+    if not is_pervasive(source[:n_nodes, :n_nodes], rows):
         return initial_prior(n_nodes, n_samples, faint=False)
     prior = initial_prior(n_nodes, n_samples, errors.hides_edges)
     worth = np.median(errors.overlap, axis=1) if len(errors.overlap) else 1.0

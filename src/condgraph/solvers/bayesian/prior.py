@@ -78,7 +78,7 @@ def initial_prior(n_variables: int, n_samples: float, faint: bool = True) -> Edg
     )
 
 
-def is_pervasive(correlation: Floats, n_samples: float) -> bool:
+def is_pervasive(correlation: Floats, n_samples: Floats | float) -> bool:
     """Whether many pairs are correlated, as they are where each has many faint paths between them.
 
     Otherwise a prior that allows for a dense graph can talk itself into one.

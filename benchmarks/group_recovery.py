@@ -1,6 +1,6 @@
 """Networks of groups: recovery, false and true differences, windows, and time for many subjects.
 
-python benchmarks/groups.py [overlap | null | power | windows | subjects] [seeds]
+python benchmarks/group_recovery.py [overlap | null | power | windows | subjects] [seeds]
 """
 
 import resource
