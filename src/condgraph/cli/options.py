@@ -251,7 +251,7 @@ def _from_file(path: Path) -> Any:
     from condgraph.data import as_dataset, as_matrix, as_table
 
     if len(as_table(path).numbers) == 1:
-        row = as_dataset(path, min_rows=1)
+        row = as_dataset(path, kinds="continuous", min_rows=1)
         return pd.Series(row.values[0], row.names)
     values, names = as_matrix(path)
     return pd.DataFrame(values, names, names)

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from condgraph.core.arrays import Floats, Integers
+from condgraph.core.arrays import Booleans, Floats, Integers
 
 Kind = Literal["continuous", "ordinal", "binary", "categorical", "count", "constant"]
 
@@ -108,6 +108,10 @@ class Dataset:
         return {
             n: known[n] for n, k in columns if n in known and k not in ("categorical", "constant")
         }
+
+    def is_of(self, *kinds: str) -> Booleans:
+        """Whether each column has one of these kinds. `np.isin` can swallow a Ctrl-C on text."""
+        return np.array([kind in kinds for kind in self.kinds], bool)
 
     def take(self, rows: Integers) -> Self:
         """The same columns on some of the rows. Every array has an entry per row, and follows."""

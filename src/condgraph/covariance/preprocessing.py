@@ -255,9 +255,10 @@ def _choose_transformations(
     # Noise adds to the values as they are, and a transformation would mix the two.
     if name == "pearson" or (name == "auto" and treatment.corrects_noise):
         return ranked, ordinal
+    has_levels = dataset.is_of("ordinal", "binary")
     for index, batch in enumerate(batches):
         raw, part = read(index)
-        numeric, declared = ~part.constant, np.isin(dataset.kinds[batch], ("ordinal", "binary"))
+        numeric, declared = ~part.constant, has_levels[batch]
         candidates = numeric & ((name == "polychoric") | (declared & (name == "auto")))
         for k in np.flatnonzero(candidates).tolist():
             levels = margins.levels_of(raw[k])

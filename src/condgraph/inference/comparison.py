@@ -190,7 +190,7 @@ def _columns(dataset: Dataset, recipe: Recipe) -> tuple[Booleans, Booleans]:
     kinds, treatment = ["continuous"], recipe.treatment
     if treatment.correlation == "pearson":  # the others depend on which values are tied
         kinds += ["ordinal", "count", "binary"] if recipe.family == "gaussian" else ["ordinal"]
-    numeric, fitted_as_given = np.isin(dataset.kinds, kinds), not treatment.compositional
+    numeric, fitted_as_given = dataset.is_of(*kinds), not treatment.compositional
     return numeric & fitted_as_given, ~numeric & fitted_as_given
 
 

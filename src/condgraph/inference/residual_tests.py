@@ -190,7 +190,7 @@ class FamilyTests(ExponentialMethod):
     def _test_ordinal_pairs(self, results: Floats, test: str, n_jobs: int | None) -> None:
         """Coarse levels leave dependence behind, so the Gaussian family tests what it can hold."""
         data, owner = self.dataset, np.repeat(np.arange(len(self._widths)), self._widths)
-        kept = np.isin(data.kinds, ("continuous", "ordinal", "binary")) & (self._widths > 0)
+        kept = data.is_of("continuous", "ordinal", "binary") & (self._widths > 0)
         kept &= ~are_rare_answers(data)
         given = [self.codings[j].statistics(data.values[:, j])[0] for j in np.flatnonzero(~kept)]
         terms = np.vstack([data.values.T[:0], *given, self._covariates.statistics(data)]).T

@@ -118,7 +118,7 @@ class LinearTests(BayesianMethod):
         rare = given_coincidences(self._correlation, skewness, owner)
         if self._is_mixed:  # between numbers, the Gaussian family's own allowance stands
             rare[np.ix_(self._kinds != "categorical", self._kinds != "categorical")] = 1
-        has_levels = np.isin(table.kinds, ("binary", "categorical"))
+        has_levels = table.is_of("binary", "categorical")
         low, high = np.fmin.reduce(table.values), np.fmax.reduce(table.values)
         predicted = fitted.mean - low + fitted.sd * (scores @ self._slopes.T)
         shares = np.divide(

@@ -88,6 +88,12 @@ def read_rows(
     if numeric:
         counts = {name: "count" for name in numeric if kinds.get(name) == "count"}
         dataset = as_dataset(table, columns=list(numeric), kinds=counts, min_rows=1)
+        if dataset.labels:
+            name, words = next(iter(dataset.labels.items()))
+            raise InputError(
+                f"{name!r} holds {words[0]!r}, which is not a number. The network was fitted to "
+                "numbers there: give those."
+            )
         values[:, list(numeric.values())] = dataset.values
     unknown = np.zeros(values.shape, bool)
     for j, name in enumerate(network.names):

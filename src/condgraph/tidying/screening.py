@@ -152,7 +152,7 @@ class Screen:
 
 def columns_of(dataset: Dataset, kinds: Collection[str] = _NUMERIC) -> Integers:
     """The positions of the columns of these kinds."""
-    return np.flatnonzero([kind in kinds for kind in dataset.kinds])
+    return np.flatnonzero(dataset.is_of(*kinds))
 
 
 def smooth_columns(dataset: Dataset) -> Integers:
