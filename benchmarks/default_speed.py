@@ -8,7 +8,7 @@ from harness import duration, judge, print_header, print_row, seconds, table
 import condgraph as cg
 
 # In order of size, because the process's peak memory only ever grows.
-TABLES = ["bfi", "big5", "stocks", "gene_khan", "gene_prostate"]
+TABLES = ["bfi", "big5", "stocks", "scrna", "gene_khan", "gene_prostate"]
 
 
 def report(name, rows):

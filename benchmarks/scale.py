@@ -91,7 +91,10 @@ def refusal(rows):
 
 TABLES = {"chains": chains, "modules": modules, "random": random_graph, "hubs": hubs, "grid": grid}
 # Penalties at which most of the variables are connected.
-CONNECTED = [("chains", 0.36), ("chains", 0.28), *((name, 0.36) for name in list(TABLES)[1:])]
+CONNECTED = [
+    *[("chains", 0.36), ("chains", 0.28), ("modules", 0.38)],
+    *[("random", 0.36), ("hubs", 0.36), ("grid", 0.36)],
+]
 WIDE = {
     "one pass of X'X": one_pass,
     "neighbourhood lasso, 0.35": lambda x: cg.NeighborhoodSelection(0.35).fit(x).network_,

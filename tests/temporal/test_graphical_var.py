@@ -53,6 +53,23 @@ def test_selected_penalties_find_the_model_and_the_recipe_repeats_it():
     assert given.lags_ == pytest.approx(fit.lags_, abs=1e-5)
 
 
+@pytest.mark.parametrize("tol", [1e-6, 1e-8])
+def test_a_wide_series_is_certified(tol):
+    rows = cg.simulate.gaussian("small-world", 150, 300, random_state=7).data.to_numpy(copy=True)
+    for row in range(1, len(rows)):
+        rows[row] += 0.3 * rows[row - 1] + 0.2 * np.roll(rows[row - 1], 1)
+    fit = cg.GraphicalVAR(alpha=0.15, lag_alpha=0.2, tol=tol).fit(rows)
+    scores = (rows - rows.mean(axis=0)) / rows.std(axis=0, ddof=1)
+    past, present = (x - x.mean(axis=0) for x in (scores[:-1], scores[1:]))
+    left, free = present - past @ fit.lags_, fit.lags_ != 0
+    descent = past.T @ left @ fit.precision_ / len(left)
+    assert descent[free] == pytest.approx(0.2 * np.sign(fit.lags_[free]), abs=2 * tol)
+    assert np.abs(descent).max() <= 0.2 + 2 * tol
+    excess = np.linalg.inv(fit.precision_) - left.T @ left / len(left)
+    assert np.abs(excess).max() <= 0.15 + 1e-5
+    assert fit.networks_.report.certificate["duality_gap"] <= 1e-13
+
+
 def test_penalties_that_cannot_be_used_are_refused():
     rows = np.random.default_rng(0).normal(size=(15, 20))
     with pytest.raises(cg.NoOptimumError, match="Give larger penalties"):

@@ -51,12 +51,15 @@ def symmetric_copy(square: Any, names: Sequence[Any], role: str) -> Floats:
 def sparse_symmetric(matrix: Matrix, names: Sequence[Any], role: str) -> Matrix:
     """A finite sparse matrix itself if it is symmetric, or averaged if it is but for rounding."""
     matrix.sum_duplicates()
-    # Sorting the entries by column transposes them, several times faster than SciPy does for the
-    # small networks of a bootstrap. NumPy sorts 16-bit keys in linear time.
     data, columns, starts = matrix.data, matrix.indices, matrix.indptr
-    order = (columns.astype(np.uint16) if len(names) <= 2**16 else columns).argsort(kind="stable")
-    rows = np.arange(len(names)).repeat(starts[1:] - starts[:-1])
-    if ((rows[order] == columns) & (data[order] == data) & np.isfinite(data)).all():
+    if len(names) <= 2**8:  # as in a bootstrap: sorting by column is quicker than SciPy's checks
+        order = columns.astype(np.uint8).argsort(kind="stable")
+        rows = np.arange(len(names)).repeat(starts[1:] - starts[:-1])
+        mirrored_columns, mirrored_data = rows[order], data[order]
+    else:
+        transposed = matrix.tocsc()
+        mirrored_columns, mirrored_data = transposed.indices, transposed.data
+    if ((mirrored_columns == columns) & (mirrored_data == data) & np.isfinite(data)).all():
         return matrix
     root, gaps = _rounding_scale(matrix.diagonal(), data, role), (matrix - matrix.T).tocoo()
     if (uneven := np.abs(gaps.data) > root[gaps.row] * root[gaps.col]).any():

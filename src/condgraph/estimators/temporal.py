@@ -19,8 +19,9 @@ class GraphicalVAR(BaseEstimator):  # type: ignore[misc]
         tr(R'R K) / n - log det K + alpha sum_{j != k} |K_jk| + 2 lag_alpha sum |B_jk|.
 
     This is the problem of R's graphicalVAR. It is convex in B and in K but not in both, so the
-    result is a stationary point, with a KKT residual to prove it. Subjects share B and K, and each
-    has its own c. `learn_temporal` recovers more of a known network, and lets subjects differ.
+    result is a stationary point: B's KKT residual and K's duality gap prove each optimal given the
+    other. Subjects share B and K, and each has its own c. `learn_temporal` recovers more of a known
+    network, and lets subjects differ.
 
     Parameters
     ----------

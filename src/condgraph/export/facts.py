@@ -155,12 +155,14 @@ def _tuning_fact(report: Report) -> str:
 
 
 def _certificate(report: Report) -> str:
+    parts = []
+    if (residual := report.certificate.get("kkt_residual")) is not None:
+        parts.append(f"KKT residual {residual:.1e}")
     if (gap := report.certificate.get("duality_gap")) is not None:
         subject = ", for the maximum likelihood weights" * report.refitted
         subject = subject or ", for the weights" * (report.expected_false_edges is not None)
-        return f"duality gap {gap:.1e} per variable{subject}"
-    residual = report.certificate.get("kkt_residual")
-    return "" if residual is None else f"KKT residual {residual:.1e}"
+        parts.append(f"duality gap {gap:.1e} per variable{subject}")
+    return "; ".join(parts)
 
 
 def kind_counts(report: Report) -> str:

@@ -15,7 +15,12 @@ from condgraph.methods.graphical_lasso import GraphicalLassoSpec
 from condgraph.methods.sample import Sample
 from condgraph.methods.temporal import lagged_networks
 from condgraph.selection import EBIC
-from condgraph.solvers.graphical_var import LaggedCovariance, fit_slopes, solve_graphical_var
+from condgraph.solvers.graphical_var import (
+    LaggedCovariance,
+    fit_slopes,
+    gap_for,
+    solve_graphical_var,
+)
 
 NAME = "graphical VAR"
 _SEARCH_TOL = 1e-5
@@ -97,7 +102,9 @@ class GraphicalVARSpec:
                 f"The optimality conditions are still violated by {optimum.violation:.2g}. Give "
                 "larger penalties, or a larger tol."
             )
+        graph = self._graph(covariance.of_residuals(optimum.slopes), names, n_samples, alpha)
         certificate = {"kkt_residual": optimum.violation, "tol": self.tol, "steps": optimum.rounds}
+        certificate["duality_gap"] = graph.report.certificate["duality_gap"]
         is_given = self.alpha is not None and self.lag_alpha is not None
         report: dict[str, Any] = {
             **{"method": NAME, "alpha": alpha, "lag_alpha": lag_alpha, "certificate": certificate},
@@ -106,7 +113,6 @@ class GraphicalVARSpec:
             if is_given
             else {"selector": "EBIC", "gamma": self.gamma},
         }
-        graph = self._graph(covariance.of_residuals(optimum.slopes), names, n_samples, alpha)
         lagged = lagged_networks(names, optimum.slopes, report)
         return lagged | {"contemporaneous": graph.with_info(**report)}
 
@@ -133,6 +139,6 @@ class GraphicalVARSpec:
         self, residual: Floats, names: tuple[str, ...], n_samples: float, alpha: float | None
     ) -> Network:
         sample = Sample.of_matrix(pd.DataFrame(residual, names, names), n_samples)
-        tol = 1e-6 if alpha is None else max(self.tol**2 / 100, 1e-13)
+        tol = 1e-6 if alpha is None else gap_for(self.tol)
         spec = GraphicalLassoSpec(alpha=alpha, select=EBIC(self.gamma), standardize=False, tol=tol)
         return spec.fit(sample).network

@@ -3,7 +3,8 @@
     minimise  <S(B), K> - log det K + alpha sum_{j != k} |K_jk| + 2 lag_alpha sum |B_jk|.
 
 It is a lasso in B and a graphical lasso in K, which take turns. It is not convex in both, so the
-certificate is the largest violation of the optimality (KKT) conditions.
+certificate is that each is optimal given the other: K by its duality gap, and B by the largest
+violation of its optimality (KKT) conditions.
 """
 
 from typing import NamedTuple
@@ -21,10 +22,9 @@ _LEAST_GAP = 1e-13
 
 
 class Optimum(NamedTuple):
-    """A stationary point, if `violation` is within the tolerance."""
+    """With the best K for these slopes, a stationary point if `violation` is small enough."""
 
     slopes: Floats
-    precision: Floats
     violation: float
     rounds: int
 
@@ -135,23 +135,23 @@ def solve_graphical_var(
         if (residual.diagonal() < 1e-8 * covariance.yy.diagonal()).any():
             return None
         solver = GlassoSolver(residual, residual.diagonal().copy(), unit)
-        if isinstance(solution := solver.solve(alpha, max(tol**2 / 100, _LEAST_GAP)), Failure):
+        if isinstance(solution := solver.solve(alpha, gap_for(tol)), Failure):
             return None
         precision = solution.precision.to_scipy().toarray()
         precision *= np.outer(solution.scale, solution.scale)
-        violation = max(
-            _violation(np.linalg.inv(precision) - residual, precision, alpha * (1 - np.diag(unit))),
-            lag_violation := _violation(covariance.gradient(slopes, precision), slopes, lag_alpha),
-        )
-        if lag_violation <= tol or rounds == _MOST_ROUNDS:
+        violation = _violation(covariance.gradient(slopes, precision), slopes, lag_alpha)
+        if violation <= tol or rounds == _MOST_ROUNDS:
             break
-        slopes = fit_slopes(
-            covariance, precision, lag_alpha, slopes, max(lag_violation / 30, tol / 4)
-        )
-    return Optimum(slopes, precision, violation, rounds)
+        slopes = fit_slopes(covariance, precision, lag_alpha, slopes, max(violation / 30, tol / 4))
+    return Optimum(slopes, violation, rounds)
 
 
-def _violation(descent: Floats, point: Floats, penalty: Floats | float) -> float:
+def gap_for(tol: float) -> float:
+    """The duality gap at which K is about as accurate as B, or as rounding allows."""
+    return max(tol**2 / 100, _LEAST_GAP)
+
+
+def _violation(descent: Floats, point: Floats, penalty: float) -> float:
     """How far minus the gradient is from the penalty's subdifferential."""
     at_zero = np.maximum(np.abs(descent) - penalty, 0)
     return float(np.where(point == 0, at_zero, np.abs(descent - penalty * np.sign(point))).max())
