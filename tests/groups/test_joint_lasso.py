@@ -215,6 +215,14 @@ def test_selection_finds_a_shared_chain(penalty, given):
     assert_allclose(again.fit(chains([50] * 6, 12)).precisions_, model.precisions_, atol=5e-3)
 
 
+def test_selection_crosses_nearly_complete_graphs_in_few_fits():
+    rng = np.random.default_rng(0)
+    mixing = np.geomspace(1, 0.05, 30)[:, np.newaxis] * linalg.qr(rng.normal(size=(30, 30)))[0]
+    model = cg.JointGraphicalLasso().fit([rng.normal(size=(2000, 30)) @ mixing for _ in range(3)])
+    assert (model.precisions_ != 0).mean() > 0.9
+    assert sum(edges > 1100 for edges in model.networks_.report.selection["n_edges"]) < 40
+
+
 @each_penalty
 def test_selection_leaves_noise_empty(penalty):
     model = cg.JointGraphicalLasso(penalty=penalty).fit(chains([40] * 5, 20, strength=0))

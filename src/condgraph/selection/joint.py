@@ -22,6 +22,7 @@ _RATIO = 0.92
 _LAST = int(math.log(1e-4, _RATIO))
 _STRIDE, _LONGEST_STRIDE = 3, 8
 _LARGE = 1e6  # entries of all the groups' matrices; fits are then slow, and their scores smooth
+_NEARLY_ALL, _MANY_EDGES, _HARDLY = 0.8, 1000, 0.01  # the last is a share of the edges per step
 # Of BIC's log n. Partial correlations are far smaller than the unit prior behind BIC expects.
 _WEIGHT_COST = 0.75
 
@@ -70,6 +71,7 @@ class _LineSearch(GridSearch):
         self._costs = np.maximum(_WEIGHT_COST * np.log(sizes), 2)
         self._penalties: dict[float, tuple[float, float]] = {}
         self._is_large = len(sizes) * self._size**2 > _LARGE
+        self._most_edges = len(sizes) * math.comb(self._size, 2)
 
     def survey(self) -> None:
         """Find the line's minimum: in a large problem, only to within a stride."""
@@ -116,9 +118,9 @@ class _LineSearch(GridSearch):
         rising = now.score > before.score and (self._is_large or before.score > self.least.score)
         if grown and rising:
             return 0
-        if now.edges == n_groups * self._size * (self._size - 1) // 2:
+        if now.edges == self._most_edges:
             return 0
-        if now.edges == before.edges:
+        if now.edges == before.edges or self._are_filling_up(before, now, stride):
             return min(2 * stride, _LONGEST_STRIDE)
         return _STRIDE if self._is_large or now.score < before.score else 1
 
@@ -139,4 +141,10 @@ class _LineSearch(GridSearch):
     def _can_skip(self, sparse: Visit, dense: Visit, steps: int) -> bool:
         is_beaten = dense.deviance + sparse.complexity > self._rival
         is_beaten |= self._is_large and self.least not in (sparse, dense)
+        is_beaten |= self._are_filling_up(sparse, dense, steps)
         return is_beaten or super()._can_skip(sparse, dense, steps)
+
+    def _are_filling_up(self, sparse: Visit, dense: Visit, steps: int) -> bool:
+        """Whether the graphs are nearly complete and hardly differ. Such fits are the slowest."""
+        is_full = sparse.edges > max(_NEARLY_ALL * self._most_edges, _MANY_EDGES)
+        return is_full and abs(dense.edges - sparse.edges) < _HARDLY * steps * sparse.edges
