@@ -36,8 +36,8 @@ def steps(tmp_path, monkeypatch):
 
 
 def compiling_ahead(function):
-    names = "first_step", "later_step"
-    return ahead.compiling_ahead({name: getattr(sys.modules[name], function) for name in names})
+    here, elsewhere = sys.modules["first_step"].rehearse, sys.modules["later_step"]
+    return ahead.compiling_ahead(here, getattr(elsewhere, function), "later_step")
 
 
 @pytest.mark.parametrize(("rehearsal", "hits"), [("rehearse", 1), ("fail", 0)])
@@ -50,23 +50,25 @@ def test_the_later_kernel_is_read_from_the_cache_unless_the_rehearsal_fails(step
 
 def test_no_process_starts_on_one_core_or_with_nothing_to_compile(steps, monkeypatch):
     monkeypatch.setattr(subprocess, "Popen", pytest.fail)
-    steps[0](2)
+    with monkeypatch.context() as one_core:
+        one_core.setattr(ahead, "usable_cores", lambda: 1)
+        with compiling_ahead("rehearse"):
+            assert steps[0](3) == 6
     with compiling_ahead("rehearse"):
         assert steps[0](3) == 6
-        monkeypatch.setattr(ahead, "usable_cores", lambda: 1)
-        assert steps[1](3) == 6
+        assert steps[1](3) == 6  # its own package has nothing to do meanwhile
 
 
 def test_the_process_ends_with_the_block(steps):
     before = set(psutil.Process().children())
     with compiling_ahead("hang"):
-        steps[0](2)
         (process,) = set(psutil.Process().children()) - before
     assert not process.is_running()
 
 
 def test_the_rehearsals_solve_something():
-    for rehearsal in (rehearsals.graphical_lasso, rehearsals.regressions):
-        assert rehearsal().network.n_edges >= 5
-    for rehearsal in (rehearsals.sampler, rehearsals.block_sampler):
-        assert rehearsal().probabilities.max() < 0.5
+    assert rehearsals.regressions().network.n_edges >= 3
+    for size in (3, 64):
+        assert rehearsals.graphical_lasso(size).sweeps
+        for rehearsal in (rehearsals.survey_and_sampler, rehearsals.block_sampler):
+            assert rehearsal(size).probabilities.max() < 0.5

@@ -55,11 +55,11 @@ def sparse_symmetric(matrix: Matrix, names: Sequence[Any], role: str) -> Matrix:
     if len(names) <= 2**8:  # as in a bootstrap: sorting by column is quicker than SciPy's checks
         order = columns.astype(np.uint8).argsort(kind="stable")
         rows = np.arange(len(names)).repeat(starts[1:] - starts[:-1])
-        mirrored_columns, mirrored_data = rows[order], data[order]
+        is_mirrored = (rows[order] == columns) & (data[order] == data)
     else:
         transposed = matrix.tocsc()
-        mirrored_columns, mirrored_data = transposed.indices, transposed.data
-    if ((mirrored_columns == columns) & (mirrored_data == data) & np.isfinite(data)).all():
+        is_mirrored = (transposed.indices == columns) & (transposed.data == data)
+    if (is_mirrored & np.isfinite(data)).all():
         return matrix
     root, gaps = _rounding_scale(matrix.diagonal(), data, role), (matrix - matrix.T).tocoo()
     if (uneven := np.abs(gaps.data) > root[gaps.row] * root[gaps.col]).any():

@@ -76,7 +76,8 @@ class Plan:
 
     def fit(self, data: Dataset | Sample) -> Fitted:
         """The fit to the user's own data, with its checks, advice and reasons."""
-        with rehearsing(self.recipe):
+        names = data.covariance.names if isinstance(data, Sample) else data.names
+        with rehearsing(self.recipe, len(names)):
             network, method = self._fit(self.evidence(data))
         network = network.with_info(reason=self.reason) if self.reason else network
         return Fitted(with_corrections(network, data), method)

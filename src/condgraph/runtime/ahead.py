@@ -1,13 +1,14 @@
-"""Compiling one step's kernels on another core, while this process compiles the others.
+"""Compiling some kernels on another core, while this process compiles the others.
 
-Numba compiles one function at a time, so that takes a second process. It rehearses the step on a
+Numba compiles one function at a time, so that takes a second process. Each rehearses its steps on a
 small problem, which leaves the kernels in the cache on disk.
 """
 
 import os
+import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
 
@@ -17,41 +18,43 @@ from condgraph.runtime.parallel import usable_cores
 
 Rehearsal: TypeAlias = Callable[[], object]
 
-_rehearsed: set[Rehearsal] = set()
+_rehearsed: set[bytes] = set()
 
 
 @contextmanager
-def compiling_ahead(rehearsals: Mapping[str, Rehearsal]) -> Iterator[None]:
-    """When a kernel has to be compiled, start the first rehearsal of a package other than its own.
+def compiling_ahead(here: Rehearsal, elsewhere: Rehearsal, package: str) -> Iterator[None]:
+    """Rehearse `here` and, if that or the block has to compile, `elsewhere` in another process.
 
-    A rehearsal is a function at the top of a module. Its package's kernels wait for it, and should
-    it fail they are compiled here as usual.
+    Both must be picklable, and a pair is rehearsed only once. The kernels of `package` wait for
+    that process, and should it fail they are compiled here as usual.
     """
-    started: dict[str, subprocess.Popen[bytes]] = {}
+    key = pickle.dumps((here, elsewhere))
+    if key in _rehearsed or usable_cores() < 2 or getattr(sys, "frozen", not sys.executable):
+        yield
+        return
+    _rehearsed.add(key)
+    started: list[subprocess.Popen[bytes]] = []
 
     def start(kernel: Any) -> None:
         is_saved = isinstance(kernel, Kernel) and kernel.stats.cache_path
-        if is_saved and not _rehearsed.issuperset(rehearsals.values()) and usable_cores() > 1:
-            _rehearsed.update(rehearsals.values())
-            package = next(name for name in rehearsals if not kernel.__module__.startswith(name))
+        if is_saved and not started and not kernel.__module__.startswith(package):
             with suppress(OSError):
-                Kernel.awaited[package] = started[package] = _in_new_process(rehearsals[package])
+                started.append(_in_new_process(elsewhere))
+                Kernel.awaited[package] = started[0]
 
-    if getattr(sys, "frozen", False) or not sys.executable:  # there is no Python to start
-        yield
-        return
     try:
         with on_compile(start):
+            here()
             yield
     finally:
-        for package, process in started.items():
+        for process in started:
             Kernel.awaited.pop(package, None)
             process.kill()  # the cache's files are written whole or not at all
             process.wait()
 
 
-def _in_new_process(function: Rehearsal) -> "subprocess.Popen[bytes]":
-    code = f"from {function.__module__} import {function.__name__} as run; run()"
+def _in_new_process(rehearsal: Rehearsal) -> "subprocess.Popen[bytes]":
+    code = f"import pickle; pickle.loads({pickle.dumps(rehearsal)!r})()"
     environment, quiet = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}, subprocess.DEVNULL
     command = [sys.executable, "-P", "-c", code]
     return subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, env=environment)
