@@ -3,6 +3,7 @@
 Modules here import the numerical stack only inside commands, so that --help is instant.
 """
 
+import atexit
 import gc
 import io
 import sys
@@ -49,4 +50,5 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):  # a name that the terminal lacks is no failure
             stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(200_000)  # importing and compiling make many objects and little garbage
+    atexit.register(gc.freeze)  # searching them all at exit would take a quarter of a small fit
     app(prog_name="condgraph")
