@@ -206,10 +206,16 @@ def test_fused_groups_are_in_their_own_order_and_never_in_the_alphabets():
 @each_penalty
 @pytest.mark.parametrize("given", [{}, {"alpha": 0.1}, {"joint_alpha": 0.2}])
 def test_selection_finds_a_shared_chain(penalty, given):
+    def share_wrong(model):
+        found = model.fit(chains([50] * 6, 12)).precisions_ != 0
+        return (found != (np.abs(np.subtract.outer(range(12), range(12))) <= 1)).mean()
+
     model = cg.JointGraphicalLasso(**given, penalty=penalty)
-    found = model.fit(chains([50] * 6, 12)).precisions_ != 0
-    wrong = found != (np.abs(np.subtract.outer(range(12), range(12))) <= 1)
-    assert wrong.mean() < (0.1 if given else 0.03)  # a given penalty need not be a good one
+    if "alpha" in given and penalty == "fused":  # no fusion removes the edges that alpha lets in
+        others = (cg.JointGraphicalLasso(0.1, x, penalty=penalty) for x in (0.1, 0.2, 0.5, 2))
+        assert share_wrong(model) <= min(map(share_wrong, others)) < 0.1
+    else:
+        assert share_wrong(model) < 0.03
     assert all(getattr(model, f"{name}_") == value for name, value in given.items())
     again = cg.JointGraphicalLasso(model.alpha_, model.joint_alpha_, penalty=penalty)
     assert_allclose(again.fit(chains([50] * 6, 12)).precisions_, model.precisions_, atol=5e-3)
