@@ -92,6 +92,30 @@ def test_the_curvature_of_strong_couplings_is_not_taken_for_edges(family):
     assert (graph_of(network) == graph_of(truth.network)).all()
 
 
+def graded(n_rows, noise, seed):
+    """A score, and five coarse and noisy readings of it: three binary and two categorical."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"score": rng.normal(size=n_rows)})
+    for j, labels in enumerate([[0, 1]] * 3 + [list("abc")] * 2):
+        reading = table["score"] + rng.normal(0, noise, n_rows)
+        table[f"x{j}"] = np.array(labels)[pd.qcut(reading, len(labels), labels=False)]
+    return table
+
+
+@pytest.mark.parametrize("seed", range(20, 23))
+def test_categories_that_follow_one_number_are_not_joined(seed):
+    graph = graph_of(cg.learn_network(graded(2000, 0.8, seed)))
+    assert graph[0, 1:].all()
+    assert not graph[4, 5]
+
+
+@pytest.mark.parametrize("seed", range(20, 23))
+def test_near_copies_of_a_number_do_not_hide_it_from_a_category(seed):
+    network = cg.learn_network(graded(300, 0.3, seed))
+    assert graph_of(network)[0, 4:].all()
+    assert (network.edges()["probability"] > network.info["threshold"]).all()
+
+
 def test_an_exposure_makes_no_edges_and_hides_none():
     rng = np.random.default_rng(0)
     exposure, rates = rng.lognormal(2, 1, 600), rng.gamma(4, 0.25, (600, 12))

@@ -36,7 +36,7 @@ def table():
 @pytest.fixture(scope="module")
 def network(table):
     with warnings.catch_warnings(action="ignore", category=cg.AdviceWarning):
-        return cg.learn_network(table, method="neighborhood")
+        return cg.learn_network(table)
 
 
 def with_gaps(table):
