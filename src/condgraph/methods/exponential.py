@@ -211,8 +211,12 @@ class ExponentialMethod:
                 points = points | {j: self.nodes[j].fit(self.nodes[j].largest_alpha)}
         return self._join(float(np.median([fit.alpha for fit in points.values()] or [0])), points)
 
-    def model(self, point: JoinedFit) -> JoinedFit:
+    def model(self, point: JoinedFit, known: dict[int, NodeFit] | None = None) -> JoinedFit:
+        """Every node's refit on its neighbours, unless that is `known`."""
+
         def refit(j: int) -> NodeFit:
+            if known and j in known:
+                return known[j]
             return self.nodes[j].fit_on(np.flatnonzero(point.graph[j]), point.alpha, self.tol)
 
         return self._checked(replace(point, nodes=self.each_node(refit, "Fitting the weights")))

@@ -70,7 +70,8 @@ class ExponentialAveraging(ExponentialMethod):
         while alpha < _SURE and (found := self._overlooked(point, tried)).any():
             changed = self._is_curved & found.any(axis=0)
             graph, tried = self._confirmed(point.graph | found, changed), tried | found
-            point = self.model(JoinedFit(alpha, {}, graph))
+            kept = {j: fit for j, fit in point.nodes.items() if (graph[j] == point.graph[j]).all()}
+            point = self.model(JoinedFit(alpha, {}, graph), kept)
         used = np.zeros_like(graph)
         for j, fit in point.nodes.items():  # a neighbour that others make redundant gets no weight
             used[j, fit.regression.support] = True
@@ -89,14 +90,16 @@ class ExponentialAveraging(ExponentialMethod):
         return np.asarray(visible & [coding.kind != "continuous" for coding in self.codings])
 
     def _overlooked(self, point: JoinedFit, tried: Booleans) -> Booleans:
-        """Each curved node's best new edge, if the family's likelihood leaves no doubt of it.
+        """Each curved category's best new edge, if the family's likelihood leaves no doubt.
 
         Linear tests take ratings at their latent values. Where those are nearly copies of a number,
         any of them could be a category's neighbour, and the sampler is sure of none.
         """
         widths, best = self._linear.widths, np.zeros_like(tried)
-        spread = widths * np.maximum(1 - self._linear.explained, 1 - _SEPARATED)
-        for j in point.nodes.keys() & np.flatnonzero(self._is_curved).tolist():
+        spread = np.where(
+            widths > 1, widths, np.maximum(1 - self._linear.explained, 1 - _SEPARATED)
+        )
+        for j in point.nodes.keys() & np.flatnonzero(self._is_curved & (self._bend > 1)).tolist():
             gradient = point.nodes[j].regression.entry[: len(widths)]
             score = self.nodes[j].n_samples * gradient**2 / (widths[j] * spread) * ~tried[j]
             score[j] = 0
