@@ -12,7 +12,7 @@ from harness import data_path, duration, print_header, print_row, seconds
 
 if __name__ == "__main__":
     print_header("Data", "First run", "Later runs")
-    for name in sys.argv[1:] or ["bfi", "ptsd_armour", "big5", "stocks"]:
+    for name in sys.argv[1:] or ["bfi", "ptsd_armour", "gss_survey", "ability", "big5", "stocks"]:
         with tempfile.TemporaryDirectory() as cache:
             command = [sys.executable, "-m", "condgraph", "fit", data_path(name)]
             run = partial(

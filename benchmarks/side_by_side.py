@@ -13,6 +13,7 @@ SCRIPTS = [
     "discrete.py speed",
     "imperfect_speed.py",
     "latent_speed.py",
+    "joint.py speed",
     "bootstrap.py",
 ]
 
