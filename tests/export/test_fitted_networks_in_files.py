@@ -16,7 +16,7 @@ from condgraph.export.description import methods_paragraph
 
 pytestmark = pytest.mark.filterwarnings("ignore::condgraph.AdviceWarning")
 ROWS = pd.DataFrame(chain_rows(300, 4), columns=list("abcd"))
-LEVELS = ROWS.apply(pd.qcut, q=3, labels=["low", "mid", "high"])
+LEVELS = ROWS.apply(pd.qcut, q=3, labels=["red", "green", "blue"]).astype(str)
 COUNTS = np.exp(ROWS / ROWS.std() / 2).round()
 PARTS = ("node_parameters", "tables", "edge_statistics", "node_statistics")
 

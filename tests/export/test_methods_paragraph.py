@@ -15,7 +15,7 @@ from condgraph.fitting.registry import all_keywords
 
 pytestmark = pytest.mark.filterwarnings("ignore::condgraph.AdviceWarning")
 ROWS = pd.DataFrame(chain_rows(300, 4), columns=list("abcd"))
-LEVELS = ROWS.apply(pd.qcut, q=3, labels=["low", "mid", "high"])
+LEVELS = ROWS.apply(pd.qcut, q=3, labels=["red", "green", "blue"]).astype(str)
 COUNTS = np.exp(ROWS / ROWS.std() / 2).round()
 EXTRA = np.random.default_rng(0).uniform(1, 2, 300)
 # Options that are told in other words than their value's, each with a fit and those words.

@@ -62,6 +62,7 @@ def stacked(tables: Sequence[Table], names: list[str], notes: Sequence[str] = ()
         unparsed,
         tables[0].origin,
         categories=categories,
+        ordered=frozenset.intersection(*[table.ordered for table in tables]),
         decimal_comma=any(table.decimal_comma for table in tables),
         notes=(*dict.fromkeys(note for table in tables for note in table.notes), *notes),
     )

@@ -35,6 +35,8 @@ class Table:
         How many rows come before this block of a file.
     categories : dict
         The levels of each categorical among `unparsed`, in its own order. Empty if it has none.
+    ordered : frozenset of str
+        The categoricals that are marked as ordered, by name.
     value_labels : dict
         What SPSS or Stata calls the values of a numeric column, by position.
     former_columns : tuple of str
@@ -55,6 +57,7 @@ class Table:
     decimal_comma: bool = False
     notes: tuple[str, ...] = ()
     categories: Mapping[int, tuple[object, ...]] = field(default_factory=dict)
+    ordered: frozenset[str] = frozenset()
     value_labels: Mapping[int, Mapping[float, str]] = field(default_factory=dict)
     former_columns: tuple[str, ...] = ()
     omitted: tuple[str, ...] = ()
@@ -144,7 +147,10 @@ def from_pandas(frame: pd.DataFrame) -> Table:
     else:
         numbers = frame.to_numpy(np.float64, na_value=np.nan)
     names = tuple(map(str, frame.columns.tolist()))
-    return Table(names, numbers, unparsed, origin="frame", index=frame.index, categories=categories)
+    ordered = frozenset(names[column] for column in categories if dtypes[column].ordered)
+    return Table(
+        names, numbers, unparsed, "frame", frame.index, categories=categories, ordered=ordered
+    )
 
 
 def from_narwhals(frame: Any) -> Table:

@@ -38,7 +38,7 @@ def with_categories(dataset: Dataset, declared: Iterable[str]) -> tuple[Dataset,
     values = dataset.values[rows]
     ranges = _ranges_of_codes(dataset)
     peers = Counter(ranges.values())
-    settled = {*declared, *dataset.labels}
+    settled = set(declared)
     columns = [
         j for j in ranges if peers[ranges[j]] <= _MOST_PEERS and dataset.names[j] not in settled
     ]

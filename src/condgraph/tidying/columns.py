@@ -36,7 +36,7 @@ from condgraph.data.table import Table
 from condgraph.tidying.categories import with_categories
 from condgraph.tidying.codes import CODES, find_codes
 from condgraph.tidying.design import constant_within, find_subjects, find_time, index_days
-from condgraph.tidying.ratings import rating_order
+from condgraph.tidying.ratings import FEWEST_LEVELS, rating_order
 from condgraph.tidying.totals import Total, find_totals
 
 STATUS = re.compile(
@@ -94,8 +94,10 @@ def read_measurements(
         return columns.without_categories(columns.dataset(True)), columns.found
     dataset, kinds = columns.dataset(categories), reading.get("kinds") or {}
     if categories and "categories" in corrections and isinstance(kinds, Mapping):
-        # A Dataset's kinds may have been declared.
-        declared = table.names if table.dataset else [*map(str, kinds), *dataset.labels]
+        # A Dataset's kinds may have been declared. A categorical's order is checked like that of
+        # codes, since pandas marks every labelled column of a Stata file as ordered.
+        worded = dataset.labels.keys() - table.ordered
+        declared = table.names if table.dataset else [*map(str, kinds), *worded]
         dataset, names = with_categories(dataset, declared)
         if names:
             columns.found["kinds"] = {**kinds, **dict.fromkeys(names, "categorical")}
@@ -191,13 +193,9 @@ class _Columns:
         """In columns of words, make gaps of codes such as -99, and give ratings their order."""
         table, answers = self.table, {}
         used = (self.covariates | self.groups).union(self.chosen).intersection(table.unparsed)
-        for j in sorted(used.difference(table.categories)):
-            if np.isnan(self.values[:, j]).all() and table.unparsed[j].dtype.kind not in "mM":
-                distinct = distinct_cells(table.unparsed[j])[1]
-                # A workbook or a frame keeps a code as a number, even among words.
-                if all(isinstance(cell, str) or _is_code(str(cell)) for cell in distinct):
-                    labels = map(as_label, distinct)
-                    answers[j] = [word for word in labels if not self.missing.match(word)]
+        for j in sorted(filter(self._holds_answers, used)):
+            labels = map(as_label, distinct_cells(table.unparsed[j])[1])
+            answers[j] = [word for word in labels if not self.missing.match(word)]
         rated = {
             j: {word.strip() for word in words if not _is_no_answer(word)}
             for j, words in answers.items()
@@ -208,6 +206,9 @@ class _Columns:
         for j, words in answers.items():
             # Some levels may not occur in an item, so the longest scale with its answers counts.
             order = next((x for x in orders if rated.get(j) and rated[j] <= {*x}), None)
+            if table.names[j] in table.ordered and len(rated.get(j, ())) >= FEWEST_LEVELS:
+                levels = (as_label(level).strip() for level in table.categories[j])
+                order = tuple(dict.fromkeys(level for level in levels if level in rated[j]))
             gaps = [word for word in words if (_is_no_answer if order else _is_code)(word)]
             if not order and any(to_number(w) is not None for w in words if w not in gaps):
                 continue
@@ -287,11 +288,11 @@ class _Columns:
         if ratings and isinstance(kinds := reading.get("kinds") or {}, Mapping):
             reading["kinds"] = {**{table.names[j]: "ordinal" for j in ratings}, **kinds}
         dataset = as_dataset(table, categories=categories, **reading)
-        if ratings:
+        if worded := [j for j in ratings if table.names[j] not in table.ordered]:
             dataset = dataset.corrected(
                 "codes",
-                f"Read the answers in {quoted(table.names[j] for j in ratings)} as ratings, such "
-                f"as {' < '.join(map(repr, table.categories[ratings[0]]))}.",
+                f"Read the answers in {quoted(table.names[j] for j in worded)} as ratings, such "
+                f"as {' < '.join(map(repr, table.categories[worded[0]]))}.",
             )
         gaps = self.word_gaps | self.gaps
         if changed := [j for j in sorted(gaps) if gaps[j] and j not in self.left_out]:
@@ -325,6 +326,21 @@ class _Columns:
             return self.dataset(categories=False)  # whose error names the cell
         sentence = f"Left out {quoted(text)}: this model takes no unordered categories."
         return as_dataset(dataset, exclude=text, categories=True).corrected("categories", sentence)
+
+    def _holds_answers(self, column: int) -> bool:
+        """Whether the column's cells are words, or levels that may be those of a rating."""
+        table, cells = self.table, self.table.unparsed[column]
+        if cells.dtype.kind in "mM" or not np.isnan(self.values[:, column]).all():
+            return False
+        distinct = distinct_cells(cells)[1]
+        if column not in table.categories:
+            # A workbook or a frame keeps a code as a number, even among words.
+            return all(isinstance(cell, str) or _is_code(str(cell)) for cell in distinct)
+        if column not in self.chosen or self.kinds[column]:
+            return False
+        # Numbers are made an unordered categorical to say that they are no scale.
+        is_worded = all(isinstance(cell, str) and to_number(cell) is None for cell in distinct)
+        return is_worded or table.names[column] in table.ordered
 
     def _leave_out(self, correction: str, columns: list[int], sentence: str) -> None:
         if columns := [j for j in self.chosen if j in columns and j in self.free]:
